@@ -1,0 +1,1 @@
+"""Finding, driving and replacing the browser."""

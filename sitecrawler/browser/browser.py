@@ -1,0 +1,81 @@
+"""The browser as the crawl sees it: started when first needed, and replaced when it dies."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from scrapy.crawler import Crawler
+
+from sitecrawler.browser.values import Actions, Document, NoBrowserError, RenderError, Rendering
+from sitecrawler.policy.recent import Recent
+
+if TYPE_CHECKING:
+    from sitecrawler.browser.session import Session
+
+PAGES_PER_BROWSER = 1000  # a new one gives back the memory that the old one gathered
+
+_ATTEMPTS = 3
+_START_TIMEOUT = 60
+_GRACE = 12  # past the page's deadline, it is the browser or its driver that hangs
+
+
+class Browser:
+    def __init__(self, crawler: Crawler, actions: Actions) -> None:
+        self._crawler = crawler
+        self._actions = actions
+        self._seconds = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
+        self._tabs = asyncio.Semaphore(crawler.settings.getint("PLAYWRIGHT_MAX_PAGES_PER_CONTEXT") or 8)
+        self._starting = asyncio.Lock()
+        self._current: Session | None = None
+        self._open: set[Session] = set()
+        self._hanging: Recent[str, bool] = Recent(1000)
+        self.missing: NoBrowserError | None = None
+
+    async def render(self, document: Document) -> Rendering:
+        async with self._tabs:
+            for _ in range(_ATTEMPTS):
+                session = await self._session()
+                session.rendering += 1
+                session.rendered += 1
+                try:
+                    async with asyncio.timeout(self._seconds + _GRACE):
+                        return await session.render(document, self._actions, self._seconds)
+                except RenderError:
+                    raise
+                except Exception as error:
+                    detail = (str(error) or "it hangs").splitlines()[0]
+                    driver_is_dead = isinstance(error, TimeoutError) or "closed" in detail.lower()
+                    if session is self._current and (driver_is_dead or not session.is_alive()):
+                        self._current = None
+                finally:
+                    session.rendering -= 1
+        raise RenderError(f"the browser failed: {detail}")
+
+    async def _session(self) -> Session:
+        async with self._starting:
+            if self.missing:
+                raise self.missing
+            if self._current is None or self._current.rendered >= PAGES_PER_BROWSER or not self._current.is_alive():
+                self._current = await self._start()
+            # Only now: on Windows, scrapy-playwright's thread ends for good with the last open handler.
+            for old in [session for session in self._open if session is not self._current and not session.rendering]:
+                self._open.discard(old)
+                await old.shut_down()
+            return self._current
+
+    async def _start(self) -> Session:
+        from sitecrawler.browser.session import Session
+
+        session = Session(self._crawler, self._hanging)
+        self._open.add(session)
+        try:
+            await asyncio.wait_for(session.start(), _START_TIMEOUT)
+        except Exception as error:
+            self.missing = NoBrowserError((str(error) or "it did not start in time").splitlines()[0])
+            raise self.missing from None
+        return session
+
+    async def close(self) -> None:
+        await asyncio.gather(*(session.shut_down() for session in self._open))
+        self._open.clear()

@@ -1,0 +1,25 @@
+"""Errors that end a command with a message instead of a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(Exception):
+    """The work cannot be done, for a reason that the user can put right."""
+
+    exit_status = 1
+
+    def __init__(self, problem: str, fix: str = "") -> None:
+        super().__init__(f"{problem}\n{fix}" if fix else problem)
+
+
+class ArgumentError(UserError):
+    """The command line is wrong."""
+
+    exit_status = 2
+
+
+def suggest(typed: str, choices: Iterable[str]) -> str:
+    names = list(choices)
+    nearest = get_close_matches(typed.lower(), names, n=1)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Use one of: {', '.join(names)}."

@@ -1,0 +1,1 @@
+"""Bytes in, values out: links, text, fields and sitemaps."""

@@ -1,0 +1,65 @@
+"""The URLs that a page leads to."""
+
+import re
+from functools import lru_cache
+
+from ada_url import join_url
+from selectolax.lexbor import LexborHTMLParser
+
+from sitecrawler.policy.urls import resolve
+
+# HTML Standard, "shared declarative refresh steps".
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
+_LONGEST_CACHED = 300
+
+_resolve_cached = lru_cache(maxsize=20_000)(resolve)
+
+
+def base_url(tree: LexborHTMLParser, url: str) -> str:
+    for element in tree.tags("base"):
+        if "href" in element.attrs:
+            return resolve(element.attrs.get("href") or "", url) or url
+    return url
+
+
+def absolute(href: str, base: str, encoding: str) -> str:
+    """`href` made absolute for a reader: other schemes and fragments are kept."""
+    try:
+        joined: str = join_url(base, href)
+    except ValueError:
+        return href
+    url = resolve(href, base, encoding)
+    return joined if url is None else "".join((url.partition("#")[0], *joined.partition("#")[1:]))
+
+
+def refresh_target(content: str) -> str | None:
+    match = _REFRESH.match(content)
+    return match[match.lastindex] if match and match.lastindex else None
+
+
+def find_links(tree: LexborHTMLParser, base: str, encoding: str) -> list[str]:
+    """Each http(s) URL once, in the order of the page."""
+    hrefs = [element.attrs.get("href") for tag in ("a", "area") for element in tree.tags(tag)]
+    hrefs += [element.attrs.get("src") for tag in ("frame", "iframe") for element in tree.tags(tag)]
+    for element in tree.tags("meta"):
+        if (element.attrs.get("http-equiv") or "").strip().lower() == "refresh":
+            hrefs.append(refresh_target(element.attrs.get("content") or ""))
+
+    # Most links of a large page differ only in their fragment, and pages in one folder share their links.
+    distinct = dict.fromkeys(
+        href if "#/" in href or "#!" in href else href.partition("#")[0] for href in hrefs if href is not None
+    )
+    page = base.partition("#")[0]
+    folder = page.partition("?")[0].rpartition("/")[0] + "/"
+    urls = (
+        _resolve_cached(href, folder, encoding)
+        if _names_a_path(href) and len(href) < _LONGEST_CACHED
+        else resolve(href, page, encoding)
+        for href in distinct
+    )
+    return list(dict.fromkeys(url for url in urls if url))
+
+
+def _names_a_path(href: str) -> bool:
+    """Whether the link means the same on every page of a folder, unlike `?page=2` or `http:`."""
+    return (href[:1].isalnum() and (":" not in href or "://" in href)) or href.startswith(("/", "."))

@@ -1,0 +1,70 @@
+"""Sitemaps in every form: URL sets, indexes and plain lists, gzipped or not."""
+
+import re
+import zlib
+from dataclasses import dataclass, field
+from html import unescape
+
+from w3lib.encoding import html_to_unicode
+
+from sitecrawler.extract.page import MOST_LINKS, UnreadableError
+from sitecrawler.policy.urls import resolve
+
+LARGEST_SITEMAP = 64 * 1024 * 1024
+
+_GZIP = b"\x1f\x8b"
+_ROOT = re.compile(r"<(\w+:|)(urlset|sitemapindex)[\s>/]", re.I)
+_SNIFFED = 4096
+
+
+@dataclass(frozen=True)
+class Sitemap:
+    pages: list[str] = field(default_factory=list)
+    sitemaps: list[str] = field(default_factory=list)
+
+
+def is_sitemap(body: bytes, media_type: str) -> bool:
+    """Whether a seed's body is a sitemap rather than a page."""
+    try:
+        start = _decode(zlib.decompressobj(31).decompress(body, _SNIFFED) if body[:2] == _GZIP else body[:_SNIFFED])
+    except zlib.error:
+        return False
+    if root := _ROOT.search(start):
+        return "<html" not in start[: root.start()].lower()
+    lines = start.split()[:20]
+    return media_type != "text/html" and bool(lines) and all(line.startswith(("http://", "https://")) for line in lines)
+
+
+def read_sitemap(url: str, body: bytes) -> Sitemap:
+    """Read with patterns, because an XML parser stops at the bare `&` that real sitemaps are full of."""
+    text = _decode(_gunzip(body) if body[:2] == _GZIP else body)
+    root = _ROOT.search(text, 0, _SNIFFED)
+    if root:
+        location = re.compile(rf"<(?:{root[1]})?loc(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[([^<]*?)\]\]>|([^<]*))", re.I)
+        hrefs = [literal or _unescape(escaped) for literal, escaped in location.findall(text)]
+    else:
+        hrefs = [line for line in map(str.strip, text.splitlines()) if re.fullmatch(r"https?://[^<]+", line)]
+    if len(hrefs) > MOST_LINKS:
+        raise UnreadableError(f"more than {MOST_LINKS:,} URLs")
+    urls = [resolved for href in hrefs if href.strip() and (resolved := resolve(href, url))]
+    return Sitemap(sitemaps=urls) if root and root[2].lower() == "sitemapindex" else Sitemap(pages=urls)
+
+
+def _unescape(text: str) -> str:
+    """Only whole references: `&copy=1` in a query is no copyright sign."""
+    return re.sub(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[\da-fA-F]{1,6});", lambda entity: unescape(entity[0]), text)
+
+
+def _decode(body: bytes) -> str:
+    return html_to_unicode(None, body)[1]
+
+
+def _gunzip(body: bytes) -> bytes:
+    inflater = zlib.decompressobj(31)
+    try:
+        data = inflater.decompress(body, LARGEST_SITEMAP)
+    except zlib.error as error:
+        raise UnreadableError(f"broken gzip data: {error}") from None
+    if inflater.unconsumed_tail:
+        raise UnreadableError(f"larger than {LARGEST_SITEMAP >> 20} MiB")
+    return data

@@ -1,0 +1,1 @@
+"""The job: its database, its folder and the files derived from them."""

@@ -1,0 +1,164 @@
+"""Transactions on a job's database.
+
+Transactions that write results take turns: SQLite has one writer anyway, and on a server they lock one
+row. That keeps depths and duplicates exact with any number of workers. Claims and renewals do not wait.
+"""
+
+import json
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from operator import itemgetter
+from typing import Any, TypeVar
+
+from sqlalchemy import Column, Connection, Double, Engine, Row, Select, Table, delete, literal_column, select, update
+from sqlalchemy.exc import DBAPIError
+
+from sitecrawler.errors import UserError
+from sitecrawler.job import engines
+from sitecrawler.job.schema import Schema
+
+T = TypeVar("T")
+
+PATIENCE = 600  # seconds for which a server may be away
+
+_ROWS_PER_STATEMENT = 512
+
+
+def chunks(values: Iterable[T], size: int = 900) -> Iterator[list[T]]:
+    iterator = iter(values)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+class Database:
+    def __init__(self, engine: Engine, label: str, prefix: str = "", lease: float = 60) -> None:
+        self.engine = engine
+        self.label = label
+        self.lease = lease
+        self.dialect = engine.dialect.name
+        self.shared = self.dialect != "sqlite"
+        self.schema = Schema(prefix, self.dialect)
+        self.now = literal_column(engines.CLOCK[self.dialect], Double)
+        self.patience = 0.0  # until the first connection works, a failure is a wrong address
+        self.on_wait: Callable[[str], None] = lambda message: None
+        self._inserts: dict[tuple[str, tuple[str, ...]], tuple[str, str, str, Callable[[Any], Any]]] = {}
+        meta = self.schema.meta
+        self._turn = select(meta.c.name).where(meta.c.name == "format").with_for_update()
+
+    def read(self, work: Callable[[Connection], T]) -> T:
+        return self._run(work, writes=False, takes_turn=False)
+
+    def write(self, work: Callable[[Connection], T], *, takes_turn: bool = True) -> T:
+        """Run `work` in one transaction. It is run again if the server loses or refuses it."""
+        return self._run(work, writes=True, takes_turn=takes_turn)
+
+    def rows(self, query: Select[Any, *tuple[Any, ...]]) -> Sequence[Row[Any, *tuple[Any, ...]]]:
+        return self.read(lambda connection: connection.execute(query).all())
+
+    def pages(
+        self, query: Select[Any, *tuple[Any, ...]], by: Column[int], size: int = 2000, after: int = 0
+    ) -> Iterator[Sequence[Row[Any, *tuple[Any, ...]]]]:
+        """All rows of `query` in the order of `by`, a few at a time, with no transaction held in between."""
+        query = query.add_columns(by.label("position")).order_by(by).limit(size)
+        while rows := self.rows(query.where(by > after)):
+            yield rows
+            after = rows[-1].position
+
+    def insert(self, connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> int:
+        """Insert the rows whose key is free, and return how many there were.
+
+        Many rows go in one statement. Row by row, each would cost a round trip to a server, or with
+        SQLite a wait for the GIL.
+        """
+        if not rows:
+            return 0
+        head, values, tail, pick = self._insert_parts(table, tuple(rows[0]))
+        inserted = start = 0
+        while start < len(rows):
+            # Sizes are powers of two, so that few distinct statements are ever prepared.
+            count = min(1 << (len(rows) - start).bit_length() - 1, _ROWS_PER_STATEMENT)
+            parameters = tuple([value for row in rows[start : start + count] for value in pick(row)])
+            inserted += connection.exec_driver_sql(head + ",".join([values] * count) + tail, parameters).rowcount
+            start += count
+        return inserted
+
+    def _insert_parts(self, table: Table, names: tuple[str, ...]) -> tuple[str, str, str, Callable[[Any], Any]]:
+        if (table.name, names) not in self._inserts:
+            statement = engines.insert_new(table, self.dialect).inline()
+            head, _, rest = str(statement.compile(self.engine, column_keys=list(names))).partition(" VALUES ")
+            ordered = [column.name for column in table.columns if column.name in names]
+            values = "(" + ",".join(["%s" if self.shared else "?"] * len(ordered)) + ")"
+            pick = itemgetter(*ordered) if len(ordered) > 1 else lambda row: (row[ordered[0]],)
+            self._inserts[table.name, names] = (head + " VALUES ", values, rest.rpartition(")")[2], pick)
+        return self._inserts[table.name, names]
+
+    def get(self, connection: Connection, name: str) -> Any:
+        meta = self.schema.meta
+        value = connection.scalar(select(meta.c.value).where(meta.c.name == name))
+        return None if value is None else json.loads(value)
+
+    def put(self, connection: Connection, name: str, value: Any) -> None:
+        meta = self.schema.meta
+        if value is None:
+            connection.execute(delete(meta).where(meta.c.name == name))
+        elif not self.insert(connection, meta, [{"name": name, "value": json.dumps(value)}]):
+            connection.execute(update(meta).where(meta.c.name == name).values(value=json.dumps(value)))
+
+    def recall(self, name: str) -> Any:
+        return self.read(lambda connection: self.get(connection, name))
+
+    def remember(self, name: str, value: Any) -> None:
+        self.write(lambda connection: self.put(connection, name, value))
+
+    def _run(self, work: Callable[[Connection], T], *, writes: bool, takes_turn: bool) -> T:
+        started, failures = time.monotonic(), 0
+        while True:
+            try:
+                with self.engine.begin() as connection:
+                    self.patience = self.patience or PATIENCE
+                    if writes and not self.shared:
+                        connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    elif takes_turn:
+                        connection.execute(self._turn)
+                    return work(connection)
+            except DBAPIError as error:
+                if not (self.shared and engines.may_pass(error) and time.monotonic() - started < self.patience):
+                    raise self._explain(error) from None
+                failures += 1
+                if failures == 4:
+                    self.on_wait(f"Waiting for {self.label}: {_first_line(error)}")
+                with suppress(DBAPIError), self.engine.begin() as connection:
+                    engines.end_stalled_sessions(connection, self.lease / 2)
+                time.sleep(min(0.05 * (failures - 1) ** 2, 1))
+
+    def _explain(self, error: DBAPIError) -> Exception:
+        if self.shared:
+            return UserError(
+                f"Cannot use {self.label}: {_first_line(error)}",
+                fix="Check the server, and the host, database, user and password in JOB_DATABASE.",
+            )
+        code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+            return UserError(
+                f"Cannot write {self.label} ({error.orig}). The disk may be full or read-only.",
+                fix="Free some space, then run the same command again. Nothing is lost.",
+            )
+        if code == sqlite3.SQLITE_BUSY:
+            return UserError(f"{self.label} is in use by another program.", fix="Close it and try again.")
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "no such " in str(error.orig):
+            return damaged(self.label, str(error.orig))
+        return error
+
+
+def damaged(label: str, detail: str) -> UserError:
+    return UserError(
+        f"{label} is damaged, or is not a job ({detail}).", fix="Restore it from a backup, or use a new JOBDIR."
+    )
+
+
+def _first_line(error: DBAPIError) -> str:
+    arguments = error.orig.args if error.orig else ()
+    return " ".join(str(arguments[-1] if arguments else error.orig).split("\n")[0].split())

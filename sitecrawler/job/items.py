@@ -1,0 +1,98 @@
+"""A job's items, replayed from the database for the feeds."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from sqlalchemy import Select, func, or_, select
+
+from sitecrawler.extract.page import unpack
+from sitecrawler.job.database import Database
+from sitecrawler.job.progress import Progress
+from sitecrawler.job.records import COLUMNS
+from sitecrawler.policy.scope import clicks
+
+
+class Stored(NamedTuple):
+    item_class: str | None  # None for a page's item
+    values: dict[str, Any]
+
+
+@dataclass
+class Layout:
+    """What the items of a job look like, taken together."""
+
+    fields: list[str]
+    matched: set[str] = field(default_factory=set)
+    lists: set[str] = field(default_factory=set)  # fields that matched more than once on some page
+    extra_columns: dict[str, None] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*COLUMNS, *self.fields, *self.extra_columns]))
+
+
+def survey_items(db: Database, fields: list[str]) -> Layout:
+    results, layout = db.schema.results, Layout(fields)
+    for stored in _start_items(db):
+        layout.extra_columns |= dict.fromkeys(stored.values)
+    columns = (results.c.fields, results.c.edits, results.c.extra_items)
+    for rows in db.pages(select(*columns).where(or_(*(column.is_not(None) for column in columns))), results.c.id):
+        for matches, edits, extra_items, _ in rows:
+            for name, values in json.loads(matches).items() if matches else ():
+                if values:
+                    layout.matched.add(name)
+                if len(values) > 1:
+                    layout.lists.add(name)
+            if edits and (changes := json.loads(edits)):
+                layout.extra_columns |= dict.fromkeys(changes["set"])
+            for _, values in json.loads(extra_items) if extra_items else ():
+                layout.extra_columns |= dict.fromkeys(values)
+    return layout
+
+
+def _start_items(db: Database) -> list[Stored]:
+    return [Stored(*json.loads(item)) for item in db.recall("start items") or ()]
+
+
+def described(db: Database) -> Select[Any, *tuple[Any, ...]]:
+    """The results, with the item's columns first."""
+    urls, results = db.schema.urls, db.schema.results
+    other = urls.alias("other")
+    sources = {
+        "url": urls.c.url,
+        "depth": urls.c.depth,
+        "referrer": select(other.c.url).where(other.c.url_key == urls.c.referrer).scalar_subquery(),
+        "duplicate_of": select(other.c.url).where(other.c.url_key == results.c.original).scalar_subquery(),
+    }
+    columns = ((sources[name] if name in sources else results.c[name]).label(name) for name in COLUMNS)
+    return select(*columns).select_from(results.join(urls, urls.c.url_key == results.c.url_key))
+
+
+def replay_items(db: Database, layout: Layout, progress: Progress, *, with_text: bool) -> Iterator[Stored]:
+    results, bodies = db.schema.results, db.schema.bodies
+    total = db.rows(select(func.max(results.c.id)))[0][0] or 0
+    query = described(db).add_columns(results.c.fields, results.c.edits, results.c.extra_items)
+    if with_text:
+        query = query.add_columns(select(bodies.c.text).where(bodies.c.url_key == results.c.url_key).label("text"))
+    yield from _start_items(db)
+    for rows in db.pages(query, results.c.id, size=100 if with_text else 2000):
+        for row in rows:
+            item = dict(zip(COLUMNS, row, strict=False))
+            item["depth"] = clicks(item["depth"])
+            matches, edits, extra_items = row[len(COLUMNS) : len(COLUMNS) + 3]
+            fields = json.loads(matches) if matches else {}
+            for name in layout.fields:
+                values = fields.get(name, [])
+                item[name] = values if name in layout.lists else next(iter(values), None)
+            if with_text:
+                item["text"] = unpack(row.text).decode() if row.text else None
+            changes = json.loads(edits) if edits else None
+            if changes:
+                item = {name: value for name, value in item.items() if name not in changes["removed"]} | changes["set"]
+            if changes is not False:
+                yield Stored(None, item)
+            if extra_items:
+                yield from map(Stored._make, json.loads(extra_items))
+        progress("Writing the feeds", rows[-1].position, total)

@@ -1,0 +1,115 @@
+"""Opening a job: its folder, its lock and its database."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection, inspect
+
+from sitecrawler.errors import UserError
+from sitecrawler.job import engines
+from sitecrawler.job.database import Database, damaged
+from sitecrawler.job.schema import FORMAT
+from sitecrawler.policy.urls import digest
+
+DATABASE_FILE = "job.sqlite"
+_SHARED_MARK = "shared-job.txt"
+_PAGE_SIZE = 8192
+
+
+@dataclass(frozen=True)
+class Server:
+    """Where a shared job lives."""
+
+    address: str
+    password: str | None
+    lease: float
+
+
+class Job:
+    def __init__(self, folder: Path, server: Server | None = None) -> None:
+        self.folder = folder
+        self._lock = FileLock(folder / "job.lock")
+        if server:
+            if (folder / DATABASE_FILE).exists():
+                raise UserError(f"{folder} holds a job of its own.", fix="Leave out JOB_DATABASE, or use a new JOBDIR.")
+            name = Path(os.path.abspath(folder)).name
+            prefix = f"{re.sub('[^a-z0-9]', '_', name.lower())[:24]}_{digest(name) & 0xFFFFFFFFFF:010x}_"
+            engine = engines.server_engine(server.address, server.password, server.lease)
+            label = f"the database {engine.url.database} on {engine.url.host or 'this machine'}"
+            self.db = Database(engine, label, "job_" + prefix, server.lease)
+        elif (folder / _SHARED_MARK).exists():
+            raise UserError(f"The job in {folder} is kept in a database server.", fix="Add -s JOB_DATABASE=URL again.")
+        else:
+            self.db = Database(engines.sqlite_engine(folder / DATABASE_FILE), str(folder / DATABASE_FILE))
+
+    def exists(self) -> bool:
+        """Whether a crawl was started here. Refuses a database that this release cannot read."""
+        # Connecting would create an empty database and hide a mistyped path.
+        if not self.db.shared and not (self.folder / DATABASE_FILE).is_file():
+            return False
+        return self.db.read(self._check_format)
+
+    def require(self) -> None:
+        if not self.exists():
+            raise UserError(
+                f"There is no crawl in {self.folder}.",
+                fix=f"Start one: scrapy crawl site -a seed=URL -s JOBDIR={self.folder}",
+            )
+
+    def lock(self) -> None:
+        """Take the folder for this process. The system lets go of the lock when the process dies."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            raise UserError(
+                f"The job in {self.folder} is in use by another process.", fix="Wait for it to end, or stop it first."
+            ) from None
+        except OSError as error:
+            raise cannot_write(self.folder, error) from None
+
+    def create(self) -> None:
+        if not self.db.shared:
+            self.db.read(lambda connection: connection.exec_driver_sql(f"PRAGMA page_size = {_PAGE_SIZE}").close())
+            self.db.read(lambda connection: connection.exec_driver_sql("PRAGMA journal_mode = WAL").close())
+        self.db.write(self._create_tables, takes_turn=False)
+        if self.db.shared:
+            self.db.engine.dispose()
+
+    def mark_shared(self) -> None:
+        (self.folder / _SHARED_MARK).write_text("This job is kept in the database that JOB_DATABASE names.\n", "utf-8")
+
+    def close(self) -> None:
+        self.db.engine.dispose()
+        self._lock.release()
+
+    def _create_tables(self, connection: Connection) -> None:
+        engines.lock_for_creation(connection)
+        self.db.schema.metadata.create_all(connection)
+        self.db.insert(connection, self.db.schema.meta, [{"name": "format", "value": str(FORMAT)}])
+
+    def _check_format(self, connection: Connection) -> bool:
+        tables = set(inspect(connection).get_table_names())
+        found = self.db.get(connection, "format") if self.db.schema.meta.name in tables else None
+        if found is None:
+            if tables and not self.db.shared:
+                raise damaged(self.db.label, "it has no format version")
+            return False
+        if found != FORMAT:
+            raise UserError(
+                f"The job in {self.folder} has the newer format {found}; this sitecrawler reads format {FORMAT}.",
+                fix="Upgrade sitecrawler.",
+            )
+        if missing := set(self.db.schema.metadata.tables) - tables:
+            raise damaged(self.db.label, f"the table {min(missing)} is missing")
+        return True
+
+
+def cannot_write(path: Path, error: OSError) -> UserError:
+    return UserError(
+        f"Cannot write {path}: {error.strerror or error}.",
+        fix="Make sure that the disk is not full and the path can be written, then run the same command again.",
+    )

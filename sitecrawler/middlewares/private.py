@@ -1,0 +1,58 @@
+"""With `scope=any`, refusing a public page's links to private addresses."""
+
+import asyncio
+from typing import Any, Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from sitecrawler.frontier.task import FOUND_ON, SkippedError
+from sitecrawler.policy.addresses import may_follow
+from sitecrawler.policy.recent import Recent
+from sitecrawler.policy.scope import Scope, Skip
+from sitecrawler.policy.urls import hostname_of
+
+
+class PrivateNetworkMiddleware:
+    """It also covers the redirects of robots.txt, which may leave any scope."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._addresses: Recent[str, list[str]] = Recent(5000)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        spider: Any = crawler.spider
+        return cls(spider.run.scope)
+
+    async def process_request(self, request: Request) -> None:
+        if source := self._source(request):
+            target = await self._look_up(request.url, request)
+            if not may_follow(await self._look_up(source, request), target):
+                raise SkippedError(Skip.OFFSITE)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        """A name can resolve differently the second time, so the address that answered is checked too."""
+        source = self._source(request)
+        if source and response.ip_address and not request.meta.get("proxy"):
+            if not may_follow(await self._look_up(source, request), [str(response.ip_address)]):
+                raise SkippedError(Skip.OFFSITE)
+        return response
+
+    def _source(self, request: Request) -> str | None:
+        """The page that led here, unless the user named this site."""
+        source: str | None = request.meta.get(FOUND_ON)
+        return source if source and not self._scope.was_named(request.url) else None
+
+    async def _look_up(self, url: str, request: Request) -> list[str]:
+        name = hostname_of(url)
+        if request.meta.get("proxy"):
+            return [name]  # the proxy resolves it, and a look-up here would leak it
+        if (addresses := self._addresses.get(name)) is None:
+            try:
+                found = await asyncio.get_running_loop().getaddrinfo(name, None)
+            except (OSError, UnicodeError):
+                return [name]
+            addresses = self._addresses[name] = [str(entry[4][0]) for entry in found]
+        return addresses

@@ -1,0 +1,94 @@
+"""The spider's arguments, checked and typed."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sitecrawler.errors import ArgumentError, suggest
+
+FIELD_PREFIX = "field."
+REMEMBERED = (
+    *("scope", "allow", "deny", "follow", "sitemap", "max_misses", "traps"),
+    *("render", "wait_for", "click", "scroll", "text"),
+)
+ARGUMENTS = ("seed", "seeds", *REMEMBERED, "proxy", "cookies", "refresh", "retry")
+TEXT_MODES = ("all", "main", "markdown", "none")
+
+_SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
+
+
+@dataclass(frozen=True)
+class Options:
+    scope: str
+    allow: re.Pattern[str] | None
+    deny: re.Pattern[str] | None
+    follow: bool
+    sitemap: bool
+    max_misses: int
+    traps: bool
+    render: str
+    wait_for: str
+    click: str
+    scroll: int
+    refresh: bool
+    retry_all: bool
+
+
+def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_only: bool = False) -> Options:
+    scope = choice(arguments, "scope", ("host", "path", "domain", "any"))
+    if scope == "any" and not depth_limit:
+        raise ArgumentError("scope=any would crawl the whole web.", fix="Add a limit, such as -s DEPTH_LIMIT=2")
+    follow = _switch(arguments, "follow", default=not walks_only)
+    automatic_sitemap = arguments.get("sitemap", "").strip().lower() in ("", "auto")
+    wait_for, click = arguments.get("wait_for", ""), arguments.get("click", "")
+    scroll = _number(arguments, "scroll", default=0, least=0)
+    render = choice(arguments, "render", ("auto", "always", "never"))
+    if wait_for or click or scroll:
+        if render == "never":
+            raise ArgumentError("wait_for, click and scroll need a browser, but render=never.", fix="Use render=auto.")
+        render = "always"
+    return Options(
+        scope=scope,
+        allow=_pattern(arguments, "allow"),
+        deny=_pattern(arguments, "deny"),
+        follow=follow,
+        sitemap=follow and not depth_limit if automatic_sitemap else _switch(arguments, "sitemap", default=True),
+        max_misses=_number(arguments, "max_misses", default=5, least=1),
+        traps=_switch(arguments, "traps", default=True),
+        render=render,
+        wait_for=wait_for,
+        click=click,
+        scroll=scroll,
+        refresh=_switch(arguments, "refresh", default=False),
+        retry_all=choice(arguments, "retry", ("transient", "all")) == "all",
+    )
+
+
+def choice(arguments: Mapping[str, str], name: str, choices: tuple[str, ...]) -> str:
+    """The argument's value; the first choice is the default."""
+    value = arguments.get(name, "").strip().lower() or choices[0]
+    if value not in choices:
+        raise ArgumentError(f"{name} cannot be {arguments[name]!r}.", fix=suggest(value, choices))
+    return value
+
+
+def _switch(arguments: Mapping[str, str], name: str, *, default: bool) -> bool:
+    return _SWITCH[choice(arguments, name, tuple(_SWITCH))] if arguments.get(name, "").strip() else default
+
+
+def _number(arguments: Mapping[str, str], name: str, *, default: int, least: int) -> int:
+    value = arguments.get(name, "").strip()
+    if not value:
+        return default
+    if not value.isdecimal() or not least <= int(value) <= 100_000:
+        raise ArgumentError(f"{name} cannot be {value!r}.", fix=f"Give a whole number from {least} to 100000.")
+    return int(value)
+
+
+def _pattern(arguments: Mapping[str, str], name: str) -> re.Pattern[str] | None:
+    try:
+        return re.compile(arguments[name]) if arguments.get(name) else None
+    except re.error as error:
+        raise ArgumentError(
+            f"{name} is not a regular expression: {error}.", fix=r"Write \ before ( [ * + or ? to match it as it is."
+        ) from None

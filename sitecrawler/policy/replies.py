@@ -1,0 +1,116 @@
+"""What a reply means: a page, a file, a redirect, or a failure that may pass."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from enum import StrEnum
+from http.client import responses
+
+from sitecrawler.policy.urls import path_of, target_of
+
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+REFUSAL_STATUSES = frozenset({401, 403, 407})
+GONE_STATUSES = frozenset({404, 410})
+SHORT_PAGE = 2000  # characters; error, log-in and captcha pages have fewer
+
+_PAGE_TYPES = frozenset({"text/html", "application/xhtml+xml", "text/plain", "text/markdown", ""})
+_FILE_EXTENSIONS = frozenset(
+    "7z aac apk avi avif bmp bz2 deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg m4a m4v mkv mov "
+    "mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png ppt pptx psd rar rpm svg swf tar tgz tif tiff ttf wav webm "
+    "webp whl wma wmv woff woff2 xls xlsx xz zip zst".split()
+)
+# Wikis and code hosts give a file's description page the file's name.
+_PAGE_ABOUT_A_FILE = re.compile(r"/[^/]+(?::|%3A)[^/]+$|/blob/", re.I)
+_LOG_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|captcha|challenge|/auth|/sso|passport|verify", re.I)
+_CHALLENGE = re.compile(
+    r"captcha|are (?:a )?human|not a robot|unusual traffic|just a moment|checking your browser|access denied"
+    r"|验证码|人机验证|安全验证|访问过于频繁",
+    re.I,
+)
+_NOT_FOUND = re.compile(
+    r"not found|no such|does(?: not|n.t) exist|no longer (?:exists|available)|不存在|未找到|找不到|見つかりません", re.I
+)
+
+
+class Outcome(StrEnum):
+    """The values are stored in jobs."""
+
+    SAVED = "saved"
+    REDIRECT = "redirect"
+    FILE = "file"
+    FAILED = "failed"
+
+
+class Cause(StrEnum):
+    """The causes of failure that call for their own handling or advice. A failure's text starts with it."""
+
+    CERTIFICATE = "bad certificate"
+    CONNECTION = "cannot connect"
+    NAME = "host name not found"
+    TIMEOUT = "timed out"
+    PROXY = "proxy failed"
+
+
+@dataclass(frozen=True)
+class Fault:
+    text: str
+    transient: bool = False  # worth retrying
+    cause: Cause | None = None
+    final_for_this_run: bool = False  # not retried, but the next run tries again
+
+
+def fault_of_status(status: int) -> Fault:
+    return Fault(f"HTTP {status} {responses.get(status, '')}".strip(), status in (408, 429) or status >= 500)
+
+
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].partition(",")[0].strip().lower()
+
+
+def is_page_type(media: str) -> bool:
+    return media in _PAGE_TYPES
+
+
+def may_hold_sitemap(media: str, url: str) -> bool:
+    return media.endswith(("/xml", "gzip")) or bool(re.search(r"sitemap|\.(?:xml|gz|txt)$", target_of(url), re.I))
+
+
+def names_a_file(url: str) -> bool:
+    """Whether the extension alone says that this is no page."""
+    path = path_of(url)
+    return path.rpartition(".")[2].lower() in _FILE_EXTENSIONS and not _PAGE_ABOUT_A_FILE.search(path)
+
+
+def looks_like_log_in(url: str) -> bool:
+    return bool(_LOG_IN.search(target_of(url)))
+
+
+def looks_like_challenge(text: str) -> bool:
+    return len(text) < SHORT_PAGE // 4 and bool(_CHALLENGE.search(text))
+
+
+def says_not_found(title: str, text: str) -> bool:
+    """Whether a page that came with status 200 reads like an error page."""
+    return len(text) < SHORT_PAGE and bool(_NOT_FOUND.search(title if len(text) > 200 else f"{title} {text}"))
+
+
+def retry_after(header: str, now: float) -> float | None:
+    """Seconds to wait, from either form in RFC 9110, 10.2.3."""
+    if re.fullmatch(r"\d+(\.\d+)?", header.strip()):
+        return float(header)
+    moment = http_date(header)
+    return None if moment is None else max(moment - now, 0)
+
+
+def http_date(header: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(header)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+def back_off(failures: int) -> float:
+    """Seconds to wait after this many failures in a row."""
+    return float(min(2 ** min(failures - 1, 5), 30))

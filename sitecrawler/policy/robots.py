@@ -1,0 +1,32 @@
+"""robots.txt, as RFC 9309 has it."""
+
+import math
+import re
+
+from protego import Protego
+
+from sitecrawler.policy.urls import digest, resolve
+
+MAX_AGE = 24 * 3600  # section 2.4
+MAX_BYTES = 512 * 1024  # section 2.5
+MAX_REDIRECTS = 5  # section 2.3.1.2
+
+_STRAY = re.compile(r"[\ufeff\ufffd\u200b\x00-\x08\x0e-\x1f]|ï»¿")
+
+
+class Robots:
+    def __init__(self, text: str, user_agent: str) -> None:
+        self.text = _STRAY.sub("", text)
+        self._rules = Protego.parse(self.text)
+        self._agent = user_agent
+        self.digest = digest(f"{user_agent}\n{self.text}")
+        delay = self._rules.crawl_delay(user_agent) or 0.0
+        self.delay: float = delay if math.isfinite(delay) else 0.0
+
+    def allows(self, url: str) -> bool:
+        return not self.text or bool(self._rules.can_fetch(url.partition("#")[0], self._agent))
+
+    def sitemaps(self, origin: str) -> list[str]:
+        """Those that the file names, and the customary one."""
+        urls = (resolve(href, origin) for href in [*self._rules.sitemaps, "/sitemap.xml"])
+        return list(dict.fromkeys(url for url in urls if url))

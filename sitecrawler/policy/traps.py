@@ -1,0 +1,108 @@
+"""Ending endless URL spaces by their lack of new content.
+
+A page is barren when it has no line that the crawl has not seen. A link is cut when only barren pages
+lead to it and its family of URLs has been barren for a long run. Honest pages, however many, end the run.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from urllib.parse import unquote_plus
+from zlib import crc32
+
+from sitecrawler.policy.recent import Recent
+from sitecrawler.policy.urls import site_of, target_of
+
+BARREN_RUN = 60
+MOST_REPEATS = 4
+
+# A page where only a number or two changed (a hit counter, say) counts as this part of a barren page.
+_NEARLY_BARREN = 0.05
+_LONGEST_COMPARED_TEXT = 60_000
+_DIGITS = re.compile(r"\d+")
+_WORD = re.compile(r"[^\W\d]+|\d+")
+_SEPARATOR = re.compile(r"[/?&#]")
+_CALENDAR_WORDS = (
+    "january february march april may june july august september october november december "
+    "monday tuesday wednesday thursday friday saturday sunday "
+    "januar februar märz mai juni juli oktober dezember janvier février mars avril juin juillet août septembre "
+    "octobre novembre décembre enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre"
+).split()
+_CALENDAR = frozenset([*_CALENDAR_WORDS, *(word[:3] for word in _CALENDAR_WORDS), "年", "月", "日", "week"])
+_VOLATILE = re.compile(
+    r"\d(?:\d{0,3}-\d\d?(?:-\d{1,4})?\b|\d{0,3}[/.]\d\d?[/.]\d{1,4}\b|\d?/\d{4}\b|\d?:\d\d(?::\d\d)?"
+    r"|\d{0,9}(?:\.\d{1,20})? ?(?:ms|s|secs?|seconds?|秒)\b)"
+    r"|\b(?=[a-f-]{0,20}\d)(?=[\d-]{0,40}[a-f])[\da-f-]{12,64}\b"
+)
+
+
+def repeats_itself(url: str) -> bool:
+    """Whether a wrong relative link, or a link that wraps the current URL, has been applied again and again."""
+    if url.count("/") + url.count("&") + url.count("?") + url.count("%25") <= MOST_REPEATS + 2:
+        return False
+    target = target_of(url)
+    if "%" + "25" * MOST_REPEATS in target or target.count("?") > MOST_REPEATS:
+        return True
+    parts = [part for part in _SEPARATOR.split(target) if part and not part.isdecimal()]
+    return len(parts) - len(set(parts)) >= MOST_REPEATS and max(Counter(parts).values()) > MOST_REPEATS
+
+
+def family_of(url: str) -> str:
+    """A site's section, told apart by whether its URLs have a query."""
+    path, question_mark, _ = target_of(url).partition("?")
+    section = path.split("/", 2)[1] if question_mark or path.count("/") > 1 else ""
+    return f"{site_of(url)}/{_DIGITS.sub('0', section)}{question_mark}"
+
+
+def without_volatile_parts(text: str) -> str:
+    """Lower-case text without dates, clock times, durations and random tokens."""
+    return _VOLATILE.sub(" ", text.lower())
+
+
+def content_marks(url: str, text: str, images: Sequence[str] = ()) -> list[int]:
+    """Hashes of what a page says: first the whole of it without numbers, then each line.
+
+    Word order, dates and words that echo the URL do not count, so another sort order or another empty
+    month gives the marks of the first.
+    """
+    target = target_of(url)
+    may_be_generated = "?" in target or target.count("/") > 2 or _DIGITS.search(target)
+    if not may_be_generated or len(text) > _LONGEST_COMPARED_TEXT:
+        return [crc32("".join([text, *images]).encode())]
+    echoes = set(_WORD.findall(unquote_plus(target).lower()))
+    echoes |= {word.lstrip("0") for word in echoes}
+    lines = set()
+    for line in set(without_volatile_parts(text).splitlines()):
+        words = _WORD.findall(line)
+        if len(words) < 12 and not _CALENDAR.isdisjoint(words):
+            words = [word for word in words if not word.isdecimal() and word not in _CALENDAR]
+        lines.add(" ".join(sorted([word for word in words if word not in echoes])).encode())
+    wording = b"\n".join(sorted({line.translate(None, b"0123456789 ") for line in lines}))
+    # A row of figures or a picture counts three times, so that it is never taken for a counter.
+    rows = [line for line in lines if line.count(b" ") > 1 and line.split(b" ", 3)[2].isdigit()]
+    rows += [image.partition("?")[0].encode() for image in images]
+    return [crc32(wording), *map(crc32, lines), *(crc32(row, salt) for row in rows for salt in (1, 2, 3))]
+
+
+class TrapWatch:
+    def __init__(self) -> None:
+        self._seen: Recent[int, bool] = Recent(60_000)
+        self._barren_runs: Recent[str, float] = Recent(5_000)
+
+    def is_barren(self, url: str, marks: Sequence[int], referrer: str | None) -> bool:
+        """Take note of a page, and say whether it brought nothing new."""
+        seen, family = self._seen, family_of(url)
+        new = [mark for mark in marks if not seen.get(mark)]
+        for mark in new:
+            seen[mark] = True
+        if len(new) > 2 or marks[0] in new:
+            self._barren_runs[family] = 0
+            # A list whose pages all read alike is still worth following while it leads to new content.
+            if referrer:
+                self._barren_runs[family_of(referrer)] = 0
+            return False
+        self._barren_runs[family] = (self._barren_runs.get(family) or 0) + (_NEARLY_BARREN if new else 1)
+        return True
+
+    def is_exhausted(self, url: str) -> bool:
+        return (self._barren_runs.get(family_of(url)) or 0) >= BARREN_RUN

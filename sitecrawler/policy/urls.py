@@ -1,0 +1,126 @@
+"""Resolving URLs as a browser does, and telling when two of them name one page.
+
+Every function but `resolve` takes a URL that `resolve` returned.
+"""
+
+import re
+import string
+from hashlib import blake2b
+from urllib.parse import quote, unquote
+
+from ada_url import join_url
+
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_NEEDS_NORMALISING = re.compile(r"[%?;#(]")
+_USERINFO = re.compile(r"(?<=://)[^/]*@")
+_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/;]*|/\((?:[a-z]\(\w+\))+\)(?=/)", re.I)
+# Names such as `sid` also number real things, so they count only with a value that looks random.
+_VISIT_PARAMETER = re.compile(
+    r"(?:utm_\w+|[gfd]b?clid|[gw]braid|msclkid|yclid|ttclid|twclid|igshid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi|mkt_tok|spm"
+    r"|phpsessid|jsessionid|aspsessionid\w*|asp\.net_sessionid|cfid|cftoken|oscsid|zenid)(?:=|$)"
+    r"|(?:sid|sessid|session|session[_-]?id)=[\w.-]{16,}$",
+    re.I,
+)
+# docsify writes a heading of a route as `#/guide?id=heading`.
+_HEADING_IN_ROUTE = re.compile(r"\?id=[^&]*[^&\d][^&]*$")
+
+
+def resolve(href: str, base: str = "about:blank", encoding: str = "utf-8") -> str | None:
+    """The http(s) URL that a browser would request for `href`, or None.
+
+    Credentials are left out. So is the fragment, unless it is a `#/` or `#!` route.
+    """
+    if encoding != "utf-8" and not href.isascii():
+        href = _encode_query(href, encoding)
+    try:
+        url: str = join_url(base, href)
+    except ValueError:
+        return None
+    if not url.startswith(("http://", "https://")):
+        return None
+    if "@" in url and "@" in url.split("/", 3)[2]:
+        url = _USERINFO.sub("", url, count=1)
+    if "#" in url:
+        page, _, fragment = url.partition("#")
+        if not fragment.startswith(("/", "!")) or not fragment.partition("?")[0].strip("/!"):
+            return page
+    return url
+
+
+def _encode_query(href: str, encoding: str) -> str:
+    """URL Standard, query state: a query uses the page's encoding, and the rest uses UTF-8."""
+    if encoding.startswith("utf"):
+        return href
+    before, hash_sign, fragment = href.partition("#")
+    path, question_mark, query = before.partition("?")
+    query = _NON_ASCII.sub(lambda run: quote(run[0].encode(encoding, "xmlcharrefreplace"), safe=""), query)
+    return path + question_mark + query + hash_sign + fragment
+
+
+def normalise(url: str) -> str:
+    """One spelling for all URLs of a page. It is compared, never requested."""
+    if not _NEEDS_NORMALISING.search(url):
+        return url
+    url, _, route = _ESCAPE.sub(_normalise_escape, url).partition("#")
+    url, _, query = url.partition("?")
+    url = _SESSION_IN_PATH.sub("", url)
+    kept = [pair for pair in query.split("&") if pair and not _VISIT_PARAMETER.match(pair)]
+    if kept:
+        url += "?" + "&".join(sorted(kept, key=lambda pair: pair.partition("=")[0]))
+    return f"{url}#{_HEADING_IN_ROUTE.sub('', route)}" if route else url
+
+
+def _normalise_escape(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if character in _UNRESERVED else escape[0].upper()
+
+
+def digest(data: str | bytes) -> int:
+    """A stable hash that fits a signed 64-bit column."""
+    raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
+    return int.from_bytes(blake2b(raw, digest_size=8).digest(), signed=True)
+
+
+def url_key(url: str) -> int:
+    return digest(normalise(url))
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def site_of(url: str) -> str:
+    """Host and port, with http and https and a leading `www.` counting as one."""
+    return url.split("/", 3)[2].removeprefix("www.")
+
+
+def hostname_of(url: str) -> str:
+    authority = url.split("/", 3)[2]
+    return authority[1 : authority.index("]")] if authority[0] == "[" else authority.partition(":")[0]
+
+
+def target_of(url: str) -> str:
+    """All that follows the host: path, query and route."""
+    return url[url.index("/", 8) :]
+
+
+def path_of(url: str) -> str:
+    return target_of(url).partition("#")[0].partition("?")[0]
+
+
+def readable(text: str) -> str:
+    """`text` percent-decoded, if that gives UTF-8."""
+    try:
+        return unquote(text, errors="strict")
+    except UnicodeDecodeError:
+        return text
+
+
+def referer_header(referrer: str, url: str) -> str | None:
+    """What a browser tells `url` about the page that linked to it (strict-origin-when-cross-origin)."""
+    if referrer.startswith("https:") and url.startswith("http:"):
+        return None
+    origin = origin_of(referrer)
+    return referrer.partition("#")[0] if origin == origin_of(url) else origin + "/"

@@ -1,0 +1,105 @@
+"""A run's proxies, log-ins and cookies. They live in memory only."""
+
+import os
+import time
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from http.cookiejar import Cookie, DefaultCookiePolicy
+from typing import TYPE_CHECKING
+from urllib.request import getproxies, proxy_bypass
+
+from scrapy.http.cookies import CookieJar
+
+from sitecrawler.policy.seeds import Seed
+from sitecrawler.policy.urls import hostname_of, site_of
+from sitecrawler.run.userfiles import read_cookies, read_proxies
+
+if TYPE_CHECKING:
+    from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
+
+PROXY_REST = 60
+
+_bypasses_proxy = lru_cache(maxsize=2000)(proxy_bypass)
+
+
+class Access:
+    def __init__(self, arguments: Mapping[str, str], seeds: Iterable[Seed]) -> None:
+        self.proxies = read_proxies(arguments["proxy"]) if arguments.get("proxy") else []
+        self.system_proxies = getproxies()
+        self._resting: dict[str, float] = {}
+        self._turn = 0
+        self.logins: dict[str, tuple[str, str]] = {}
+        self._secure_hosts: set[str] = set()
+        for seed in seeds:
+            if seed.login:
+                self.logins[site_of(seed.url)] = seed.login
+            if seed.url.startswith("https:"):
+                self._secure_hosts.add(hostname_of(seed.url).removeprefix("www."))
+        self._cookies: CookiesMiddleware | None = None
+        self._has_cookie_file = bool(arguments.get("cookies"))
+        if self._has_cookie_file:
+            self.set_cookies(read_cookies(arguments["cookies"]))
+        self.logged_in = self._has_cookie_file or bool(self.logins)
+
+    def kinds(self) -> list[str]:
+        """What a later run of the job must be given too."""
+        given = {"proxy": self.proxies, "cookies": self._has_cookie_file, "login": self.logins}
+        return [kind for kind, value in given.items() if value]
+
+    def is_downgrade(self, url: str) -> bool:
+        """Whether credentials given for https would travel to `url` in the clear."""
+        if not self.logged_in or not url.startswith("http:"):
+            return False
+        labels = hostname_of(url).split(".")
+        return any(".".join(labels[start:]) in self._secure_hosts for start in range(len(labels)))
+
+    def authorization(self, url: str) -> str | None:
+        login = self.logins.get(site_of(url)) if self.logins else None
+        if login is None or self.is_downgrade(url):
+            return None
+        return "Basic " + b64encode(":".join(login).encode()).decode()
+
+    def proxy_for(self, url: str) -> str | None:
+        """The next proxy that is not resting, or else the one that has rested longest."""
+        if not self.proxies:
+            proxy = self.system_proxies.get(url.partition(":")[0])
+            return None if not proxy or _bypasses_proxy(url.split("/", 3)[2]) else proxy
+        self._turn += 1
+        awake = self._awake()
+        return awake[self._turn % len(awake)] if awake else min(self._resting, key=self._resting.__getitem__)
+
+    def rest(self, proxy: str) -> bool:
+        """Take a failing proxy out of turn for a while. Returns whether another is there to try."""
+        if proxy in self.proxies:
+            self._resting[proxy] = time.monotonic() + PROXY_REST
+        return bool(self._awake())
+
+    def _awake(self) -> list[str]:
+        now = time.monotonic()
+        return [proxy for proxy in self.proxies if self._resting.get(proxy, 0) <= now]
+
+    @property
+    def has_cookies(self) -> bool:
+        return self._cookies is not None
+
+    @property
+    def cookies(self) -> "CookiesMiddleware":
+        """Scrapy's cookie handling, loaded with the first cookie."""
+        if self._cookies is None:
+            # Use the Public Suffix List that tldextract ships, rather than download one.
+            os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
+            from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
+
+            self._cookies = CookiesMiddleware()
+            # As in a browser, a cookie that names no domain is not sent to subdomains.
+            policy = DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
+            self._cookies.jars[None] = CookieJar(policy)
+        return self._cookies
+
+    def all_cookies(self) -> list[Cookie]:
+        return [cookie for cookie in self.cookies.jars[None] if not cookie.is_expired()] if self._cookies else []
+
+    def set_cookies(self, cookies: Iterable[Cookie]) -> None:
+        for cookie in cookies:
+            self.cookies.jars[None].set_cookie(cookie)

@@ -1,0 +1,89 @@
+"""Scrapy settings. docs/reference.md says what each default is for."""
+
+from typing import Any
+
+from sitecrawler import __version__
+
+BOT_NAME = "sitecrawler"
+SPIDER_MODULES = ["sitecrawler.spiders"]
+NEWSPIDER_MODULE = "sitecrawler.spiders"
+COMMANDS_MODULE = "sitecrawler.commands"
+
+USER_AGENT = f"sitecrawler/{__version__} (a whole-site crawler built on Scrapy)"
+ROBOTSTXT_OBEY = True
+CONCURRENT_REQUESTS = 100
+CONCURRENT_REQUESTS_PER_DOMAIN = 4
+DOWNLOAD_DELAY_JITTER = 0
+DOWNLOAD_TIMEOUT = 30
+DOWNLOAD_MAXSIZE = 64 * 1024 * 1024
+DOWNLOAD_WARNSIZE = 0
+DOWNLOAD_VERIFY_CERTIFICATES = True
+RESPONSE_MAX_ACTIVE_SIZE = 32 * 1024 * 1024
+RETRY_TIMES = 2
+PLAYWRIGHT_MAX_PAGES_PER_CONTEXT = 8
+
+JOB_DATABASE = None
+JOB_LEASE_SECONDS = 60
+
+# Both listen on a port and run Python for whoever connects.
+TELNETCONSOLE_ENABLED = False
+REMOTE_CONTROL_ENABLED = False
+
+FEED_MODE = "append"
+FEED_EXPORT_ENCODING = "utf-8"
+
+LOG_LEVEL = "WARNING"
+LOG_VERSIONS: list[str] = []
+LOG_LEVELS = {
+    # What these warn of is recorded as the page's error.
+    "scrapy.core.downloader.handlers": "ERROR",
+    "scrapy.downloadermiddlewares.httpcompression": "ERROR",
+    "scrapy-playwright": "CRITICAL",
+    "trafilatura": "CRITICAL",
+}
+
+# `SiteSpider` merges these into its settings, so a project's own ITEM_PIPELINES adds to them, and
+# `scrapy shell` and other spiders keep Scrapy's stock components.
+site_spider_components: dict[str, Any] = {
+    "SCHEDULER": "sitecrawler.frontier.scheduler.JobScheduler",
+    "DUPEFILTER_CLASS": "sitecrawler.frontier.dupefilter.JobDupeFilter",
+    "REQUEST_FINGERPRINTER_CLASS": "sitecrawler.frontier.dupefilter.UrlFingerprinter",
+    "LOG_FORMATTER": "sitecrawler.extensions.logs.PageLogFormatter",
+    "PLAYWRIGHT_BROWSER_PROVIDER": "sitecrawler.browser.finding.FindingBrowserProvider",
+    "DOWNLOAD_HANDLERS": {
+        "http": "sitecrawler.middlewares.handler.PageDownloadHandler",
+        "https": "sitecrawler.middlewares.handler.PageDownloadHandler",
+        **dict.fromkeys(("data", "file", "ftp", "s3")),
+    },
+    "DOWNLOADER_MIDDLEWARES": {
+        "sitecrawler.middlewares.manners.MannersMiddleware": 40,
+        "sitecrawler.middlewares.access.AccessMiddleware": 700,
+        "sitecrawler.middlewares.private.PrivateNetworkMiddleware": 760,
+        # The frontier and the middlewares above do the work of these.
+        "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
+        "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
+        "scrapy.downloadermiddlewares.uriuserinfo.UriUserInfoMiddleware": None,
+        "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
+        "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": None,
+    },
+    "SPIDER_MIDDLEWARES": {
+        # These drop links unrecorded, or work on each link for what the frontier does once per fetch.
+        "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
+        "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
+        "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
+        "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
+        "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
+    },
+    "ITEM_PIPELINES": {
+        "sitecrawler.pipelines.text.TextFilePipeline": 990,
+        "sitecrawler.pipelines.lists.UrlListPipeline": 995,
+    },
+    "EXTENSIONS": {
+        "sitecrawler.extensions.items.ItemKeeper": 0,
+        "sitecrawler.extensions.progress.ProgressDisplay": 0,
+        "sitecrawler.extensions.feeds.JobFeedExporter": 10,
+        "scrapy.extensions.feedexport.FeedExporter": None,
+        "scrapy.extensions.spiderstate.SpiderState": None,  # it keeps a pickle outside the job's transactions
+    },
+    "FEED_EXPORTERS": {"csv": "sitecrawler.extensions.exporters.SpreadsheetExporter"},
+}
