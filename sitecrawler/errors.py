@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+INTERRUPTED = 130  # the exit status after Ctrl-C
+
 
 class UserError(Exception):
     """The work cannot be done, for a reason that the user can put right."""

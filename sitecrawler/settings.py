@@ -1,8 +1,12 @@
 """Scrapy settings. docs/reference.md says what each default is for."""
 
+import os
 from typing import Any
 
 from sitecrawler import __version__
+
+# Scrapy's cookie handling would download the Public Suffix List. This makes it use tldextract's own copy.
+os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
 
 BOT_NAME = "sitecrawler"
 SPIDER_MODULES = ["sitecrawler.spiders"]
@@ -24,6 +28,7 @@ PLAYWRIGHT_MAX_PAGES_PER_CONTEXT = 8
 
 JOB_DATABASE = None
 JOB_LEASE_SECONDS = 60
+RDAP_SERVER = None
 
 # Both listen on a port and run Python for whoever connects.
 TELNETCONSOLE_ENABLED = False
@@ -83,6 +88,8 @@ site_spider_components: dict[str, Any] = {
         "sitecrawler.extensions.progress.ProgressDisplay": 0,
         "sitecrawler.extensions.feeds.JobFeedExporter": 10,
         "scrapy.extensions.feedexport.FeedExporter": None,
+        "scrapy.extensions.telnet.TelnetConsole": None,
+        "scrapy.extensions.remote_control.RemoteControl": None,
         "scrapy.extensions.spiderstate.SpiderState": None,  # it keeps a pickle outside the job's transactions
     },
     "FEED_EXPORTERS": {"csv": "sitecrawler.extensions.exporters.SpreadsheetExporter"},

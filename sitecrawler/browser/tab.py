@@ -10,7 +10,7 @@ from typing import Any
 from playwright.async_api import CDPSession, Error, Page
 
 from sitecrawler.browser.traffic import Traffic
-from sitecrawler.browser.values import Actions, Document, RenderError, Rendering
+from sitecrawler.browser.values import Actions, DataError, Document, RenderError, Rendering
 from sitecrawler.extract.scripts import PLACEHOLDER, PLACEHOLDER_LENGTH
 from sitecrawler.policy.recent import Recent
 from sitecrawler.policy.urls import origin_of
@@ -100,7 +100,7 @@ class Tab:
         await self._call("freeze")
         cookies = await self.page.context.cookies(self._document.url) if look["cookies"] or navigated_to else []
         if look["placeholder"] and not navigated_to and (self._traffic.failed or not complete):
-            raise RenderError("the page's data did not load" if complete else "timed out in the browser")
+            raise DataError("the page's data did not load") if complete else RenderError("timed out in the browser")
         return Rendering(look["html"], navigated_to, complete and not self._traffic.failed, cookies)
 
     async def _wait_until_ready(self, actions: Actions, deadline: float) -> dict[str, Any]:

@@ -12,6 +12,10 @@ class RenderError(Exception):
     """The page could not be rendered. The message is stored as its error."""
 
 
+class DataError(RenderError):
+    """The page shows nothing because one of its own requests failed. Another try may do better."""
+
+
 @dataclass(frozen=True)
 class Document:
     """A page that was fetched over HTTP. The browser is given it rather than asking the host again."""

@@ -9,29 +9,26 @@ from typing import Any
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
-from sitecrawler.errors import ArgumentError, UserError, suggest
-from sitecrawler.terminal import Terminal
+from sitecrawler.commands._base import reporting_errors
+from sitecrawler.errors import ArgumentError, suggest
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 _SECONDS_TO_LAND = 1  # for the requests in flight; the rest are fetched again by the next run
 
 
 class Command(crawl.Command):
+    @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
         from sitecrawler.spiders.site import SiteSpider
 
         process = self.crawler_process
         assert isinstance(process, AsyncCrawlerProcess)
-        try:
-            if len(args) != 1 or args[0] not in process.spider_loader.list():
-                raise _wrong_words(args, process.spider_loader.list())
-            if issubclass(process.spider_loader.load(args[0]), SiteSpider):
-                self.exitcode = self._crawl(process, args[0], opts)
-            else:
-                super().run(args, opts)
-        except UserError as error:
-            Terminal().say(f"Error: {error}")
-            self.exitcode = error.exit_status
+        if len(args) != 1 or args[0] not in process.spider_loader.list():
+            raise _wrong_words(args, process.spider_loader.list())
+        if issubclass(process.spider_loader.load(args[0]), SiteSpider):
+            self.exitcode = self._crawl(process, args[0], opts)
+        else:
+            super().run(args, opts)
 
     def _crawl(self, process: AsyncCrawlerProcess, spider: str, opts: Namespace) -> int:
         from sitecrawler.run.summary import conclude

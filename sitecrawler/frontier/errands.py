@@ -7,7 +7,7 @@ import time
 from typing import TYPE_CHECKING
 
 from scrapy import Request
-from scrapy.http import Response, TextResponse
+from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
 from sitecrawler.errors import UserError
@@ -43,15 +43,15 @@ class Errands:
     async def read_robots(self, lane: Lane, origin: str, found_on: str | None) -> None:
         frontier = self._frontier
         lists_sitemaps = self._run.options.sitemap and self._run.scope.has_seed_on(origin + "/")
-        text, fault = await self._robots_text(lane, origin, found_on) if self._obey or lists_sitemaps else ("", None)
-        if text is None:
+        body, fault = await self._robots_body(lane, origin, found_on) if self._obey or lists_sitemaps else (b"", None)
+        if body is None:
             return
-        rules = Robots(text, self._agent)
+        rules = Robots(body, self._agent)
         if lists_sitemaps and not fault:
             for url in rules.sitemaps(origin):
                 frontier.add_root(url, SITEMAP_DEPTH)
         if not self._obey:
-            rules = Robots("", self._agent)
+            rules = Robots(b"", self._agent)
         lane.rules[origin] = Rules(rules, fault, time.monotonic() + (_UNREACHABLE_FOR if fault else robots.MAX_AGE))
         if len(lane.rules) == 1 and not fault:
             frontier.batch.robots[lane.host] = rules.digest
@@ -61,47 +61,47 @@ class Errands:
             self._told_of_pace += 1
             self._run.terminal.say(f"{lane.site}: one request every {lane.pace.delay:g} s ({source}).")
 
-    async def _robots_text(self, lane: Lane, origin: str, found_on: str | None) -> tuple[str | None, Fault | None]:
-        """The text is None if the host was given up on."""
+    async def _robots_body(self, lane: Lane, origin: str, found_on: str | None) -> tuple[bytes | None, Fault | None]:
+        """The body is None if the host was given up on."""
         has_answered = any(origin_of(url) == origin for url, _ in lane.witnesses)
         earlier = lane.rules.get(origin)
         started, failures = time.monotonic(), 0
         while True:
             timeout = self._timeout if has_answered else self._first_timeout
             answer = await self._follow(lane, origin + "/robots.txt", found_on, timeout)
-            if isinstance(answer, str):
+            if isinstance(answer, bytes):
                 return answer, None
             if earlier and not earlier.fault:
-                return earlier.robots.text, None  # RFC 9309, 2.4: while it is unreachable the old one stands
+                return earlier.robots.body, None  # RFC 9309, 2.4: while it is unreachable the old one stands
             failures += 1
             if not self._obey:
-                return "", None
+                return b"", None
             if not answer.text.startswith("HTTP") and not has_answered:
                 hopeless = answer.cause in (Cause.TIMEOUT, Cause.CERTIFICATE) or not answer.transient
                 may_fall_back = origin.startswith("https:") and lane.site in self._run.http_fallback
                 if hopeless or may_fall_back or failures > self._frontier.retry_times:
-                    return "", answer
+                    return b"", answer
             elif failures == 2:
                 self._run.terminal.say(f"{lane.site}: waiting, because robots.txt cannot be read ({answer.text}).")
             if not await self._wait(lane, started, failures, f"robots.txt: {answer.text}"):
                 return None, None
 
-    async def _follow(self, lane: Lane, url: str, found_on: str | None, timeout: float) -> str | Fault:
+    async def _follow(self, lane: Lane, url: str, found_on: str | None, timeout: float) -> bytes | Fault:
         for _ in range(robots.MAX_REDIRECTS + 1):
             answer = await self._fetch(lane, url, found_on, timeout)
             if isinstance(answer, Fault):
-                return answer if answer.transient or answer.cause else ""
+                return answer if answer.transient or answer.cause else b""
+            if 200 <= answer.status < 300:
+                return answer.body
             if answer.status not in REDIRECT_STATUSES:
-                break
+                fault = fault_of_status(answer.status)
+                return fault if fault.transient else b""
             found_on, target = url, redirect_target(answer)
             # Another site is asked only for what is plainly the same file.
             if target is None or (site_of(target) != lane.site and not path_of(target).endswith("robots.txt")):
-                return ""
+                return b""
             url = target
-        if 200 <= answer.status < 300:
-            return TextResponse(url, body=answer.body[: robots.MAX_BYTES], encoding="utf-8").text
-        fault = fault_of_status(answer.status)
-        return fault if fault.transient else ""
+        return b""
 
     async def ask_witness(self, lane: Lane, suspicion: Likeness) -> None:
         """Settle the lane's doubted replies. If the host is down, stay until it is back."""

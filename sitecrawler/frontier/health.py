@@ -31,7 +31,8 @@ class Health:
             return not likeness.alarming
         if lane.witnesses and lane.witnesses[0][1] == likeness.signature:
             return True  # asking the witness could tell nothing
-        verdict = task.verdict = asyncio.get_running_loop().create_future()
+        verdict: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        task.verdict = verdict
         frontier.end_alone(task)
         frontier.mark_unsaved(task, not likeness.alarming)
         self._holding.add(lane)

@@ -4,27 +4,23 @@ from __future__ import annotations
 
 import asyncio
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlsplit
 
 from scrapy.http import HtmlResponse, TextResponse
 
 from sitecrawler.browser import installing
 from sitecrawler.browser.browser import Browser
-from sitecrawler.browser.values import Actions, Document, NoBrowserError, RenderError, Rendering
+from sitecrawler.browser.values import Actions, DataError, NoBrowserError, RenderError, Rendering
 from sitecrawler.errors import UserError
 from sitecrawler.extract.page import Page
+from sitecrawler.frontier.documents import document_of, keep_cookies
 from sitecrawler.frontier.replies import Reply, examine
 from sitecrawler.frontier.task import Task
 from sitecrawler.policy.rendering import Plan, pattern_of, shows_more
 from sitecrawler.policy.replies import Fault, names_a_file
-from sitecrawler.policy.urls import origin_of, referer_header, resolve, site_of
-from sitecrawler.run.userfiles import make_cookie
+from sitecrawler.policy.urls import resolve
 
 if TYPE_CHECKING:
     from sitecrawler.frontier.frontier import Frontier
-
-# These describe the transfer, or have had their effect.
-_DROPPED_HEADERS = frozenset({"content-type", "content-length", "content-encoding", "transfer-encoding", "set-cookie"})
 
 
 class PostponedError(Exception):
@@ -86,15 +82,15 @@ class Renderer:
         try:
             rendering = await work
         except RenderError as error:
-            retried = "did not load" in str(error)
-            return Reply(response, static.media_type, Fault(str(error), retried, final_for_this_run=not retried)), False
+            fault = Fault(str(error), transient=isinstance(error, DataError), final_for_this_run=True)
+            return Reply(response, static.media_type, fault), False
         except asyncio.CancelledError:
             raise PostponedError from None
         finally:
             self._under_way.discard(work)
             lane.rendering -= 1
             frontier.wake(lane)
-        self._keep_cookies(rendering)
+        keep_cookies(rendering, self._run.access)
         target = resolve(rendering.navigated_to) if rendering.navigated_to else None
         if target and not names_a_file(target):
             return Reply(response, static.media_type, redirect=target, rendered=True), True
@@ -108,7 +104,7 @@ class Renderer:
         return reply, rendering.complete
 
     async def _in_browser(self, task: Task, response: TextResponse, *, needed: bool) -> Rendering:
-        document = self._document(task, response)
+        document = document_of(response, task.lease.referrer, self._run.access)
         try:
             return await self._browser.render(document)
         except NoBrowserError as error:
@@ -133,60 +129,6 @@ class Renderer:
         finally:
             frontier.holds -= 1
             frontier.wake()
-
-    def _document(self, task: Task, response: TextResponse) -> Document:
-        access, lease = self._run.access, task.lease
-        headers = [
-            (name.decode("latin-1"), value.decode("latin-1"))
-            for name, values in response.headers.items()
-            if name.decode("latin-1").lower() not in _DROPPED_HEADERS
-            for value in values
-        ]
-        charset = {"cp932": "shift_jis", "cp949": "euc-kr", "big5hkscs": "big5", "cp874": "windows-874"}.get(
-            response.encoding, response.encoding.replace("_", "-")
-        )
-        context: dict[str, Any] = {}
-        if (
-            proxy := access.proxy_for(lease.url)
-            if access.proxies
-            else access.system_proxies.get(lease.url.partition(":")[0])
-        ):
-            parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
-            context["proxy"] = {"server": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"}
-            if parts.username:
-                context["proxy"] |= {"username": unquote(parts.username), "password": unquote(parts.password or "")}
-            if not access.proxies and (bypass := access.system_proxies.get("no")):
-                context["proxy"]["bypass"] = bypass
-        if access.authorization(lease.url):
-            user, password = access.logins[site_of(lease.url)]
-            context["http_credentials"] = {"username": user, "password": password, "origin": origin_of(lease.url)}
-        cookies = [
-            {
-                "name": cookie.name,
-                "value": cookie.value or "",
-                "domain": "localhost" if cookie.domain == "localhost.local" else cookie.domain,
-                "path": cookie.path,
-                "secure": cookie.secure or access.is_downgrade(f"http://{cookie.domain.lstrip('.')}/"),
-            }
-            for cookie in access.all_cookies()
-        ]
-        return Document(
-            url=lease.url,
-            status=response.status,
-            headers=[*headers, ("Content-Type", f"text/html; charset={charset}")],
-            body=response.body,
-            referrer=lease.referrer and referer_header(lease.referrer, lease.url),
-            cookies=cookies,
-            context=context,
-        )
-
-    def _keep_cookies(self, rendering: Rendering) -> None:
-        self._run.access.set_cookies(
-            make_cookie(
-                c["name"], c["value"], c["domain"], c["path"], subdomains=c["domain"][0] == ".", secure=c["secure"]
-            )
-            for c in rendering.cookies
-        )
 
     def stop(self) -> None:
         for work in self._under_way:

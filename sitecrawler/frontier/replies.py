@@ -28,7 +28,7 @@ _BROKEN_TRANSFERS = (
 
 @dataclass(slots=True)
 class Reply:
-    """At most one of `fault`, `redirect`, `page` and `sitemap` is set. With none, it is a file, or the page is unchanged."""
+    """At most one of `fault`, `redirect`, `page` and `sitemap` is set. With none, it is a file or a 304."""
 
     response: Response | None = None
     media_type: str | None = None

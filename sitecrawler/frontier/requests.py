@@ -85,7 +85,7 @@ class RequestCodec:
         name: str = getattr(callback, "__name__", "")
         if getattr(self._spider, name, None) != callback:
             raise UserError(
-                f"The request for {request.url} cannot be stored: its callback {name or callback} is no method of the spider.",
+                f"The request for {request.url} cannot be stored: its callback {name} is not a spider method.",
                 fix="Use a method, and pass values in cb_kwargs.",
             )
         return name

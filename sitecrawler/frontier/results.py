@@ -49,21 +49,21 @@ def result_of(task: Task, reply: Reply, extraction: Extraction) -> Result:
 def item_of(task: Task, result: Result, page: Page | None, extraction: Extraction) -> dict[str, Any]:
     lease = task.lease
     return (
-        dict(
-            url=lease.url,
-            outcome=result.outcome.value,
-            status=result.status,
-            depth=clicks(lease.depth),
-            referrer=lease.referrer,
-            title=result.title,
-            content_type=result.content_type,
-            text_file=page and extraction.extension and text_file_name(lease.url, lease.key, extraction.extension),
-            rendered=result.rendered,
-            redirect_to=result.redirect_to,
-            duplicate_of=None,
-            error=result.error,
-            fetched_at=result.fetched_at,
-        )
+        {
+            "url": lease.url,
+            "outcome": result.outcome.value,
+            "status": result.status,
+            "depth": clicks(lease.depth),
+            "referrer": lease.referrer,
+            "title": result.title,
+            "content_type": result.content_type,
+            "text_file": page and extraction.extension and text_file_name(lease.url, lease.key, extraction.extension),
+            "rendered": result.rendered,
+            "redirect_to": result.redirect_to,
+            "duplicate_of": None,
+            "error": result.error,
+            "fetched_at": result.fetched_at,
+        }
         | {name: list(page.fields[name]) if page else [] for name in extraction.fields}
         | {"text": page and page.text}
     )

@@ -93,7 +93,7 @@ class JobScheduler(BaseScheduler):
             url,
             frontier.host_key(site_of(url)),
             depth,
-            visit and visit.task.lease.key,
+            visit.task.lease.key if visit else None,
             frontier.scope.skip_reason(url, depth),
             visit is not None and visit.barren,
             frontier.codec.encode(request, key),

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,7 +90,8 @@ class Job:
     def _create_tables(self, connection: Connection) -> None:
         engines.lock_for_creation(connection)
         self.db.schema.metadata.create_all(connection)
-        self.db.insert(connection, self.db.schema.meta, [{"name": "format", "value": str(FORMAT)}])
+        facts = [("format", FORMAT), ("identity", secrets.randbits(62))]
+        self.db.insert(connection, self.db.schema.meta, [{"name": name, "value": str(value)} for name, value in facts])
 
     def _check_format(self, connection: Connection) -> bool:
         tables = set(inspect(connection).get_table_names())

@@ -108,7 +108,7 @@ class Queue:
         rows: list[Any] = []
         for host, count in wanted.items():
             rows += connection.execute(self._pick, {"wanted": host, "count": count}).all()
-        earlier = {}
+        earlier: dict[int, Earlier] = {}
         for some in chunks(rows):
             keys = [row[0] for row in some]
             connection.execute(self._set, {"keys": keys, "state": State.LEASED.value, "worker": self.worker})

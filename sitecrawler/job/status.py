@@ -32,12 +32,12 @@ def count_skipped(db: Database) -> dict[str, int]:
     urls, results = db.schema.urls, db.schema.results
     has_result = select(results.c.id).where(results.c.url_key == urls.c.url_key).exists()
     query = select(urls.c.reason, func.count()).where(urls.c.state == State.SKIPPED.value, ~has_result)
-    return {reason: count for reason, count in db.rows(query.group_by(urls.c.reason))}
+    return {row[0]: row[1] for row in db.rows(query.group_by(urls.c.reason))}
 
 
 def count_changes(db: Database) -> dict[str, int]:
     difference = db.schema.results.c.difference
-    found = {name: count for name, count in db.rows(select(difference, func.count()).group_by(difference))}
+    found = {row[0]: row[1] for row in db.rows(select(difference, func.count()).group_by(difference))}
     return {name: found.get(name, 0) for name in ("added", "changed", "removed")}
 
 
@@ -77,7 +77,7 @@ def story_of(db: Database, url: str) -> Story | None:
         step = db.rows(select(urls).where(urls.c.url_key == step.referrer))[0]
         path[step.url_key] = step.url
     results = db.rows(described(db).where(urls.c.url_key == row.url_key))
-    item = results[0]._asdict() | {"depth": clicks(row.depth)} if results else None
+    item: dict[str, Any] | None = results[0]._asdict() | {"depth": clicks(row.depth)} if results else None
     states = {State.SKIPPED: "skipped", State.DONE: "done"}
     return Story(
         url=row.url,

@@ -22,7 +22,7 @@ class AccessMiddleware:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         spider: Any = crawler.spider
-        return cls(spider.run.access, cookies=crawler.settings.getbool("COOKIES_ENABLED"))
+        return cls(spider.access, cookies=crawler.settings.getbool("COOKIES_ENABLED"))
 
     def process_request(self, request: Request) -> None:
         access, url, meta = self._access, request.url, request.meta

@@ -34,10 +34,9 @@ class PrivateNetworkMiddleware:
 
     async def process_response(self, request: Request, response: Response) -> Response:
         """A name can resolve differently the second time, so the address that answered is checked too."""
-        source = self._source(request)
-        if source and response.ip_address and not request.meta.get("proxy"):
-            if not may_follow(await self._look_up(source, request), [str(response.ip_address)]):
-                raise SkippedError(Skip.OFFSITE)
+        source = self._source(request) if response.ip_address and not request.meta.get("proxy") else None
+        if source and not may_follow(await self._look_up(source, request), [str(response.ip_address)]):
+            raise SkippedError(Skip.OFFSITE)
         return response
 
     def _source(self, request: Request) -> str | None:

@@ -4,6 +4,7 @@ import math
 import re
 
 from protego import Protego
+from w3lib.encoding import html_to_unicode
 
 from sitecrawler.policy.urls import digest, resolve
 
@@ -15,13 +16,20 @@ _STRAY = re.compile(r"[\ufeff\ufffd\u200b\x00-\x08\x0e-\x1f]|ï»¿")
 
 
 class Robots:
-    def __init__(self, text: str, user_agent: str) -> None:
-        self.text = _STRAY.sub("", text)
+    def __init__(self, body: bytes, user_agent: str) -> None:
+        self.body = body[:MAX_BYTES]
+        self.text = _STRAY.sub("", html_to_unicode("charset=utf-8", self.body)[1])
         self._rules = Protego.parse(self.text)
         self._agent = user_agent
         self.digest = digest(f"{user_agent}\n{self.text}")
         delay = self._rules.crawl_delay(user_agent) or 0.0
         self.delay: float = delay if math.isfinite(delay) else 0.0
+
+    def disallowed(self) -> list[str]:
+        """The file's Disallow patterns that bind this crawler."""
+        patterns = dict.fromkeys(re.findall(r"^\s*disallow\s*:\s*([^\s#]+)", self.text, re.I | re.M))
+        examples = {pattern: "/" + pattern.replace("*", "x").rstrip("$").lstrip("/") for pattern in patterns}
+        return [pattern for pattern, path in examples.items() if not self.allows("http://host" + path)]
 
     def allows(self, url: str) -> bool:
         return not self.text or bool(self._rules.can_fetch(url.partition("#")[0], self._agent))

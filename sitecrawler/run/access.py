@@ -1,6 +1,5 @@
 """A run's proxies, log-ins and cookies. They live in memory only."""
 
-import os
 import time
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
@@ -87,8 +86,6 @@ class Access:
     def cookies(self) -> "CookiesMiddleware":
         """Scrapy's cookie handling, loaded with the first cookie."""
         if self._cookies is None:
-            # Use the Public Suffix List that tldextract ships, rather than download one.
-            os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
             from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 
             self._cookies = CookiesMiddleware()

@@ -105,7 +105,7 @@ class Run:
         if job.db.shared:
             job.mark_shared()
         recipe.spider, recipe.needs = spider, self.access.kinds()
-        recipe.seed, recipe.seeds = recipe.seed or (seed and seed.text), [each.text for each in listed]
+        recipe.seed, recipe.seeds = recipe.seed or (seed.text if seed else None), [each.text for each in listed]
         recipe.save(job.db)
         self.http_fallback = {site_of(s.url) for s in self.seeds if s.may_use_http and not self.access.logged_in}
         self.scope = Scope(

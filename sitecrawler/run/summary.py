@@ -2,7 +2,7 @@
 
 import os
 
-from sitecrawler.errors import UserError
+from sitecrawler.errors import INTERRUPTED, UserError
 from sitecrawler.job import status
 from sitecrawler.job.items import survey_items
 from sitecrawler.job.job import Job
@@ -12,9 +12,15 @@ from sitecrawler.policy.scope import Skip
 from sitecrawler.run.run import Run
 from sitecrawler.terminal import command_line
 
-INTERRUPTED = 130
-
 _MOST_PROBLEMS = 5
+_SKIPS: dict[str | None, str] = {
+    Skip.OFFSITE: "it is outside the scope; widen it with -a scope=domain or any",
+    Skip.DEPTH: "it is more clicks away than DEPTH_LIMIT",
+    Skip.FILTERED: "allow, deny or follow leaves it out, or it would log the crawl out",
+    Skip.ROBOTS: "the site's robots.txt forbids it",
+    Skip.TRAP: "it looks like part of an endless set of URLs; -a traps=off follows it",
+    Skip.TOO_LONG: "it is longer than URLLENGTH_LIMIT",
+}
 _ADVICE = {
     Cause.CERTIFICATE: "If you trust this site anyway, add -s DOWNLOAD_VERIFY_CERTIFICATES=False",
     Cause.CONNECTION: "Check the address, its port and its scheme, and that the site is up.",
@@ -64,6 +70,26 @@ def describe_counts(job: Job) -> tuple[dict[str, int], list[str]]:
     return counts, lines
 
 
+def describe_story(story: Story) -> list[str]:
+    item = story.item or {}
+    why = f"{story.reason} ({_SKIPS[story.reason]})" if story.reason in _SKIPS else story.reason
+    facts = {
+        "why": why,
+        "depth": "none: only a sitemap leads here" if story.depth is None else story.depth,
+        **{
+            name: item.get(name)
+            for name in ("status", "title", "text_file", "redirect_to", "duplicate_of", "fetched_at")
+        },
+    }
+    path = [f"  {step}. {url}" for step, url in enumerate(story.path)]
+    return [
+        f"{story.url}: {story.state}",
+        *(f"{k}: {v}" for k, v in facts.items() if v not in (None, "")),
+        "path:",
+        *path,
+    ]
+
+
 def unmatched_fields(job: Job, fields: list[str]) -> list[str]:
     matched = survey_items(job.db, fields).matched if fields else set()
     return [f"field.{name} matched no page. Check its selector." for name in fields if name not in matched]
@@ -72,10 +98,10 @@ def unmatched_fields(job: Job, fields: list[str]) -> list[str]:
 def _summarise(run: Run) -> None:
     job = run.job
     counts, lines = describe_counts(job)
-    if not (counts["saved"] or counts["file"] or counts["pending"] or run.problems or run.interrupted):
-        if problem := _why_nothing(status.seed_stories(job.db)):
-            run.problems.append(problem)
-            return
+    got_nothing = not (counts["saved"] or counts["file"] or counts["pending"] or run.problems or run.interrupted)
+    if got_nothing and (problem := _why_nothing(status.seed_stories(job.db))):
+        run.problems.append(problem)
+        return
     unfinished = counts["pending"] or run.interrupted or run.problems
     lines[0] = f"{'Stopped' if unfinished else 'Finished'}: {lines[0]}"
     if run.kept:

@@ -19,6 +19,7 @@ from sitecrawler.job.status import answered
 from sitecrawler.policy.options import ARGUMENTS, FIELD_PREFIX
 from sitecrawler.policy.scope import SITEMAP_DEPTH
 from sitecrawler.policy.urls import origin_of, site_of
+from sitecrawler.run.access import Access
 from sitecrawler.run.run import Run
 from sitecrawler.spiders.links import ResolvedLink, SiteLinkExtractor
 
@@ -33,6 +34,7 @@ class SiteSpider(CrawlSpider):
     outage_patience: float = 600
 
     run: Run
+    access: Access
     frontier: Frontier
 
     @classmethod
@@ -43,7 +45,13 @@ class SiteSpider(CrawlSpider):
         } | defaults.site_spider_components
         for name, value in ours.items():
             if isinstance(value, dict):
-                settings.set(name, value | settings.getdict(name), settings.getpriority(name) or 0)
+                # Scrapy imports a component even to switch it off, so those are taken out of its own list.
+                stock = settings.get(f"{name}_BASE") or {}
+                for path in [path for path, order in value.items() if order is None]:
+                    stock.pop(path, None)
+                value = {path: order for path, order in value.items() if order is not None}
+                # One above, because the runner applies the project's own settings once more.
+                settings.set(name, value | settings.getdict(name), (settings.getpriority(name) or 0) + 1)
             elif not settings.getpriority(name):
                 settings.set(name, value, "project")
 
@@ -63,6 +71,7 @@ class SiteSpider(CrawlSpider):
             domains=getattr(spider, "allowed_domains", None) or (),
             needs_seed=cls.start is SiteSpider.start,
         )
+        spider.access = spider.run.access
         spider.frontier = Frontier(crawler, spider, spider.run)
         crawler.signals.connect(spider.run.close, signals.engine_stopped)
         return spider

@@ -1,0 +1,60 @@
+"""What the commands that read a job share.
+
+Scrapy imports every command at each start, so each imports what it needs only when it runs.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scrapy.commands import ScrapyCommand
+from scrapy.exceptions import UsageError
+
+from sitecrawler.errors import INTERRUPTED, UserError
+from sitecrawler.terminal import Terminal
+
+if TYPE_CHECKING:
+    from sitecrawler.job.job import Job
+
+
+def reporting_errors(run: Callable[[Any, list[str], Namespace], None]) -> Callable[[Any, list[str], Namespace], None]:
+    """For a command's `run`: a user's error becomes a message and an exit status."""
+
+    def guarded(command: ScrapyCommand, args: list[str], opts: Namespace) -> None:
+        try:
+            run(command, args, opts)
+        except UserError as error:
+            Terminal().say(f"Error: {error}")
+            command.exitcode = error.exit_status
+        except KeyboardInterrupt:
+            command.exitcode = INTERRUPTED
+        except BrokenPipeError:  # as after `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    return guarded
+
+
+@contextmanager
+def open_job(
+    command: ScrapyCommand, args: list[str], *, least: int = 1, most: int = 1
+) -> Iterator[tuple[Job, Terminal]]:
+    """The job that the first argument names. It takes no lock, so it may be running."""
+    from sitecrawler.job.job import Job
+    from sitecrawler.run.memory import server_of
+
+    if not least <= len(args) <= most:
+        raise UsageError
+    assert command.settings is not None
+    job, terminal = Job(Path(args[0]), server_of(command.settings)), Terminal()
+    try:
+        job.require()
+        yield job, terminal
+    finally:
+        terminal.clear()
+        job.close()

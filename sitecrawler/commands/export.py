@@ -1,0 +1,70 @@
+"""`scrapy export`."""
+
+import asyncio
+from argparse import Namespace
+from typing import Any
+
+from scrapy import Spider
+from scrapy.commands import BaseRunSpiderCommand
+from scrapy.crawler import Crawler
+from scrapy.spiderloader import get_spider_loader
+from scrapy.statscollectors import MemoryStatsCollector
+
+from sitecrawler.commands._base import open_job, reporting_errors
+from sitecrawler.errors import ArgumentError, suggest
+
+
+class Command(BaseRunSpiderCommand):
+    requires_crawler_process = False
+
+    def syntax(self) -> str:
+        return "JOB [-o FEED] [-a text=MODE] [-a field.NAME=SELECTOR]"
+
+    def short_desc(self) -> str:
+        return "Write a job's feeds, lists and text files again, with no network"
+
+    @reporting_errors
+    def run(self, args: list[str], opts: Namespace) -> None:
+        from sitecrawler.extensions.feeds import JobFeedExporter
+        from sitecrawler.job.feedfiles import FeedFiles
+        from sitecrawler.job.folder import update_folder
+        from sitecrawler.job.recipe import Recipe
+        from sitecrawler.policy.options import FIELD_PREFIX
+        from sitecrawler.run.feedcheck import check_feeds
+        from sitecrawler.run.memory import check_settings, merge_settings
+        from sitecrawler.run.summary import describe_counts, unmatched_fields
+
+        for name in opts.spargs:
+            if name != "text" and not name.startswith(FIELD_PREFIX):
+                raise ArgumentError(f"export has no argument named {name}.", fix=suggest(name, ["text", "field.NAME"]))
+        with open_job(self, args) as (job, terminal):
+            recipe = Recipe.load(job.db)
+            recipe.update_arguments(opts.spargs)
+            fields = list(recipe.extraction().fields)
+            crawler, spider = self._idle_crawler(recipe.spider)
+            check_settings(crawler.settings)
+            # On a copy: a feed or a setting that is given here is for this export only.
+            merge_settings(Recipe.load(job.db), crawler.settings, job.folder)
+            notes: list[str] = []
+            files = FeedFiles(job, notes)
+            check_feeds(crawler.settings, files, fields, extended=True)
+            job.folder.mkdir(parents=True, exist_ok=True)
+            recipe.save(job.db)
+            update_folder(job, terminal.progress, notes)
+            written = []
+            if crawler.settings.getdict("FEEDS"):
+                written = asyncio.run(JobFeedExporter(crawler).write(spider, files, terminal.progress))
+            lines = [f"Exported: {describe_counts(job)[1][0]}", *unmatched_fields(job, fields), *notes]
+            terminal.say("\n".join([*lines, f"Lists and text: {job.folder}", *(f"Feed: {each}" for each in written)]))
+
+    def _idle_crawler(self, name: str) -> tuple[Crawler, Spider]:
+        """What Scrapy's feed exporter needs, with the settings and the item classes of the job's spider."""
+        from sitecrawler.spiders.site import SiteSpider
+
+        assert self.settings is not None
+        loader = get_spider_loader(self.settings)
+        kind: Any = loader.load(name) if name in loader.list() else SiteSpider
+        crawler = Crawler(kind, self.settings)
+        crawler.stats = MemoryStatsCollector(crawler)
+        crawler.spider = Spider.from_crawler(crawler, name=name)
+        return crawler, crawler.spider

@@ -1,0 +1,27 @@
+"""`scrapy report`."""
+
+from argparse import Namespace
+
+from scrapy.commands import ScrapyCommand
+
+from sitecrawler.commands._base import open_job, reporting_errors
+from sitecrawler.terminal import show
+
+
+class Command(ScrapyCommand):
+    requires_crawler_process = False
+
+    def syntax(self) -> str:
+        return "JOB"
+
+    def short_desc(self) -> str:
+        return "Write a job's report as one HTML page"
+
+    @reporting_errors
+    def run(self, args: list[str], opts: Namespace) -> None:
+        from sitecrawler.job.report.page import write_report
+
+        notes: list[str] = []
+        with open_job(self, args) as (job, terminal):
+            path = write_report(job, terminal.progress, notes)
+        show("\n".join(notes) or f"Report: {path}")

@@ -1,0 +1,44 @@
+"""`scrapy status`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+from scrapy.commands import ScrapyCommand
+
+from sitecrawler.commands._base import open_job, reporting_errors
+from sitecrawler.errors import UserError
+from sitecrawler.terminal import show
+
+
+class Command(ScrapyCommand):
+    requires_crawler_process = False
+
+    def syntax(self) -> str:
+        return "JOB [URL] [--json]"
+
+    def short_desc(self) -> str:
+        return "Show a job's counts, or what became of one URL"
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("--json", action="store_true", help="print JSON")
+
+    @reporting_errors
+    def run(self, args: list[str], opts: Namespace) -> None:
+        from sitecrawler.job.status import story_of
+        from sitecrawler.policy.seeds import parse_seed
+        from sitecrawler.run.summary import describe_counts, describe_story
+
+        with open_job(self, args, most=2) as (job, _):
+            if len(args) == 1:
+                counts, lines = describe_counts(job)
+                show(json.dumps(counts) if opts.json else "\n".join(lines))
+                return
+            seed = parse_seed(args[1], "URL")
+            story = story_of(job.db, seed.url)
+            if story is None and seed.may_use_http:
+                story = story_of(job.db, "http" + seed.url.removeprefix("https"))
+            if story is None:
+                raise UserError(f"The job has not come across {seed.url}.", fix="No page that it has read links there.")
+            show(json.dumps(asdict(story)) if opts.json else "\n".join(describe_story(story)))

@@ -1,0 +1,40 @@
+"""`scrapy survey`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from scrapy.commands import ScrapyCommand
+from scrapy.exceptions import UsageError
+
+from sitecrawler.commands._base import reporting_errors
+from sitecrawler.terminal import show
+
+
+class Command(ScrapyCommand):
+    def syntax(self) -> str:
+        return "URL [--json]"
+
+    def short_desc(self) -> str:
+        return "Look at a site before a crawl: robots.txt, sitemaps, technologies, registration"
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("--json", action="store_true", help="print JSON")
+
+    @reporting_errors
+    def run(self, args: list[str], opts: Namespace) -> None:
+        from sitecrawler.policy.seeds import parse_seed
+        from sitecrawler.survey.spider import SurveySpider
+        from sitecrawler.survey.wording import describe, suggested_command
+
+        if len(args) != 1:
+            raise UsageError
+        assert self.crawler_process is not None
+        findings: dict[str, object] = {}
+        self.crawler_process.crawl(SurveySpider, seed=parse_seed(args[0], "URL"), findings=findings)
+        self.crawler_process.start()
+        if "registration" not in findings:
+            raise KeyboardInterrupt
+        findings["command"] = suggested_command(findings)
+        show(json.dumps(findings, indent=2) if opts.json else "\n".join(describe(findings)))
+        self.exitcode = int("error" in findings["page"])  # type: ignore[operator]

@@ -1,0 +1,76 @@
+"""A response, with the run's proxy, log-in and cookies, in the form that the browser takes."""
+
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from scrapy.http import TextResponse
+
+from sitecrawler.browser.values import Document, Rendering
+from sitecrawler.policy.urls import origin_of, referer_header, site_of
+from sitecrawler.run.access import Access
+from sitecrawler.run.userfiles import make_cookie
+
+# These describe the transfer, or have had their effect.
+_DROPPED_HEADERS = frozenset({"content-type", "content-length", "content-encoding", "transfer-encoding", "set-cookie"})
+# Python's names for encodings, where a browser knows another.
+_LABELS = {
+    "cp932": "shift_jis",
+    "cp949": "euc-kr",
+    "big5hkscs": "big5",
+    "cp874": "windows-874",
+    "iso2022_jp": "iso-2022-jp",
+}
+
+
+def document_of(response: TextResponse, referrer: str | None, access: Access) -> Document:
+    url = response.url
+    headers = [
+        (name.decode("latin-1"), value.decode("latin-1"))
+        for name, values in response.headers.items()
+        if name.decode("latin-1").lower() not in _DROPPED_HEADERS
+        for value in values
+    ]
+    charset = _LABELS.get(response.encoding, response.encoding.replace("_", "-"))
+    cookies = [
+        {
+            "name": cookie.name,
+            "value": cookie.value or "",
+            "domain": "localhost" if cookie.domain == "localhost.local" else cookie.domain,
+            "path": cookie.path,
+            "secure": cookie.secure or access.is_downgrade(f"http://{cookie.domain.lstrip('.')}/"),
+        }
+        for cookie in access.all_cookies()
+    ]
+    return Document(
+        url=url,
+        status=response.status,
+        headers=[*headers, ("Content-Type", f"text/html; charset={charset}")],
+        body=response.body,
+        referrer=referrer and referer_header(referrer, url),
+        cookies=cookies,
+        context=_context_options(url, access),
+    )
+
+
+def _context_options(url: str, access: Access) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    # The system's proxy applies even if the page itself bypasses it: what the page loads may not.
+    if proxy := access.proxy_for(url) if access.proxies else access.system_proxies.get(url.partition(":")[0]):
+        parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+        options["proxy"] = {"server": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"}
+        if parts.username:
+            options["proxy"] |= {"username": unquote(parts.username), "password": unquote(parts.password or "")}
+        if not access.proxies and (bypass := access.system_proxies.get("no")):
+            options["proxy"]["bypass"] = bypass
+    if access.authorization(url):
+        user, password = access.logins[site_of(url)]
+        options["http_credentials"] = {"username": user, "password": password, "origin": origin_of(url)}
+    return options
+
+
+def keep_cookies(rendering: Rendering, access: Access) -> None:
+    """So that the next HTTP request has what the page's scripts set."""
+    access.set_cookies(
+        make_cookie(c["name"], c["value"], c["domain"], c["path"], subdomains=c["domain"][0] == ".", secure=c["secure"])
+        for c in rendering.cookies
+    )

@@ -1,0 +1,1 @@
+"""The report: one HTML page with its data, styles and script inside."""

@@ -1,0 +1,163 @@
+"""The survey's few requests. Each part notes its own failure, and the others go on."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+from scrapy import Request, Spider
+from scrapy.http import Response, TextResponse
+from scrapy.settings import BaseSettings
+
+from sitecrawler import settings as defaults
+from sitecrawler.browser.browser import Browser
+from sitecrawler.browser.values import Actions, NoBrowserError, RenderError
+from sitecrawler.extract.page import Extraction, Page, Source, UnreadableError, read_page
+from sitecrawler.extract.pool import ReaderPool, time_limit
+from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
+from sitecrawler.frontier.documents import document_of
+from sitecrawler.frontier.replies import fault_of, header, redirect_target
+from sitecrawler.policy import robots
+from sitecrawler.policy.rendering import shows_more
+from sitecrawler.policy.replies import REDIRECT_STATUSES, Cause, Fault, fault_of_status, media_type
+from sitecrawler.policy.robots import Robots
+from sitecrawler.policy.seeds import Seed
+from sitecrawler.policy.urls import hostname_of, origin_of, site_of
+from sitecrawler.run.access import Access
+from sitecrawler.survey.registration import look_up_registration
+from sitecrawler.survey.technologies import technologies_of
+
+MOST_SITEMAPS = 5
+
+Part = dict[str, Any]
+
+
+class SurveySpider(Spider):
+    name = "survey"
+    seed: Seed
+    findings: dict[str, Any]
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        wiring = defaults.site_spider_components
+        ours = {name: wiring[name] for name in ("DOWNLOAD_HANDLERS", "PLAYWRIGHT_BROWSER_PROVIDER")}
+        middlewares = {
+            "sitecrawler.middlewares.access.AccessMiddleware": 700,
+            "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": None,
+        }
+        once = {
+            "ROBOTSTXT_OBEY": False,
+            "RETRY_ENABLED": False,
+            "REDIRECT_ENABLED": False,
+            "METAREFRESH_ENABLED": False,
+        }
+        settings.setdict({**ours, **once, "DOWNLOADER_MIDDLEWARES": middlewares, "DOWNLOAD_TIMEOUT": 15}, "spider")
+
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.access = Access({}, [self.seed])
+        self._readers = ReaderPool(1)
+        self._agent = ""
+
+    async def start(self) -> AsyncIterator[Any]:
+        self._agent = self.settings.get("ROBOTSTXT_USER_AGENT") or self.settings["USER_AGENT"]
+        url, findings = self.seed.url, self.findings
+        answer = await self._get(origin_of(url) + "/robots.txt")
+        if isinstance(answer, Fault) and self.seed.may_use_http and answer.cause not in (None, Cause.CERTIFICATE):
+            url = "http" + url.removeprefix("https")
+            answer = await self._get(origin_of(url) + "/robots.txt")
+        rules, findings["robots"] = self._robots(answer, url)
+        unreachable = answer if isinstance(answer, Fault) and answer.cause else None
+        findings["url"] = url
+        try:
+            response = unreachable or (await self._get(url) if rules.allows(url) else Fault("robots.txt forbids it"))
+            page, findings["page"] = await self._page(response)
+            findings["technologies"] = technologies_of(response) if isinstance(response, Response) else []
+            findings["browser"] = await self._needs_browser(response, page)
+            findings["sitemaps"] = {"error": unreachable.text} if unreachable else await self._sitemaps(rules, url)
+            findings["registration"] = await asyncio.to_thread(
+                look_up_registration, hostname_of(url), self.settings.get("RDAP_SERVER")
+            )
+        finally:
+            self._readers.close()
+        return
+        yield
+
+    async def _get(self, url: str) -> Response | Fault:
+        """Follows redirects within the site."""
+        for _ in range(robots.MAX_REDIRECTS):
+            try:
+                response = await self.crawler.engine.download_async(Request(url, meta={"verbatim_url": True}))
+            except Exception as error:
+                return fault_of(error)
+            target = redirect_target(response) if response.status in REDIRECT_STATUSES else None
+            if target is None:
+                return response if 200 <= response.status < 300 else fault_of_status(response.status)
+            if site_of(target) != site_of(url):
+                return Fault(f"it redirects to another site, {target}")
+            url = target
+        return Fault("too many redirects")
+
+    def _robots(self, answer: Response | Fault, url: str) -> tuple[Robots, Part]:
+        if isinstance(answer, Fault):
+            failed = answer.transient or answer.cause
+            return Robots(b"", self._agent), {"error": answer.text} if failed else {"found": False, "allowed": True}
+        rules = Robots(answer.body, self._agent)
+        return rules, {
+            "found": True,
+            "allowed": rules.allows(url),
+            "disallowed": rules.disallowed(),
+            "delay": rules.delay,
+        }
+
+    async def _page(self, response: Response | Fault) -> tuple[Page | None, Part]:
+        if isinstance(response, Fault):
+            return None, {"error": response.text}
+        media = media_type(header(response, "Content-Type"))
+        part = {"url": response.url, "status": response.status, "content_type": media}
+        try:
+            page = await self._read(response) if isinstance(response, TextResponse) else None
+        except UnreadableError as error:
+            return None, {"error": str(error)}
+        return page, part | ({"title": page.title, "links": len(page.links)} if page else {})
+
+    async def _read(self, response: TextResponse) -> Page:
+        source, extraction = Source(response.url, response.body, response.encoding, "text/html"), Extraction()
+        seconds = time_limit(len(response.body), extraction)
+        return await asyncio.wrap_future(self._readers.submit(seconds, read_page, source, extraction))
+
+    async def _needs_browser(self, response: Response | Fault, page: Page | None) -> Part:
+        if page is None or not isinstance(response, TextResponse):
+            return {"error": "there is no page to judge by"}
+        if page.scripts is None or page.scripts.shell:
+            why = "the page is empty without its scripts" if page.scripts else "the page has no scripts"
+            return {"needed": page.scripts is not None, "why": why}
+        browser = Browser(self.crawler, Actions("", "", 0))
+        try:
+            rendering = await browser.render(document_of(response, None, self.access))
+            shown = await self._read(response.replace(body=rendering.html, encoding="utf-8"))
+        except (NoBrowserError, RenderError, UnreadableError) as error:
+            return {"error": f"the page has scripts, and could not be tried in a browser ({error})"}
+        finally:
+            await browser.close()
+        new_links = {link for link in shown.links if site_of(link) == site_of(response.url)} - set(page.links)
+        needed = shows_more(page.text, shown.text) or bool(new_links)
+        return {"needed": needed, "why": f"its scripts add {'text or links' if needed else 'nothing'}"}
+
+    async def _sitemaps(self, rules: Robots, url: str) -> Part:
+        known, position = rules.sitemaps(origin_of(url)), 0
+        files: list[Part] = []
+        while position < min(len(known), MOST_SITEMAPS):
+            sitemap = known[position]
+            position += 1
+            response = await self._get(sitemap) if site_of(sitemap) == site_of(url) else Fault("on another site")
+            try:
+                if isinstance(response, Fault) or not is_sitemap(response.body, ""):
+                    raise UnreadableError(response.text if isinstance(response, Fault) else "not a sitemap")
+                listed = await asyncio.wrap_future(self._readers.submit(30, read_sitemap, sitemap, response.body))
+            except UnreadableError as error:
+                if sitemap in rules.text or (position > 1 and not sitemap.endswith("/sitemap.xml")):
+                    files.append({"url": sitemap, "error": str(error)})
+                continue
+            known += [each for each in listed.sitemaps if each not in known[:MOST_SITEMAPS]]
+            files.append({"url": sitemap, "urls": len(listed.pages), "sitemaps": len(listed.sitemaps)})
+        return {"files": files, "urls": sum(file.get("urls", 0) for file in files), "unread": len(known) - position}
