@@ -44,6 +44,8 @@ LOG_LEVELS = {
     "scrapy.core.downloader.handlers": "ERROR",
     "scrapy.downloadermiddlewares.httpcompression": "ERROR",
     "scrapy-playwright": "CRITICAL",
+    # It warns that RefererMiddleware is off. The frontier sets the header.
+    "scrapy.downloadermiddlewares.redirect": "ERROR",
     "trafilatura": "CRITICAL",
 }
 

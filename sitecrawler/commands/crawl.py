@@ -6,6 +6,7 @@ import signal
 from argparse import Namespace
 from typing import Any
 
+from scrapy import signals
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
@@ -17,6 +18,10 @@ _SECONDS_TO_LAND = 1  # for the requests in flight; the rest are fetched again b
 
 
 class Command(crawl.Command):
+    def process_options(self, args: list[str], opts: Namespace) -> None:
+        super().process_options(args, opts)
+        gc.disable()  # while the modules load: collections find nothing there, and cost a tenth of the start
+
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
         from sitecrawler.spiders.site import SiteSpider
@@ -28,6 +33,7 @@ class Command(crawl.Command):
         if issubclass(process.spider_loader.load(args[0]), SiteSpider):
             self.exitcode = self._crawl(process, args[0], opts)
         else:
+            gc.enable()
             super().run(args, opts)
 
     def _crawl(self, process: AsyncCrawlerProcess, spider: str, opts: Namespace) -> int:
@@ -39,9 +45,7 @@ class Command(crawl.Command):
         for number in _SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # as under nohup
                 signal.signal(number, stopper.on_signal)
-        # The modules are loaded by now, and a crawl makes few cycles: collect less often, and not those.
-        gc.freeze()
-        gc.set_threshold(20_000, 10, 10)
+        crawler.signals.connect(_collect_rarely, signals.engine_started)
         process.start(install_signal_handlers=False)
         crawling.result()
         site: Any = crawler.spider
@@ -49,6 +53,12 @@ class Command(crawl.Command):
             return conclude(site.run) or int(bool(crawler.stats.get_value("finish_reason_error")))
         finally:
             site.run.close()
+
+
+def _collect_rarely() -> None:
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
+    gc.enable()
 
 
 class _Stopper:

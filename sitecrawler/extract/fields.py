@@ -9,6 +9,7 @@ from parsel import Selector, css2xpath
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from sitecrawler.errors import ArgumentError
+from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.links import absolute
 from sitecrawler.extract.text import fold, remove_unseen, visible_text
 
@@ -74,10 +75,10 @@ def _text(match: Selector) -> str:
     if not len(element):
         return fold(element.text or "")
     # Laid out as the page's text is, so that blocks do not run together and scripts stay out.
-    tree = LexborHTMLParser(("<table>" if element.tag in ("thead", "tbody", "tfoot", "tr") else "") + match.get())
-    for matched in tree.tags(element.tag)[:1]:
+    dom = Dom(("<table>" if element.tag in ("thead", "tbody", "tfoot", "tr") else "") + match.get())
+    for matched in dom.tree.tags(element.tag)[:1]:
         for name in ("hidden", "style"):
             if name in matched.attrs:
                 del matched.attrs[name]
-    remove_unseen(tree)
-    return fold(visible_text(tree))
+    remove_unseen(dom)
+    return fold(visible_text(dom))

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 from ada_url import join_url
-from selectolax.lexbor import LexborHTMLParser
 
+from sitecrawler.extract.dom import Dom
 from sitecrawler.policy.urls import resolve
 
 # HTML Standard, "shared declarative refresh steps".
@@ -15,8 +15,8 @@ _LONGEST_CACHED = 300
 _resolve_cached = lru_cache(maxsize=20_000)(resolve)
 
 
-def base_url(tree: LexborHTMLParser, url: str) -> str:
-    for element in tree.tags("base"):
+def base_url(dom: Dom, url: str) -> str:
+    for element in dom.elements("base"):
         if "href" in element.attrs:
             return resolve(element.attrs.get("href") or "", url) or url
     return url
@@ -37,11 +37,11 @@ def refresh_target(content: str) -> str | None:
     return match[match.lastindex] if match and match.lastindex else None
 
 
-def find_links(tree: LexborHTMLParser, base: str, encoding: str) -> list[str]:
+def find_links(dom: Dom, base: str, encoding: str) -> list[str]:
     """Each http(s) URL once, in the order of the page."""
-    hrefs = [element.attrs.get("href") for tag in ("a", "area") for element in tree.tags(tag)]
-    hrefs += [element.attrs.get("src") for tag in ("frame", "iframe") for element in tree.tags(tag)]
-    for element in tree.tags("meta"):
+    hrefs = [element.attrs.get("href") for element in dom.elements("a", "area")]
+    hrefs += [element.attrs.get("src") for element in dom.elements("frame", "iframe")]
+    for element in dom.elements("meta"):
         if (element.attrs.get("http-equiv") or "").strip().lower() == "refresh":
             hrefs.append(refresh_target(element.attrs.get("content") or ""))
 

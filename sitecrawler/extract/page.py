@@ -3,11 +3,12 @@
 import re
 import sys
 from dataclasses import dataclass, field
+from itertools import islice
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
 from sitecrawler.extract import text as texts
+from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.links import base_url, find_links
 from sitecrawler.extract.scripts import find_scaffold
 from sitecrawler.policy.rendering import Scripts
@@ -88,20 +89,20 @@ def read_page(source: Source, extraction: Extraction) -> Page:
     if source.media_type in ("text/plain", "text/markdown"):
         text = visible = texts.plain(html).rstrip()
     else:
-        tree = _parse(html, source.media_type)
-        base, title = base_url(tree, url), texts.title_of(tree)[:LONGEST_TITLE]
-        links = find_links(tree, base, encoding)
+        dom = _parse(html, source.media_type)
+        base, title = base_url(dom, url), texts.title_of(dom)[:LONGEST_TITLE]
+        links = find_links(dom, base, encoding)
         if len(links) > MOST_LINKS:
             raise UnreadableError(f"more than {MOST_LINKS:,} links")
         if extraction.fields:
             from sitecrawler.extract.fields import extract_fields
 
             fields = extract_fields(html, extraction.fields, base, encoding)
-        scaffold = find_scaffold(tree)
-        texts.remove_unseen(tree)
-        images = [element.attrs.get("src") or "" for element in tree.tags("img")[:100]]
-        text = texts.markdown(tree.clone(), base, encoding) if extraction.text == "markdown" else ""
-        visible = texts.visible_text(tree)
+        scaffold = find_scaffold(dom)
+        texts.remove_unseen(dom)
+        images = [element.attrs.get("src") or "" for element in islice(dom.elements("img"), 100)]
+        text = texts.markdown(Dom(dom.tree.html or ""), base, encoding) if extraction.text == "markdown" else ""
+        visible = texts.visible_text(dom)
         if extraction.text == "main":
             text = texts.main_text(html, url)
         scripts = scaffold.with_text(visible) if scaffold else None
@@ -128,7 +129,7 @@ def read_stored(pages: list[tuple[str, bytes, str, str]], extraction: Extraction
     return [(page.packed_text, page.fields) for page in read]
 
 
-def _parse(html: str, media_type: str) -> LexborHTMLParser:
+def _parse(html: str, media_type: str) -> Dom:
     if len(html) > MOST_TAGS and html.count("<") > MOST_TAGS:
         raise UnreadableError(f"more than {MOST_TAGS:,} tags")
     if media_type == "application/xhtml+xml":
@@ -136,7 +137,7 @@ def _parse(html: str, media_type: str) -> LexborHTMLParser:
         html = _HTML_ONLY_TAG.sub(r"<\1\2></\1>", html)
     if "shadowrootmode" in html:
         html = _open_shadow_roots(html)
-    return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    return Dom(html)
 
 
 def _open_shadow_roots(html: str) -> str:

@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from selectolax.lexbor import LexborHTMLParser
-
+from sitecrawler.extract.dom import Dom
 from sitecrawler.policy.rendering import Scripts
 from sitecrawler.policy.urls import digest
 
@@ -31,10 +30,10 @@ class Scaffold:
         return Scripts(self.template, shell)
 
 
-def find_scaffold(tree: LexborHTMLParser) -> Scaffold | None:
+def find_scaffold(dom: Dom) -> Scaffold | None:
     """None for a page that runs no scripts."""
     scripts = set()
-    for element in tree.tags("script"):
+    for element in dom.elements("script"):
         if (element.attrs.get("type") or "").strip().lower() in _SCRIPT_TYPES:
             source = element.attrs.get("src")
             scripts.add(
@@ -44,8 +43,7 @@ def find_scaffold(tree: LexborHTMLParser) -> Scaffold | None:
         return None
     empty = {
         _DIGITS.sub("", element.id or "")
-        for tag in ("div", "ul", "tbody", "main")
-        for element in tree.tags(tag)
+        for element in dom.elements("div", "ul", "tbody", "main")
         if element.first_child is None
     }
     return Scaffold(digest(repr((sorted(scripts), sorted(empty)))), not empty.isdisjoint(_MOUNT_POINTS))

@@ -2,8 +2,7 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser
-
+from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.links import absolute
 
 _UNSEEN_TAGS = (
@@ -11,14 +10,19 @@ _UNSEEN_TAGS = (
 )
 _BLOCK_TAGS = (
     "address article aside blockquote caption center dd details dialog dir div dl dt fieldset figcaption figure "
-    "footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol option p section summary table tr ul"
+    "footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol option p section summary table ul"
 ).split()
-_BOX_TAGS = ("button", "select", "textarea", "text")
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.I)
 
 # Layout is marked in the tree with control characters, so that lexbor joins the text and the folding of
 # white space runs once over the whole page, in C.
 _BREAK, _CELL = "\x01", "\x02"
+_LAYOUT = (
+    (_BLOCK_TAGS, _BREAK, _BREAK),
+    (("br", "tr"), _BREAK, ""),
+    (("td", "th"), _CELL, ""),
+    (("button", "select", "textarea", "text"), " ", " "),
+)
 _PROTECT = bytes.maketrans(b"\x01\n \t", b"\x03\x03\x04\x05")
 _RESTORE = bytes.maketrans(b"\x01\x02\x03\x04\x05", b"\n\t\n \t")
 _CONTROLS = bytes([0, *range(6, 9), *range(14, 32), 127])
@@ -38,45 +42,36 @@ def plain(text: str) -> str:
     return _CONTROL.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def title_of(tree: LexborHTMLParser) -> str:
-    for element in tree.tags("title"):
+def title_of(dom: Dom) -> str:
+    for element in dom.elements("title"):
         if element.parent is not None and element.parent.tag in ("head", "body"):
             return fold(element.text())
     return ""
 
 
-def remove_unseen(tree: LexborHTMLParser) -> None:
-    body = tree.body
-    if body is None:
-        return
-    for element in body.css("[hidden], [style*=none i], " + ", ".join(_UNSEEN_TAGS)):
+def remove_unseen(dom: Dom) -> None:
+    for element in dom.elements(*_UNSEEN_TAGS):
+        element.decompose(recursive=False)
+    for element in dom.tree.css("[hidden], [style*=none i]"):
         attributes = element.attrs
         hidden = "hidden" in attributes and attributes.get("hidden") != "until-found"
-        unseen = element.tag in _UNSEEN_TAGS or hidden or _HIDING_STYLE.search(attributes.get("style") or "")
-        # A body that is hidden is waiting for a script to show it.
-        if unseen and element.tag != "body":
+        # A hidden body is waiting for a script to show it.
+        if (hidden or _HIDING_STYLE.search(attributes.get("style") or "")) and element.tag not in ("html", "body"):
             element.decompose(recursive=False)
 
 
-def visible_text(tree: LexborHTMLParser) -> str:
+def visible_text(dom: Dom) -> str:
     """One line a block, with tabs between the cells of a row. Call `remove_unseen` first."""
-    body = tree.body
+    body = dom.tree.body
     if body is None:
         return ""
-    for element in tree.tags("br"):
-        element.insert_before(_BREAK)
-    for tag in _BLOCK_TAGS:
-        for element in tree.tags(tag):
-            element.insert_before(_BREAK)
-            element.insert_after(_BREAK)
-    for tag in ("td", "th"):
-        for element in tree.tags(tag):
-            element.insert_before(_CELL)
-    for tag in _BOX_TAGS:
-        for element in tree.tags(tag):
-            element.insert_before(" ")
-            element.insert_after(" ")
-    for element in reversed(tree.tags("pre")):
+    for tags, before, after in _LAYOUT:
+        for element in dom.elements(*tags):
+            if element.parent is not None:
+                element.insert_before(before)
+                if after:
+                    element.insert_after(after)
+    for element in reversed([element for element in dom.elements("pre") if element.parent is not None]):
         kept = element.text().strip("\n").encode().translate(_PROTECT).decode()
         element.insert_before(_BREAK + kept + _BREAK)
         element.decompose(recursive=False)
@@ -94,14 +89,14 @@ def main_text(html: str, url: str) -> str:
     return plain(extract(html, url=url, fast=True, include_comments=False) or "")
 
 
-def markdown(tree: LexborHTMLParser, base: str, encoding: str) -> str:
+def markdown(dom: Dom, base: str, encoding: str) -> str:
     """Call `remove_unseen` first."""
     from html_to_markdown import ConversionOptions, convert
 
-    if tree.body is None:
+    if dom.tree.body is None:
         return ""
     for tag, name in (("a", "href"), ("img", "src")):
-        for element in tree.tags(tag):
+        for element in dom.elements(tag):
             if (href := element.attrs.get(name)) is None:
                 continue
             url = absolute(href, base, encoding)
@@ -109,7 +104,7 @@ def markdown(tree: LexborHTMLParser, base: str, encoding: str) -> str:
                 del element.attrs[name]
             else:
                 element.attrs[name] = url
-    for element in tree.tags("svg"):
+    for element in dom.elements("svg"):
         element.decompose(recursive=False)
     options = ConversionOptions(extract_metadata=False, autolinks=False)
-    return plain(convert(tree.body.html or "", options).content or "").strip()
+    return plain(convert(dom.tree.body.html or "", options).content or "").strip()

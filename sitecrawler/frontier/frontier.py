@@ -52,7 +52,7 @@ class Frontier:
         self.host_key: Callable[[str], int] = lru_cache(maxsize=1000)(digest)
         self.retry_times = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
         self.tasks: set[Task] = set()
-        self.in_flight = self.unsaved = self.finished = self.depth = 0
+        self.in_flight = self.examining = self.unsaved = self.finished = self.depth = 0
         self.stopping = self._failed = False
         self._concurrency = settings.getint("CONCURRENT_REQUESTS") or math.inf
         self._slots = settings.getdict("DOWNLOAD_SLOTS")
@@ -220,6 +220,7 @@ class Frontier:
             lane.pace.sent(now)
         lane.busy += 1
         lane.examining += 1
+        self.examining += 1
         lane.recent += 1
         task.sends += 1
         self.in_flight += 1
@@ -229,7 +230,7 @@ class Frontier:
     def _send_alone(self, task: Task) -> Request | None:
         if task.sends or self.in_flight or self.batch.crashes or self.sync.is_writing:
             return None
-        if any(lane.examining or lane.rendering for lane in self.lanes):
+        if self.examining or any(lane.rendering for lane in self.lanes):
             return None
         return self._send(task, time.monotonic())
 
@@ -270,6 +271,7 @@ class Frontier:
         if task.sent is not None:
             task.sent = None
             task.lane.examining -= 1
+            self.examining -= 1
 
     # The end of a task
 

@@ -96,7 +96,9 @@ class Sync:
         self.finished &= not batch
         starving = any(len(lane.queue) <= lane.pace.limit for lane in wanted)
         full = len(batch.finished) >= _FULL_BATCH or len(batch.found) >= _FULL_OF_LINKS
-        pressing = batch.crashes or batch.pauses or (batch.finished and frontier.is_held_back()) or (idle and batch)
+        nothing_follows = len(batch.finished) >= _FULL_BATCH // 2 or not frontier.examining
+        stalled = batch.finished and nothing_follows and frontier.is_held_back()
+        pressing = batch.crashes or batch.pauses or stalled or (idle and batch)
         scan = (lanes.overflowed or (self._shared and self._due)) and lanes.make_room(now)
         routine = self._due and (batch or self._shared or (idle and not self.finished))
         if not (starving or turns or full or pressing or routine or (scan and self._due)):

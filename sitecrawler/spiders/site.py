@@ -45,13 +45,7 @@ class SiteSpider(CrawlSpider):
         } | defaults.site_spider_components
         for name, value in ours.items():
             if isinstance(value, dict):
-                # Scrapy imports a component even to switch it off, so those are taken out of its own list.
-                stock = settings.get(f"{name}_BASE") or {}
-                for path in [path for path, order in value.items() if order is None]:
-                    stock.pop(path, None)
-                value = {path: order for path, order in value.items() if order is not None}
-                # One above, because the runner applies the project's own settings once more.
-                settings.set(name, value | settings.getdict(name), (settings.getpriority(name) or 0) + 1)
+                _merge(settings, name, value)
             elif not settings.getpriority(name):
                 settings.set(name, value, "project")
 
@@ -130,3 +124,14 @@ class SiteSpider(CrawlSpider):
             return request.callback is not None
         rule = self._rules[request.meta["rule"]]
         return rule.callback is not None and not isinstance(rule.link_extractor, SiteLinkExtractor)
+
+
+def _merge(settings: BaseSettings, name: str, ours: dict[str, Any]) -> None:
+    """Add our components to the user's."""
+    kept = {path: order for path, order in ours.items() if order is not None}
+    # Scrapy imports a component even to switch it off, so those are taken out of its own list instead.
+    stock = {path: order for path, order in settings.getdict(f"{name}_BASE").items() if ours.get(path, 0) is not None}
+    for setting, value in ((name, kept | settings.getdict(name)), (f"{name}_BASE", stock)):
+        # One above, because the runner applies the project's own settings once more.
+        if value:
+            settings.set(setting, value, (settings.getpriority(setting) or 0) + 1)

@@ -38,7 +38,16 @@ def ours(seed, folder, **options):
 def stock(seed, folder, **options):
     defaults = {"JOBDIR": folder / "job", "LOG_LEVEL": "ERROR", "TELNETCONSOLE_ENABLED": 0, "REMOTE_CONTROL_ENABLED": 0}
     options = {"seed": seed, "out": folder / "job/pages", **defaults, **at_once(32), **options}
-    return [sys.executable, "-m", "scrapy", "runspider", HERE / "stock_spider.py", "-o", folder / "urls.csv", *flags(options)]
+    return [
+        sys.executable,
+        "-m",
+        "scrapy",
+        "runspider",
+        HERE / "stock_spider.py",
+        "-o",
+        folder / "urls.csv",
+        *flags(options),
+    ]
 
 
 def stock_with_browser(seed, folder, **options):

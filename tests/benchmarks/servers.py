@@ -82,7 +82,11 @@ async def serve(pages, fan_out=10, latency=0.0, words=300, hosts=1, slow_hosts=0
             return 200, "text/xml", f"<sitemapindex>{parts}</sitemapindex>".encode()
         if path.startswith("/map/"):
             listed = range(int(path[5:]), min(int(path[5:]) + 50_000, pages))
-            return 200, "text/xml", f"<urlset>{''.join(f'<url><loc>/p/{n}</loc></url>' for n in listed)}</urlset>".encode()
+            return (
+                200,
+                "text/xml",
+                f"<urlset>{''.join(f'<url><loc>/p/{n}</loc></url>' for n in listed)}</urlset>".encode(),
+            )
         if not path.startswith("/p/"):
             return 404, "text/html", b"Not found"
         number = int(path[3:])
@@ -105,7 +109,9 @@ async def serve(pages, fan_out=10, latency=0.0, words=300, hosts=1, slow_hosts=0
                 unchanged = b"if-none-match" in head.lower()
                 status, kind, body = answer(head.split(b" ", 2)[1].decode(), self.host)
                 status, body = (304, b"") if unchanged else (status, body)
-                lines = f'HTTP/1.1 {status} OK\r\nContent-Type: {kind}\r\nETag: "1"\r\nContent-Length: {len(body)}\r\n\r\n'
+                lines = (
+                    f'HTTP/1.1 {status} OK\r\nContent-Type: {kind}\r\nETag: "1"\r\nContent-Length: {len(body)}\r\n\r\n'
+                )
                 wait = 3 if self.host < slow_hosts else latency
                 if wait:
                     loop.call_later(wait, self.transport.write, lines.encode() + body)
