@@ -25,3 +25,10 @@ def suggest(typed: str, choices: Iterable[str]) -> str:
     names = list(choices)
     nearest = get_close_matches(typed.lower(), names, n=1)
     return f"Did you mean {nearest[0]}?" if nearest else f"Use one of: {', '.join(names)}."
+
+
+def cannot_write(path: object, error: OSError) -> UserError:
+    return UserError(
+        f"Cannot write {path}: {error.strerror or error}.",
+        fix="Make sure that the disk is not full and the path can be written, then run the same command again.",
+    )

@@ -71,6 +71,7 @@ class Page:
     scripts: Scripts | None
     packed_body: bytes
     packed_text: bytes
+    text_size: int  # in bytes
 
 
 def pack(data: bytes) -> bytes:
@@ -108,7 +109,7 @@ def read_page(source: Source, extraction: Extraction) -> Page:
         scripts = scaffold.with_text(visible) if scaffold else None
     text = text or visible
     text += "\n" if text else ""
-    whole = digest(visible)
+    whole, data = digest(visible), text.encode()
     return Page(
         title=title,
         text=text,
@@ -119,7 +120,8 @@ def read_page(source: Source, extraction: Extraction) -> Page:
         marks=content_marks(url, visible, images),
         scripts=scripts,
         packed_body=pack(source.body),
-        packed_text=pack(text.encode()),
+        packed_text=pack(data),
+        text_size=len(data),
     )
 
 

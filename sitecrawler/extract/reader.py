@@ -7,6 +7,7 @@ import pickle
 import sys
 import traceback
 
+from sitecrawler.errors import UserError
 from sitecrawler.extract.page import UnreadableError
 
 
@@ -27,7 +28,7 @@ def serve() -> None:
         faulthandler.dump_traceback_later(seconds, exit=True, file=discard)
         try:
             answer = function(*arguments)
-        except UnreadableError as error:
+        except (UnreadableError, UserError) as error:
             answer = error
         except (MemoryError, RecursionError):
             answer = UnreadableError("too complex to read")

@@ -76,8 +76,6 @@ class Frontier:
         """Send nothing more, and let go of the replies that wait. Doubted ones stay pending."""
         self.stopping = True
         for lane in self.lanes:
-            if lane.errand:
-                lane.errand.cancel()
             self.health.let_go(lane)
         self.receiver.renderer.stop()
 
@@ -146,6 +144,8 @@ class Frontier:
         for lane in self.lanes:
             lane.queue.clear()
             lane.retries.clear()
+            lane.outage = None
+            self.health.let_go(lane)
 
     # Sending
 

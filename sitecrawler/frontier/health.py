@@ -66,7 +66,9 @@ class Health:
                 self.settle_doubts(lane, hurry=True)
 
     def let_go(self, lane: Lane) -> None:
-        """Stop holding replies. The doubted ones stay pending."""
+        """Stop holding replies, and asking about them. The doubted ones stay pending."""
+        if lane.errand:
+            lane.errand.cancel()
         self._settle(lane.vetting.release_unremarkable(), believed=True)
         self._settle(lane.vetting.take_on_trust(), believed=False)
 

@@ -16,9 +16,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from sitecrawler.errors import ArgumentError
+from sitecrawler.errors import ArgumentError, cannot_write
 from sitecrawler.job.files import beside, draft_of, put_in_place, seal
-from sitecrawler.job.job import Job, cannot_write
+from sitecrawler.job.job import Job
 from sitecrawler.policy.urls import digest
 
 _CHUNK = 1 << 20

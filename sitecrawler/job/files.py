@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from sitecrawler.job.job import cannot_write
+from sitecrawler.errors import cannot_write
 
 
 def draft_of(path: Path) -> Path:

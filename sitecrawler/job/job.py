@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection, inspect
 
-from sitecrawler.errors import UserError
+from sitecrawler.errors import UserError, cannot_write
 from sitecrawler.job import engines
 from sitecrawler.job.database import Database, damaged
 from sitecrawler.job.schema import FORMAT
@@ -108,10 +108,3 @@ class Job:
         if missing := set(self.db.schema.metadata.tables) - tables:
             raise damaged(self.db.label, f"the table {min(missing)} is missing")
         return True
-
-
-def cannot_write(path: Path, error: OSError) -> UserError:
-    return UserError(
-        f"Cannot write {path}: {error.strerror or error}.",
-        fix="Make sure that the disk is not full and the path can be written, then run the same command again.",
-    )

@@ -12,8 +12,8 @@ from sitecrawler.extract.page import Extraction, Reading, UnreadableError, read_
 from sitecrawler.extract.pool import ReaderPool, time_limit
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
+from sitecrawler.job.pagefiles import write_text_file
 from sitecrawler.job.progress import Progress
-from sitecrawler.job.textfiles import write_text_file
 from sitecrawler.policy.filenames import text_file_name
 from sitecrawler.policy.replies import Outcome
 
@@ -76,7 +76,7 @@ def _store(job: Job, extraction: Extraction, readings: list[tuple[Any, Reading]]
         text = unpack(packed)
         name = extraction.extension and text_file_name(row.url, row.url_key, extraction.extension)
         if name:
-            write_text_file(job, name, text)
+            write_text_file(str(job.folder), name, text)
         values = {"text_file": name, "text_size": len(text), "fields": json.dumps(fields) if fields else None}
         changes.append({"key": row.url_key, "edition": extraction.edition, **values})
         texts.append({"key": row.url_key, "text": packed})

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import func, select
 
-from sitecrawler.errors import ArgumentError
+from sitecrawler.errors import ArgumentError, cannot_write
 from sitecrawler.extract import words
 from sitecrawler.extract.page import unpack
-from sitecrawler.job.job import Job, cannot_write
+from sitecrawler.job.job import Job
 from sitecrawler.job.progress import Progress
 from sitecrawler.policy.replies import Outcome
 

@@ -6,6 +6,7 @@ from scrapy.crawler import Crawler
 
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.job.folder import update_folder
+from sitecrawler.pipelines.text import TextFilePipeline
 
 
 class UrlListPipeline:
@@ -22,6 +23,8 @@ class UrlListPipeline:
     async def close_spider(self) -> None:
         frontier, run = self._frontier, self._frontier.run
         await frontier.close()
+        if text_files := frontier.crawler.get_item_pipeline(TextFilePipeline):
+            await text_files.close_spider()  # Scrapy closes pipelines side by side
         with run.finishing():
             if not run.broken:
                 await frontier.sync.in_thread(update_folder, run.job, run.terminal.progress, run.notes)

@@ -1,22 +1,32 @@
 """Writing each saved page's text file."""
 
+import asyncio
+import os
 from typing import Any, Self
 
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 
-from sitecrawler.errors import UserError
 from sitecrawler.extract.page import pack
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.task import current_visit
-from sitecrawler.job.textfiles import write_text_file
+from sitecrawler.job.pagefiles import write_text_files
+
+_FILES_PER_CALL = 32
+_LONGEST_WAIT = 0.1
+_TIME_LIMIT = 600
 
 
 class TextFilePipeline:
-    """A pipeline that comes before this one may change `text`. The job then keeps the changed text."""
+    """Files are written in small batches by a reader process. One that a crash cuts off is restored later.
+
+    A pipeline that comes before this one may change `text`. The job then keeps the changed text.
+    """
 
     def __init__(self, frontier: Frontier) -> None:
         self._frontier = frontier
+        self._waiting: list[tuple[str, bytes]] = []
+        self._writing: set[asyncio.Task[None]] = set()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -25,18 +35,36 @@ class TextFilePipeline:
 
     def process_item(self, item: Any) -> Any:
         visit = current_visit()
-        if visit is None or visit.page is None or visit.result is None or not visit.is_page_item(item):
+        if not (visit and visit.page and visit.result and visit.result.body and visit.is_page_item(item)):
             return item
-        result, text = visit.result, ItemAdapter(item).get("text")
-        if not isinstance(text, str):
-            text = visit.page.text
-        data = text.encode(errors="replace")
-        if text is not visit.page.text and result.body:
-            result.body = result.body._replace(packed_text=pack(data))
+        result, body, text = visit.result, visit.result.body, ItemAdapter(item).get("text")
+        size = visit.page.text_size
+        if isinstance(text, str) and text is not visit.page.text:
+            data = text.encode(errors="replace")
+            body, size = body._replace(packed_text=pack(data)), len(data)
+            result.body = body
         if name := visit.offered and visit.offered["text_file"]:
-            try:
-                write_text_file(self._frontier.run.job, name, data)
-            except UserError as error:
-                self._frontier.fail(error)
-            result.text_file, result.text_size = name, len(data)
+            result.text_file, result.text_size = name, size
+            self._waiting.append((name, body.packed_text))
+            if len(self._waiting) >= _FILES_PER_CALL:
+                self._flush()
+            elif len(self._waiting) == 1:
+                asyncio.get_running_loop().call_later(_LONGEST_WAIT, self._flush)
         return item
+
+    async def close_spider(self) -> None:
+        self._flush()
+        await asyncio.gather(*self._writing, return_exceptions=True)
+
+    def _flush(self) -> None:
+        if self._waiting:
+            writing = self._frontier.spawn(self._write(self._waiting))
+            self._waiting = []
+            self._writing.add(writing)
+            writing.add_done_callback(self._writing.discard)
+
+    async def _write(self, texts: list[tuple[str, bytes]]) -> None:
+        run = self._frontier.run
+        await asyncio.wrap_future(
+            run.readers.submit(_TIME_LIMIT, write_text_files, os.path.abspath(run.job.folder), texts)
+        )
