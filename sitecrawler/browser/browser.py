@@ -41,13 +41,12 @@ class Browser:
                 try:
                     async with asyncio.timeout(self._seconds + _GRACE):
                         return await session.render(document, self._actions, self._seconds)
-                except RenderError:
-                    raise
                 except Exception as error:
                     detail = (str(error) or "it hangs").splitlines()[0]
-                    driver_is_dead = isinstance(error, TimeoutError) or "closed" in detail.lower()
-                    if session is self._current and (driver_is_dead or not session.is_alive()):
-                        self._current = None
+                    if not await session.answers():
+                        self._current = None if session is self._current else self._current
+                    elif isinstance(error, RenderError):
+                        raise
                 finally:
                     session.rendering -= 1
         raise RenderError(f"the browser failed: {detail}")
@@ -56,7 +55,7 @@ class Browser:
         async with self._starting:
             if self.missing:
                 raise self.missing
-            if self._current is None or self._current.rendered >= PAGES_PER_BROWSER or not self._current.is_alive():
+            if self._current is None or self._current.rendered >= PAGES_PER_BROWSER:
                 self._current = await self._start()
             # Only now: on Windows, scrapy-playwright's thread ends for good with the last open handler.
             for old in [session for session in self._open if session is not self._current and not session.rendering]:

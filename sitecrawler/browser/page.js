@@ -69,10 +69,11 @@
     return "<!doctype html>" + page.outerHTML.toWellFormed();
   };
 
-  const showsPlaceholder = ({ pattern, length }) => {
+  const showsPlaceholder = ({ pattern, length, mounts }) => {
     const words = (root) => [...root.children].map((child) => (child.localName === "style" ? "" : child.innerText || ""));
     const text = [document.body?.innerText || "", ...roots.flatMap(words)].join("").trim();
-    return !text || (text.length < length && new RegExp(pattern, "i").test(text));
+    const unmounted = mounts.some((id) => document.getElementById(id)?.matches(":empty") && !roots.length);
+    return !text || (text.length < length && (unmounted || new RegExp(pattern, "i").test(text)));
   };
 
   Object.defineProperty(window, "__sitecrawler", {

@@ -19,6 +19,8 @@ from sitecrawler.policy.recent import Recent
 
 T = TypeVar("T")
 
+_PROBE_TIMEOUT = 10
+
 
 class _TakenError(Exception):
     """Carries the result out. scrapy-playwright would go on to wait for `load`, which may never come."""
@@ -48,11 +50,28 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
     async def start(self) -> None:
         await self._maybe_launch_in_thread()
         await self._on_browser_loop(self._maybe_launch_browser())
+        self._probe = await self._on_browser_loop(self.browser.new_browser_cdp_session())
 
-    def is_alive(self) -> bool:
-        return hasattr(self, "browser") and bool(self.browser.is_connected())
+    async def answers(self) -> bool:
+        """Whether the browser and its driver are both alive."""
+        try:
+            await asyncio.wait_for(self._on_browser_loop(self._probe.send("Browser.getVersion")), _PROBE_TIMEOUT)
+        except Exception:
+            return False
+        return True
 
     async def render(self, document: Document, actions: Actions, seconds: float) -> Rendering:
+        """Calls that were under way when the driver died never return, so its pulse is taken meanwhile."""
+        work = asyncio.ensure_future(self._render(document, actions, seconds))
+        try:
+            while not (await asyncio.wait([work], timeout=2))[0]:
+                if not await self.answers():
+                    raise ConnectionError("it died")
+            return work.result()
+        finally:
+            work.cancel()
+
+    async def _render(self, document: Document, actions: Actions, seconds: float) -> Rendering:
         context = str(hash(json.dumps(document.context, sort_keys=True)))
         tab = await self._take_tab(context)
         deadline = time.monotonic() + seconds

@@ -11,7 +11,7 @@ from playwright.async_api import CDPSession, Error, Page
 
 from sitecrawler.browser.traffic import Traffic
 from sitecrawler.browser.values import Actions, DataError, Document, RenderError, Rendering
-from sitecrawler.extract.scripts import PLACEHOLDER, PLACEHOLDER_LENGTH
+from sitecrawler.extract.scripts import MOUNT_POINTS, PLACEHOLDER, PLACEHOLDER_LENGTH
 from sitecrawler.policy.recent import Recent
 from sitecrawler.policy.urls import origin_of
 
@@ -145,7 +145,7 @@ class Tab:
                 return look
 
     async def _look(self, patience: float) -> dict[str, Any]:
-        placeholder = {"pattern": PLACEHOLDER, "length": PLACEHOLDER_LENGTH}
+        placeholder = {"pattern": PLACEHOLDER, "length": PLACEHOLDER_LENGTH, "mounts": MOUNT_POINTS}
         arguments = {"url": self._document.url, "patience": patience * 1000, "placeholder": placeholder}
         look: dict[str, Any] = await self._call("quiet", arguments)
         return look

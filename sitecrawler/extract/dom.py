@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 
 class Dom:
     def __init__(self, html: str) -> None:
-        self.tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+        self.tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
         self._by_tag: dict[str | None, list[LexborNode]] = defaultdict(list)
         # Half of a typical page is these four, and nothing asks for them.
         for element in self.tree.css(":not(span, code, em, b)"):

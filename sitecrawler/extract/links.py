@@ -41,6 +41,9 @@ def find_links(dom: Dom, base: str, encoding: str) -> list[str]:
     """Each http(s) URL once, in the order of the page."""
     hrefs = [element.attrs.get("href") for element in dom.elements("a", "area")]
     hrefs += [element.attrs.get("src") for element in dom.elements("frame", "iframe")]
+    for element in dom.elements("noscript"):
+        if "href" in (fallback := element.text()):  # to a browser with scripts it is text, not elements
+            hrefs += [anchor.attrs.get("href") for anchor in Dom(fallback).elements("a")]
     for element in dom.elements("meta"):
         if (element.attrs.get("http-equiv") or "").strip().lower() == "refresh":
             hrefs.append(refresh_target(element.attrs.get("content") or ""))

@@ -13,7 +13,7 @@ from sitecrawler.extract.links import base_url, find_links
 from sitecrawler.extract.scripts import find_scaffold
 from sitecrawler.policy.rendering import Scripts
 from sitecrawler.policy.replies import SHORT_PAGE
-from sitecrawler.policy.traps import content_marks, without_volatile_parts
+from sitecrawler.policy.traps import Marks, content_marks, without_volatile_parts
 from sitecrawler.policy.urls import digest, path_of, target_of
 
 if sys.version_info >= (3, 14):
@@ -67,7 +67,7 @@ class Page:
     fields: dict[str, list[str]]
     digest: int | None  # of the visible text, if there is any
     signature: int  # see `policy.vetting`
-    marks: list[int]  # see `policy.traps`
+    marks: Marks
     scripts: Scripts | None
     packed_body: bytes
     packed_text: bytes

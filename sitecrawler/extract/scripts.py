@@ -7,14 +7,14 @@ from sitecrawler.extract.dom import Dom
 from sitecrawler.policy.rendering import Scripts
 from sitecrawler.policy.urls import digest
 
-# The browser evaluates this too, so it keeps to what Python and JavaScript share.
+# The browser uses these too, so it keeps to what Python and JavaScript share.
 PLACEHOLDER = r"loading|please wait|enable javascript|requires javascript|加载|载入|載入|请稍|読み込み"
 PLACEHOLDER_LENGTH = 120
+MOUNT_POINTS = ["root", "app", "__next", "__nuxt", "___gatsby", "swagger-ui"]
 
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript", "text/babel")
 _LITERALS = re.compile(r"""\d+|"[^"]*"|'[^']*'""")
 _DIGITS = re.compile(r"\d+")
-_MOUNT_POINTS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "swagger-ui"})
 
 
 @dataclass(frozen=True)
@@ -46,4 +46,4 @@ def find_scaffold(dom: Dom) -> Scaffold | None:
         for element in dom.elements("div", "ul", "tbody", "main")
         if element.first_child is None
     }
-    return Scaffold(digest(repr((sorted(scripts), sorted(empty)))), not empty.isdisjoint(_MOUNT_POINTS))
+    return Scaffold(digest(repr((sorted(scripts), sorted(empty)))), not empty.isdisjoint(MOUNT_POINTS))

@@ -20,6 +20,7 @@ _HOSTS_PER_SCAN = 250
 class Question:
     batch: Batch
     wanted: dict[int, int] = field(default_factory=dict)  # host: how many URLs to lease
+    linked_only: set[int] = field(default_factory=set)
     turns: dict[int, float] = field(default_factory=dict)  # host: seconds to book
     states_of: list[int] = field(default_factory=list)
     scan: bool = False  # look for hosts with work
@@ -90,7 +91,7 @@ class Exchange:
             queue.redo_static_pages(connection)
         if self._db.shared and question.scan:
             queue.reap(connection)
-        answer.leases = queue.claim(connection, question.wanted)
+        answer.leases = queue.claim(connection, question.wanted, question.linked_only)
         answer.states = queue.hosts.load(connection, question.states_of)
         if question.turns:
             answer.turns = queue.hosts.reserve_turns(connection, question.turns)

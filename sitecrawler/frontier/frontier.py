@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from scrapy import Request
+from scrapy.core.engine import EngineState
 from scrapy.crawler import Crawler
 
 from sitecrawler.errors import UserError
@@ -24,7 +25,7 @@ from sitecrawler.frontier.task import KnownUrls, RuleFollower, Task, Visit, new_
 from sitecrawler.job.queue import MOST_CRASHES, SUSPECT
 from sitecrawler.job.records import Batch, Finished, Found
 from sitecrawler.policy.replies import Fault, back_off
-from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.scope import SITEMAP_DEPTH, Skip
 from sitecrawler.policy.traps import TrapWatch
 from sitecrawler.policy.urls import digest, origin_of
 from sitecrawler.run.run import Run
@@ -35,6 +36,7 @@ logger = logging.getLogger(__name__)
 MOST_UNSAVED = 40
 
 _MOST_FOUND = 20_000
+_MISSED_ROUNDS = 8
 
 
 class Frontier:
@@ -78,6 +80,17 @@ class Frontier:
         for lane in self.lanes:
             self.health.let_go(lane)
         self.receiver.renderer.stop()
+
+    def watch_engine(self) -> None:
+        """Notice two things that no signal tells of."""
+        engine = self.crawler.engine
+        if engine.state is EngineState.SPIDER_CLOSING and not self.stopping:
+            self.stop()  # as on a CLOSESPIDER limit
+        for task in [task for task in self.tasks if task.sent and not task.visit and not self.stopping]:
+            task.missed = 0 if task.sent in engine.downloader.active else task.missed + 1
+            if task.missed > _MISSED_ROUNDS:  # a downloader middleware put a request of its own in its place
+                self.received(task)
+                self.finish(Visit(task, self.known))
 
     async def close(self) -> None:
         self.stop()
@@ -127,6 +140,7 @@ class Frontier:
         """A new lease."""
         self.tasks.add(task)
         task.lane.tasks += 1
+        task.lane.linked += task.lease.depth < SITEMAP_DEPTH
         task.lane.queue.append(task)
         task.request = self.codec.decode(task.lease.url, task.lease.key, task.lease.request)
         task.pages_only = not self.spider.wants_any_body(task.request)
@@ -335,6 +349,9 @@ class Frontier:
         self.end_alone(task)
         self.tasks.discard(task)
         task.lane.tasks -= 1
-        task.verdict = None
+        if task.lease.depth < SITEMAP_DEPTH:
+            task.lane.linked -= 1
+            if not task.lane.linked:
+                self.lanes.has_work(task.lease.host)  # its sitemaps have waited for this
         self.wake(task.lane)
         self.sync.poke()

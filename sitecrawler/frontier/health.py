@@ -52,7 +52,7 @@ class Health:
             if not vetting or lane.examining or lane.has_more_to_send:
                 return
         # A failure that will be retried can wait: its last attempt is never taken on trust.
-        harmless = not vetting.has_run() and all(task.will_retry for task in vetting.waiting())
+        harmless = not vetting.has_run() and (vetting.ends_well() or all(task.will_retry for task in vetting.waiting()))
         if harmless or not lane.witnesses:
             self._settle(vetting.take_on_trust(), believed=True)
         else:

@@ -33,6 +33,7 @@ class Lane:
     queue: deque[Task] = field(default_factory=deque)
     retries: list[Task] = field(default_factory=list)
     tasks: int = 0  # leased, at whatever stage
+    linked: int = 0  # of those, the ones that links led to
     busy: int = 0  # requests in flight
     rendering: int = 0
     examining: int = 0  # sent, and not yet up for vetting

@@ -54,7 +54,9 @@ class Renderer:
             rendered, complete = await self._render(task, static, needed=plan is Plan.RENDER)
             gains = self._gains(page, rendered)
             gained = gains if gains or (complete and not rendered.fault) else None
-            return rendered if gains or plan is Plan.RENDER else static
+            # As when a script in the head never arrives: the HTML's own text is what there is.
+            stuck = rendered.fault and not rendered.fault.transient and not (page.scripts and page.scripts.shell)
+            return rendered if gains or (plan is Plan.RENDER and not (stuck and forced and not earlier)) else static
         except NoBrowserError:
             self._run.note("No browser was found, so pages with scripts were saved as the site sent them.")
             return static

@@ -80,6 +80,7 @@ class Sync:
 
     async def _tick(self) -> None:
         while True:
+            self._frontier.watch_engine()
             self._due = True
             self.poke()
             for lane in self._frontier.lanes:
@@ -112,6 +113,7 @@ class Sync:
         return Question(
             batch,
             wanted={lane.host: count for lane, count in wanted.items()},
+            linked_only={lane.host for lane in wanted if lane.linked},
             turns=turns,
             states_of=[*busy, *(lane.host for lane in wanted if not lane.site)],
             scan=scan,

@@ -59,6 +59,7 @@ class Task:
     rewritten: Request | None = None  # what a downloader middleware wants sent in its place
     sent: Request | None = None  # while the downloader has it
     fault: Fault | None = None  # known without asking the host
+    missed: int = 0  # rounds in which the downloader did not have `sent`
     sends: int = 0
     failures: int = 0
     will_retry: bool = False

@@ -9,7 +9,7 @@
 """
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, delete, func, select, update
@@ -20,6 +20,7 @@ from sitecrawler.job.hosts import Hosts
 from sitecrawler.job.records import Batch, Earlier, Lease
 from sitecrawler.job.results import Results
 from sitecrawler.job.schema import State
+from sitecrawler.policy.scope import SITEMAP_DEPTH
 
 SUSPECT = 2
 MOST_CRASHES = 6
@@ -103,11 +104,17 @@ class Queue:
             connection.execute(delete(workers).where(workers.c.id.in_(dead)))
         return bool(dead)
 
-    def claim(self, connection: Connection, wanted: Mapping[int, int]) -> list[Lease]:
-        """Lease up to so many URLs of each host."""
+    def claim(self, connection: Connection, wanted: Mapping[int, int], linked_only: Container[int] = ()) -> list[Lease]:
+        """Lease up to so many URLs of each host.
+
+        Sitemaps and their pages wait while the host has linked pages: pending, or in this worker's hands
+        as `linked_only` says.
+        """
         rows: list[Any] = []
         for host, count in wanted.items():
-            rows += connection.execute(self._pick, {"wanted": host, "count": count}).all()
+            picked = connection.execute(self._pick, {"wanted": host, "count": count}).all()
+            linked = [row for row in picked if row.depth < SITEMAP_DEPTH]
+            rows += linked if linked or host in linked_only else picked
         earlier: dict[int, Earlier] = {}
         for some in chunks(rows):
             keys = [row[0] for row in some]
@@ -120,7 +127,7 @@ class Queue:
         """Returns the hosts that now have more to fetch."""
         depths: dict[int, int] = {}
         for keys in chunks(entry.lease.key for entry in batch.finished):
-            depths |= connection.execute(self._held, {"keys": keys, "me": self.worker}).tuples().all()
+            depths |= connection.execute(self._held, {"keys": keys, "me": self.worker}).all()
         # A batch comes twice when the connection broke before the server could confirm it.
         finished = [entry for entry in batch.finished if entry.lease.key in depths]
         woken = self.hosts.store(connection, batch) if batch.robots or batch.witnesses or batch.pauses else set()

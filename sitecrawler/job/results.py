@@ -35,7 +35,7 @@ class Results:
         entries = [(entry, entry.result) for entry in finished if entry.result]
         differences = self._forget(connection, [entry for entry, _ in entries if entry.lease.earlier])
         digests = [result.digest for _, result in entries if result.digest is not None]
-        originals = dict(connection.execute(self._originals, {"digests": digests}).tuples().all()) if digests else {}
+        originals = dict(connection.execute(self._originals, {"digests": digests}).all()) if digests else {}
         rows: list[dict[str, Any]] = []
         bodies: list[dict[str, Any]] = []
         size = 0
@@ -75,7 +75,7 @@ class Results:
         results, bodies = self._db.schema.results, self._db.schema.bodies
         keys = [entry.lease.key for entry in replaced]
         noted = connection.execute(select(results.c.url_key, results.c.difference).where(results.c.url_key.in_(keys)))
-        differences = dict(noted.tuples().all())
+        differences = dict(noted.all())
         connection.execute(delete(results).where(results.c.url_key.in_(keys)))
         with_body = [entry.lease.key for entry in replaced if entry.result and entry.result.body]
         connection.execute(delete(bodies).where(bodies.c.url_key.in_(with_body)))

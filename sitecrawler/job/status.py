@@ -21,7 +21,7 @@ def count_results(db: Database) -> dict[str, int]:
 
     def count(connection: Connection) -> dict[str, int]:
         counts = dict.fromkeys((outcome.value for outcome in Outcome), 0)
-        counts |= connection.execute(select(results.c.outcome, func.count()).group_by(results.c.outcome)).tuples().all()
+        counts |= connection.execute(select(results.c.outcome, func.count()).group_by(results.c.outcome)).all()
         pending = select(func.count()).where(urls.c.state.in_(_WAITING), urls.c.depth != SITEMAP_DEPTH)
         return counts | {"pending": connection.execute(pending).scalar_one()}
 

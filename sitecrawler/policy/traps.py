@@ -7,6 +7,7 @@ lead to it and its family of URLs has been barren for a long run. Honest pages, 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 from urllib.parse import unquote_plus
 from zlib import crc32
 
@@ -21,6 +22,7 @@ _NEARLY_BARREN = 0.05
 _LONGEST_COMPARED_TEXT = 60_000
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[^\W\d]+|\d+")
+_ROW_OF_FIGURES = re.compile(rb"\d+ \d+ \d|[\d ]+$")
 _SEPARATOR = re.compile(r"[/?&#]")
 _CALENDAR_WORDS = (
     "january february march april may june july august september october november december "
@@ -34,6 +36,11 @@ _VOLATILE = re.compile(
     r"|\d{0,9}(?:\.\d{1,20})? ?(?:ms|s|secs?|seconds?|秒)\b)"
     r"|\b(?=[a-f-]{0,20}\d)(?=[\d-]{0,40}[a-f])[\da-f-]{12,64}\b"
 )
+
+
+class Marks(NamedTuple):
+    content: list[int]  # wordings, rows of figures and pictures: any new one is new content
+    numbers: list[int]  # lines with their numbers: one or two new ones may be only a counter
 
 
 def repeats_itself(url: str) -> bool:
@@ -59,8 +66,8 @@ def without_volatile_parts(text: str) -> str:
     return _VOLATILE.sub(" ", text.lower())
 
 
-def content_marks(url: str, text: str, images: Sequence[str] = ()) -> list[int]:
-    """Hashes of what a page says: first the whole of it without numbers, then each line.
+def content_marks(url: str, text: str, images: Sequence[str] = ()) -> Marks:
+    """Hashes of what a page says, line by line.
 
     Word order, dates and words that echo the URL do not count, so another sort order or another empty
     month gives the marks of the first.
@@ -68,7 +75,7 @@ def content_marks(url: str, text: str, images: Sequence[str] = ()) -> list[int]:
     target = target_of(url)
     may_be_generated = "?" in target or target.count("/") > 2 or _DIGITS.search(target)
     if not may_be_generated or len(text) > _LONGEST_COMPARED_TEXT:
-        return [crc32("".join([text, *images]).encode())]
+        return Marks([crc32("".join([text, *images]).encode())], [])
     echoes = set(_WORD.findall(unquote_plus(target).lower()))
     echoes |= {word.lstrip("0") for word in echoes}
     lines = set()
@@ -77,11 +84,11 @@ def content_marks(url: str, text: str, images: Sequence[str] = ()) -> list[int]:
         if len(words) < 12 and not _CALENDAR.isdisjoint(words):
             words = [word for word in words if not word.isdecimal() and word not in _CALENDAR]
         lines.add(" ".join(sorted([word for word in words if word not in echoes])).encode())
-    wording = b"\n".join(sorted({line.translate(None, b"0123456789 ") for line in lines}))
-    # A row of figures or a picture counts three times, so that it is never taken for a counter.
-    rows = [line for line in lines if line.count(b" ") > 1 and line.split(b" ", 3)[2].isdigit()]
-    rows += [image.partition("?")[0].encode() for image in images]
-    return [crc32(wording), *map(crc32, lines), *(crc32(row, salt) for row in rows for salt in (1, 2, 3))]
+    with_numbers = [line for line in lines if line[:1].isdigit()]  # numbers sort first
+    content = {line.translate(None, b"0123456789 ") for line in lines}
+    content |= {line for line in with_numbers if _ROW_OF_FIGURES.match(line)}
+    content |= {image.partition("?")[0].encode() for image in images}
+    return Marks(list(map(crc32, content)), list(map(crc32, with_numbers)))
 
 
 class TrapWatch:
@@ -89,13 +96,13 @@ class TrapWatch:
         self._seen: Recent[int, bool] = Recent(60_000)
         self._barren_runs: Recent[str, float] = Recent(5_000)
 
-    def is_barren(self, url: str, marks: Sequence[int], referrer: str | None) -> bool:
+    def is_barren(self, url: str, marks: Marks, referrer: str | None) -> bool:
         """Take note of a page, and say whether it brought nothing new."""
         seen, family = self._seen, family_of(url)
-        new = [mark for mark in marks if not seen.get(mark)]
-        for mark in new:
+        content, new = ([mark for mark in kind if not seen.get(mark)] for kind in marks)
+        for mark in content + new:
             seen[mark] = True
-        if len(new) > 2 or marks[0] in new:
+        if content or len(new) > 2:
             self._barren_runs[family] = 0
             # A list whose pages all read alike is still worth following while it leads to new content.
             if referrer:

@@ -64,9 +64,7 @@ class Vetting(Generic[T]):
         """Stop waiting for further replies. Returns those that give no cause for doubt."""
         believed, doubted = [], []
         for held in self._held:
-            if (held.likeness.alarming and not held.different_since) or (
-                self.has_run() and held.likeness == self._last
-            ):
+            if held.likeness.alarming or (self.has_run() and held.likeness == self._last):
                 doubted.append(held)
             else:
                 believed.append(held.reply)
@@ -75,6 +73,10 @@ class Vetting(Generic[T]):
 
     def waiting(self) -> list[T]:
         return [held.reply for held in self._held]
+
+    def ends_well(self) -> bool:
+        """Whether one reply is doubted, and the host's last was not."""
+        return len(self._held) == 1 and self._last is not None and not self._last.alarming
 
     def has_run(self) -> bool:
         """Whether so many replies in a row were alike that the witness should be asked."""

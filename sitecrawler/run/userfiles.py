@@ -36,9 +36,9 @@ def _lines(argument: str, name: str) -> Iterator[tuple[str, str]]:
 
 def _entries(argument: str, name: str) -> Iterator[tuple[str, str]]:
     """A list with one entry a line, less its comments and what a spreadsheet adds."""
-    for index, (place, line) in enumerate(_lines(argument, name)):
+    for place, line in _lines(argument, name):
         entry = re.sub(r"(?:^|\s)#.*", "", line).strip().strip(",;\t\x1a\u200b ")
-        if entry.strip('"') and not entry.strip('"').startswith("#") and not (index == 0 and _HEADING.fullmatch(entry)):
+        if entry.strip('"') and not entry.strip('"').startswith("#") and not _HEADING.fullmatch(entry):
             yield place, entry
 
 

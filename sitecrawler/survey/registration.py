@@ -20,11 +20,8 @@ def look_up_registration(hostname: str, server: str | None) -> dict[str, Any]:
         return {"skipped": "the host is not under a public suffix"}
     try:
         if server:
-            services = {"services": [[[domain.rpartition(".")[2]], [server.rstrip("/") + "/"]]]}
-            lists: dict[str, Any] = {name: {"services": []} for name in ("asn", "ipv4", "ipv6", "object")} | {
-                "dns": services
-            }
-            whoisit.load_bootstrap_data({**lists, "timestamp": int(time.time())}, allow_insecure=True, from_json=False)
+            lists = _bootstrap_lists(domain.rpartition(".")[2], server.rstrip("/") + "/")
+            whoisit.load_bootstrap_data(lists, allow_insecure=True, from_json=False)
         else:
             whoisit.bootstrap(overrides=True)
         record = whoisit.domain(domain, follow_related=False)
@@ -39,3 +36,10 @@ def look_up_registration(hostname: str, server: str | None) -> dict[str, Any]:
         **{name: date and date.date().isoformat() for name, date in dates.items()},
         "name_servers": record.get("nameservers", []),
     }
+
+
+def _bootstrap_lists(top_level_domain: str, server: str) -> dict[str, Any]:
+    """IANA's five lists (RFC 9224), with one entry each. whoisit insists on all of them."""
+    entries = {"dns": top_level_domain, "asn": "0-0", "ipv4": "192.0.2.0/24", "ipv6": "2001:db8::/32"}
+    lists: dict[str, Any] = {name: {"services": [[[entry], [server]]]} for name, entry in entries.items()}
+    return lists | {"object": {"services": [[[], ["NONE"], [server]]]}, "timestamp": int(time.time())}

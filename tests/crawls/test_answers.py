@@ -31,8 +31,8 @@ def test_export_gives_what_a_crawl_with_those_arguments_gives_with_no_network(si
     site.tree(30)
     site.page("/n/29", body=FILM)
     crawled, exported = make_job(), make_job()
-    crawled.crawl(site.url(), text="markdown", **FIELDS)
-    exported.crawl(site.url(), text="none")
+    crawled.crawl(site.url(), text="markdown", deny="/t/", **FIELDS)
+    exported.crawl(site.url(), text="none", deny="/t/")
     asked = len(site.log)
 
     arguments = [word for pair in {"text": "markdown", **FIELDS}.items() for word in ("-a", "=".join(pair))]

@@ -101,7 +101,7 @@ def test_a_site_that_answers_every_id_still_ends_the_walk(site, job, missing):
 def test_an_outage_is_not_a_miss(site, job):
     real = [f"/v/{number}" for number in range(1, 31)]
     site.pages(*real)
-    site.override = lambda asked: 12 < len(site.log) < 22 and Answer("", 503)
+    site.override = lambda asked: len(site.log) > 12 and asked.at < site.log[12].at + 4 and Answer("", 503)
 
     job.crawl(site.url("/v/{1..}"))
 

@@ -65,7 +65,7 @@ def test_a_pipeline_may_change_or_drop_a_page_s_item(site, job):
 class Editor:
     def process_item(self, item):
         if item["url"].endswith("drop"):
-            raise scrapy.exceptions.DropItem(log_level="DEBUG")
+            raise scrapy.exceptions.DropItem("unwanted", log_level="DEBUG")
         item.update(title="Changed", length=len(item["text"]), text=item["text"].upper())
         return item
 """,

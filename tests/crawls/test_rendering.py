@@ -104,9 +104,10 @@ def test_awkward_pages_are_saved_as_they_stand_and_load_no_images_or_fonts(site,
         "/long-poll": "<script>fetch('/never')</script>",
         "/clock": "<i id=i></i><script>setInterval(() => i.textContent = Date.now(), 10)</script>",
         "/spin": "<script>setTimeout(() => { for (;;); })</script>",
+        "/blocked": "<script src=/never.js></script>",
         "/heavy": "<img src=/never><style>@font-face {font-family: f; src: url(/font)} p {font-family: f}</style>",
     }
-    site.answers["/never"] = Answer(wait=100)
+    site.answers["/never"] = site.answers["/never.js"] = Answer(wait=100)
     for target, extra in awkward.items():
         site.page(target, body=f"<p>{words(target)}</p>{extra}")
     site.hub(*awkward)

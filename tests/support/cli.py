@@ -50,7 +50,7 @@ class Process:
     def ends(self, status=0, saying=()):
         """Wait for the end, and check the exit status (unless None) and the words."""
         try:
-            self.popen.wait(120)
+            self.popen.wait(90)
         finally:
             self.kill()
         assert status in (None, self.popen.returncode), f"status {self.popen.returncode}: {self.output}"

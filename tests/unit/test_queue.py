@@ -1,0 +1,176 @@
+"""The queue contract in `job/queue.py`, on all three engines."""
+
+import random
+import threading
+import uuid
+
+import pytest
+from sqlalchemy import select, update
+
+from sitecrawler.extract.page import pack, unpack
+from sitecrawler.job.job import Job, Server
+from sitecrawler.job.queue import LeaseLostError, Queue
+from sitecrawler.job.records import Batch, Body, Finished, Found, Result
+from sitecrawler.job.status import count_results, count_skipped, story_of
+from sitecrawler.policy.replies import Outcome
+from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.urls import url_key
+
+HOST, LIMIT = 7, 4
+
+
+def judge(url, depth):
+    return Skip.DEPTH if depth > LIMIT else None
+
+
+def found(name, depth=0, referrer=None):
+    url = f"http://a.test/{name}"
+    return Found(url_key(url), url, HOST, depth, referrer, judge(url, depth), False, None)
+
+
+class Worker:
+    def __init__(self, db):
+        self.db, self.queue = db, Queue(db, judge)
+        db.write(self.queue.join)
+
+    def claim(self, count=100):
+        return self.db.write(lambda connection: self.queue.claim(connection, {HOST: count}), takes_turn=False)
+
+    def commit(self, **changes):
+        def commit(connection):
+            self.queue.renew(connection)
+            self.queue.commit(connection, Batch(**changes))
+
+        self.db.write(commit)
+
+    def finish(self, lease, names=(), **result):
+        links = [found(name, lease.depth + 1, lease.key) for name in names]
+        self.commit(
+            found=links, finished=[Finished(lease, Result(Outcome.SAVED, **result), [link.key for link in links])]
+        )
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "mysql"])
+def open_job(request, database_server, tmp_path):
+    server = None if request.param == "sqlite" else Server(database_server(request.param).url, None, 60)
+    jobs, prefix = [], uuid.uuid4().hex
+
+    def open_job(name="job"):
+        jobs.append(Job(tmp_path / (prefix + name), server))
+        jobs[-1].folder.mkdir(exist_ok=True)
+        jobs[-1].create()
+        return jobs[-1].db
+
+    yield open_job
+    for job in jobs:
+        job.close()
+
+
+@pytest.fixture
+def db(open_job):
+    return open_job()
+
+
+def test_urls_are_leased_once_and_shallowest_first(db):
+    one, other = Worker(db), Worker(db)
+    one.commit(found=[found("c", 2), found("a", 1), found("b", 1), found("a", 3), found("far", 9)])
+
+    assert [lease.url[-1] for lease in one.claim(2)] == ["a", "b"]
+    assert [lease.url[-1] for lease in other.claim()] == ["c"]
+    assert (one.claim(), count_skipped(db)) == ([], {"depth": 1})
+
+
+def test_concurrent_claims_never_overlap(db):
+    workers, leases = [Worker(db) for _ in range(4)], []
+    workers[0].commit(found=[found(number) for number in range(400)])
+
+    def drain(worker):
+        while claimed := worker.claim(7):
+            leases.extend(claimed)
+            worker.commit(finished=[Finished(lease, Result(Outcome.SAVED, digest=1), []) for lease in claimed])
+
+    threads = [threading.Thread(target=drain, args=(worker,)) for worker in workers]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+    assert len(leases) == len({lease.key for lease in leases}) == 400
+    assert len(db.rows(select(db.schema.results).where(db.schema.results.c.original.is_(None)))) == 1
+
+
+def test_an_expired_worker_loses_its_leases_and_cannot_commit(db):
+    stale, other = Worker(db), Worker(db)
+    stale.commit(found=[found("a")])
+    (lease,) = stale.claim()
+    workers = db.schema.workers
+    db.write(lambda c: c.execute(update(workers).where(workers.c.id == stale.queue.worker).values(expires=0)))
+
+    assert db.write(other.queue.reap)
+    (again,) = other.claim()
+    with pytest.raises(LeaseLostError):
+        stale.finish(lease, ["stale-link"])
+
+    assert (again.key, again.crashes) == (lease.key, 1)
+    assert (count_results(db)["saved"], count_results(db)["pending"]) == (0, 1)
+
+
+def test_a_batch_commits_whole_or_not_at_all_and_twice_is_once(db):
+    worker = Worker(db)
+    worker.commit(found=[found("a")])
+    (lease,) = worker.claim()
+
+    with pytest.raises(TypeError):
+        worker.commit(found=[found("b")], finished=[Finished(lease, Result(Outcome.SAVED), [])], notes={"x": object()})
+    assert (count_results(db)["saved"], count_results(db)["pending"]) == (0, 1)
+
+    worker.finish(lease, ["b"], title="first")
+    worker.finish(lease, ["b"], title="second")
+    assert story_of(db, lease.url).item["title"] == "first"
+    assert (count_results(db)["saved"], count_results(db)["pending"]) == (1, 1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_depths_are_shortest_paths_in_any_order_of_finishing(db, seed):
+    rng, worker = random.Random(seed), Worker(db)
+    links = {number: rng.sample(range(60), 3) for number in range(60)}
+    worker.commit(found=[found(0)])
+    held = []
+    while held := held + worker.claim():
+        lease = held.pop(rng.choice([-1, -1, 0]))
+        worker.finish(lease, links[int(lease.url.rpartition("/")[2])])
+
+    depths, level = {0: 0}, {0}
+    for depth in range(1, LIMIT + 1):
+        level = {there for here in level for there in links[here]} - depths.keys()
+        depths |= dict.fromkeys(level, depth)
+    assert count_results(db)["saved"] == len(depths)
+    for number, depth in depths.items():
+        story = story_of(db, f"http://a.test/{number}")
+        assert (story.state, story.depth, len(story.path)) == ("saved", depth, depth + 1)
+
+
+def test_awkward_values_come_back_as_they_went_in(db):
+    worker, names = Worker(db), ["Case", "case", "case%20", "x" * 70_000]
+    worker.commit(found=[found(name) for name in names])
+    leases = worker.claim()
+    body = b"\0\xff" + random.Random(0).randbytes(3_000_000)
+
+    worker.finish(leases[0], title="😀 𠮷 '%s' ? \\", body=Body("utf-8", pack(body), pack(b"")))
+    db.remember("note", "nul \0")
+
+    assert [lease.url for lease in leases] == [found(name).url for name in names]
+    assert story_of(db, leases[0].url).item["title"] == "😀 𠮷 '%s' ? \\"
+    assert unpack(db.rows(select(db.schema.bodies.c.body))[0][0]) == body
+    assert db.recall("note") == "nul \0"
+
+
+def test_turns_on_a_host_do_not_overlap(db):
+    hosts = Worker(db).queue.hosts
+    waits = [db.write(lambda connection: hosts.reserve_turns(connection, {HOST: 1000}))[HOST] for _ in range(3)]
+    assert [round(wait, -3) for wait in waits] == [0, 1000, 2000]
+
+
+def test_jobs_whose_names_differ_only_in_case_or_signs_are_apart(open_job):
+    Worker(open_job("a-b")).commit(found=[found("a")])
+    assert [count_results(open_job(name))["pending"] for name in ("a-b", "a_b")] == [1, 0]
