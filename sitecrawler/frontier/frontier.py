@@ -35,7 +35,6 @@ logger = logging.getLogger(__name__)
 # Sending stops while this many fetched pages are uncommitted, which bounds what a crash fetches again.
 MOST_UNSAVED = 40
 
-_MOST_FOUND = 20_000
 _MISSED_ROUNDS = 8
 
 
@@ -46,7 +45,7 @@ class Frontier:
         self.health = Health(self, spider.outage_patience)
         self.spider = spider
         self.codec = RequestCodec(spider)
-        self.known = KnownUrls(40_000)
+        self.known = KnownUrls(25_000)
         self.traps = TrapWatch()
         self.lanes = Lanes(settings, shared=run.job.db.shared)
         self.batch = Batch()
@@ -166,6 +165,7 @@ class Frontier:
     def wake(self, lane: Lane | None = None) -> None:
         if lane is not None:
             self._ready[lane.host] = lane
+            self.lanes.reconsider(lane)
         # Scrapy has no public way to say that a request is ready, and would look again only after 5 s.
         if (slot := self.crawler.engine._slot) is not None and not self.stopping:
             slot.nextcall.schedule()
@@ -176,11 +176,11 @@ class Frontier:
         if self.alone is not None:
             return self._send_alone(self.alone)
         now = time.monotonic()
+        if self.is_held_back():
+            self.health.make_way(MOST_UNSAVED // 2)
+            self.sync.poke()
+            return None
         while self._ready and self.in_flight < self._concurrency:
-            if self.is_held_back():
-                self.health.make_way(MOST_UNSAVED // 2)
-                self.sync.poke()
-                return None
             lane = self._ready.pop(next(iter(self._ready)))
             if task := self._next_task(lane, now):
                 self._ready[lane.host] = lane
@@ -193,7 +193,7 @@ class Frontier:
         return None
 
     def is_held_back(self) -> bool:
-        return self.unsaved >= MOST_UNSAVED or len(self.batch.found) >= _MOST_FOUND
+        return self.unsaved >= MOST_UNSAVED
 
     def _next_task(self, lane: Lane, now: float) -> Task | None:
         retry_at = lane.admit_retries(now)
@@ -220,6 +220,7 @@ class Frontier:
                     return lane.queue.popleft()
                 retry_at = min(retry_at or turn, turn)
                 break
+        self.lanes.reconsider(lane)
         self.sync.poke()
         if lane.timer:
             lane.timer.cancel()
@@ -270,6 +271,7 @@ class Frontier:
         if task.fetching:
             task.fetching = False
             task.lane.busy -= 1
+            task.order = task.lane.replies = task.lane.replies + 1
             self.in_flight -= 1
             self.mark_unsaved(task, True)
             self.wake(task.lane)
@@ -291,6 +293,7 @@ class Frontier:
 
     def finish(self, visit: Visit) -> None:
         task = visit.task
+        self.sync.links_done(visit)
         if visit.instead:
             visit.instead(task)
         elif task in self.tasks and not self._failed:

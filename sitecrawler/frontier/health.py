@@ -36,8 +36,10 @@ class Health:
         frontier.end_alone(task)
         frontier.mark_unsaved(task, not likeness.alarming)
         self._holding.add(lane)
-        self._settle(lane.vetting.add(task, likeness, lane.window), believed=True)
+        self._settle(lane.vetting.add(task, likeness, task.order, lane.window), believed=True)
         self.settle_doubts(lane)
+        if frontier.is_held_back():
+            frontier.wake()
         return await verdict
 
     def settle_doubts(self, lane: Lane, *, hurry: bool = False) -> None:

@@ -34,6 +34,7 @@ class Lane:
     retries: list[Task] = field(default_factory=list)
     tasks: int = 0  # leased, at whatever stage
     linked: int = 0  # of those, the ones that links led to
+    replies: int = 0
     busy: int = 0  # requests in flight
     rendering: int = 0
     examining: int = 0  # sent, and not yet up for vetting

@@ -1,6 +1,7 @@
 """The hosts that a worker has in hand. Their number is bounded; the rest wait in the job."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from scrapy.settings import BaseSettings
 
@@ -16,7 +17,7 @@ class Lanes:
         self._delay = settings.getfloat("DOWNLOAD_DELAY")
         self._shared = shared
         self._lanes: dict[int, Lane] = {}
-        self.hungry: dict[int, Lane] = {}  # those that may have more in the job
+        self.hungry: dict[int, Lane] = {}  # those that may have more in the job, and may want it
         self.abandoned: set[int] = set()
         self.overflowed = True  # the job may have work for hosts that have no lane
 
@@ -37,6 +38,17 @@ class Lanes:
             lane = self._lanes[host] = Lane(host, Pace(self._concurrency, self._delay, shared=self._shared))
         lane.may_have_more = True
         self.hungry[host] = lane
+
+    def reconsider(self, lane: Lane) -> None:
+        if lane.may_have_more:
+            self.hungry[lane.host] = lane
+
+    def wanted(self, most: int) -> dict[Lane, int]:
+        """How many tasks to lease for each host. One that wants none is not asked again until it moves."""
+        wanted = {lane: lane.wanted() for lane in islice(self.hungry.values(), most)}
+        for lane in [lane for lane, count in wanted.items() if not count]:
+            del self.hungry[lane.host], wanted[lane]
+        return wanted
 
     def abandon(self, lane: Lane) -> None:
         self.abandoned.add(lane.host)

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _MOST_THROTTLES = 5
 _MOST_BOUNCES = 3
+_FEW_LINKS = 100
 _HOPS = "redirect_times"
 
 
@@ -85,12 +86,16 @@ class Receiver:
             return
         if reply is None:
             return
+        if reply.page and len(reply.page.links) > _FEW_LINKS:
+            await frontier.sync.make_room(visit, len(reply.page.links))
         visit.instead = None
         missing_id = self.walks.advance(task, reply)
         if reply.sitemap and reply.response:
             for url in reply.sitemap.sitemaps:
                 yield Request(url, meta=keys.new_meta(url, SITEMAP_DEPTH))
-            for url in reply.sitemap.pages:
+            for count, url in enumerate(reply.sitemap.pages):
+                if count % 1000 == 0:
+                    await frontier.sync.make_room(visit, 0)
                 if listed := self._spider.request_for_listed(url, reply.response):
                     listed.meta[keys.DEPTH] = UNLINKED
                     yield listed

@@ -83,7 +83,7 @@ class JobScheduler(BaseScheduler):
             visit.unfiltered += 1
             key = digest(f"{key} {visit.task.lease.key} {visit.unfiltered}")
         meta[KEY] = key
-        if visit is not None and depth - visit.task.lease.depth in (0, 1):
+        if visit is not None and visit.result and depth - visit.task.lease.depth in (0, 1):
             visit.links.append(key)
         if not unfiltered and self._dupefilter.request_seen(request):
             self._dupefilter.log(request, self._crawler.spider)  # type: ignore[arg-type]

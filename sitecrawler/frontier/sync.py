@@ -6,12 +6,11 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sitecrawler.frontier.exchange import Answer, Exchange, Question
 from sitecrawler.frontier.lane import Lane
-from sitecrawler.frontier.task import Task
+from sitecrawler.frontier.task import Task, Visit
 from sitecrawler.job.records import Batch
 from sitecrawler.policy.rendering import Sampler
 from sitecrawler.policy.urls import site_of
@@ -24,6 +23,7 @@ T = TypeVar("T")
 _TICK = 0.25
 _FULL_BATCH = 20
 _FULL_OF_LINKS = 4000
+_MOST_LINKS = 8000
 _HOSTS_PER_CLAIM = 200
 
 
@@ -35,6 +35,8 @@ class Sync:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="job")
         self._poked = asyncio.Event()
         self._ended = asyncio.Event()
+        self._room = asyncio.Event()
+        self._expected = 0
         self._closing = False
         self._due = True
         self.seed_keys: list[int] = []
@@ -68,6 +70,24 @@ class Sync:
         finally:
             ticker.cancel()
             self._ended.set()
+            self._room.set()
+
+    async def make_room(self, visit: Visit, links: int) -> None:
+        """Wait until this many links fit in memory on their way to the job."""
+        while (self._expected and self._expected + links > _MOST_LINKS) or len(
+            self._frontier.batch.found
+        ) > _MOST_LINKS:
+            if self._ended.is_set():
+                break
+            self._room.clear()
+            await self._room.wait()
+        self._expected += links
+        visit.expected += links
+
+    def links_done(self, visit: Visit) -> None:
+        self._expected -= visit.expected
+        visit.expected = 0
+        self._room.set()
 
     async def close(self) -> None:
         """Commit what has finished, and give the other leases back."""
@@ -90,8 +110,7 @@ class Sync:
     def _question(self) -> Question | None:
         frontier, now = self._frontier, time.monotonic()
         batch, lanes = frontier.batch, frontier.lanes
-        asking = () if frontier.stopping else ((lane, lane.wanted()) for lane in lanes.hungry.values())
-        wanted = dict(islice(((lane, count) for lane, count in asking if count), _HOSTS_PER_CLAIM))
+        wanted = {} if frontier.stopping else lanes.wanted(_HOSTS_PER_CLAIM)
         turns = self._turns_wanted()
         idle = not frontier.tasks and not lanes.hungry and not frontier.stopping
         self.finished &= not batch
@@ -105,6 +124,7 @@ class Sync:
         if not (starving or turns or full or pressing or routine or (scan and self._due)):
             return None
         self._due, frontier.batch = False, Batch()
+        self._room.set()
         lanes.overflowed &= not scan
         for lane in wanted:
             del lanes.hungry[lane.host]

@@ -60,6 +60,7 @@ class Task:
     sent: Request | None = None  # while the downloader has it
     fault: Fault | None = None  # known without asking the host
     missed: int = 0  # rounds in which the downloader did not have `sent`
+    order: int = 0  # of its last reply, among its host's
     sends: int = 0
     failures: int = 0
     will_retry: bool = False
@@ -93,6 +94,7 @@ class Visit:
     links: list[int] = field(default_factory=list)
     offered: dict[str, Any] | None = None  # the page's item, before the pipelines
     extra_items: list[str] = field(default_factory=list)
+    expected: int = 0  # links that it has made room for
     unfiltered: int = 0
     instead: Callable[[Task], None] | None = None  # called in place of the commit, to retry or skip the task
 

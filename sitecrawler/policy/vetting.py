@@ -33,6 +33,7 @@ ERROR = Likeness(0, alarming=True)
 class _Held(Generic[T]):
     reply: T
     likeness: Likeness
+    order: int
     different_since: int = 0
 
 
@@ -42,22 +43,30 @@ class Vetting(Generic[T]):
     def __init__(self) -> None:
         self._held: list[_Held[T]] = []
         self._last: Likeness | None = None
+        self._latest = -1
         self._run = 0
         self._tolerated = ALIKE_IN_A_ROW
 
     def __len__(self) -> int:
         return len(self._held)
 
-    def add(self, reply: T, likeness: Likeness, window: int) -> list[T]:
-        """Hold a reply. Returns those that `window` different replies have now followed."""
-        self._run = self._run + 1 if self._last and likeness.resembles(self._last) else 1
-        self._last = likeness
+    def add(self, reply: T, likeness: Likeness, order: int, window: int) -> list[T]:
+        """Hold a reply. Returns those that `window` different replies have now followed.
+
+        `order` counts the replies as they came from the host. They get here in another, as pages take
+        longer to read than errors.
+        """
+        if self._last and likeness.resembles(self._last):
+            self._run += 1
+        elif order > self._latest:
+            self._run, self._last = 1, likeness
+        self._latest = max(self._latest, order)
         if not likeness.alarming:
             for held in self._held:
-                held.different_since += held.likeness.signature != likeness.signature
+                held.different_since += order > held.order and held.likeness.signature != likeness.signature
         believed = [held.reply for held in self._held if held.different_since >= window]
         self._held = [held for held in self._held if held.different_since < window]
-        self._held.append(_Held(reply, likeness))
+        self._held.append(_Held(reply, likeness, order))
         return believed
 
     def release_unremarkable(self) -> list[T]:
@@ -84,7 +93,7 @@ class Vetting(Generic[T]):
 
     def suspicion(self) -> Likeness:
         """What the witness will answer too, if the host is down."""
-        return self._held[-1].likeness
+        return max(self._held, key=lambda held: held.order).likeness
 
     def acquit(self) -> list[T]:
         """The witness answered as before. A section whose pages are all alike is asked about less often."""

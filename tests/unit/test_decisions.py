@@ -15,8 +15,9 @@ def test_no_reply_of_a_block_is_believed_however_it_mixes_with_late_real_ones(wi
     replies = [*map(Likeness, range(1, before + 1)), *stragglers, block, block, block]
     vetting, believed = Vetting(), []
 
-    for reply in replies:
-        believed += vetting.add(reply, reply, window)
+    # Errors overtake pages on the way from the host.
+    for order, reply in sorted(enumerate(replies), key=lambda pair: pair[0] - 10 * pair[1].alarming):
+        believed += vetting.add(reply, reply, order, window)
 
     assert vetting.has_run()
     cleared, blamed = vetting.convict(block)
