@@ -85,9 +85,9 @@ site_spider_components: dict[str, Any] = {
     "ITEM_PIPELINES": {
         "sitecrawler.pipelines.text.TextFilePipeline": 990,
         "sitecrawler.pipelines.lists.UrlListPipeline": 995,
+        "sitecrawler.pipelines.store.StorePipeline": 1_000_000,  # after any pipeline of the user's
     },
     "EXTENSIONS": {
-        "sitecrawler.extensions.items.ItemKeeper": 0,
         "sitecrawler.extensions.progress.ProgressDisplay": 0,
         "sitecrawler.extensions.feeds.JobFeedExporter": 10,
         "scrapy.extensions.feedexport.FeedExporter": None,

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import settings
 
 from tests.support.cli import Job
-from tests.support.databases import Server
+from tests.support.databases import Server, program
 from tests.support.web import Site
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=300)
@@ -64,6 +64,11 @@ def database_server():
     yield lambda kind: running.get(kind) or running.setdefault(kind, Server(kind))
     for server in running.values():
         server.remove()
+
+
+@pytest.fixture
+def browser_path():
+    return program("chromium-headless-shell")
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import signal
+import sys
 from argparse import Namespace
 from typing import Any
 
@@ -45,7 +46,7 @@ class Command(crawl.Command):
         for number in _SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # as under nohup
                 signal.signal(number, stopper.on_signal)
-        crawler.signals.connect(_collect_rarely, signals.engine_started)
+        crawler.signals.connect(_tune_interpreter, signals.engine_started)
         process.start(install_signal_handlers=False)
         crawling.result()
         site: Any = crawler.spider
@@ -55,7 +56,8 @@ class Command(crawl.Command):
             site.run.close()
 
 
-def _collect_rarely() -> None:
+def _tune_interpreter() -> None:
+    sys.setswitchinterval(0.0005)  # the job's thread needs the GIL often, and briefly
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)
     gc.enable()

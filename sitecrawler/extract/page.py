@@ -2,7 +2,7 @@
 
 import re
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from w3lib.encoding import html_to_unicode
@@ -125,10 +125,9 @@ def read_page(source: Source, extraction: Extraction) -> Page:
     )
 
 
-def read_stored(pages: list[tuple[str, bytes, str, str]], extraction: Extraction) -> list[Reading]:
-    """Read pages given as a `Source`'s values with the body packed."""
-    read = (read_page(Source(url, unpack(body), encoding, media), extraction) for url, body, encoding, media in pages)
-    return [(page.packed_text, page.fields) for page in read]
+def read_stored(packed: Source, extraction: Extraction) -> Reading:
+    page = read_page(replace(packed, body=unpack(packed.body)), extraction)
+    return page.packed_text, page.fields
 
 
 def _parse(html: str, media_type: str) -> Dom:

@@ -4,6 +4,7 @@ That puts the other cores to work, and a page that hangs or crashes a parser cos
 `multiprocessing` would import all of Scrapy again in each process, and cannot end one stuck call.
 """
 
+import asyncio
 import os
 import pickle
 import subprocess
@@ -11,20 +12,23 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import repeat
 from queue import Empty, LifoQueue
 from typing import Any, TypeVar
 
 from sitecrawler.extract.page import Extraction, UnreadableError
+from sitecrawler.extract.reader import Call
 
 T = TypeVar("T")
 
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from sitecrawler.extract.reader import serve; serve()"
-_SECONDS, _SECONDS_PER_MEGABYTE = 5, 1
-_SLOW_MODES_FACTOR = 6
+_CALLS_PER_BATCH = 6
+_SECONDS, _SECONDS_PER_MEGABYTE = 3, 0.5
+_SLOW_MODES_FACTOR = 10
 
 
 class ReaderDiedError(UnreadableError):
-    """Out of time, most likely. An overloaded machine can cause it too, so it is worth another try later."""
+    """Out of time twice, most likely. An overloaded machine can cause it too, so it is worth another try later."""
 
 
 def time_limit(size: int, extraction: Extraction) -> float:
@@ -39,14 +43,39 @@ class ReaderPool:
         self._processes: set[subprocess.Popen[bytes]] = set()
         self._idle: LifoQueue[subprocess.Popen[bytes]] = LifoQueue()
         self._closed = False
+        self._waiting: list[tuple[Call, asyncio.Future[Any]]] = []
 
     def warm_up(self) -> None:
         """Start a process now, so that it loads while the caller does."""
         self._idle.put(self._start())
 
-    def submit(self, seconds: float, function: Callable[..., T], *arguments: Any) -> Future[T]:
-        """Call a module-level function in a reader process."""
-        return self._threads.submit(self._call, pickle.dumps((function, arguments, seconds), pickle.HIGHEST_PROTOCOL))
+    def submit(self, calls: list[Call]) -> Future[list[Any]]:
+        """Each answer is the call's result, or the exception that it raised."""
+        return self._threads.submit(self._answers, calls)
+
+    def call(self, seconds: float, function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
+        """One call, from the event loop. Calls made together travel together, which saves most of their cost."""
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[T] = loop.create_future()
+        self._waiting.append((Call(seconds, function, arguments), future))
+        if len(self._waiting) >= _CALLS_PER_BATCH:
+            self._send(loop)
+        elif len(self._waiting) == 1:
+            loop.call_soon(self._send, loop)
+        return future
+
+    def _send(self, loop: asyncio.AbstractEventLoop) -> None:
+        waiting, self._waiting = self._waiting, []
+
+        def deliver(batch: Future[list[Any]]) -> None:
+            error = batch.exception()
+            for (_, future), answer in zip(waiting, repeat(error) if error else batch.result(), strict=False):
+                if not future.done():
+                    (future.set_exception if isinstance(answer, BaseException) else future.set_result)(answer)
+
+        if waiting:
+            batch = self.submit([call for call, _ in waiting])
+            batch.add_done_callback(lambda _: self._closed or loop.call_soon_threadsafe(deliver, batch))
 
     def close(self) -> None:
         self._closed = True
@@ -56,26 +85,23 @@ class ReaderPool:
         for process in list(self._processes):
             self._discard(process)
 
-    def _call(self, call: bytes, *, first_try: bool = True) -> Any:
+    def _answers(self, calls: list[Call], *, first_try: bool = True) -> list[Any]:
         try:
             process = self._idle.get_nowait()
         except Empty:
             process = self._start()
         assert process.stdin and process.stdout
         try:
-            process.stdin.write(call)
+            process.stdin.write(pickle.dumps(calls, pickle.HIGHEST_PROTOCOL))
             process.stdin.flush()
-            answer = pickle.load(process.stdout)
+            answers: list[Any] = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             self._discard(process)
-            # The watchdog exits with 1. After any other end the page may be innocent.
-            if process.returncode != 1 and first_try and not self._closed:
-                return self._call(call, first_try=False)
-            raise ReaderDiedError("too complex to read in time") from None
+            if self._closed or not first_try:
+                return [ReaderDiedError("too complex to read in time") for _ in calls]
+            return [self._answers([call], first_try=False)[0] for call in calls]
         self._idle.put(process)
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+        return answers
 
     def _start(self) -> subprocess.Popen[bytes]:
         # Out of the terminal's process group, where Ctrl-C would reach it. It ends when its input does.

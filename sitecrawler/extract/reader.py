@@ -6,9 +6,17 @@ import os
 import pickle
 import sys
 import traceback
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from sitecrawler.errors import UserError
 from sitecrawler.extract.page import UnreadableError
+
+
+class Call(NamedTuple):
+    seconds: float
+    function: Callable[..., Any]  # of a module that needs neither Scrapy nor a database
+    arguments: tuple[Any, ...]
 
 
 def serve() -> None:
@@ -21,22 +29,26 @@ def serve() -> None:
     gc.set_threshold(50_000)
     while True:
         try:
-            function, arguments, seconds = pickle.load(calls)
+            batch: list[Call] = pickle.load(calls)
         except (EOFError, pickle.UnpicklingError):
             return
         # This watchdog needs no signal and no GIL, so it also ends a parser that is stuck in C.
-        faulthandler.dump_traceback_later(seconds, exit=True, file=discard)
-        try:
-            answer = function(*arguments)
-        except (UnreadableError, UserError) as error:
-            answer = error
-        except (MemoryError, RecursionError):
-            answer = UnreadableError("too complex to read")
-        except Exception:
-            answer = RuntimeError(traceback.format_exc())
+        faulthandler.dump_traceback_later(max(call.seconds for call in batch), exit=True, file=discard)
+        results = [_answer(call) for call in batch]
         faulthandler.cancel_dump_traceback_later()
         try:
-            answers.write(pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
+            answers.write(pickle.dumps(results, pickle.HIGHEST_PROTOCOL))
             answers.flush()
         except OSError:
             os._exit(0)
+
+
+def _answer(call: Call) -> Any:
+    try:
+        return call.function(*call.arguments)
+    except (UnreadableError, UserError) as error:
+        return error
+    except (MemoryError, RecursionError):
+        return UnreadableError("too complex to read")
+    except Exception:
+        return RuntimeError(traceback.format_exc())

@@ -1,6 +1,5 @@
 """Turning Scrapy's responses and exceptions into what they mean for the crawl."""
 
-import asyncio
 import ssl
 import time
 from dataclasses import dataclass
@@ -127,9 +126,9 @@ async def _read(run: Run, reply: Reply, response: Response, may_be_sitemap: bool
     body, media = response.body, reply.media_type or ""
     seconds = time_limit(len(body), run.extraction)
     if may_be_sitemap and is_sitemap(body, media):
-        reply.sitemap = await asyncio.wrap_future(run.readers.submit(seconds * 6, read_sitemap, response.url, body))
+        reply.sitemap = await run.readers.call(seconds * 6, read_sitemap, response.url, body)
     elif replies.is_page_type(media) and isinstance(response, TextResponse):
         if media != "text/html" and b"\0" in body[:1024] and not response.encoding.startswith("utf-16"):
             return  # a binary file that is served as text
         source = Source(response.url, body, response.encoding, media)
-        reply.page = await asyncio.wrap_future(run.readers.submit(seconds, read_page, source, run.extraction))
+        reply.page = await run.readers.call(seconds, read_page, source, run.extraction)

@@ -2,14 +2,16 @@
 
 import json
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from itertools import chain, islice
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select, update
 
-from sitecrawler.extract.page import Extraction, Reading, UnreadableError, read_stored, unpack
+from sitecrawler.extract.page import Extraction, Reading, Source, UnreadableError, read_stored, unpack
 from sitecrawler.extract.pool import ReaderPool, time_limit
+from sitecrawler.extract.reader import Call
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
 from sitecrawler.job.pagefiles import write_text_file
@@ -17,7 +19,9 @@ from sitecrawler.job.progress import Progress
 from sitecrawler.policy.filenames import text_file_name
 from sitecrawler.policy.replies import Outcome
 
-_PAGES_PER_CALL = 10
+_PAGES_PER_BATCH = 10
+_BATCHES_AHEAD = 20
+_LIKELY_RATIO = 10  # of a body to its packed size
 _PAGES_PER_COMMIT = 200
 
 
@@ -33,40 +37,37 @@ def reread_pages(job: Job, extraction: Extraction, progress: Progress, notes: li
         results.c.edition != extraction.edition, urls.c.url_key == results.c.url_key, bodies.c.url_key == urls.c.url_key
     )
     pool, done, unreadable = ReaderPool(), 0, 0
-    calls: deque[tuple[Sequence[Any], Future[list[Reading]]]] = deque()
-    ready: list[tuple[Any, Reading]] = []
-
-    def submit(rows: Sequence[Any]) -> None:
-        stored = [(row.url, row.body, row.encoding, row.content_type or "") for row in rows]
-        seconds = sum(time_limit(len(row.body) * 10, extraction) for row in rows)
-        calls.append((rows, pool.submit(seconds, read_stored, stored, extraction)))
-
-    def collect(leaving: int) -> None:
-        nonlocal done, unreadable
-        while len(calls) > leaving:
-            rows, call = calls.popleft()
-            try:
-                ready.extend(zip(rows, call.result(), strict=True))
-                done += len(rows)
-            except UnreadableError:
-                unreadable += len(rows) == 1
-                for row in rows if len(rows) > 1 else ():
-                    submit([row])
-            if len(ready) >= _PAGES_PER_COMMIT or not calls:
-                _store(job, extraction, ready)
-                ready.clear()
-            progress("Reading the pages again", done, total)
-
     try:
-        for rows in db.pages(query, results.c.id, size=100):
-            for some in chunks(rows, _PAGES_PER_CALL):
-                submit(some)
-            collect(leaving=pool.size * 10)
-        collect(leaving=0)
+        for some in chunks(_read_all(pool, db.pages(query, results.c.id, size=100), extraction), _PAGES_PER_COMMIT):
+            readings = [(row, reading) for row, reading in some if not isinstance(reading, UnreadableError)]
+            _store(job, extraction, readings)
+            done, unreadable = done + len(some), unreadable + len(some) - len(readings)
+            progress("Reading the pages again", done, total)
     finally:
         pool.close()
     if unreadable:
         notes.append(f"{unreadable} pages were too complex to read again, and keep their earlier text and fields.")
+
+
+def _read_all(pool: ReaderPool, pages: Iterator[Sequence[Any]], extraction: Extraction) -> Iterator[tuple[Any, Any]]:
+    """Each row with its reading, in order, while the readers work some way ahead."""
+    under_way: deque[tuple[list[Any], Future[list[Any]]]] = deque()
+    batches = chunks(chain.from_iterable(pages), _PAGES_PER_BATCH)
+    while True:
+        for rows in islice(batches, pool.size * _BATCHES_AHEAD - len(under_way)):
+            under_way.append((rows, pool.submit([_call(row, extraction) for row in rows])))
+        if not under_way:
+            return
+        rows, answers = under_way.popleft()
+        for row, answer in zip(rows, answers.result(), strict=True):
+            if isinstance(answer, RuntimeError):
+                raise answer
+            yield row, answer
+
+
+def _call(row: Any, extraction: Extraction) -> Call:
+    seconds = time_limit(len(row.body) * _LIKELY_RATIO, extraction)
+    return Call(seconds, read_stored, (Source(row.url, row.body, row.encoding, row.content_type or ""), extraction))
 
 
 def _store(job: Job, extraction: Extraction, readings: list[tuple[Any, Reading]]) -> None:

@@ -65,6 +65,4 @@ class TextFilePipeline:
 
     async def _write(self, texts: list[tuple[str, bytes]]) -> None:
         run = self._frontier.run
-        await asyncio.wrap_future(
-            run.readers.submit(_TIME_LIMIT, write_text_files, os.path.abspath(run.job.folder), texts)
-        )
+        await run.readers.call(_TIME_LIMIT, write_text_files, os.path.abspath(run.job.folder), texts)

@@ -123,7 +123,7 @@ class SurveySpider(Spider):
     async def _read(self, response: TextResponse) -> Page:
         source, extraction = Source(response.url, response.body, response.encoding, "text/html"), Extraction()
         seconds = time_limit(len(response.body), extraction)
-        return await asyncio.wrap_future(self._readers.submit(seconds, read_page, source, extraction))
+        return await self._readers.call(seconds, read_page, source, extraction)
 
     async def _needs_browser(self, response: Response | Fault, page: Page | None) -> Part:
         if page is None or not isinstance(response, TextResponse):
@@ -153,7 +153,7 @@ class SurveySpider(Spider):
             try:
                 if isinstance(response, Fault) or not is_sitemap(response.body, ""):
                     raise UnreadableError(response.text if isinstance(response, Fault) else "not a sitemap")
-                listed = await asyncio.wrap_future(self._readers.submit(30, read_sitemap, sitemap, response.body))
+                listed = await self._readers.call(30, read_sitemap, sitemap, response.body)
             except UnreadableError as error:
                 if sitemap in rules.text or (position > 1 and not sitemap.endswith("/sitemap.xml")):
                     files.append({"url": sitemap, "error": str(error)})

@@ -25,7 +25,8 @@ class Shop(SiteSpider):
 
     def parse_product(self, response, via):
         sku = response.url.rpartition("/")[2]
-        yield response.follow(f"/price/{sku}", self.parse_price, cb_kwargs={"sku": sku}, meta={**response.meta, "via": via})
+        meta = {**response.meta, "via": via}
+        yield response.follow(f"/price/{sku}", self.parse_price, cb_kwargs={"sku": sku}, meta=meta)
 
     async def parse_price(self, response, sku):
         yield Product(sku, response.json()["price"], response.meta["via"] + self.currency)
@@ -83,7 +84,12 @@ class Editor:
 
 def test_a_callback_that_raises_keeps_its_traceback_and_its_page_is_fetched_again(site, job):
     site.hub("/a")
-    spider = "class Mine(SiteSpider):\n    name = 'mine'\n    def parse_start_url(self, response):\n        yield {'n': 1 / %d}"
+    spider = """
+class Mine(SiteSpider):
+    name = "mine"
+    def parse_start_url(self, response):
+        yield {"n": 1 / %d}
+"""
     job.extend(spider % 0)
     job.start(site.url(), spider="mine").ends(0, saying=["Traceback", "ZeroDivisionError", "fetches those again"])
 

@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.web import Answer, markup, words
 
+pytestmark = pytest.mark.usefixtures("browser_path")
+
 NO_BROWSER = {"PLAYWRIGHT_LAUNCH_OPTIONS": '{"executable_path": "/no/such/browser"}'}
 
 
@@ -83,8 +85,10 @@ def test_routes_shadow_roots_and_late_content(site, job):
 def test_wait_for_scroll_and_click(site, job):
     script = """
         let scrolled = 0, clicked = 0;
-        const add = (text) => fetch("/more").then(() => list.insertAdjacentHTML("beforeend", `<p style="height: 3000px">${text}`));
-        onscroll = () => scrolled < 3 && innerHeight + scrollY > document.body.scrollHeight - 100 && add(`s${scrolled++}`);
+        const show = (text) => list.insertAdjacentHTML("beforeend", `<p style="height: 3000px">${text}`);
+        const add = (text) => fetch("/more").then(() => show(text));
+        const atEnd = () => innerHeight + scrollY > document.body.scrollHeight - 100;
+        onscroll = () => scrolled < 3 && atEnd() && add(`s${scrolled++}`);
         setTimeout(() => list.insertAdjacentHTML("beforebegin",
             `<button id=more onclick="add('c' + clicked++); clicked == 4 && this.remove()">More</button>`), 1500);
     """

@@ -1,7 +1,5 @@
 """The report, as a browser shows it."""
 
-import shutil
-
 from playwright.sync_api import sync_playwright
 
 from tests.support.web import Answer
@@ -9,7 +7,7 @@ from tests.support.web import Answer
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 
 
-def test_the_report_shows_what_an_owner_needs_and_keeps_text_as_text(site, job):
+def test_the_report_shows_what_an_owner_needs_and_keeps_text_as_text(site, job, browser_path):
     many = [f"/many/{number}" for number in range(45)]
     site.page("/a", ["/gone", "/hop-1"], title=HOSTILE.replace("<", "&lt;"))
     site.page("/b", ["/gone", "http://other.test/"], title="Bee")
@@ -23,7 +21,7 @@ def test_the_report_shows_what_an_owner_needs_and_keeps_text_as_text(site, job):
     job.command("report", job.folder).ends()
 
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium-headless-shell")).new_page()
+        page = playwright.chromium.launch(executable_path=browser_path).new_page()
         loaded = []
         page.on("request", lambda request: loaded.append(request.url))
         page.route("http*://**", lambda route: route.abort())

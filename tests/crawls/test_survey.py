@@ -41,7 +41,7 @@ def test_a_survey_reports_every_part_in_a_few_requests(outside, make_site, job):
     assert len(outside.log) == 4
 
 
-def test_a_part_that_fails_says_so_and_the_rest_prints(site, job):
+def test_a_part_that_fails_says_so_and_the_rest_prints(site, job, browser_path):
     site.answers["/robots.txt"] = Answer("", 500)
     site.page("/", body=f"<p>{words(1)}</p><script>document.body.append('{words(2)}')</script>")
 

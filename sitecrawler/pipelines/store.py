@@ -13,7 +13,7 @@ from sitecrawler.frontier.results import encode_item, keep_item
 from sitecrawler.frontier.task import current_visit
 
 
-class ItemKeeper:
+class StorePipeline:
     def __init__(self, frontier: Frontier) -> None:
         self._frontier = frontier
         self._loose: list[str] = []
@@ -21,13 +21,12 @@ class ItemKeeper:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         spider: Any = crawler.spider
-        keeper = cls(spider.frontier)
-        crawler.signals.connect(keeper.item_scraped, signals.item_scraped)
-        crawler.signals.connect(keeper.user_code_failed, signals.item_error)
-        crawler.signals.connect(keeper.user_code_failed, signals.spider_error)
-        return keeper
+        pipeline = cls(spider.frontier)
+        crawler.signals.connect(pipeline.user_code_failed, signals.item_error)
+        crawler.signals.connect(pipeline.user_code_failed, signals.spider_error)
+        return pipeline
 
-    def item_scraped(self, item: Any) -> None:
+    def process_item(self, item: Any) -> Any:
         try:
             if visit := current_visit():
                 keep_item(visit, item)
@@ -39,6 +38,8 @@ class ItemKeeper:
             self._frontier.fail(
                 UserError(f"An item cannot be stored: {error}.", fix="Give it values that JSON can hold.")
             )
+
+        return item
 
     def user_code_failed(self, failure: Failure) -> None:
         """Scrapy has logged the traceback. The next run fetches the page again, so its items are not lost."""
