@@ -48,6 +48,10 @@ def find_links(dom: Dom, base: str, encoding: str) -> list[str]:
         if (element.attrs.get("http-equiv") or "").strip().lower() == "refresh":
             hrefs.append(refresh_target(element.attrs.get("content") or ""))
 
+    if any("docsify" in (element.attrs.get("src") or "") for element in dom.elements("script")):
+        # It writes a heading as `#/guide?id=heading`. In other apps that `id` picks the page.
+        hrefs = [href.partition("?id=")[0] if href and href.startswith("#/") else href for href in hrefs]
+
     # Most links of a large page differ only in their fragment, and pages in one folder share their links.
     distinct = dict.fromkeys(
         href if "#/" in href or "#!" in href else href.partition("#")[0] for href in hrefs if href is not None

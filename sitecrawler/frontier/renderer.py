@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from scrapy.http import HtmlResponse, TextResponse
@@ -36,6 +37,7 @@ class Renderer:
         self._under_way: set[asyncio.Task[Any]] = set()
         self._offer: asyncio.Task[None] | None = None
         self._asked = False
+        self._samples = asyncio.Semaphore(2)  # each further tab would cost more than the wait for one
 
     async def improve(self, task: Task, static: Reply) -> Reply:
         """The reply as a browser shows it, or `static` where that is enough."""
@@ -45,7 +47,7 @@ class Renderer:
         if mode == "never" or static.media_type in ("text/plain", "text/markdown"):
             return static
         forced = mode == "always" or bool(task.request.meta.get("playwright")) or bool(earlier and earlier.rendered)
-        plan = Plan.RENDER if forced else self._frontier.sync.sampler.plan(url, page.scripts)
+        plan = Plan.RENDER if forced else self._frontier.sync.sampler.plan(url, page.scripts, len(page.text))
         if plan is Plan.STATIC:
             return static
         teaches = not forced and page.scripts is not None and not page.scripts.shell and "#" not in url
@@ -108,7 +110,8 @@ class Renderer:
     async def _in_browser(self, task: Task, response: TextResponse, *, needed: bool) -> Rendering:
         document = document_of(response, task.lease.referrer, self._run.access)
         try:
-            return await self._browser.render(document)
+            async with nullcontext() if needed else self._samples:
+                return await self._browser.render(document)
         except NoBrowserError as error:
             if not needed:
                 raise

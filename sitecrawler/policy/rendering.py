@@ -17,6 +17,7 @@ _FRUITLESS_SAMPLES = 6
 _FRUITLESS_TEMPLATES = 8
 _STATIC_AGAIN_AFTER = 20
 _NEW_WORDS = 5
+_LONG_TEXT = 50_000
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,2}|\w+")
 _HAS_DIGIT = re.compile(r"[^/]*\d[^/]*")
 
@@ -69,7 +70,7 @@ class Sampler:
             verdict = self._verdicts[pattern] = Verdict()
         return verdict
 
-    def plan(self, url: str, scripts: Scripts | None) -> Plan:
+    def plan(self, url: str, scripts: Scripts | None, text_length: int = 0) -> Plan:
         if scripts is None:
             return Plan.STATIC
         if scripts.shell or "#" in url:
@@ -79,6 +80,9 @@ class Sampler:
         if verdict.needs_browser:
             return Plan.RENDER
         sampled = self._templates.get(site_of(url)) or []
+        if text_length > _LONG_TEXT and len(sampled) >= _FRUITLESS_SAMPLES:
+            verdict.pages -= 1  # it would be slow to render, so a shorter page takes its turn
+            return Plan.STATIC
         unfamiliar = scripts.template not in sampled and len(sampled) < _FRUITLESS_TEMPLATES + verdict.pages // 100
         unsettled = verdict.fruitless + verdict.sampling < SAMPLES_PER_PATTERN and len(sampled) < _FRUITLESS_SAMPLES
         if unfamiliar or unsettled or verdict.pages == _FIRST_RECHECK or verdict.pages % RECHECK_EVERY == 0:

@@ -23,8 +23,6 @@ _VISIT_PARAMETER = re.compile(
     r"|(?:sid|sessid|session|session[_-]?id)=[\w.-]{16,}$",
     re.I,
 )
-# docsify writes a heading of a route as `#/guide?id=heading`.
-_HEADING_IN_ROUTE = re.compile(r"\?id=[^&]*[^&\d][^&]*$")
 
 
 def resolve(href: str, base: str = "about:blank", encoding: str = "utf-8") -> str | None:
@@ -44,7 +42,7 @@ def resolve(href: str, base: str = "about:blank", encoding: str = "utf-8") -> st
         url = _USERINFO.sub("", url, count=1)
     if "#" in url:
         page, _, fragment = url.partition("#")
-        if not fragment.startswith(("/", "!")) or not fragment.partition("?")[0].strip("/!"):
+        if not fragment.startswith(("/", "!")) or not fragment.strip("/!"):
             return page
     return url
 
@@ -69,7 +67,7 @@ def normalise(url: str) -> str:
     kept = [pair for pair in query.split("&") if pair and not _VISIT_PARAMETER.match(pair)]
     if kept:
         url += "?" + "&".join(sorted(kept, key=lambda pair: pair.partition("=")[0]))
-    return f"{url}#{_HEADING_IN_ROUTE.sub('', route)}" if route else url
+    return f"{url}#{route}" if route else url
 
 
 def _normalise_escape(escape: re.Match[str]) -> str:

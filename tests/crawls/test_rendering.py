@@ -102,7 +102,7 @@ def test_wait_for_scroll_and_click(site, job):
 def test_awkward_pages_are_saved_as_they_stand_and_load_no_images_or_fonts(site, job):
     awkward = {
         "/dialog": "<script>alert(1); confirm(2); onbeforeunload = () => 'stay'</script>",
-        "/pop-up": "<a id=a target=_blank></a><script>open('/opened'); a.href = '/opened'; a.click(); a.remove()</script>",
+        "/pop-up": "<a id=a target=_blank></a><script>open(a.href = '/opened'); a.click(); a.remove()</script>",
         "/download": "<script>onload = () => location = '/file.zip'</script>",
         "/poll": "<script>setInterval(() => fetch('/ping?' + Date.now()), 30)</script>",
         "/long-poll": "<script>fetch('/never')</script>",

@@ -11,9 +11,11 @@ from sitecrawler.policy.replies import retry_after
 from sitecrawler.policy.robots import Robots
 
 URL = "http://site.test/dir/page"
-FRAGMENTS = "<p> </p> <pre> <table> <td> <svg> <title> <template shadowrootmode> </template> <script> </script> <a href= <br> <frameset> <loc> <urlset> <![CDATA[ &amp; &#0; <base href=// > hidden 字 x \x01 \x1b \0 \n".split(
-    " "
-)
+FRAGMENTS = [
+    *"<p> </p> <pre> <table> <td> <svg> <title> </template> <script> </script> <br> <frameset> <noscript>".split(),
+    *"<loc> <urlset> <![CDATA[ &amp; &#0; > hidden 字 x \x01 \x1b \0".split(),
+    *("<template shadowrootmode>", "<a href=", "<base href=//", "<meta http-equiv=refresh content=0;", " ", "\n"),
+]
 soup = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=30).map("".join)
 
 
@@ -48,12 +50,19 @@ def test_links_come_from_anchors_maps_frames_and_refresh():
     assert read('<frameset><frame src="f"></frameset>').links == ["http://site.test/dir/f"]
 
 
+def test_only_docsify_s_route_ids_are_headings():
+    anchors = '<a href="#/a?id=x">1</a><a href="#/a?id=y">2</a>'
+    assert read(anchors).links == [f"{URL}#/a?id=x", f"{URL}#/a?id=y"]
+    assert read(anchors + '<script src="docsify.min.js"></script>').links == [f"{URL}#/a"]
+
+
 def test_an_empty_script_element_does_not_swallow_an_xhtml_page():
     assert read('<html><head><script src="a"/></head><body>b</body></html>', "application/xhtml+xml").text == "b\n"
 
 
 def test_markdown_keeps_structure_and_makes_links_absolute():
-    html = '<h2>T</h2><ul><li>a</li></ul><table><tr><th>h</th></tr><tr><td>c</td></tr></table><pre><code>x  = 1</code></pre><a href="../l#s">l</a><script>s()</script>'
+    html = "<h2>T</h2><ul><li>a</li></ul><table><tr><th>h</th></tr><tr><td>c</td></tr></table>"
+    html += '<pre><code>x  = 1</code></pre><a href="../l#s">l</a><script>s()</script>'
     text = read(html, text="markdown").text
     for part in ("## T", "- a", "| h", "| c", "x  = 1", "[l](http://site.test/l#s)"):
         assert part in text
@@ -68,7 +77,8 @@ def test_markdown_keeps_structure_and_makes_links_absolute():
     ],
 )
 def test_main_text_drops_boilerplate_and_keeps_code(story):
-    article = f"<article><h1>Ferry</h1><p>{story * 8}</p><pre><code>if late:\n    wait()</code></pre><p>{story * 3}.</p></article>"
+    article = f"<article><h1>Ferry</h1><p>{story * 8}</p>"
+    article += f"<pre><code>if late:\n    wait()</code></pre><p>{story * 3}.</p></article>"
     text = read(
         f"<nav><a href=/>Home</a> <a href=/s>Subscribe</a></nav>{article}<footer>Imprint</footer>", text="main"
     ).text
@@ -93,7 +103,8 @@ def test_main_text_is_never_empty_when_the_page_has_text():
     ],
 )
 def test_fields(selector, values):
-    html = "<div><p>a</p><p> b </p><script>s</script></div><table><tr><td>c</td><td>d</td></tr></table><img src=i.png alt=x>"
+    html = "<div><p>a</p><p> b </p><script>s</script></div>"
+    html += "<table><tr><td>c</td><td>d</td></tr></table><img src=i.png alt=x>"
     assert read(html, fields={"f": selector}).fields == {"f": values}
 
 

@@ -54,7 +54,7 @@ def test_links_resolve_as_in_a_browser(href, expected):
         ("/?b=2&a=1", "/?a=1&b=2&utm_source=x&fbclid=y", True),
         ("/%7e%e4%b8%ad?", "/~%E4%B8%AD", True),
         ("/a;jsessionid=ABC?sid=0123456789abcdef0", "/a", True),
-        ("/#/guide?id=some-heading", "/#/guide", True),
+        ("/#/?page=2", "/#/?page=3", False),
         ("/#/item?id=1", "/#/item?id=2", False),
         ("/?sid=1", "/?sid=2", False),
         ("/?a=1&a=2", "/?a=2&a=1", False),
