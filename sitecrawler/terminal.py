@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PLAIN_LINE_EVERY = 5
 _BAR_WIDTH = 24
+_NOTICES_A_MINUTE = 10
 
 
 def printable(text: str, stream: TextIO) -> str:
@@ -45,6 +47,7 @@ class Terminal:
         self.interactive = sys.stderr.isatty() and not quiet
         self.abandoned = False
         self._quiet = quiet
+        self._notices: deque[float] = deque(maxlen=_NOTICES_A_MINUTE)
         self._live: Live | None = None
         self._shown_at = time.monotonic()
 
@@ -55,6 +58,13 @@ class Terminal:
                 self._live.console.print(printable(message, sys.stderr), markup=False, highlight=False, soft_wrap=True)
             else:
                 print(printable(message, sys.stderr), file=sys.stderr, flush=True)
+
+    def notice(self, message: str) -> None:
+        """News of one host. A thousand hosts must not fill the screen with it."""
+        now = time.monotonic()
+        if len(self._notices) < _NOTICES_A_MINUTE or now - self._notices[0] > 60:
+            self._notices.append(now)
+            self.say(message)
 
     def status(self, line: str) -> None:
         now = time.monotonic()

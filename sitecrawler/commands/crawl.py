@@ -12,7 +12,7 @@ from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
 from sitecrawler.commands._base import reporting_errors
-from sitecrawler.errors import ArgumentError, suggest
+from sitecrawler.errors import INTERRUPTED, ArgumentError, suggest
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 _SECONDS_TO_LAND = 1  # for the requests in flight; the rest are fetched again by the next run
@@ -21,6 +21,7 @@ _SECONDS_TO_LAND = 1  # for the requests in flight; the rest are fetched again b
 class Command(crawl.Command):
     def process_options(self, args: list[str], opts: Namespace) -> None:
         super().process_options(args, opts)
+        signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))  # nothing has begun yet
         gc.disable()  # while the modules load: collections find nothing there, and cost a tenth of the start
 
     @reporting_errors

@@ -31,7 +31,8 @@ class Command(BaseRunSpiderCommand):
         from sitecrawler.job.recipe import Recipe
         from sitecrawler.policy.options import FIELD_PREFIX
         from sitecrawler.run.feedcheck import check_feeds
-        from sitecrawler.run.memory import check_settings, merge_settings
+        from sitecrawler.run.memory import merge_settings
+        from sitecrawler.run.settingcheck import check_settings
         from sitecrawler.run.summary import describe_counts, unmatched_fields
 
         for name in opts.spargs:

@@ -42,7 +42,7 @@ class ProgressDisplay:
                 counts = await asyncio.to_thread(count_results, frontier.run.job.db)
                 history.append((time.monotonic(), frontier.finished))
                 rate = (history[-1][1] - history[0][1]) / (history[-1][0] - history[0][0])
-                depth = clicks(frontier.depth)
+                depth = clicks(frontier.dispatch.depth)
                 if not frontier.stopping:
                     terminal.status(
                         f"saved {counts['saved']:,}  failed {counts['failed']:,}  pending {counts['pending']:,}"

@@ -12,7 +12,7 @@ from sitecrawler.policy.urls import resolve
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
 _LONGEST_CACHED = 300
 
-_resolve_cached = lru_cache(maxsize=20_000)(resolve)
+_resolve_cached = lru_cache(maxsize=5000)(resolve)
 
 
 def base_url(dom: Dom, url: str) -> str:

@@ -68,6 +68,7 @@ class Page:
     digest: int | None  # of the visible text, if there is any
     signature: int  # see `policy.vetting`
     marks: Marks
+    pictures: str  # the paths of its first images
     scripts: Scripts | None
     packed_body: bytes
     packed_text: bytes
@@ -118,6 +119,7 @@ def read_page(source: Source, extraction: Extraction) -> Page:
         digest=whole if visible else None,
         signature=_signature(url, title, visible, links) if len(visible) < SHORT_PAGE else whole,
         marks=content_marks(url, visible, images),
+        pictures=" ".join(image.partition("?")[0][-100:] for image in images[:10]),
         scripts=scripts,
         packed_body=pack(source.body),
         packed_text=pack(data),

@@ -77,7 +77,7 @@ def visible_text(dom: Dom) -> str:
         element.decompose(recursive=False)
     text = b" ".join(body.text().encode().translate(None, _CONTROLS).replace(b"\xc2\xa0", b" ").split())
     text = _BREAKS.sub(b"\x01", text.replace(b" \x02", b"\x02").replace(b"\x02 ", b"\x02")).replace(b" \x01", b"\x01")
-    return text.strip(b"\x01\x02 ").translate(_RESTORE).decode()
+    return text.strip(b"\x01\x02 ").translate(_RESTORE).decode().replace("\ufffe", "").replace("\uffff", "")
 
 
 def main_text(html: str, url: str) -> str:

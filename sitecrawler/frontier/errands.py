@@ -38,11 +38,10 @@ class Errands:
         self._agent = settings.get("ROBOTSTXT_USER_AGENT") or settings.get("USER_AGENT") or "*"
         self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
         self._first_timeout = self._timeout if settings.getpriority("DOWNLOAD_TIMEOUT") > 20 else FIRST_CONTACT_TIMEOUT  # type: ignore[operator]
-        self._told_of_pace = 0
 
     async def read_robots(self, lane: Lane, origin: str, found_on: str | None) -> None:
         frontier = self._frontier
-        lists_sitemaps = self._run.options.sitemap and self._run.scope.has_seed_on(origin + "/")
+        lists_sitemaps = self._run.options.sitemap and self._run.scope.was_named(origin + "/")
         body, fault = await self._robots_body(lane, origin, found_on) if self._obey or lists_sitemaps else (b"", None)
         if body is None:
             return
@@ -52,14 +51,14 @@ class Errands:
                 frontier.add_root(url, SITEMAP_DEPTH)
         if not self._obey:
             rules = Robots(b"", self._agent)
+        is_first = all(known.fault for known in lane.rules.values())
         lane.rules[origin] = Rules(rules, fault, time.monotonic() + (_UNREACHABLE_FOR if fault else robots.MAX_AGE))
-        if len(lane.rules) == 1 and not fault:
+        if not fault:
             frontier.batch.robots[lane.host] = rules.digest
         source = "Crawl-delay in robots.txt" if rules.delay > lane.pace.delay else "DOWNLOAD_DELAY"
         lane.pace.delay = max(lane.pace.delay, rules.delay)
-        if lane.pace.delay and len(lane.rules) == 1 and self._told_of_pace < 5:
-            self._told_of_pace += 1
-            self._run.terminal.say(f"{lane.site}: one request every {lane.pace.delay:g} s ({source}).")
+        if lane.pace.delay and not fault and is_first:
+            self._run.terminal.notice(f"{lane.site}: one request every {lane.pace.delay:g} s ({source}).")
 
     async def _robots_body(self, lane: Lane, origin: str, found_on: str | None) -> tuple[bytes | None, Fault | None]:
         """The body is None if the host was given up on."""
@@ -82,7 +81,7 @@ class Errands:
                 if hopeless or may_fall_back or failures > self._frontier.retry_times:
                     return b"", answer
             elif failures == 2:
-                self._run.terminal.say(f"{lane.site}: waiting, because robots.txt cannot be read ({answer.text}).")
+                self._run.terminal.notice(f"{lane.site}: waiting, because robots.txt cannot be read ({answer.text}).")
             if not await self._wait(lane, started, failures, f"robots.txt: {answer.text}"):
                 return None, None
 
@@ -125,11 +124,11 @@ class Errands:
                 else "one page for every URL"
             )
             if failures == 1:
-                self._run.terminal.say(f"{lane.site} is down or is blocking the crawl ({what}). Waiting for it.")
+                self._run.terminal.notice(f"{lane.site} is down or is blocking the crawl ({what}). Waiting for it.")
             if not await self._wait(lane, started, failures, what):
                 return
         if lane.outage:
-            self._run.terminal.say(f"{lane.site} answers again.")
+            self._run.terminal.notice(f"{lane.site} answers again.")
         frontier.health.declare_sound(lane)
 
     async def _wait(self, lane: Lane, started: float, failures: int, what: str) -> bool:
@@ -152,8 +151,8 @@ class Errands:
         while (wait := lane.pace.ready_at() - time.monotonic()) > 0:
             await asyncio.sleep(wait)
         lane.pace.sent(time.monotonic())
-        meta = {**self._frontier.fetch_meta(lane), FOUND_ON: found_on, "download_timeout": timeout}
-        self._frontier.in_flight += 1
+        meta = {**self._frontier.dispatch.fetch_meta(lane), FOUND_ON: found_on, "download_timeout": timeout}
+        self._frontier.dispatch.in_flight += 1
         try:
             response = await self._frontier.crawler.engine.download_async(Request(url, NO_CALLBACK, meta=meta))
         except SkippedError:
@@ -161,7 +160,7 @@ class Errands:
         except Exception as error:
             return fault_of(error)
         finally:
-            self._frontier.in_flight -= 1
+            self._frontier.dispatch.in_flight -= 1
         if (seconds := retry_after(response)) is not None:
             self._frontier.health.pause(lane, seconds)
         return response

@@ -44,12 +44,18 @@ class Exchange:
         self._run = run
         self._db = run.job.db
         self.queue = Queue(self._db, run.scope.skip_reason)
+        robots = [
+            run.settings.getbool("ROBOTSTXT_OBEY"),
+            run.settings["USER_AGENT"],
+            run.settings["ROBOTSTXT_USER_AGENT"],
+        ]
+        self._limits = digest(repr([*run.scope.describe(), robots]))
         self._scan_from: int | None = None
 
     def join(self, seed_keys: list[int]) -> dict[int, Verdict]:
         """Take up what earlier runs left, and become a worker. Returns what is known of URL patterns."""
         db, options, scope = self._db, self._run.options, self._run.scope
-        limits = digest(repr(scope.describe()))
+        limits = self._limits
         if db.recall("limits") not in (None, limits):
             requeue.judge_again(db, scope.skip_reason, traps=options.traps)
 

@@ -1,8 +1,7 @@
-"""The frontier: which leased task goes out next, and what happens to it when it comes back."""
+"""The frontier: the life of a task from its lease to its commit, and the parts that see it through."""
 
 import asyncio
 import logging
-import math
 import time
 from collections.abc import Callable, Coroutine
 from contextvars import Context
@@ -14,20 +13,20 @@ from scrapy.core.engine import EngineState
 from scrapy.crawler import Crawler
 
 from sitecrawler.errors import UserError
+from sitecrawler.frontier.dispatch import Dispatch
 from sitecrawler.frontier.errands import Errands
 from sitecrawler.frontier.health import Health
-from sitecrawler.frontier.lane import Lane
 from sitecrawler.frontier.lanes import Lanes
 from sitecrawler.frontier.receiver import Receiver
 from sitecrawler.frontier.requests import RequestCodec
 from sitecrawler.frontier.sync import Sync
 from sitecrawler.frontier.task import KnownUrls, RuleFollower, Task, Visit, new_meta
-from sitecrawler.job.queue import MOST_CRASHES, SUSPECT
+from sitecrawler.job.queue import MOST_CRASHES
 from sitecrawler.job.records import Batch, Finished, Found
 from sitecrawler.policy.replies import Fault, back_off
 from sitecrawler.policy.scope import SITEMAP_DEPTH, Skip
 from sitecrawler.policy.traps import TrapWatch
-from sitecrawler.policy.urls import digest, origin_of
+from sitecrawler.policy.urls import digest
 from sitecrawler.run.run import Run
 
 logger = logging.getLogger(__name__)
@@ -45,7 +44,7 @@ class Frontier:
         self.health = Health(self, spider.outage_patience)
         self.spider = spider
         self.codec = RequestCodec(spider)
-        self.known = KnownUrls(25_000)
+        self.known = KnownUrls(15_000)
         self.traps = TrapWatch()
         self.lanes = Lanes(settings, shared=run.job.db.shared)
         self.batch = Batch()
@@ -53,13 +52,10 @@ class Frontier:
         self.host_key: Callable[[str], int] = lru_cache(maxsize=1000)(digest)
         self.retry_times = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
         self.tasks: set[Task] = set()
-        self.in_flight = self.examining = self.unsaved = self.finished = self.depth = 0
+        self.unsaved = self.finished = 0
         self.stopping = self._failed = False
-        self._concurrency = settings.getint("CONCURRENT_REQUESTS") or math.inf
-        self._slots = settings.getdict("DOWNLOAD_SLOTS")
+        self.dispatch = Dispatch(self)
         self.errands = Errands(self)
-        self._ready: dict[int, Lane] = {}
-        self.alone: Task | None = None
         self._background: set[asyncio.Task[None]] = set()
         self.holds = 0  # reasons besides tasks not to finish
         self.receiver = Receiver(self)
@@ -88,7 +84,7 @@ class Frontier:
         for task in [task for task in self.tasks if task.sent and not task.visit and not self.stopping]:
             task.missed = 0 if task.sent in engine.downloader.active else task.missed + 1
             if task.missed > _MISSED_ROUNDS:  # a downloader middleware put a request of its own in its place
-                self.received(task)
+                self.dispatch.received(task)
                 self.finish(Visit(task, self.known))
 
     async def close(self) -> None:
@@ -150,7 +146,7 @@ class Frontier:
 
     def forget_leases(self) -> None:
         self.known.clear()
-        self.batch, self.alone, self.unsaved = Batch(), None, 0
+        self.batch, self.dispatch.alone, self.unsaved = Batch(), None, 0
         for task in list(self.tasks):
             task.unsaved = False
             self._drop(task)
@@ -160,134 +156,15 @@ class Frontier:
             lane.outage = None
             self.health.let_go(lane)
 
-    # Sending
-
-    def wake(self, lane: Lane | None = None) -> None:
-        if lane is not None:
-            self._ready[lane.host] = lane
-            self.lanes.reconsider(lane)
-        # Scrapy has no public way to say that a request is ready, and would look again only after 5 s.
-        if (slot := self.crawler.engine._slot) is not None and not self.stopping:
-            slot.nextcall.schedule()
-
-    def next_request(self) -> Request | None:
-        if self.stopping:
-            return None
-        if self.alone is not None:
-            return self._send_alone(self.alone)
-        now = time.monotonic()
-        if self.is_held_back():
-            self.health.make_way(MOST_UNSAVED // 2)
-            self.sync.poke()
-            return None
-        while self._ready and self.in_flight < self._concurrency:
-            lane = self._ready.pop(next(iter(self._ready)))
-            if task := self._next_task(lane, now):
-                self._ready[lane.host] = lane
-                if task.lease.crashes < SUSPECT or task.fault or task.sends:
-                    return self._send(task, now)
-                self.alone = task
-                self.batch.crashes[task.lease.key] = task.lease.crashes + 1
-                self.sync.poke()
-                return None
-        return None
+    # Fetched, but not yet committed
 
     def is_held_back(self) -> bool:
         return self.unsaved >= MOST_UNSAVED
-
-    def _next_task(self, lane: Lane, now: float) -> Task | None:
-        retry_at = lane.admit_retries(now)
-        self.health.settle_doubts(lane)
-        if lane.errand:
-            return None
-        while lane.queue and lane.has_room:
-            task = lane.queue[0]
-            lease = task.lease
-            rules = lane.rules.get(origin_of(lease.url))
-            if lane.pace.paused_until - now > self.health.patience:
-                self.health.give_up_waiting(lane, lane.pace.paused_until - now)
-                return None
-            if rules is None or rules.expires < now:
-                self.start_errand(lane, self.errands.read_robots(lane, origin_of(lease.url), lease.referrer))
-                return None
-            if not rules.robots.allows(lease.url):
-                self.skip(lane.queue.popleft(), Skip.ROBOTS)
-            elif lease.barren and self.run.options.traps and not lease.earlier and self.traps.is_exhausted(lease.url):
-                self.skip(lane.queue.popleft(), Skip.TRAP)
-            else:
-                task.fault = task.fault or rules.fault
-                if task.fault or task.is_known_file or (turn := lane.pace.turn_at(now)) <= now:
-                    return lane.queue.popleft()
-                retry_at = min(retry_at or turn, turn)
-                break
-        self.lanes.reconsider(lane)
-        self.sync.poke()
-        if lane.timer:
-            lane.timer.cancel()
-        if retry_at is not None and retry_at < math.inf:
-            lane.timer = asyncio.get_event_loop().call_later(retry_at - now, self.wake, lane)
-        return None
-
-    def _send(self, task: Task, now: float) -> Request:
-        lane = task.lane
-        task.sent, task.fetching = self.receiver.prepare(task), True
-        if not task.fault and not task.is_known_file:
-            lane.pace.sent(now)
-        lane.busy += 1
-        lane.examining += 1
-        self.examining += 1
-        lane.recent += 1
-        task.sends += 1
-        self.in_flight += 1
-        self.depth = task.lease.depth
-        return task.sent
-
-    def _send_alone(self, task: Task) -> Request | None:
-        if task.sends or self.in_flight or self.batch.crashes or self.sync.is_writing:
-            return None
-        if self.examining or any(lane.rendering for lane in self.lanes):
-            return None
-        return self._send(task, time.monotonic())
-
-    def fetch_meta(self, lane: Lane) -> dict[str, Any]:
-        """The frontier retries and follows redirects itself, and tells hosts apart by port too."""
-        hostname = lane.site.partition(":")[0]
-        slot = next((name for name in (hostname, "www." + hostname) if name in self._slots), lane.site)
-        return {"verbatim_url": True, "dont_retry": True, "dont_redirect": True, "download_slot": slot}
-
-    def start_errand(self, lane: Lane, work: Coroutine[Any, Any, None]) -> None:
-        def end(_: object) -> None:
-            lane.errand = None
-            self.wake(lane)
-            self.sync.poke()
-
-        lane.errand = self.spawn(work)
-        lane.errand.add_done_callback(end)
-
-    # Replies
-
-    def landed(self, task: Task) -> None:
-        """The host is done with the request."""
-        if task.fetching:
-            task.fetching = False
-            task.lane.busy -= 1
-            task.order = task.lane.replies = task.lane.replies + 1
-            self.in_flight -= 1
-            self.mark_unsaved(task, True)
-            self.wake(task.lane)
 
     def mark_unsaved(self, task: Task, unsaved: bool) -> None:
         if task in self.tasks:
             self.unsaved += unsaved - task.unsaved
             task.unsaved = unsaved
-
-    def received(self, task: Task) -> None:
-        """The downloader is done with the request."""
-        self.landed(task)
-        if task.sent is not None:
-            task.sent = None
-            task.lane.examining -= 1
-            self.examining -= 1
 
     # The end of a task
 
@@ -307,15 +184,15 @@ class Frontier:
 
     def send_again(self, task: Task, request: Request | None = None) -> None:
         """`request` is what a downloader middleware made of the task's own."""
-        self.received(task)
+        self.dispatch.received(task)
         self.mark_unsaved(task, False)
-        self.end_alone(task)
+        self.dispatch.end_alone(task)
         task.rewritten = request
         if task.lane.host in self.lanes.abandoned:
             self._end_lease(task, self.batch.released.append)
         elif task in self.tasks:
             task.lane.retries.append(task)
-            self.wake(task.lane)
+            self.dispatch.wake(task.lane)
 
     def retry(self, task: Task) -> None:
         task.failures += 1
@@ -343,18 +220,13 @@ class Frontier:
             self.mark_unsaved(task, False)
             self._drop(task)
 
-    def end_alone(self, task: Task) -> None:
-        if task is self.alone:
-            self.alone = None
-            self.batch.crashes[task.lease.key] = SUSPECT
-
     def _drop(self, task: Task) -> None:
-        self.end_alone(task)
+        self.dispatch.end_alone(task)
         self.tasks.discard(task)
         task.lane.tasks -= 1
         if task.lease.depth < SITEMAP_DEPTH:
             task.lane.linked -= 1
             if not task.lane.linked:
                 self.lanes.has_work(task.lease.host)  # its sitemaps have waited for this
-        self.wake(task.lane)
+        self.dispatch.wake(task.lane)
         self.sync.poke()

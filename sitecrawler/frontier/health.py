@@ -15,6 +15,8 @@ from sitecrawler.policy.vetting import Likeness
 if TYPE_CHECKING:
     from sitecrawler.frontier.frontier import Frontier
 
+_MOST_HELD = 20  # half of what may be unsaved
+
 
 class Health:
     def __init__(self, frontier: Frontier, patience: float) -> None:
@@ -27,19 +29,19 @@ class Health:
         frontier, lane = self._frontier, task.lane
         if (lane.outage and likeness.resembles(lane.outage)) or lane.host in frontier.lanes.abandoned:
             return False
-        if frontier.stopping or (task is frontier.alone and not likeness.alarming):
+        if frontier.stopping or (task is frontier.dispatch.alone and not likeness.alarming):
             return not likeness.alarming
         if lane.witnesses and lane.witnesses[0][1] == likeness.signature:
             return True  # asking the witness could tell nothing
         verdict: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         task.verdict = verdict
-        frontier.end_alone(task)
+        frontier.dispatch.end_alone(task)
         frontier.mark_unsaved(task, not likeness.alarming)
         self._holding.add(lane)
         self._settle(lane.vetting.add(task, likeness, task.order, lane.window), believed=True)
         self.settle_doubts(lane)
         if frontier.is_held_back():
-            frontier.wake()
+            frontier.dispatch.wake()
         return await verdict
 
     def settle_doubts(self, lane: Lane, *, hurry: bool = False) -> None:
@@ -58,11 +60,11 @@ class Health:
         if harmless or not lane.witnesses:
             self._settle(vetting.take_on_trust(), believed=True)
         else:
-            self._frontier.start_errand(lane, self._frontier.errands.ask_witness(lane, vetting.suspicion()))
+            self._frontier.dispatch.start_errand(lane, self._frontier.errands.ask_witness(lane, vetting.suspicion()))
 
-    def make_way(self, most_held: int) -> None:
+    def make_way(self) -> None:
         """Many hosts that each hold a few replies must not keep the crawl from sending."""
-        if sum(task.unsaved for lane in self._holding for task in lane.vetting.waiting()) > most_held:
+        if sum(task.unsaved for lane in self._holding for task in lane.vetting.waiting()) > _MOST_HELD:
             for lane in list(self._holding):
                 self._settle(lane.vetting.release_unremarkable(), believed=True)
                 self.settle_doubts(lane, hurry=True)
@@ -104,7 +106,7 @@ class Health:
     def pause(self, lane: Lane, seconds: float) -> None:
         frontier, now = self._frontier, time.monotonic()
         if 2 <= seconds <= self.patience and lane.pace.paused_until < now:
-            frontier.run.terminal.say(f"{lane.site} asks for a pause of {seconds:.0f} s (Retry-After).")
+            frontier.run.terminal.notice(f"{lane.site} asks for a pause of {seconds:.0f} s (Retry-After).")
         lane.pace.pause(now + min(seconds, 24 * 3600))
         frontier.batch.pauses[lane.host] = lane.pace.paused_until - now
         frontier.sync.poke()

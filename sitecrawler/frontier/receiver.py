@@ -14,24 +14,23 @@ from scrapy.utils.spider import iterate_spider_output
 from twisted.python.failure import Failure
 
 from sitecrawler.frontier import task as keys
+from sitecrawler.frontier.redirects import is_followed_in_place, redirected
 from sitecrawler.frontier.renderer import PostponedError, Renderer
-from sitecrawler.frontier.replies import Reply, examine, fault_of, header, retry_after
+from sitecrawler.frontier.replies import Reply, examine, fault_of, retry_after
 from sitecrawler.frontier.results import item_of, result_of
 from sitecrawler.frontier.task import NotRequestedError, SkippedError, Task, Visit, begin_visit
 from sitecrawler.frontier.walks import Walks
 from sitecrawler.items import PageItem
 from sitecrawler.policy.replies import GONE_STATUSES, Cause, Fault, Outcome
 from sitecrawler.policy.scope import SITEMAP_DEPTH, UNLINKED
-from sitecrawler.policy.urls import referer_header, url_key
+from sitecrawler.policy.urls import referer_header
 from sitecrawler.policy.vetting import Likeness
 
 if TYPE_CHECKING:
     from sitecrawler.frontier.frontier import Frontier
 
 _MOST_THROTTLES = 5
-_MOST_BOUNCES = 3
 _FEW_LINKS = 100
-_HOPS = "redirect_times"
 
 
 class Receiver:
@@ -50,7 +49,7 @@ class Receiver:
         if task.rewritten:
             return task.rewritten
         own, lease = task.request, task.lease
-        meta = {**own.meta, **self._frontier.fetch_meta(task.lane), "depth": lease.depth % UNLINKED}
+        meta = {**own.meta, **self._frontier.dispatch.fetch_meta(task.lane), "depth": lease.depth % UNLINKED}
         meta |= {keys.TASK: task, keys.FOUND_ON: lease.referrer}
         request = Request(
             own.url, self._callback, own.method, own.headers, own.body, own.cookies, meta, errback=self._errback
@@ -89,7 +88,7 @@ class Receiver:
         if reply.page and len(reply.page.links) > _FEW_LINKS:
             await frontier.sync.make_room(visit, len(reply.page.links))
         visit.instead = None
-        missing_id = self.walks.advance(task, reply)
+        leads_nowhere = self.walks.advance(task, reply)
         if reply.sitemap and reply.response:
             for url in reply.sitemap.sitemaps:
                 yield Request(url, meta=keys.new_meta(url, SITEMAP_DEPTH))
@@ -108,8 +107,8 @@ class Receiver:
             visit.offered = item_of(task, visit.result, reply.page, self._run.extraction)
             yield PageItem(deepcopy(visit.offered) if self._run.extraction.fields else visit.offered)
         if reply.redirect and (failure is not None or reply.rendered or task.pages_only):
-            if not missing_id:
-                yield self._redirected(task, reply, reply.redirect)
+            if not leads_nowhere:
+                yield redirected(task, reply.status, reply.redirect)
         elif not task.is_sitemap and (failure is not None or reply.page or not task.pages_only or reply.fault):
             async for output in self._hand_over(task, reply, failure):
                 yield output
@@ -118,7 +117,7 @@ class Receiver:
         """The task's final reply. None if it is to be sent again, skipped or left, as `visit.instead` says."""
         frontier, task = self._frontier, visit.task
         url, error = task.lease.url, failure.value if failure else None
-        frontier.landed(task)
+        frontier.dispatch.landed(task)
         try:
             if response is not None:
                 reply = await examine(self._run, response, may_be_sitemap=task.lease.depth in (0, SITEMAP_DEPTH))
@@ -126,7 +125,7 @@ class Receiver:
                 assert error is not None
                 reply = Reply(fault=task.fault if isinstance(error, NotRequestedError) else fault_of(error))
         finally:
-            frontier.received(task)
+            frontier.dispatch.received(task)
         if isinstance(error, SkippedError):
             visit.instead = lambda task: frontier.skip(task, error.reason)
             return None
@@ -144,6 +143,8 @@ class Receiver:
             except PostponedError:
                 visit.instead = frontier.send_again if frontier.stopping else frontier.park
                 return None
+        if reply.page and len(reply.page.packed_body) + len(reply.page.packed_text) > self._run.job.db.largest_row:
+            reply.page, reply.fault = None, Fault("larger than the database's max_allowed_packet")
         if reply.fault and reply.fault.transient and not task.fault and self._has_retries(task):
             visit.instead = frontier.retry
             return None
@@ -152,7 +153,7 @@ class Receiver:
                 self._run.note(f"The sitemap {url} could not be read ({reply.fault.text}). The next run tries again.")
             visit.instead = frontier.park
             return None
-        return None if reply.redirect and self._bounces(task, reply, reply.redirect) else reply
+        return None if reply.redirect and is_followed_in_place(task, reply, self._most_hops) else reply
 
     async def _believe(self, task: Task, reply: Reply) -> bool:
         lane, transient = task.lane, reply.fault is not None and reply.fault.transient
@@ -189,20 +190,6 @@ class Receiver:
         has_answered = any(url.startswith("https:") for url, _ in task.lane.witnesses)
         return lease.url.startswith("https:") and task.lane.site in self._run.http_fallback and not has_answered
 
-    def _bounces(self, task: Task, reply: Reply, target: str) -> bool:
-        """A redirect to the page itself is followed in place: it has set a cookie or added a session ID."""
-        assert reply.response is not None
-        if task.request.meta.get(_HOPS, 0) >= self._most_hops:
-            reply.redirect, reply.fault = None, Fault("too many redirects")
-        elif url_key(target) == url_key(task.lease.url) and task.request.method == "GET":
-            changes_something = target != task.request.url or reply.rendered or header(reply.response, "Set-Cookie")
-            if changes_something and task.bounces < _MOST_BOUNCES:
-                task.bounces += 1
-                task.request = task.request.replace(url=target)
-                return True
-            reply.redirect, reply.fault = None, Fault("redirect loop")
-        return False
-
     def _keeps_earlier(self, task: Task, reply: Reply) -> bool:
         """Only a new page, a move or a plain "gone" replaces a stored page."""
         earlier = task.lease.earlier
@@ -224,20 +211,6 @@ class Receiver:
             if lease.depth == 0 and reply.redirect == lease.url + "/":
                 self._run.scope.narrow_to(reply.redirect)
                 self._frontier.batch.notes["folders"] = self._run.scope.narrowed
-
-    @staticmethod
-    def _redirected(task: Task, reply: Reply, target: str) -> Request:
-        own = task.request
-        meta = {**own.meta, **keys.new_meta(target, task.lease.depth), _HOPS: own.meta.get(_HOPS, 0) + 1}
-        request = own.replace(url=target, meta=meta)
-        if reply.status not in (307, 308) and own.method not in ("GET", "HEAD"):
-            request = request.replace(method="GET", body=b"")
-            request.headers.pop("Content-Type", None)
-        if not target.startswith(own.url[: own.url.index("/", 8) + 1]):
-            request.cookies = {}
-            for name in ("Authorization", "Cookie"):
-                request.headers.pop(name, None)
-        return request
 
     async def _hand_over(self, task: Task, reply: Reply, failure: Failure | None) -> AsyncIterator[Any]:
         own, response = task.request, reply.response

@@ -81,6 +81,8 @@ class Renderer:
             raise PostponedError
         # The page's scripts talk to the host, so it takes one of the host's places.
         lane.rendering += 1
+        frontier.dispatch.in_flight += 1
+        frontier.mark_unsaved(task, False)
         work = asyncio.ensure_future(self._in_browser(task, response, needed=needed))
         self._under_way.add(work)
         try:
@@ -93,7 +95,9 @@ class Renderer:
         finally:
             self._under_way.discard(work)
             lane.rendering -= 1
-            frontier.wake(lane)
+            frontier.dispatch.in_flight -= 1
+            frontier.mark_unsaved(task, True)
+            frontier.dispatch.wake(lane)
         keep_cookies(rendering, self._run.access)
         target = resolve(rendering.navigated_to) if rendering.navigated_to else None
         if target and not names_a_file(target):
@@ -133,7 +137,7 @@ class Renderer:
                 frontier.batch.unpark = True
         finally:
             frontier.holds -= 1
-            frontier.wake()
+            frontier.dispatch.wake()
 
     def stop(self) -> None:
         for work in self._under_way:

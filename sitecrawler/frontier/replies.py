@@ -17,6 +17,7 @@ from sitecrawler.policy.urls import digest, resolve
 from sitecrawler.policy.vetting import ERROR, Likeness
 from sitecrawler.run.run import Run
 
+_SHELL = 1
 _BROKEN_TRANSFERS = (
     exceptions.DownloadFailedError,
     exceptions.ResponseDataLossError,
@@ -42,10 +43,10 @@ class Reply:
         return self.response.status if self.response is not None else None
 
     def likeness(self, url: str) -> Likeness:
-        if self.page:
-            return Likeness(
-                self.page.signature, replies.looks_like_challenge(f"{self.page.title} {self.page.text[:600]}")
-            )
+        if page := self.page:
+            # All shells count as one, or an app's new release would look like a block of every URL.
+            signature = _SHELL if page.scripts and page.scripts.shell else page.signature
+            return Likeness(signature, replies.looks_like_challenge(f"{page.title} {page.text[:600]}"))
         if self.redirect:
             alarming = replies.looks_like_log_in(self.redirect) and not replies.looks_like_log_in(url)
             return Likeness(digest(self.redirect.partition("?")[0]), alarming)

@@ -45,7 +45,7 @@ class JobScheduler(BaseScheduler):
 
     def next_request(self) -> Request | None:
         try:
-            return self._frontier.next_request()
+            return self._frontier.dispatch.next_request()
         except Exception as error:  # Scrapy would call again, for ever
             self._frontier.fail(error)
             return None
@@ -73,6 +73,8 @@ class JobScheduler(BaseScheduler):
             meta.setdefault(DEPTH, 0)
         if visit is None and meta[DEPTH] == 0 and not frontier.scope.covers(url):
             frontier.scope.add_seed(url)  # from a spider's own `start`
+            frontier.run.own_starts.append(url)
+            frontier.batch.notes["starts"] = list(frontier.run.own_starts)
         depth = meta["depth"] = meta[DEPTH] if DEPTH in meta or visit is None else visit.task.lease.depth + 1
         key = job_key(self._fingerprint(request))
         unfiltered = meta.pop("skip_dupefilter_once", False) or request.dont_filter

@@ -22,8 +22,8 @@ T = TypeVar("T")
 
 _TICK = 0.25
 _FULL_BATCH = 20
-_FULL_OF_LINKS = 4000
-_MOST_LINKS = 8000
+_FULL_OF_LINKS = 3000
+_MOST_LINKS = 5000
 _HOSTS_PER_CLAIM = 200
 
 
@@ -116,7 +116,7 @@ class Sync:
         self.finished &= not batch
         starving = any(len(lane.queue) <= lane.pace.limit for lane in wanted)
         full = len(batch.finished) >= _FULL_BATCH or len(batch.found) >= _FULL_OF_LINKS
-        nothing_follows = len(batch.finished) >= _FULL_BATCH // 2 or not frontier.examining
+        nothing_follows = len(batch.finished) >= _FULL_BATCH // 2 or not frontier.dispatch.examining
         stalled = batch.finished and nothing_follows and frontier.is_held_back()
         pressing = batch.crashes or batch.pauses or stalled or (idle and batch)
         scan = (lanes.overflowed or (self._shared and self._due)) and lanes.make_room(now)
@@ -162,14 +162,14 @@ class Sync:
             frontier.take(Task(lease, lane))
         for host, count in counts.items():
             lanes[host].claiming = False
-            frontier.wake(lanes[host])
+            frontier.dispatch.wake(lanes[host])
             if count == question.wanted[host]:
                 lanes.has_work(host)
         for host, state in answer.states.items():
             self._update(lanes[host], state.witness, now + state.paused_for)
         for host, wait in answer.turns.items():
             lanes[host].pace.booked(now + wait, question.turns[host])
-            frontier.wake(lanes[host])
+            frontier.dispatch.wake(lanes[host])
         # A claim comes after the commit, so it has already seen what that woke.
         for host in answer.woken - counts.keys():
             lanes.has_work(host)
@@ -177,7 +177,7 @@ class Sync:
         self.finished = answer.finished and not frontier.batch
         # With nothing left in hand, ask at once whether the job is finished.
         self._due |= answer.more_to_scan or (not frontier.tasks and not question.idle)
-        frontier.wake()
+        frontier.dispatch.wake()
         self.poke()
 
     @staticmethod

@@ -42,11 +42,16 @@ class Database:
         self.shared = self.dialect != "sqlite"
         self.schema = Schema(prefix, self.dialect)
         self.now = literal_column(engines.CLOCK[self.dialect], Double)
+        self.largest_row = 900_000_000
         self.patience = 0.0  # until the first connection works, a failure is a wrong address
         self.on_wait: Callable[[str], None] = lambda message: None
         self._inserts: dict[tuple[str, tuple[str, ...]], tuple[str, str, str, Callable[[Any], Any]]] = {}
         meta = self.schema.meta
         self._turn = select(meta.c.name).where(meta.c.name == "format").with_for_update()
+
+    def measure_limits(self) -> None:
+        if self.dialect == "mysql":  # bytes can double on their way there
+            self.largest_row = self.rows(select(literal_column("@@max_allowed_packet")))[0][0] // 2 - 65_536
 
     def read(self, work: Callable[[Connection], T]) -> T:
         return self._run(work, writes=False, takes_turn=False)

@@ -15,7 +15,7 @@ LOOP_ERROR = "redirect loop"
 
 _STORED = tuple(field.name for field in fields(Result) if field.name != "body")
 _LONGEST_LOOP = 30
-_BYTES_PER_STATEMENT = 4 << 20  # well under MySQL's packet limit
+_BYTES_PER_STATEMENT = 2 << 20  # well under MySQL's packet limit
 
 
 class Results:

@@ -4,6 +4,7 @@ from typing import Any
 
 from scrapy import Request
 from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
+from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
 from sitecrawler.frontier.task import TASK
@@ -12,6 +13,11 @@ from sitecrawler.policy.replies import is_page_type, may_hold_sitemap, media_typ
 
 class PageDownloadHandler(AiohttpDownloadHandler):
     experimental = False
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        # aiohttp stops at 8 KB a header and 128 headers, which real sites' policies and cookies pass.
+        self._session._max_field_size, self._session._max_headers = 256 * 1024, 1000
 
     # The `headers_received` signal comes too late: a large file has already failed on DOWNLOAD_MAXSIZE.
     async def _read_response(self, response: Any, request: Request) -> Response:

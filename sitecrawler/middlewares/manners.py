@@ -29,5 +29,5 @@ class MannersMiddleware:
         if (task := request.meta.get(TASK)) is not None:
             if (seconds := retry_after(response)) is not None:
                 self._frontier.health.pause(task.lane, seconds)
-            self._frontier.landed(task)
+            self._frontier.dispatch.landed(task)
         return response

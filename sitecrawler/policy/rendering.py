@@ -80,6 +80,8 @@ class Sampler:
         if verdict.needs_browser:
             return Plan.RENDER
         sampled = self._templates.get(site_of(url)) or []
+        if not sampled and verdict.fruitless >= SAMPLES_PER_PATTERN:  # settled by an earlier run
+            sampled = self._templates[site_of(url)] = [scripts.template]
         if text_length > _LONG_TEXT and len(sampled) >= _FRUITLESS_SAMPLES:
             verdict.pages -= 1  # it would be slow to render, so a shorter page takes its turn
             return Plan.STATIC

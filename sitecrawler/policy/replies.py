@@ -28,9 +28,6 @@ _CHALLENGE = re.compile(
     r"|验证码|人机验证|安全验证|访问过于频繁",
     re.I,
 )
-_NOT_FOUND = re.compile(
-    r"not found|no such|does(?: not|n.t) exist|no longer (?:exists|available)|不存在|未找到|找不到|見つかりません", re.I
-)
 
 
 class Outcome(StrEnum):
@@ -88,11 +85,6 @@ def looks_like_log_in(url: str) -> bool:
 
 def looks_like_challenge(text: str) -> bool:
     return len(text) < SHORT_PAGE // 4 and bool(_CHALLENGE.search(text))
-
-
-def says_not_found(title: str, text: str) -> bool:
-    """Whether a page that came with status 200 reads like an error page."""
-    return len(text) < SHORT_PAGE and bool(_NOT_FOUND.search(title if len(text) > 200 else f"{title} {text}"))
 
 
 def retry_after(header: str, now: float) -> float | None:

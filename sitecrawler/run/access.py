@@ -2,7 +2,7 @@
 
 import time
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from http.cookiejar import Cookie, DefaultCookiePolicy
 from typing import TYPE_CHECKING
@@ -23,7 +23,7 @@ _bypasses_proxy = lru_cache(maxsize=2000)(proxy_bypass)
 
 
 class Access:
-    def __init__(self, arguments: Mapping[str, str], seeds: Iterable[Seed]) -> None:
+    def __init__(self, arguments: Mapping[str, str], seeds: Sequence[Seed]) -> None:
         self.proxies = read_proxies(arguments["proxy"]) if arguments.get("proxy") else []
         self.system_proxies = getproxies()
         self._resting: dict[str, float] = {}
@@ -39,12 +39,24 @@ class Access:
         self._has_cookie_file = bool(arguments.get("cookies"))
         if self._has_cookie_file:
             self.set_cookies(read_cookies(arguments["cookies"]))
+        self._uses_system_proxy = not self.proxies and any(self.proxy_for(seed.url) for seed in seeds[:100])
+        self._given = {kind for kind in ("proxy", "cookies") if kind in arguments}
         self.logged_in = self._has_cookie_file or bool(self.logins)
 
     def kinds(self) -> list[str]:
         """What a later run of the job must be given too."""
-        given = {"proxy": self.proxies, "cookies": self._has_cookie_file, "login": self.logins}
+        given = {
+            "proxy": self.proxies,
+            "system proxy": self._uses_system_proxy,
+            "cookies": self._has_cookie_file,
+            "login": self.logins,
+        }
         return [kind for kind, value in given.items() if value]
+
+    def lacks(self, needed: list[str]) -> list[str]:
+        """An argument that is given as empty says that the user means to go on without."""
+        settled = {*self.kinds(), *self._given, *(["system proxy"] if "proxy" in self._given else [])}
+        return [kind for kind in needed if kind not in settled]
 
     def is_downgrade(self, url: str) -> bool:
         """Whether credentials given for https would travel to `url` in the clear."""

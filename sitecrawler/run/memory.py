@@ -1,7 +1,6 @@
 """Joining what a job remembers with what this command gives."""
 
 import json
-import math
 import os
 import re
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from sitecrawler.job.job import Server
 from sitecrawler.job.recipe import Recipe
 from sitecrawler.policy.seeds import Seed
 from sitecrawler.policy.urls import normalise, site_of
+from sitecrawler.run.access import Access
 
 REMEMBERED_SETTINGS = (
     *("DEPTH_LIMIT", "DOWNLOAD_DELAY", "DOWNLOAD_DELAY_JITTER", "CONCURRENT_REQUESTS"),
@@ -23,33 +23,12 @@ REMEMBERED_SETTINGS = (
     *("FEED_EXPORT_FIELDS", "FEED_EXPORT_BATCH_ITEM_COUNT", "FEED_EXPORT_ENCODING"),
 )
 
-_WHOLE_NUMBERS = {
-    **dict.fromkeys(("DEPTH_LIMIT", "CONCURRENT_REQUESTS", "RETRY_TIMES", "DOWNLOAD_MAXSIZE", "URLLENGTH_LIMIT"), 0),
-    **dict.fromkeys(("CLOSESPIDER_PAGECOUNT", "CLOSESPIDER_ITEMCOUNT", "FEED_EXPORT_BATCH_ITEM_COUNT"), 0),
-    "CONCURRENT_REQUESTS_PER_DOMAIN": 1,
-}
-_SECONDS = {"DOWNLOAD_DELAY": 0, "DOWNLOAD_TIMEOUT": 0.001, "CLOSESPIDER_TIMEOUT": 0, "JOB_LEASE_SECONDS": 1}
 _HOW_TO_GIVE = {
     "proxy": "-a proxy=...",
+    "system proxy": "the http_proxy or https_proxy variable (or -a proxy= for none)",
     "cookies": "-a cookies=FILE",
     "login": "the seed with user:password@ in it",
 }
-
-
-def check_settings(settings: BaseSettings) -> None:
-    for name, least in (_WHOLE_NUMBERS | _SECONDS).items():
-        try:
-            value = settings.getint(name) if name in _WHOLE_NUMBERS else settings.getfloat(name)
-        except ValueError:
-            value = -1
-        if not least <= value < math.inf:
-            kind = "a whole number" if name in _WHOLE_NUMBERS else "a number of seconds"
-            raise ArgumentError(f"{name} cannot be {settings[name]!r}.", fix=f"Give {kind}, at least {least}.")
-    for name in ("ROBOTSTXT_OBEY", "DOWNLOAD_VERIFY_CERTIFICATES"):
-        try:
-            settings.getbool(name)
-        except ValueError:
-            raise ArgumentError(f"{name} cannot be {settings[name]!r}.", fix="Give True or False.") from None
 
 
 def server_of(settings: BaseSettings) -> Server | None:
@@ -67,7 +46,7 @@ def new_folder(seeds: Sequence[Seed]) -> Path:
     return folder.with_name(f"{folder.name}-{os.getpid()}") if folder.exists() else folder
 
 
-def check_same_job(recipe: Recipe, folder: Path, *, spider: str, seed: Seed | None, access: list[str]) -> None:
+def check_same_job(recipe: Recipe, folder: Path, *, spider: str, seed: Seed | None, access: Access) -> None:
     own = [recipe.seed] if recipe.seed else recipe.seeds
     if seed and own and _identity(seed.text) not in map(_identity, own):
         raise ArgumentError(
@@ -79,7 +58,7 @@ def check_same_job(recipe: Recipe, folder: Path, *, spider: str, seed: Seed | No
             f"The job in {folder} belongs to the spider {recipe.spider}.",
             fix="Resume it with that, or use a new JOBDIR.",
         )
-    if missing := [kind for kind in recipe.needs if kind not in access]:
+    if missing := access.lacks(recipe.needs):
         raise UserError(
             f"The job in {folder} ran with {' and '.join(missing)} details, and a job stores no credentials.",
             fix=f"Give {' and '.join(_HOW_TO_GIVE[kind] for kind in missing)} again.",

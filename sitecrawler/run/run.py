@@ -20,6 +20,7 @@ from sitecrawler.policy.urls import site_of
 from sitecrawler.run import memory
 from sitecrawler.run.access import Access
 from sitecrawler.run.feedcheck import check_feeds
+from sitecrawler.run.settingcheck import check_settings
 from sitecrawler.run.userfiles import read_seeds
 from sitecrawler.terminal import Terminal
 
@@ -52,7 +53,7 @@ class Run:
         if not self._own_seed and not self._listed:
             self._listed = [parse_seed(url, "start_urls") for url in start_urls]
         given = [self._own_seed, *self._listed] if self._own_seed else self._listed
-        memory.check_settings(settings)
+        check_settings(settings)
         self.job = Job(Path(settings.get("JOBDIR") or memory.new_folder(given)), memory.server_of(settings))
         self.job.db.on_wait = self.terminal.say
         try:
@@ -81,7 +82,7 @@ class Run:
                 fix="Say where to start: -a seed=https://example.com",
             )
         self.access = Access(arguments, self.seeds)
-        memory.check_same_job(recipe, job.folder, spider=spider, seed=self._own_seed, access=self.access.kinds())
+        memory.check_same_job(recipe, job.folder, spider=spider, seed=self._own_seed, access=self.access)
         memory.merge_settings(recipe, settings, job.folder)
         recipe.update_arguments({n: v for n, v in arguments.items() if n in REMEMBERED or n.startswith(FIELD_PREFIX)})
         self.extraction = recipe.extraction()
@@ -104,6 +105,7 @@ class Run:
             job.create()
         if job.db.shared:
             job.mark_shared()
+        job.db.measure_limits()
         recipe.spider, recipe.needs = spider, self.access.kinds()
         recipe.seed, recipe.seeds = recipe.seed or (seed.text if seed else None), [each.text for each in listed]
         recipe.save(job.db)
@@ -115,8 +117,9 @@ class Run:
             logged_in=self.access.logged_in,
             domains=domains,
         )
-        for each in self.seeds:
-            self.scope.add_seed(each.url)
+        self.own_starts: list[str] = job.db.recall("starts") or []
+        for url in [*(each.url for each in self.seeds), *self.own_starts]:
+            self.scope.add_seed(url)
         for url in job.db.recall("folders") or ():
             self.scope.narrow_to(url)
 

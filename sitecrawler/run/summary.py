@@ -115,7 +115,7 @@ def _summarise(run: Run) -> None:
 
 def _resume_command(run: Run) -> str:
     secrets = {"proxy": ["-a", "proxy=..."], "cookies": ["-a", "cookies=..."], "login": ["-a", "seed=..."]}
-    again = [word for kind in run.access.kinds() for word in secrets[kind]]
+    again = [word for kind in run.access.kinds() for word in secrets.get(kind, ())]
     again += ["-s", "JOB_DATABASE=..."] if run.job.db.shared else []
     return command_line("crawl", run.spider_name, "-s", f"JOBDIR={run.job.folder}", *again)
 

@@ -56,3 +56,12 @@ def test_a_dead_proxy_is_named_as_the_cause(job):
     )
 
     assert "hush" not in output
+
+
+def test_a_job_that_ran_through_the_system_s_proxy_does_not_go_on_without_it(outside, job):
+    outside.page("http://site.test/")
+    job.crawl("http://site.test/")
+    del job.environment["http_proxy"]
+
+    job.start().ends(1, saying=["http_proxy"])
+    job.crawl(proxy=outside.origin)

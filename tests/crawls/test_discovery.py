@@ -84,18 +84,29 @@ def test_an_open_walk_is_exact_across_a_kill_and_goes_on_with_more_misses(site, 
         lambda asked: Answer(markup(words("try our other products"))),
         lambda asked: Answer(markup(f"Sorry, we have nothing under {asked.target[3:]}.")),
         lambda asked: Answer("", 302, headers={"Location": "/"}),
+        lambda asked: Answer("", 302, headers={"Location": f"/oops?id={asked.target[3:]}"}),
     ],
-    ids=["says-so", "same-page", "echoes-the-id", "redirects-home"],
+    ids=["says-so", "same-page", "echoes-the-id", "redirects-home", "redirects-to-an-error-page"],
 )
 def test_a_site_that_answers_every_id_still_ends_the_walk(site, job, missing):
     real = [f"/v/{number}" for number in range(1, 13)]
     site.pages("/", *real)
-    site.otherwise = lambda asked: asked.target.startswith("/v/") and missing
+    site.otherwise = lambda asked: missing if "/v/" in asked.target else Answer(markup("Try again"))
 
     job.crawl(site.url("/v/{1..}"))
 
     assert set(site.urls(*real)) <= set(job.saved)
-    assert max(int(target[3:]) for target in site.requested) <= 18
+    assert max(int(target[3:]) for target in site.requested if "/v/" in target) <= 18
+
+
+def test_ids_that_redirect_to_their_pages_or_only_mention_an_error_are_hits(site, job):
+    for number in range(1, 21):
+        site.redirect(f"/v/{number}", slug := "/" + words(number, 1))
+        site.page(slug, title="File not found on start-up")
+
+    job.crawl(site.url("/v/{1..}"))
+
+    assert len(job.saved) == 20
 
 
 def test_an_outage_is_not_a_miss(site, job):

@@ -17,6 +17,7 @@ from tests.support.web import Answer
         ({"scoep": "host"}, "Did you mean scope?"),
         ({"text": "mian"}, "Did you mean main?"),
         ({"DEPTH_LIMIT": "two"}, "DEPTH_LIMIT cannot be 'two'"),
+        ({"DEPTH_LIMT": "2"}, "Did you mean DEPTH_LIMIT?"),
         ({"scope": "any"}, "DEPTH_LIMIT"),
         ({"seeds": "none.txt"}, "cannot read none.txt"),
         ({"field.title": "h1"}, "clashes"),

@@ -31,7 +31,7 @@ def test_an_app_is_rendered_unasked_and_each_page_is_requested_once(site, job, t
     assert {site.requested.count(target) for target in targets} == {1}
 
 
-def test_analytics_cost_a_few_renderings_and_none_in_the_next_run(site, job):
+def test_analytics_cost_a_few_renderings(site, job):
     targets = [f"/{section}/{number}" for section in "abcdefghijklmnopqrst" for number in range(10)]
     for target in targets:
         site.page(target, head="<script>fetch('/count')</script>")

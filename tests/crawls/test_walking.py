@@ -73,6 +73,9 @@ def test_every_link_that_is_not_fetched_has_its_reason_and_wider_limits_take_it_
     }
     assert (other.log, sorted(site.requested)) == ([], ["/", "/ok"])
 
+    job.crawl(ROBOTSTXT_OBEY=False)
+    assert site.url("/secret") in job.saved
+
     job.crawl(deny="", ROBOTSTXT_OBEY=False, URLLENGTH_LIMIT=0)
 
     assert job.skipped == {other.url(): "offsite"}
@@ -200,6 +203,14 @@ def test_legacy_encodings_read_as_in_a_browser(site, job):
     assert {codec: job.text(site.url(f"/{codec}")) for codec in texts} == {c: t * 3 + "\n" for c, t in texts.items()}
     assert "镕" in job.text(site.url("/declared"))
     assert "/find?q=%D6%D0" in site.requested
+
+
+def test_long_headers_are_no_failure(site, job):
+    site.page("/", headers={"Content-Security-Policy": "x" * 30_000})
+
+    job.crawl(site.url())
+
+    assert job.saved == [site.url()]
 
 
 def test_a_copy_is_saved_and_names_its_original(site, job):

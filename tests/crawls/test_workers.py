@@ -1,6 +1,7 @@
 """Several workers on one job, on real PostgreSQL and MariaDB."""
 
 import json
+import random
 import signal
 import time
 import uuid
@@ -109,3 +110,13 @@ def test_a_missing_driver_gets_the_install_command(site, job):
     (job.place / "psycopg.py").write_text("raise ImportError")
 
     job.start(site.url(), JOB_DATABASE="postgresql://me@127.0.0.1/db").ends(1, saying=["pip install"])
+
+
+def test_a_page_too_large_for_mysql_fails_alone(site, job, database_server):
+    site.answers["/noise"] = Answer(f"<!--{random.Random(0).randbytes(12_000_000).hex()}-->")
+    site.hub("/noise", "/fine")
+
+    job.crawl(site.url(), JOB_DATABASE=database_server("mysql").url)
+
+    assert "max_allowed_packet" in job[site.url("/noise")]["error"]
+    assert job.saved == site.urls("/", "/fine")

@@ -57,4 +57,5 @@ def test_an_error_teaches_nothing_and_a_gain_settles_only_its_pattern():
 
 def test_a_stored_verdict_is_used():
     url = "http://a.test/post/1"
+    assert Sampler({pattern_of(url): Verdict(fruitless=2)}).plan(url, SCRIPTED) is Plan.STATIC
     assert Sampler({pattern_of(url): Verdict(needs_browser=True)}).plan(url, SCRIPTED) is Plan.RENDER

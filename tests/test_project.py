@@ -1,0 +1,66 @@
+"""The docs cover the interface, and the package works when installed."""
+
+import os
+import pkgutil
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from sitecrawler import commands, settings
+from sitecrawler.job.records import COLUMNS
+from sitecrawler.policy.options import ARGUMENTS
+from sitecrawler.policy.scope import Skip
+from sitecrawler.run.memory import REMEMBERED_SETTINGS
+from tests.support.cli import ROOT
+
+WIRING = {"BOT_NAME", "SPIDER_MODULES", "NEWSPIDER_MODULE", "COMMANDS_MODULE"}
+
+
+@pytest.mark.parametrize(
+    ("section", "names"),
+    [
+        (
+            "Commands",
+            [f"scrapy {each.name}" for each in pkgutil.iter_modules(commands.__path__) if each.name[0] != "_"],
+        ),
+        ("Arguments", [*ARGUMENTS, "field.NAME"]),
+        ("Settings", sorted({name for name in vars(settings) if name.isupper()} - WIRING | {*REMEMBERED_SETTINGS})),
+        ("The job folder", list(Skip)),
+        ("Columns", [*COLUMNS, "text"]),
+    ],
+)
+def test_the_reference_names_everything(section, names):
+    text = (ROOT / "docs/reference.md").read_text("utf-8").split(f"\n## {section}")[1].split("\n## ")[0]
+    assert [name for name in names if not re.search(f"`{name}[` ]", text)] == []
+
+
+def test_the_examples_for_extending_run(site, job):
+    _, spider, pipeline = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.S)
+    job.extend(spider + pipeline, ITEM_PIPELINES={"mine.WordCount": 300})
+    site.page("/subject/1/", body="<h1>Red Sorghum</h1>")
+    site.hub("/subject/1/")
+
+    job.crawl(site.url(), spider="films")
+
+    rows = [(row["words"], row["film"]) for row in job.table() if "subject" in row["url"]]
+    assert rows == [("2", ""), ("", "Red Sorghum")]
+
+
+def test_a_built_wheel_crawls_from_any_folder(site, job, tmp_path):
+    shutil.copytree(ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "*.egg-info", "build", "job[0-9]*"))
+    install = ["install", "--quiet", "--no-deps", "--target", tmp_path / "installed", tmp_path / "source"]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    targets = site.tree(5)
+
+    def sitecrawler(*arguments):
+        environment = job.environment | {"PYTHONPATH": os.fspath(tmp_path / "installed")}
+        subprocess.run([tmp_path / "installed/bin/sitecrawler", *arguments], cwd=job.place, env=environment, check=True)
+
+    sitecrawler("crawl", "site", "-a", f"seed={site.url()}", "-s", "JOBDIR=job", "-o", "urls.csv")
+    sitecrawler("report", "job")
+
+    job.holds_exactly(site, targets)
+    assert (tmp_path / "installed/sitecrawler/browser/page.js").exists()
