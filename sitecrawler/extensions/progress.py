@@ -16,6 +16,7 @@ from sitecrawler.policy.scope import clicks
 
 # Counting a large job takes a while, so it gets at most this share of one core.
 _SHARE = 0.03
+_FREE = 0.1  # seconds; so much may be waiting for the GIL
 
 
 class ProgressDisplay:
@@ -48,4 +49,4 @@ class ProgressDisplay:
                         f"saved {counts['saved']:,}  failed {counts['failed']:,}  pending {counts['pending']:,}"
                         f"  {rate:,.1f} pages/s  {'sitemap' if depth is None else f'depth {depth}'}"
                     )
-            await asyncio.sleep(max(0.5 if terminal.interactive else 5, (time.monotonic() - started) / _SHARE))
+            await asyncio.sleep(max(0.5 if terminal.interactive else 5, (time.monotonic() - started - _FREE) / _SHARE))

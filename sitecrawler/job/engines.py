@@ -25,7 +25,7 @@ _SQLITE_PRAGMAS = (
     "synchronous = FULL",  # a commit outlasts a power cut
     "fullfsync = ON",  # on macOS too
     "cache_size = -8000",
-    "wal_autocheckpoint = 8000",
+    "wal_autocheckpoint = 16000",
     "journal_size_limit = 67108864",
 )
 

@@ -17,7 +17,6 @@ from sitecrawler.policy.urls import digest
 
 DATABASE_FILE = "job.sqlite"
 _SHARED_MARK = "shared-job.txt"
-_PAGE_SIZE = 8192
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,6 @@ class Job:
 
     def create(self) -> None:
         if not self.db.shared:
-            self.db.read(lambda connection: connection.exec_driver_sql(f"PRAGMA page_size = {_PAGE_SIZE}").close())
             self.db.read(lambda connection: connection.exec_driver_sql("PRAGMA journal_mode = WAL").close())
         self.db.write(self._create_tables, takes_turn=False)
         if self.db.shared:

@@ -125,13 +125,14 @@ class Queue:
 
     def commit(self, connection: Connection, batch: Batch) -> set[int]:
         """Returns the hosts that now have more to fetch."""
+        woken = self.hosts.store(connection, batch) if batch.robots or batch.witnesses or batch.pauses else set()
+        woken |= self._graph.add(connection, batch.found)
+        # Read after the links are in: one of them may be a shorter way to a page of this very batch.
         depths: dict[int, int] = {}
         for keys in chunks(entry.lease.key for entry in batch.finished):
             depths |= connection.execute(self._held, {"keys": keys, "me": self.worker}).all()
         # A batch comes twice when the connection broke before the server could confirm it.
         finished = [entry for entry in batch.finished if entry.lease.key in depths]
-        woken = self.hosts.store(connection, batch) if batch.robots or batch.witnesses or batch.pauses else set()
-        woken |= self._graph.add(connection, batch.found)
         self._end_leases(connection, list(depths), State.DONE, crashes=0)
         woken |= self._results.store(connection, finished, refreshing=self.refreshing)
         came_closer = [entry.lease.key for entry in finished if depths[entry.lease.key] < entry.lease.depth]

@@ -137,8 +137,12 @@ def test_depths_are_shortest_paths_in_any_order_of_finishing(db, seed):
     worker.commit(found=[found(0)])
     held = []
     while held := held + worker.claim():
-        lease = held.pop(rng.choice([-1, -1, 0]))
-        worker.finish(lease, links[int(lease.url.rpartition("/")[2])])
+        batch = Batch()
+        for lease in [held.pop(rng.choice([-1, -1, -1, 0])) for _ in range(min(rng.randint(1, 4), len(held)))]:
+            children = [found(name, lease.depth + 1, lease.key) for name in links[int(lease.url.rpartition("/")[2])]]
+            batch.found += children
+            batch.finished.append(Finished(lease, Result(Outcome.SAVED), [child.key for child in children]))
+        worker.commit(found=batch.found, finished=batch.finished)
 
     depths, level = {0: 0}, {0}
     for depth in range(1, LIMIT + 1):
@@ -148,6 +152,18 @@ def test_depths_are_shortest_paths_in_any_order_of_finishing(db, seed):
     for number, depth in depths.items():
         story = story_of(db, f"http://a.test/{number}")
         assert (story.state, story.depth, len(story.path)) == ("saved", depth, depth + 1)
+
+
+def test_a_shorter_way_to_a_page_in_the_same_batch_reaches_its_links(db):
+    worker = Worker(db)
+    worker.commit(found=[found("slow", 1), found("page", LIMIT)])
+    slow, page = worker.claim()
+    shortcut, child = found("page", 2, slow.key), found("child", LIMIT + 1, page.key)
+
+    done = [Finished(lease, Result(Outcome.SAVED), [link.key]) for lease, link in ((page, child), (slow, shortcut))]
+    worker.commit(found=[child, shortcut], finished=done)
+
+    assert [(lease.url, lease.depth) for lease in worker.claim()] == [(child.url, 3)]
 
 
 def test_awkward_values_come_back_as_they_went_in(db):
