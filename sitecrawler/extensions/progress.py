@@ -4,12 +4,11 @@ import asyncio
 import time
 from collections import deque
 from contextlib import suppress
-from typing import Any, Self
 
 from scrapy import signals
-from scrapy.crawler import Crawler
 
 from sitecrawler.errors import UserError
+from sitecrawler.frontier.component import FrontierComponent
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.job.status import count_results
 from sitecrawler.policy.scope import clicks
@@ -19,16 +18,10 @@ _SHARE = 0.03
 _FREE = 0.1  # seconds; so much may be waiting for the GIL
 
 
-class ProgressDisplay:
+class ProgressDisplay(FrontierComponent):
     def __init__(self, frontier: Frontier) -> None:
-        self._frontier = frontier
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        spider: Any = crawler.spider
-        display = cls(spider.frontier)
-        crawler.signals.connect(display.spider_opened, signals.spider_opened)
-        return display
+        super().__init__(frontier)
+        frontier.crawler.signals.connect(self.spider_opened, signals.spider_opened)
 
     def spider_opened(self) -> None:
         self._frontier.spawn(self._show())

@@ -106,7 +106,7 @@ class ReaderPool:
     def _start(self) -> subprocess.Popen[bytes]:
         # Out of the terminal's process group, where Ctrl-C would reach it. It ends when its input does.
         process = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, *map(os.path.abspath, sys.path)],
+            [sys.executable, "-W", "ignore", "-c", _PROGRAM, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pipesize=256 * 1024,

@@ -1,24 +1,12 @@
 """Bringing the job folder up to date when the crawl stops."""
 
-from typing import Any, Self
-
-from scrapy.crawler import Crawler
-
-from sitecrawler.frontier.frontier import Frontier
+from sitecrawler.frontier.component import FrontierComponent
 from sitecrawler.job.folder import update_folder
 from sitecrawler.pipelines.text import TextFilePipeline
 
 
-class UrlListPipeline:
+class UrlListPipeline(FrontierComponent):
     """The lists come from the job rather than from the items that pass, so they cover every run."""
-
-    def __init__(self, frontier: Frontier) -> None:
-        self._frontier = frontier
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        spider: Any = crawler.spider
-        return cls(spider.frontier)
 
     async def close_spider(self) -> None:
         frontier, run = self._frontier, self._frontier.run

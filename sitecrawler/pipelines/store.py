@@ -1,30 +1,24 @@
 """Putting the items that leave the pipelines into their page's transaction."""
 
-from typing import Any, Self
+from typing import Any
 
 from scrapy import signals
-from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from twisted.python.failure import Failure
 
 from sitecrawler.errors import UserError
+from sitecrawler.frontier.component import FrontierComponent
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.results import encode_item, keep_item
 from sitecrawler.frontier.task import current_visit
 
 
-class StorePipeline:
+class StorePipeline(FrontierComponent):
     def __init__(self, frontier: Frontier) -> None:
-        self._frontier = frontier
+        super().__init__(frontier)
+        frontier.crawler.signals.connect(self.user_code_failed, signals.item_error)
+        frontier.crawler.signals.connect(self.user_code_failed, signals.spider_error)
         self._loose: list[str] = []
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        spider: Any = crawler.spider
-        pipeline = cls(spider.frontier)
-        crawler.signals.connect(pipeline.user_code_failed, signals.item_error)
-        crawler.signals.connect(pipeline.user_code_failed, signals.spider_error)
-        return pipeline
 
     def process_item(self, item: Any) -> Any:
         try:

@@ -2,12 +2,12 @@
 
 import asyncio
 import os
-from typing import Any, Self
+from typing import Any
 
 from itemadapter import ItemAdapter
-from scrapy.crawler import Crawler
 
 from sitecrawler.extract.page import pack
+from sitecrawler.frontier.component import FrontierComponent
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.task import current_visit
 from sitecrawler.job.pagefiles import write_text_files
@@ -17,21 +17,16 @@ _LONGEST_WAIT = 0.1
 _TIME_LIMIT = 600
 
 
-class TextFilePipeline:
+class TextFilePipeline(FrontierComponent):
     """Files are written in small batches by a reader process. One that a crash cuts off is restored later.
 
     A pipeline that comes before this one may change `text`. The job then keeps the changed text.
     """
 
     def __init__(self, frontier: Frontier) -> None:
-        self._frontier = frontier
+        super().__init__(frontier)
         self._waiting: list[tuple[str, bytes]] = []
         self._writing: set[asyncio.Task[None]] = set()
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        spider: Any = crawler.spider
-        return cls(spider.frontier)
 
     def process_item(self, item: Any) -> Any:
         visit = current_visit()

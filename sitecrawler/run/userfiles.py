@@ -89,9 +89,15 @@ def read_cookies(name: str) -> list[Cookie]:
         if line.lstrip().startswith("#"):
             continue
         # Tabs turn into spaces when the file is pasted.
-        parts = [*(line.strip().split("\t") if "\t" in line else line.split(None, 6)), ""][:7]
+        parts = [part.strip() for part in (line.strip().split("\t") if "\t" in line else line.split(None, 6))]
+        parts += [""] * (len(parts) == 6)  # a cookie with no value
         flags = [part.upper() for part in parts[1:4:2]]
-        if len(parts) < 7 or not {*flags} <= {"TRUE", "FALSE"} or not re.fullmatch(r"-?\d*(?:\.\d+)?", parts[4]):
+        if (
+            len(parts) != 7
+            or not "".join(parts).isprintable()
+            or not {*flags} <= {"TRUE", "FALSE"}
+            or not re.fullmatch(r"-?\d*(?:\.\d+)?", parts[4])
+        ):
             raise ArgumentError(
                 f"{place}: this is not a line of a cookies.txt file.",
                 fix="Export the cookies in the Netscape format: seven columns with tabs between.",

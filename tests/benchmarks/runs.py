@@ -58,7 +58,8 @@ def stock_with_browser(seed, folder, **options):
 
 
 def crawlee(seed, folder):
-    return [sys.executable, HERE / "crawlee_peer.py", seed, folder / "job/pages", 32]
+    """In an environment of its own: with its pydantic installed, Scrapy starts slower."""
+    return [os.environ["CRAWLEE_PYTHON"], HERE / "crawlee_peer.py", seed, folder / "job/pages", 32]
 
 
 def wget2(seed, folder):
