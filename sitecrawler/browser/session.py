@@ -72,7 +72,7 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
             work.cancel()
 
     async def _render(self, document: Document, actions: Actions, seconds: float) -> Rendering:
-        context = str(hash(json.dumps(document.context, sort_keys=True)))
+        context = str(hash(json.dumps([document.context, document.is_public], sort_keys=True)))
         tab = await self._take_tab(context)
         deadline = time.monotonic() + seconds
 

@@ -6,12 +6,14 @@ from base64 import b64encode
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any
+from urllib.parse import urlsplit
 
 from playwright.async_api import CDPSession, Error, Page
 
 from sitecrawler.browser.traffic import Traffic
 from sitecrawler.browser.values import Actions, DataError, Document, RenderError, Rendering
 from sitecrawler.extract.scripts import MOUNT_POINTS, PLACEHOLDER, PLACEHOLDER_LENGTH
+from sitecrawler.policy.addresses import is_private
 from sitecrawler.policy.recent import Recent
 from sitecrawler.policy.urls import origin_of
 
@@ -19,7 +21,11 @@ PAGES_PER_TAB = 100  # Playwright keeps every request of a tab until it closes
 MOST_CLICKS = 1000
 
 _SCRIPT = files(__package__).joinpath("page.js").read_text("utf-8")
-_INTERCEPTED = [{"resourceType": kind} for kind in ("Document", "Image", "Media", "Font")]
+_KINDS = ("Document", "Image", "Media", "Font")
+_INTERCEPTED = [{"resourceType": kind} for kind in _KINDS]
+_MAYBE_PRIVATE = [
+    {"urlPattern": f"{scheme}://{start}*"} for scheme in ("http", "https") for start in (*"0123456789[", "localhost")
+]
 _PLACEHOLDER_WAIT = 4
 _RESTLESS_DOM_WAIT = 3  # a clock or a carousel never goes quiet
 _LAST_LOOK = 2
@@ -43,13 +49,13 @@ class Tab:
         # scrapy-playwright has just routed every request through Python. Only documents need that.
         await page.unroute("**")
         if self.page is not page:
-            await self._adopt(page)
+            await self._adopt(page, _INTERCEPTED + _MAYBE_PRIVATE if document.is_public else _INTERCEPTED)
         elif "#" in document.url:
             await page.goto("about:blank")  # or the browser would only scroll
         self.uses += 1
         self._document, self._expecting = document, True
 
-    async def _adopt(self, page: Page) -> None:
+    async def _adopt(self, page: Page, patterns: list[dict[str, str]]) -> None:
         self.page, traffic = page, self._traffic
         page.on("request", traffic.on_request)
         page.on("response", traffic.on_response)
@@ -59,9 +65,7 @@ class Tab:
         page.on("crash", lambda _: traffic.interrupt())
         self._session = await page.context.new_cdp_session(page)
         self._session.on("Fetch.requestPaused", self._intercept)
-        await asyncio.gather(
-            page.add_init_script(_SCRIPT), self._session.send("Fetch.enable", {"patterns": _INTERCEPTED})
-        )
+        await asyncio.gather(page.add_init_script(_SCRIPT), self._session.send("Fetch.enable", {"patterns": patterns}))
 
     async def _intercept(self, event: dict[str, Any]) -> None:
         """The one document that we hold is served. No other navigation reaches the network.
@@ -78,6 +82,9 @@ class Tab:
                 answer["responseCode"], answer["body"] = document.status, b64encode(document.body).decode()
                 answer["responseHeaders"] = [{"name": name, "value": value} for name, value in document.headers]
                 await self._session.send("Fetch.fulfillRequest", answer)
+                return
+            if event["resourceType"] not in _KINDS and not is_private(urlsplit(request["url"]).hostname or ""):
+                await self._session.send("Fetch.continueRequest", answer)
                 return
             if is_document and event["frameId"] == self._frame and request["method"] == "GET":
                 self._navigated_to = request["url"] + request.get("urlFragment", "")

@@ -25,6 +25,7 @@ class Document:
     headers: list[tuple[str, str]]
     body: bytes
     referrer: str | None
+    is_public: bool  # then its scripts may not reach private addresses
     cookies: list[dict[str, Any]]  # in Playwright's form
     context: dict[str, Any]  # the options of `Browser.new_context` that differ between pages: proxy and log-in
 

@@ -49,7 +49,9 @@ class Command(BaseRunSpiderCommand):
             notes: list[str] = []
             files = FeedFiles(job, notes)
             check_feeds(crawler.settings, files, fields, extended=True)
-            job.folder.mkdir(parents=True, exist_ok=True)
+            if job.db.shared:
+                job.check_folder_is_free()
+                job.mark_shared()
             recipe.save(job.db)
             update_folder(job, terminal.progress, notes)
             written = []

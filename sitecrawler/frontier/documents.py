@@ -6,7 +6,8 @@ from urllib.parse import unquote, urlsplit
 from scrapy.http import TextResponse
 
 from sitecrawler.browser.values import Document, Rendering
-from sitecrawler.policy.urls import origin_of, referer_header, site_of
+from sitecrawler.policy.addresses import is_private
+from sitecrawler.policy.urls import hostname_of, origin_of, referer_header, site_of
 from sitecrawler.run.access import Access
 from sitecrawler.run.userfiles import make_cookie
 
@@ -47,6 +48,7 @@ def document_of(response: TextResponse, referrer: str | None, access: Access) ->
         headers=[*headers, ("Content-Type", f"text/html; charset={charset}")],
         body=response.body,
         referrer=referrer and referer_header(referrer, url),
+        is_public=not is_private(hostname_of(url) if access.is_proxied(url) else str(response.ip_address)),
         cookies=cookies,
         context=_context_options(url, access),
     )

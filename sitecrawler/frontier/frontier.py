@@ -18,9 +18,11 @@ from sitecrawler.frontier.errands import Errands
 from sitecrawler.frontier.health import Health
 from sitecrawler.frontier.lanes import Lanes
 from sitecrawler.frontier.receiver import Receiver
+from sitecrawler.frontier.renderer import Renderer
 from sitecrawler.frontier.requests import RequestCodec
 from sitecrawler.frontier.sync import Sync
 from sitecrawler.frontier.task import KnownUrls, RuleFollower, Task, Visit, new_meta
+from sitecrawler.frontier.walks import Walks
 from sitecrawler.job.queue import MOST_CRASHES
 from sitecrawler.job.records import Batch, Finished, Found
 from sitecrawler.policy.replies import Fault, back_off
@@ -58,6 +60,8 @@ class Frontier:
         self.errands = Errands(self)
         self._background: set[asyncio.Task[None]] = set()
         self.holds = 0  # reasons besides tasks not to finish
+        self.renderer = Renderer(self)
+        self.walks = Walks(self)
         self.receiver = Receiver(self)
 
     # Starting and stopping
@@ -74,7 +78,7 @@ class Frontier:
         self.stopping = True
         for lane in self.lanes:
             self.health.let_go(lane)
-        self.receiver.renderer.stop()
+        self.renderer.stop()
 
     def watch_engine(self) -> None:
         """Notice two things that no signal tells of."""
@@ -90,7 +94,7 @@ class Frontier:
     async def close(self) -> None:
         self.stop()
         await self.sync.close()
-        await self.receiver.renderer.close()
+        await self.renderer.close()
 
     def fail(self, error: Exception) -> None:
         """End the run. Pages that have not finished stay pending."""
@@ -204,7 +208,7 @@ class Frontier:
         self._end_lease(task, self.batch.withdrawn.append)
 
     def skip(self, task: Task, reason: Skip) -> None:
-        self.receiver.walks.advance(task, None)
+        self.walks.advance(task, None)
         if task.is_sitemap and task.lease.referrer is None:
             self.finish(Visit(task, self.known))  # no page links to it
         else:

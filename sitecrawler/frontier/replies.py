@@ -115,6 +115,8 @@ async def examine(run: Run, response: Response, *, may_be_sitemap: bool = False)
         reply.fault = None if reply.redirect else Fault(f"HTTP {status} without an http(s) Location")
     elif not 200 <= status < 300:
         reply.fault = None if status == 304 else replies.fault_of_status(status)
+        if reply.fault and run.settings.getpriority("RETRY_HTTP_CODES"):
+            reply.fault = Fault(reply.fault.text, status in map(int, run.settings.getlist("RETRY_HTTP_CODES")))
     elif "download_stopped" not in response.flags:
         try:
             await _read(run, reply, response, may_be_sitemap)

@@ -74,15 +74,15 @@ class Sync:
 
     async def make_room(self, visit: Visit, links: int) -> None:
         """Wait until this many links fit in memory on their way to the job."""
-        while (self._expected and self._expected + links > _MOST_LINKS) or len(
-            self._frontier.batch.found
-        ) > _MOST_LINKS:
-            if self._ended.is_set():
-                break
+        while not (self._has_room_for(links) or self._ended.is_set()):
             self._room.clear()
             await self._room.wait()
         self._expected += links
         visit.expected += links
+
+    def _has_room_for(self, links: int) -> bool:
+        fits = not self._expected or self._expected + links <= _MOST_LINKS
+        return fits and len(self._frontier.batch.found) <= _MOST_LINKS
 
     def links_done(self, visit: Visit) -> None:
         self._expected -= visit.expected

@@ -16,6 +16,7 @@ from sitecrawler.job.schema import FORMAT
 from sitecrawler.policy.urls import digest
 
 DATABASE_FILE = "job.sqlite"
+DERIVED_FILES = ("pages", "urls.txt", "failed.txt", "pending.txt", "skipped.csv", "changes.csv")
 _SHARED_MARK = "shared-job.txt"
 
 
@@ -59,6 +60,15 @@ class Job:
                 fix=f"Start one: scrapy crawl site -a seed=URL -s JOBDIR={self.folder}",
             )
 
+    def check_folder_is_free(self) -> None:
+        """A new job would write over files that have the names of its own."""
+        taken = [name for name in DERIVED_FILES if (self.folder / name).exists()]
+        if taken and not (self.folder / _SHARED_MARK).exists():
+            raise UserError(
+                f"{self.folder} has {taken[0]} but no job: {DATABASE_FILE} is missing or damaged.",
+                fix="Use a new JOBDIR.",
+            )
+
     def lock(self) -> None:
         """Take the folder for this process. The system lets go of the lock when the process dies."""
         try:
@@ -79,6 +89,7 @@ class Job:
             self.db.engine.dispose()
 
     def mark_shared(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / _SHARED_MARK).write_text("This job is kept in the database that JOB_DATABASE names.\n", "utf-8")
 
     def close(self) -> None:

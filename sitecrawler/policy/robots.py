@@ -15,14 +15,21 @@ MAX_REDIRECTS = 5  # section 2.3.1.2
 _STRAY = re.compile(r"[\ufeff\ufffd\u200b\x00-\x08\x0e-\x1f]|ï»¿")
 
 
+def _group_for(user_agent: str, text: str) -> str:
+    """Section 2.2.1: a group must name our product token. Protego would take any part of the User-Agent."""
+    named = {name.lower() for name in re.findall(r"^\s*user.?agent\s*:?\s*([\w.-]+)", text, re.I | re.M)}
+    tokens = re.findall(r"^[\w.-]+|[\w.-]+(?=/\d)|(?<=compatible; )[\w.-]+", user_agent.lower())
+    return next((token for token in reversed(tokens) if token in named), "*")
+
+
 class Robots:
     def __init__(self, body: bytes, user_agent: str) -> None:
         self.body = body[:MAX_BYTES]
         self.text = _STRAY.sub("", html_to_unicode("charset=utf-8", self.body)[1])
         self._rules = Protego.parse(self.text)
-        self._agent = user_agent
+        self._agent = _group_for(user_agent, self.text)
         self.digest = digest(f"{user_agent}\n{self.text}")
-        delay = self._rules.crawl_delay(user_agent) or 0.0
+        delay = self._rules.crawl_delay(self._agent) or 0.0
         self.delay: float = delay if math.isfinite(delay) else 0.0
 
     def disallowed(self) -> list[str]:

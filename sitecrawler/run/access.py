@@ -71,6 +71,9 @@ class Access:
             return None
         return "Basic " + b64encode(":".join(login).encode()).decode()
 
+    def is_proxied(self, url: str) -> bool:
+        return bool(self.proxies or self.proxy_for(url))
+
     def proxy_for(self, url: str) -> str | None:
         """The next proxy that is not resting, or else the one that has rested longest."""
         if not self.proxies:

@@ -12,9 +12,8 @@ from w3lib.url import file_uri_to_path
 
 from sitecrawler.errors import ArgumentError
 from sitecrawler.job.feedfiles import FeedFiles, FeedForm
+from sitecrawler.job.job import DATABASE_FILE, DERIVED_FILES
 from sitecrawler.job.records import COLUMNS
-
-_JOB_FILES = ("job.sqlite", "skipped.csv", "changes.csv", "urls.txt", "failed.txt", "pending.txt")
 
 
 def local_path(uri: str) -> Path | None:
@@ -48,7 +47,7 @@ def check_feeds(settings: BaseSettings, files: FeedFiles, fields: list[str], *, 
         path = local_path(uri)
         if path is None:
             continue
-        if path.name.lower() in _JOB_FILES and path.parent.resolve() == files.job.folder.resolve():
+        if path.name.lower() in (DATABASE_FILE, *DERIVED_FILES) and path.parent.resolve() == files.job.folder.resolve():
             raise ArgumentError(f"{path} is one of the job's own files.", fix="Give the feed another name.")
         nearest = next(folder for folder in path.absolute().parents if folder.exists())
         if path.is_dir() or not nearest.is_dir() or not (files.is_device(path) or os.access(nearest, os.W_OK)):

@@ -70,6 +70,8 @@ class Run:
         if job.folder.exists():
             job.lock()
         exists = self.resumed = job.exists()
+        if not exists or job.db.shared:
+            job.check_folder_is_free()
         recipe = Recipe.load(job.db) if exists else Recipe()
         seed = self._own_seed or (parse_seed(recipe.seed) if recipe.seed else None)
         listed = self._listed or [parse_seed(text) for text in recipe.seeds]

@@ -99,7 +99,7 @@ class SiteSpider(CrawlSpider):
         }
         settled = {over_http[key] for key in answered(run.job.db, list(over_http))}
         for seed in run.seeds:
-            for url in self.frontier.receiver.walks.opening(seed.walk) if seed.walk else [seed.url]:
+            for url in self.frontier.walks.opening(seed.walk) if seed.walk else [seed.url]:
                 yield "http" + url.removeprefix("https") if seed in settled else url
 
     def key_of(self, url: str) -> int:

@@ -1,5 +1,6 @@
 """Timing whole processes, in turns."""
 
+import atexit
 import json
 import os
 import shutil
@@ -18,8 +19,10 @@ SITECRAWLER = [sys.executable, "-m", "sitecrawler"]
 
 @contextmanager
 def scratch():
-    with tempfile.TemporaryDirectory(prefix="sitecrawler-benchmark-") as folder:
-        yield Path(folder)
+    """Removed only at the end: for some seconds after a mass deletion, ext4 is slow to create files."""
+    folder = tempfile.mkdtemp(prefix="sitecrawler-benchmark-")
+    atexit.register(shutil.rmtree, folder)
+    yield Path(folder)
 
 
 def flags(options):

@@ -116,6 +116,15 @@ def test_only_transient_failures_are_retried_until_retry_all(site, job):
     job.holds_exactly(site, ["/", *failing, "/cut"])
 
 
+def test_retry_http_codes_replaces_the_statuses_that_are_retried(site, job):
+    site.answers |= {"/404": Answer("", 404), "/500": Answer("", 500)}
+    site.hub("/404", "/500")
+
+    job.crawl(site.url(), RETRY_HTTP_CODES=404, RETRY_TIMES=1)
+
+    assert (site.requested.count("/404"), site.requested.count("/500")) == (2, 1)
+
+
 def test_a_failing_section_is_no_outage(site, job):
     broken = [f"/forum/{number}" for number in range(25)]
     site.answers |= dict.fromkeys(broken, Answer("", 500))

@@ -161,6 +161,16 @@ def test_the_browser_has_the_crawl_s_proxy_log_in_cookies_and_user_agent(make_si
         assert (headers["User-Agent"], sorted(headers["Cookie"].split("; "))) == ("mine/2", ["js=1", "session=abc"])
 
 
+def test_a_public_page_s_scripts_cannot_reach_this_machine(site, outside, job):
+    outside.page(
+        "http://site.test/", body=f"<p>{words(1)}</p><script>fetch('{site.url()}', {{mode: 'no-cors'}})</script>"
+    )
+
+    job.crawl("http://site.test/", render="always")
+
+    assert (rendered(job), site.log) == (["http://site.test/"], [])
+
+
 def test_a_page_whose_data_fails_is_not_saved_empty(site, job):
     targets = site.app(2)
     site.override = lambda asked: asked.target == "/data/screen/1" and Answer("", 503)

@@ -125,6 +125,7 @@ def from_the_future(path):
     ("harm", "seed", "status", "phrase"),
     [
         (overwrite, "/", 1, "damaged"),
+        (lambda path: path.write_bytes(b""), "/", 1, "damaged"),
         (cut_short, "/", 1, "damaged"),
         (from_the_future, "/", 1, "newer format"),
         (lambda path: None, "/another", 2, "new JOBDIR"),

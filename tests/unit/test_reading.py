@@ -9,6 +9,7 @@ from sitecrawler.extract.page import Extraction, Source, UnreadableError, read_p
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
 from sitecrawler.policy.replies import retry_after
 from sitecrawler.policy.robots import Robots
+from sitecrawler.settings import USER_AGENT
 
 URL = "http://site.test/dir/page"
 FRAGMENTS = [
@@ -154,6 +155,20 @@ def test_any_bytes_can_be_a_sitemap_or_a_robots_file(body):
         assert is_sitemap(body, "") in (True, False)
         assert all(url.startswith("http") for url in read_sitemap(URL, body).pages)
     assert not Robots(b"User-agent: *\nDisallow: /dir\n" + body, "sitecrawler/1").allows(URL)
+
+
+@pytest.mark.parametrize(
+    ("group", "agent", "applies"),
+    [
+        ("SiteCrawler", USER_AGENT, True),
+        ("crawler", USER_AGENT, False),
+        ("site", USER_AGENT, False),
+        ("mybot", "Mozilla/5.0 (compatible; MyBot/2.1)", True),
+    ],
+)
+def test_a_robots_group_must_name_the_product_token(group, agent, applies):
+    body = f"User-agent: {group}\nAllow: /\n\nUser-agent: *\nDisallow: /".encode()
+    assert Robots(body, agent).allows(URL) is applies
 
 
 @pytest.mark.parametrize(
