@@ -34,7 +34,7 @@ from sitecrawler.run.run import Run
 logger = logging.getLogger(__name__)
 
 # Sending stops while this many fetched pages are uncommitted, which bounds what a crash fetches again.
-MOST_UNSAVED = 40
+MOST_UNSAVED = 46
 
 _MISSED_ROUNDS = 8
 

@@ -15,7 +15,7 @@ from sitecrawler.policy.vetting import Likeness
 if TYPE_CHECKING:
     from sitecrawler.frontier.frontier import Frontier
 
-_MOST_HELD = 20  # half of what may be unsaved
+_MOST_HELD = 20  # about half of what may be unsaved
 
 
 class Health:

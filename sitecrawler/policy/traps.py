@@ -20,6 +20,7 @@ MOST_REPEATS = 4
 # A page where only a number or two changed (a hit counter, say) counts as this part of a barren page.
 _NEARLY_BARREN = 0.05
 _LONGEST_COMPARED_TEXT = 60_000
+_NUMBER = re.compile(r"\d(?![\da-zA-Z])")
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[^\W\d]+|\d+")
 _ROW_OF_FIGURES = re.compile(rb"\d+ \d+ \d|[\d ]+$")
@@ -73,7 +74,7 @@ def content_marks(url: str, text: str, images: Sequence[str] = ()) -> Marks:
     month gives the marks of the first.
     """
     target = target_of(url)
-    may_be_generated = "?" in target or target.count("/") > 2 or _DIGITS.search(target)
+    may_be_generated = "?" in target or target.count("/") > 2 or _NUMBER.search(target)
     if not may_be_generated or len(text) > _LONGEST_COMPARED_TEXT:
         return Marks([crc32("".join([text, *images]).encode())], [])
     echoes = set(_WORD.findall(unquote_plus(target).lower()))
