@@ -12,7 +12,7 @@ from urllib.parse import unquote_plus
 from zlib import crc32
 
 from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.urls import site_of, target_of
+from sitecrawler.policy.urls import path_of, site_of, target_of
 
 BARREN_RUN = 60
 MOST_REPEATS = 4
@@ -55,11 +55,21 @@ def repeats_itself(url: str) -> bool:
     return len(parts) - len(set(parts)) >= MOST_REPEATS and max(Counter(parts).values()) > MOST_REPEATS
 
 
-def family_of(url: str) -> str:
-    """A site's section, told apart by whether its URLs have a query."""
+def families_of(url: str) -> tuple[str, str]:
+    """The URLs that differ from this one only in numbers or in the query, and those of its section."""
     path, question_mark, _ = target_of(url).partition("?")
-    section = path.split("/", 2)[1] if question_mark or path.count("/") > 1 else ""
-    return f"{site_of(url)}/{_DIGITS.sub('0', section)}{question_mark}"
+    shape, site = _DIGITS.sub("0", path), site_of(url)
+    section = shape.split("/", 2)[1] if shape.count("/") > 1 else ""
+    return f"{site}{shape}{question_mark}", f"{site} {section}"
+
+
+def _section_run(url: str) -> int:
+    """A finite copy of a section, such as an untranslated language, is barren too. So the less a path looks
+    generated, the longer its section must have been barren."""
+    segments = [segment for segment in path_of(url).split("/") if segment]
+    if len(set(segments)) < len(segments):
+        return BARREN_RUN
+    return BARREN_RUN * (10 if len(segments) > 3 and "." not in segments[-1] else 100)
 
 
 def without_volatile_parts(text: str) -> str:
@@ -99,18 +109,20 @@ class TrapWatch:
 
     def is_barren(self, url: str, marks: Marks, referrer: str | None) -> bool:
         """Take note of a page, and say whether it brought nothing new."""
-        seen, family = self._seen, family_of(url)
-        content, new = ([mark for mark in kind if not seen.get(mark)] for kind in marks)
-        for mark in content + new:
+        seen, runs = self._seen, self._barren_runs
+        content, numbers = ([mark for mark in kind if not seen.get(mark)] for kind in marks)
+        for mark in content + numbers:
             seen[mark] = True
-        if content or len(new) > 2:
-            self._barren_runs[family] = 0
+        if content or len(numbers) > 2:
             # A list whose pages all read alike is still worth following while it leads to new content.
-            if referrer:
-                self._barren_runs[family_of(referrer)] = 0
+            for family in (*families_of(url), *families_of(referrer or url)):
+                if runs.get(family):
+                    runs[family] = 0
             return False
-        self._barren_runs[family] = (self._barren_runs.get(family) or 0) + (_NEARLY_BARREN if new else 1)
+        for family in families_of(url):
+            runs[family] = (runs.get(family) or 0) + (_NEARLY_BARREN if numbers else 1)
         return True
 
     def is_exhausted(self, url: str) -> bool:
-        return (self._barren_runs.get(family_of(url)) or 0) >= BARREN_RUN
+        alike, section = (self._barren_runs.get(family) or 0 for family in families_of(url))
+        return alike >= BARREN_RUN or section >= _section_run(url)

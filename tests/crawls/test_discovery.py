@@ -189,3 +189,14 @@ def test_a_long_chain_of_real_content_is_crawled_whole(site, job, body):
 
     assert set(site.urls(*(f"/read?page={number}" for number in range(200)))) <= set(job.saved)
     assert job.skipped == {}
+
+
+def test_an_untranslated_copy_of_a_site_is_no_trap(site, job):
+    names = [words(number, 1) + ".html" for number in range(100)]
+    for language in ("en", "da"):
+        for name, following in itertools.pairwise([*names, "/docs/2.4/da/" + names[0]]):
+            site.page(f"/docs/2.4/{language}/{name}", [following], body=words(name))
+
+    job.crawl(site.url("/docs/2.4/en/" + names[0]))
+
+    assert len(job.saved) == 200
