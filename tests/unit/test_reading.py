@@ -135,7 +135,7 @@ def test_any_markup_can_be_read_and_gives_no_control_characters(html, mode):
     [
         b"<s:urlset xmlns:s='x'><s:url><s:loc> /a?b=1&amp;copy=2 </s:loc><image:loc>/i</image:loc></s:url></s:urlset>",
         b"<urlset><url><loc><![CDATA[/a?b=1&copy=2]]></loc></url><url><loc></loc>",
-        gzip.compress("<urlset><url><loc>/a?b=1&copy=2</loc></url></urlset>".encode("utf-16")),
+        gzip.compress("<urlset><url><loc>/a?b=1&copy=2</loc></url></urlset>".encode("utf-16"), mtime=0),
         b"\xef\xbb\xbfhttp://site.test/a?b=1&copy=2\r\n\r\n",
     ],
 )
