@@ -130,7 +130,9 @@ class Database:
                         connection.execute(self._turn)
                     return work(connection)
             except DBAPIError as error:
-                if not (self.shared and engines.may_pass(error) and time.monotonic() - started < self.patience):
+                if not (
+                    self.shared and engines.may_pass(error, self.dialect) and time.monotonic() - started < self.patience
+                ):
                     raise self._explain(error) from None
                 failures += 1
                 if failures == 4:

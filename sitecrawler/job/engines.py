@@ -113,10 +113,10 @@ def end_stalled_sessions(connection: Connection, seconds: float) -> None:
         )
 
 
-def may_pass(error: DBAPIError) -> bool:
+def may_pass(error: DBAPIError, dialect: str) -> bool:
     """Whether a server's error is a lost connection, a restart, a deadlock or a lock timeout."""
     cause: Any = error.orig
-    if hasattr(cause, "sqlstate"):
+    if dialect == "postgresql":
         state = cause.sqlstate
         operational = type(cause).__name__ in ("OperationalError", "InterfaceError", "ConnectionTimeout")
         return operational if state is None else state[:2] in ("08", "40", "55", "57") or state in ("25P03", "53300")

@@ -50,7 +50,7 @@ def main():
     for kind in ("postgresql", "mysql"):
         server = Server(kind)
         try:
-            with made_up(pages=2000, latency=0.1) as (origin,):
+            with made_up(pages=1200, latency=0.1) as (origin,):
                 one, four = (crawl(origin, workers, 4, server.url) for workers in (1, 4))
                 print(f"{kind}, 100 ms latency: 1 worker {one:.1f} s, 4 workers {four:.1f} s ({one / four:.1f}x)")
             with made_up(pages=5000) as (origin,):

@@ -190,3 +190,23 @@ def test_turns_on_a_host_do_not_overlap(db):
 def test_jobs_whose_names_differ_only_in_case_or_signs_are_apart(open_job):
     Worker(open_job("a-b")).commit(found=[found("a")])
     assert [count_results(open_job(name))["pending"] for name in ("a-b", "a_b")] == [1, 0]
+
+
+@pytest.mark.parametrize(("kind", "sleep"), [("postgresql", "pg_sleep"), ("mysql", "SLEEP")])
+def test_a_lock_that_outlasts_the_server_s_timeout_is_waited_for(database_server, tmp_path, kind, sleep):
+    job = Job(tmp_path / uuid.uuid4().hex, Server(database_server(kind).url, None, lease=2))
+    job.create()
+    locked = threading.Event()
+
+    def hold(connection):
+        locked.set()
+        connection.exec_driver_sql(f"SELECT {sleep}(3)")
+
+    holder = threading.Thread(target=job.db.write, args=(hold,))
+    holder.start()
+    locked.wait()
+    job.db.remember("note", 1)
+    holder.join()
+
+    assert job.db.recall("note") == 1
+    job.close()
