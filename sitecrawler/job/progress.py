@@ -9,7 +9,3 @@ class AbandonedError(Exception):
 
 # Called with the name of the step, the rows done and the rows in all. It may raise `AbandonedError`.
 Progress = Callable[[str, int, int], None]
-
-
-def silent(step: str, done: int, total: int) -> None:
-    """A `Progress` that shows nothing."""

@@ -1,6 +1,6 @@
 """Opening a run. Everything that can be refused is refused here, before the job or a feed is changed."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -35,11 +35,14 @@ class Run:
         settings: BaseSettings,
         arguments: Mapping[str, str],
         *,
+        yielding: Container[str] = (),
         spider: str,
         start_urls: Iterable[str] = (),
         domains: Iterable[str] = (),
         needs_seed: bool = True,
     ) -> None:
+        """`yielding` names the arguments that are only defaults, and give way to what the job remembers."""
+        self._yielding = yielding
         self.settings, self.spider_name = settings, spider
         self.terminal = Terminal(quiet=not settings.getbool("LOG_ENABLED"))
         self.notes: list[str] = []
@@ -86,7 +89,8 @@ class Run:
         self.access = Access(arguments, self.seeds)
         memory.check_same_job(recipe, job.folder, spider=spider, seed=self._own_seed, access=self.access)
         memory.merge_settings(recipe, settings, job.folder)
-        recipe.update_arguments({n: v for n, v in arguments.items() if n in REMEMBERED or n.startswith(FIELD_PREFIX)})
+        kept = {name: value for name, value in arguments.items() if name in REMEMBERED or name.startswith(FIELD_PREFIX)}
+        recipe.update_arguments({n: v for n, v in kept.items() if not (n in self._yielding and n in recipe.arguments)})
         self.extraction = recipe.extraction()
         self.options = parse_options(
             {**arguments, **recipe.arguments},

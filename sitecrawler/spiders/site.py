@@ -40,10 +40,8 @@ class SiteSpider(CrawlSpider):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         super().update_settings(settings)
-        ours = {
-            name: value for name, value in vars(defaults).items() if name.isupper()
-        } | defaults.site_spider_components
-        for name, value in ours.items():
+        ours = {name: value for name, value in vars(defaults).items() if name.isupper()}
+        for name, value in (ours | defaults.site_spider_components).items():
             if isinstance(value, dict):
                 _merge(settings, name, value)
             elif not settings.getpriority(name):
@@ -60,6 +58,7 @@ class SiteSpider(CrawlSpider):
         spider.run = Run(
             crawler.settings,
             {name: str(value) for name, value in (preset | ours).items()},
+            yielding=preset.keys() - ours.keys(),
             spider=spider.name,
             start_urls=spider.start_urls,
             domains=getattr(spider, "allowed_domains", None) or (),

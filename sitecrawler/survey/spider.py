@@ -80,7 +80,7 @@ class SurveySpider(Spider):
         finally:
             self._readers.close()
         return
-        yield
+        yield  # Scrapy wants a generator
 
     async def _get(self, url: str) -> Response | Fault:
         """Follows redirects within the site."""

@@ -178,3 +178,13 @@ class Caseless:
     assert job.saved == site.urls("/", "/flaky", "/Case", "/instead")
     assert job[site.url("/ignored")]["error"] == "IgnoreRequest: not this one"
     assert job.listed("pending.txt") == []
+
+
+def test_an_attribute_is_a_default_that_gives_way_to_what_the_job_remembers(site, job):
+    site.hub("/a", "/b")
+    job.extend("class Mine(SiteSpider):\n    name = 'mine'\n    deny = '/a'")
+
+    job.crawl(site.url(), spider="mine", deny="/b")
+    job.crawl(spider="mine")
+
+    assert job.saved == site.urls("/", "/a")
