@@ -36,7 +36,9 @@ def learning():
     """1,000,000 URLs from 1,000 pages."""
     with made_up(pages=10**9, fan_out=1000, words=15) as (origin,):
         limits = {"CLOSESPIDER_PAGECOUNT": 1000}
-        commands = {"sitecrawler": runs.ours, "stock": runs.stock}
+        # Depth first, the stock spider would soon be among pages that have no links.
+        breadth_first = {"DEPTH_PRIORITY": 1, "SCHEDULER_DISK_QUEUE": "scrapy.squeues.PickleFifoDiskQueue"}
+        commands = {"sitecrawler": runs.ours, "stock": partial(runs.stock, **breadth_first)}
         contenders = {name: partial(command, origin + "/p/0", **limits) for name, command in commands.items()}
         runs.report("learning 1,000,000 URLs", runs.in_turns(contenders, 1))
 
