@@ -78,17 +78,17 @@ def test_an_open_walk_is_exact_across_a_kill_and_goes_on_with_more_misses(site, 
 
 
 @pytest.mark.parametrize(
-    "missing",
+    ("missing", "plainly"),
     [
-        lambda asked: Answer(markup("The page was not found.")),
-        lambda asked: Answer(markup(words("try our other products"))),
-        lambda asked: Answer(markup(f"Sorry, we have nothing under {asked.target[3:]}.")),
-        lambda asked: Answer("", 302, headers={"Location": "/"}),
-        lambda asked: Answer("", 302, headers={"Location": f"/oops?id={asked.target[3:]}"}),
+        (lambda asked: Answer(markup("The page was not found.")), True),
+        (lambda asked: Answer(markup(words("try our other products"))), False),
+        (lambda asked: Answer(markup(f"Sorry, we have nothing under {asked.target[3:]}.")), False),
+        (lambda asked: Answer("", 302, headers={"Location": "/"}), True),
+        (lambda asked: Answer("", 302, headers={"Location": f"/oops?id={asked.target[3:]}"}), False),
     ],
     ids=["says-so", "same-page", "echoes-the-id", "redirects-home", "redirects-to-an-error-page"],
 )
-def test_a_site_that_answers_every_id_still_ends_the_walk(site, job, missing):
+def test_a_site_that_answers_every_id_still_ends_the_walk(site, job, missing, plainly):
     real = [f"/v/{number}" for number in range(1, 13)]
     site.pages("/", *real)
     site.otherwise = lambda asked: missing if "/v/" in asked.target else Answer(markup("Try again"))
@@ -96,7 +96,10 @@ def test_a_site_that_answers_every_id_still_ends_the_walk(site, job, missing):
     job.crawl(site.url("/v/{1..}"))
 
     assert set(site.urls(*real)) <= set(job.saved)
-    assert max(int(target[3:]) for target in site.requested if "/v/" in target) <= 18
+    # Unless it is plainly missing, whichever of 13 to 17 answers first looks like a real page.
+    last_hits = [12] if plainly else range(13, 18)
+    asked = sorted({int(target[3:]) for target in site.requested if "/v/" in target})
+    assert asked in [list(range(1, last_hit + 6)) for last_hit in last_hits]
 
 
 def test_ids_that_redirect_to_their_pages_or_only_mention_an_error_are_hits(site, job):
