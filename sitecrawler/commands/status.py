@@ -28,6 +28,7 @@ class Command(ScrapyCommand):
     def run(self, args: list[str], opts: Namespace) -> None:
         from sitecrawler.job.status import story_of
         from sitecrawler.policy.seeds import parse_seed
+        from sitecrawler.policy.urls import over_http
         from sitecrawler.run.summary import describe_counts, describe_story
 
         with open_job(self, args, most=2) as (job, _):
@@ -38,7 +39,7 @@ class Command(ScrapyCommand):
             seed = parse_seed(args[1], "URL")
             story = story_of(job.db, seed.url)
             if story is None and seed.may_use_http:
-                story = story_of(job.db, "http" + seed.url.removeprefix("https"))
+                story = story_of(job.db, over_http(seed.url))
             if story is None:
                 raise UserError(f"The job has not come across {seed.url}.", fix="No page that it has read links there.")
             show(json.dumps(asdict(story)) if opts.json else "\n".join(describe_story(story)))

@@ -13,6 +13,7 @@ from sitecrawler.frontier.replies import Reply, examine, fault_of, retry_after
 from sitecrawler.frontier.task import NotRequestedError, SkippedError, Task, Visit
 from sitecrawler.policy.replies import Cause, Fault
 from sitecrawler.policy.scope import SITEMAP_DEPTH
+from sitecrawler.policy.urls import over_http
 from sitecrawler.policy.vetting import Likeness
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Attempts:
             visit.instead = lambda task: frontier.skip(task, error.reason)
             return None
         if self._falls_back_to_http(task, reply):
-            frontier.add_root("http" + url.removeprefix("https"), 0)
+            frontier.add_root(over_http(url), 0)
             visit.instead = frontier.withdraw
             return None
         if reply.status == 304 and not task.lease.earlier:

@@ -13,7 +13,20 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from sqlalchemy import Column, Connection, Double, Engine, Row, Select, Table, delete, literal_column, select, update
+from sqlalchemy import (
+    Column,
+    Connection,
+    Double,
+    Engine,
+    Row,
+    Select,
+    Table,
+    delete,
+    func,
+    literal_column,
+    select,
+    update,
+)
 from sqlalchemy.exc import DBAPIError
 
 from sitecrawler.errors import UserError
@@ -62,6 +75,9 @@ class Database:
 
     def rows(self, query: Select[Any, *tuple[Any, ...]]) -> Sequence[Row[Any, *tuple[Any, ...]]]:
         return self.read(lambda connection: connection.execute(query).all())
+
+    def last_id(self, table: Table) -> int:
+        return self.rows(select(func.max(table.c.id)))[0][0] or 0
 
     def pages(
         self, query: Select[Any, *tuple[Any, ...]], by: Column[int], size: int = 2000, after: int = 0

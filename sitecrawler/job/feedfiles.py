@@ -7,17 +7,16 @@ longer found has been edited, so it is left alone and the feed goes beside it.
 
 import csv
 import mmap
-import os
 import platform
 from codecs import BOM_UTF8, getincrementaldecoder
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from sitecrawler.errors import ArgumentError, cannot_write
-from sitecrawler.job.files import beside, draft_of, put_in_place, seal
+from sitecrawler.job.files import beside, draft_of, found_from, put_in_place, relative_to, seal
 from sitecrawler.job.job import Job
 from sitecrawler.policy.urls import digest
 
@@ -99,8 +98,8 @@ class FeedFiles:
     def remove_leftovers(self, feed: str) -> None:
         """Delete batches that an earlier run wrote under names that this run did not use, if untouched."""
         for name, entry in list(self._ledger.items()):
-            if entry["feed"] == self._relative(Path(feed)) and name not in self._written:
-                path = Path(os.path.normpath(self.job.folder.resolve() / name))
+            if entry["feed"] == relative_to(self.job.folder, feed) and name not in self._written:
+                path = Path(found_from(self.job.folder, name))
                 if path.is_file() and _find(path, entry["blocks"]) == (entry["header"], path.stat().st_size):
                     path.unlink()
                 del self._ledger[name]
@@ -108,7 +107,7 @@ class FeedFiles:
 
     def _merge(self, draft: Path, path: Path, form: FeedForm, feed: str, *, may_overwrite: bool) -> bool:
         if form.mode == "overwrite" and not may_overwrite:
-            form = FeedForm("create", form.by_line, form.has_header, form.delimiter, form.encoding)
+            form = replace(form, mode="create")
         spans = self._foreign_spans(path, form)
         header = _header(draft, form)
         if spans and _columns(_header(path, form), form) != _columns(header, form):
@@ -123,10 +122,10 @@ class FeedFiles:
                         _copy_lines(source, span, file)
                     seal(file)
             # Noted first, with the block before it, so that a crash leaves a known block either way.
-            name, block = self._relative(path), _describe(draft, own)
+            name, block = relative_to(self.job.folder, path), _describe(draft, own)
             earlier = [b for b in self._ledger.get(name, {}).get("blocks", ()) if path.exists() and _find(path, [b])]
             self._ledger[name] = {
-                "feed": self._relative(Path(feed)),
+                "feed": relative_to(self.job.folder, feed),
                 "header": len(header),
                 "blocks": [block, *earlier[:1]],
             }
@@ -142,7 +141,7 @@ class FeedFiles:
         if not size or form.mode == "overwrite":
             return None
         start = len(_header(path, form))
-        entry = self._ledger.get(self._relative(path))
+        entry = self._ledger.get(relative_to(self.job.folder, path))
         # A job that was moved apart from its feed still knows the block.
         entries = [entry] if entry else [e for name, e in self._ledger.items() if Path(name).name == path.name]
         own = _find(path, [block for each in entries for block in each["blocks"]])
@@ -159,12 +158,6 @@ class FeedFiles:
         except UnicodeError:
             raise _UnusableError(f"is not {form.encoding} text") from None
         return ((start, own[0]), (own[1], size)) if own else ((start, size), (size, size))
-
-    def _relative(self, path: Path) -> str:
-        try:
-            return Path(os.path.relpath(path.resolve(), self.job.folder.resolve())).as_posix()
-        except ValueError:  # another drive
-            return str(path.resolve())
 
 
 def _header(path: Path, form: FeedForm) -> bytes:

@@ -1,6 +1,6 @@
 """Deriving the files of the job folder from the database."""
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from sitecrawler.extract.page import unpack
 from sitecrawler.job.job import Job
@@ -29,7 +29,7 @@ def restore_text_files(job: Job, progress: Progress, *, thorough: bool) -> None:
     """
     db, folder = job.db, str(job.folder)
     results, bodies = db.schema.results, db.schema.bodies
-    total = db.rows(select(func.max(results.c.id)))[0][0] or 0
+    total = db.last_id(results)
     files = select(results.c.url_key, results.c.text_file, results.c.text_size).where(results.c.text_file.is_not(None))
     for rows in db.pages(files, results.c.id, size=200):
         doubtful = {key: name for key, name, size, _ in rows if thorough or text_file_size(folder, name) < size}

@@ -11,11 +11,13 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Found, unpack_keys
-from sitecrawler.job.schema import State
+from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.policy.replies import Outcome
 from sitecrawler.policy.scope import SITEMAP_DEPTH, Skip
 
 Judge = Callable[[str, int], Skip | None]
+
+_PENDING, _SKIPPED = State.PENDING.value, State.SKIPPED.value  # `.value` is slow, and each link needs one
 
 
 class Graph:
@@ -57,7 +59,7 @@ class Graph:
             if row["state"] == State.SKIPPED and not link.skip:
                 still_cut = row["reason"] == Skip.TRAP and link.barren
                 if not still_cut and (row["reason"] != Skip.ROBOTS or link.depth == 0):
-                    changes |= {"state": State.PENDING.value, "reason": None}
+                    changes |= QUEUED
             if changes:
                 row |= changes
                 connection.execute(self._update, {"key": link.key, **changes})
@@ -78,7 +80,7 @@ class Graph:
                         for child in connection.execute(self._deeper, {"keys": children, "limit": depth}).all():
                             changes = {"key": child.url_key, "depth": depth, "referrer": parent.url_key}
                             if child.reason in (Skip.DEPTH, Skip.FILTERED) and not self._judge(child.url, depth):
-                                changes |= {"state": State.PENDING.value, "reason": None}
+                                changes |= QUEUED
                                 woken.add(child.host)
                             connection.execute(self._update, changes)
                             level.add(child.url_key)
@@ -98,6 +100,3 @@ def _row(link: Found) -> dict[str, Any]:
         "barren": barren,
         "request": request,
     }
-
-
-_PENDING, _SKIPPED = State.PENDING.value, State.SKIPPED.value

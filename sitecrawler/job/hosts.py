@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select, update
 
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Batch
-from sitecrawler.job.schema import State
+from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.policy.scope import Skip
 
 
@@ -46,14 +46,8 @@ class Hosts:
         for host, digest in batch.robots.items():
             changed = update(table).where(table.c.host == host, table.c.robots.is_distinct_from(digest))
             if connection.execute(changed, {"robots": digest}).rowcount:
-                forbidden = (
-                    urls.c.state == State.SKIPPED.value,
-                    urls.c.host == host,
-                    urls.c.reason == Skip.ROBOTS.value,
-                )
-                if connection.execute(
-                    update(urls).where(*forbidden), {"state": State.PENDING.value, "reason": None}
-                ).rowcount:
+                forbidden = update(urls).where(urls.c.state == State.SKIPPED.value, urls.c.reason == Skip.ROBOTS.value)
+                if connection.execute(forbidden.where(urls.c.host == host), QUEUED).rowcount:
                     woken.add(host)
         return woken
 

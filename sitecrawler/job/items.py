@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, func, or_, select
+from sqlalchemy import Select, or_, select
 
 from sitecrawler.extract.page import unpack
 from sitecrawler.job.database import Database
@@ -59,12 +59,11 @@ def _start_items(db: Database) -> list[Stored]:
 def described(db: Database) -> Select[Any, *tuple[Any, ...]]:
     """The results, with the item's columns first."""
     urls, results = db.schema.urls, db.schema.results
-    other = urls.alias("other")
     sources = {
         "url": urls.c.url,
         "depth": urls.c.depth,
-        "referrer": select(other.c.url).where(other.c.url_key == urls.c.referrer).scalar_subquery(),
-        "duplicate_of": select(other.c.url).where(other.c.url_key == results.c.original).scalar_subquery(),
+        "referrer": db.schema.url_of(urls.c.referrer),
+        "duplicate_of": db.schema.url_of(results.c.original),
     }
     columns = ((sources[name] if name in sources else results.c[name]).label(name) for name in COLUMNS)
     return select(*columns).select_from(results.join(urls, urls.c.url_key == results.c.url_key))
@@ -72,7 +71,7 @@ def described(db: Database) -> Select[Any, *tuple[Any, ...]]:
 
 def replay_items(db: Database, layout: Layout, progress: Progress, *, with_text: bool) -> Iterator[Stored]:
     results, bodies = db.schema.results, db.schema.bodies
-    total = db.rows(select(func.max(results.c.id)))[0][0] or 0
+    total = db.last_id(results)
     query = described(db).add_columns(results.c.fields, results.c.edits, results.c.extra_items)
     if with_text:
         query = query.add_columns(select(bodies.c.text).where(bodies.c.url_key == results.c.url_key).label("text"))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any, BinaryIO
 
-from sqlalchemy import case, func, select
+from sqlalchemy import case, select
 
 from sitecrawler.job.files import replacing
 from sitecrawler.job.job import Job
@@ -21,8 +21,7 @@ from sitecrawler.policy.scope import SITEMAP_DEPTH
 def write_lists(job: Job, progress: Progress, notes: list[str]) -> None:
     db = job.db
     urls, results = db.schema.urls, db.schema.results
-    referrers = urls.alias("referrers")
-    last_url, last_result = (db.rows(select(func.max(table.c.id)))[0][0] or 0 for table in (urls, results))
+    last_url, last_result = db.last_id(urls), db.last_id(results)
     with ExitStack() as stack:
 
         def start(name: str, *header: str) -> BinaryIO:
@@ -44,8 +43,7 @@ def write_lists(job: Job, progress: Progress, notes: list[str]) -> None:
                 _write_rows(changes, [(row[0], row[2]) for row in rows if row[2]])
             progress("Writing the lists", rows[-1].position, last_result + last_url)
 
-        referrer = select(referrers.c.url).where(referrers.c.url_key == urls.c.referrer).scalar_subquery()
-        has_result = select(results.c.id).where(results.c.url_key == urls.c.url_key).exists()
+        referrer, has_result = db.schema.url_of(urls.c.referrer), db.schema.has_result()
         is_skipped = urls.c.state == State.SKIPPED.value
         waiting = select(urls.c.url, urls.c.reason, case((is_skipped, referrer))).where(
             urls.c.state != State.DONE.value, case((is_skipped, ~has_result), else_=urls.c.depth != SITEMAP_DEPTH)

@@ -19,7 +19,7 @@ from sitecrawler.job.graph import Graph, Judge
 from sitecrawler.job.hosts import Hosts
 from sitecrawler.job.records import Batch, Earlier, Lease
 from sitecrawler.job.results import Results
-from sitecrawler.job.schema import State
+from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.policy.scope import SITEMAP_DEPTH
 
 SUSPECT = 2
@@ -41,14 +41,13 @@ class Queue:
         self._graph = Graph(db, judge)
         self._results = Results(db)
         urls, results, workers = db.schema.urls, db.schema.results, db.schema.workers
-        referrers = urls.alias("referrers")
         among = urls.c.url_key.in_(bindparam("keys", expanding=True))
         pending = urls.c.state == State.PENDING.value
         self._mine = (urls.c.state == State.LEASED.value) & (urls.c.worker == bindparam("me"))
         self._pick = (
             select(
                 *(urls.c[name] for name in ("url_key", "url", "host", "depth")),
-                select(referrers.c.url).where(referrers.c.url_key == urls.c.referrer).scalar_subquery(),
+                db.schema.url_of(urls.c.referrer),
                 *(urls.c[name] for name in ("barren", "request", "crashes")),
                 select(results.c.id).where(results.c.url_key == urls.c.url_key).scalar_subquery(),
             )
@@ -85,18 +84,14 @@ class Queue:
         self.release_all(connection)
         connection.execute(delete(workers).where(workers.c.id == self.worker))
 
-    def expired(self, connection: Connection) -> list[int]:
-        workers = self.db.schema.workers
+    def reap(self, connection: Connection) -> bool:
+        """Take back the leases of dead workers. Returns whether there were any such workers."""
+        urls, workers = self.db.schema.urls, self.db.schema.workers
         others = select(workers.c.id).where(workers.c.id != self.worker)
         # The folder's lock proves that no other process works on a job in SQLite.
         if self.db.shared:
             others = others.where(workers.c.expires < self.db.now).with_for_update(skip_locked=True)
-        return list(connection.scalars(others))
-
-    def reap(self, connection: Connection) -> bool:
-        """Take back the leases of dead workers. Returns whether there were any such workers."""
-        urls, workers = self.db.schema.urls, self.db.schema.workers
-        dead = self.expired(connection)
+        dead = list(connection.scalars(others))
         if dead:
             abandoned = update(urls).where(urls.c.state == State.LEASED.value, urls.c.worker.in_(dead))
             crashes = case((urls.c.crashes < SUSPECT, urls.c.crashes + 1), else_=urls.c.crashes)
@@ -144,7 +139,7 @@ class Queue:
         self._end_leases(connection, batch.released, State.PENDING)
         urls = self.db.schema.urls
         if batch.unpark:
-            connection.execute(update(urls).where(urls.c.state == State.PARKED.value).values(state=State.PENDING.value))
+            connection.execute(update(urls).where(urls.c.state == State.PARKED.value).values(QUEUED))
         for keys in chunks(batch.withdrawn):
             connection.execute(delete(urls).where(urls.c.url_key.in_(keys), urls.c.worker == self.worker))
         for key, crashes in batch.crashes.items():
@@ -170,20 +165,17 @@ class Queue:
         others = select(urls.c.id).where(urls.c.state == State.LEASED.value, urls.c.worker != self.worker)
         return connection.scalar(others.order_by(urls.c.state, urls.c.host).limit(1)) is not None
 
-    def redo_static_pages(self, connection: Connection) -> bool:
+    def redo_static_pages(self, connection: Connection) -> None:
         """Queue the pages saved without a browser whose pattern turned out to need one."""
         urls, results, patterns = self.db.schema.urls, self.db.schema.results, self.db.schema.patterns
         needy = select(patterns.c.pattern).where(patterns.c.needs_browser)
         if connection.scalar(needy.limit(1)) is None:
-            return False
+            return
         static = results.c.pattern.in_(needy)
         again = update(urls).where(urls.c.url_key.in_(select(results.c.url_key).where(static)))
-        count = connection.execute(
-            again.where(urls.c.state == State.DONE.value).values(state=State.PENDING.value)
-        ).rowcount
+        connection.execute(again.where(urls.c.state == State.DONE.value).values(QUEUED))
         # Without validators, so that a 304 cannot keep the static version.
         connection.execute(update(results).where(static).values(pattern=None, etag=None, modified=None))
-        return bool(count)
 
     def _end_leases(self, connection: Connection, keys: list[int], state: State, **values: Any) -> None:
         for some in chunks(keys):

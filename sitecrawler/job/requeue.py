@@ -1,18 +1,15 @@
 """What a new run takes up again: failures, links that other limits now admit, and a refresh."""
 
 from collections import defaultdict
-from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, or_, select, update
 
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.graph import Judge
 from sitecrawler.job.records import unpack_keys
-from sitecrawler.job.schema import State
+from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.policy.replies import Outcome
 from sitecrawler.policy.scope import Skip
-
-_PENDING: dict[str, Any] = {"state": State.PENDING.value, "reason": None}
 
 
 def retry_failures(db: Database, connection: Connection, *, everything: bool, seeds: list[int]) -> None:
@@ -28,8 +25,8 @@ def retry_failures(db: Database, connection: Connection, *, everything: bool, se
         keys += _failed_seeds(db, connection, some)
     for some in chunks(keys):
         done = update(urls).where(urls.c.url_key.in_(some), urls.c.worker.is_(None))
-        connection.execute(done.values({**_PENDING, "bounced": 0}))
-    connection.execute(update(urls).where(urls.c.state == State.PARKED.value).values(_PENDING))
+        connection.execute(done.values({**QUEUED, "bounced": 0}))
+    connection.execute(update(urls).where(urls.c.state == State.PARKED.value).values(QUEUED))
 
 
 def _failed_seeds(db: Database, connection: Connection, keys: list[int]) -> list[int]:
@@ -68,7 +65,7 @@ def judge_again(db: Database, judge: Judge, *, traps: bool) -> None:
 
         def apply(connection: Connection, changes: dict[Skip | None, list[int]] = changes) -> None:
             for skip, keys in changes.items():
-                values = {"state": State.SKIPPED.value, "reason": skip.value} if skip else _PENDING
+                values = {"state": State.SKIPPED.value, "reason": skip.value} if skip else QUEUED
                 for some in chunks(keys):
                     waiting = (urls.c.url_key.in_(some), urls.c.worker.is_(None), urls.c.state != State.DONE.value)
                     connection.execute(update(urls).where(*waiting).values(values))
@@ -84,5 +81,5 @@ def start_refresh(db: Database, connection: Connection) -> None:
         results.c.outcome == Outcome.FILE.value, results.c.status.is_(None)
     )
     done = update(urls).where(urls.c.state == State.DONE.value, urls.c.url_key.not_in(never_requested))
-    connection.execute(done.values({**_PENDING, "bounced": 0}))
+    connection.execute(done.values({**QUEUED, "bounced": 0}))
     db.put(connection, "refresh", "running")

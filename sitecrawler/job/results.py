@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 
 from sitecrawler.job.database import Database
 from sitecrawler.job.records import Finished, Result, pack_keys, unpack_keys
-from sitecrawler.job.schema import State
+from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.policy.replies import Outcome
 
 LOOP_ERROR = "redirect loop"
@@ -106,7 +106,7 @@ class Results:
             failed = {"outcome": Outcome.FAILED.value, "error": LOOP_ERROR}
             connection.execute(update(results).where(results.c.url_key.in_(chain)).values(failed))
             return None
-        target, again = urls.c.url_key == entry.links[0], {"state": State.PENDING.value, "bounced": 1}
+        target, again = urls.c.url_key == entry.links[0], {**QUEUED, "bounced": 1}
         connection.execute(update(urls).where(target, urls.c.state == State.DONE.value).values(again))
         host: int | None = connection.scalar(select(urls.c.host).where(target))
         return host

@@ -10,6 +10,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     Index,
     Integer,
@@ -19,6 +20,7 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    select,
 )
 
 FORMAT = 1
@@ -30,6 +32,10 @@ class State(IntEnum):
     PARKED = 2  # pending, but not for this run: it needs a browser and there is none
     SKIPPED = 3
     DONE = 4  # without a result, it is a sitemap or a seed that was replaced by its http form
+
+
+# The values that put a URL back in the queue.
+QUEUED: dict[str, Any] = {"state": State.PENDING.value, "reason": None}
 
 
 class Schema:
@@ -125,3 +131,12 @@ class Schema:
             Column("id", BigInteger, primary_key=True, autoincrement=False),
             Column("expires", Double, nullable=False),
         )
+
+    def url_of(self, key: ColumnElement[int]) -> ColumnElement[str]:
+        """The URL that a column of the enclosing query refers to."""
+        other = self.urls.alias("other")
+        return select(other.c.url).where(other.c.url_key == key).scalar_subquery()
+
+    def has_result(self, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+        """For a query on `urls`."""
+        return select(self.results.c.id).where(self.results.c.url_key == self.urls.c.url_key, *conditions).exists()

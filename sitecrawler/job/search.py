@@ -72,7 +72,7 @@ def _search(job: Job, terms: list[str], limit: int, progress: Progress) -> list[
 def _catch_up(job: Job, index: sqlite3.Connection, progress: Progress) -> None:
     db = job.db
     results, bodies = db.schema.results, db.schema.bodies
-    newest = db.rows(select(func.max(results.c.id)))[0][0] or 0
+    newest = db.last_id(results)
     saved = results.c.outcome == Outcome.SAVED.value
     edition = f"{db.recall('identity')} {db.recall('rereads')}"
     has_state = index.execute("SELECT 1 FROM sqlite_master WHERE name = 'state'").fetchone()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.items import described
@@ -12,7 +12,11 @@ from sitecrawler.policy.replies import Outcome
 from sitecrawler.policy.scope import SITEMAP_DEPTH, clicks
 from sitecrawler.policy.urls import url_key
 
-_WAITING = [State.PENDING.value, State.LEASED.value, State.PARKED.value]
+
+def _is_pending(urls: Table) -> ColumnElement[bool]:
+    """As users count it: sitemaps are left out."""
+    waiting = [State.PENDING.value, State.LEASED.value, State.PARKED.value]
+    return urls.c.state.in_(waiting) & (urls.c.depth != SITEMAP_DEPTH)
 
 
 def count_results(db: Database) -> dict[str, int]:
@@ -22,16 +26,15 @@ def count_results(db: Database) -> dict[str, int]:
     def count(connection: Connection) -> dict[str, int]:
         counts = dict.fromkeys((outcome.value for outcome in Outcome), 0)
         counts |= connection.execute(select(results.c.outcome, func.count()).group_by(results.c.outcome)).all()
-        pending = select(func.count()).where(urls.c.state.in_(_WAITING), urls.c.depth != SITEMAP_DEPTH)
+        pending = select(func.count()).where(_is_pending(urls))
         return counts | {"pending": connection.execute(pending).scalar_one()}
 
     return db.read(count)
 
 
 def count_skipped(db: Database) -> dict[str, int]:
-    urls, results = db.schema.urls, db.schema.results
-    has_result = select(results.c.id).where(results.c.url_key == urls.c.url_key).exists()
-    query = select(urls.c.reason, func.count()).where(urls.c.state == State.SKIPPED.value, ~has_result)
+    urls = db.schema.urls
+    query = select(urls.c.reason, func.count()).where(urls.c.state == State.SKIPPED.value, ~db.schema.has_result())
     return {row[0]: row[1] for row in db.rows(query.group_by(urls.c.reason))}
 
 
@@ -43,13 +46,13 @@ def count_changes(db: Database) -> dict[str, int]:
 
 def has_work(db: Database) -> bool:
     urls = db.schema.urls
-    return bool(db.rows(select(urls.c.id).where(urls.c.state.in_(_WAITING), urls.c.depth != SITEMAP_DEPTH).limit(1)))
+    return bool(db.rows(select(urls.c.id).where(_is_pending(urls)).limit(1)))
 
 
 def answered(db: Database, keys: list[int]) -> set[int]:
     """Those of the URLs that the job has, and has not failed to connect to."""
     urls, results = db.schema.urls, db.schema.results
-    unreached = select(results.c.id).where(results.c.url_key == urls.c.url_key, results.c.status.is_(None)).exists()
+    unreached = db.schema.has_result(results.c.status.is_(None))
     query = select(urls.c.url_key).where(~unreached)
     return {row[0] for some in chunks(keys) for row in db.rows(query.where(urls.c.url_key.in_(some)))}
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from sitecrawler.policy.options import Options
 from sitecrawler.policy.traps import repeats_itself
-from sitecrawler.policy.urls import hostname_of, normalise, path_of, site_of, target_of
+from sitecrawler.policy.urls import hostname_of, is_under, normalise, path_of, site_of, target_of
 
 # Pages that only a sitemap lists start at this depth. They sort after every linked page, and a link
 # that turns up later lowers their depth like any shorter path.
@@ -72,10 +72,7 @@ class Scope:
     def _is_within_seeds(self, url: str) -> bool:
         if folders := self._folders.get(site_of(url)):
             return "/" in folders or (path_of(normalise(url)) + "/").startswith(tuple(folders))
-        if not self._domains:
-            return False
-        labels = hostname_of(url).split(".")
-        return any(".".join(labels[start:]) in self._domains for start in range(len(labels)))
+        return bool(self._domains) and is_under(url, self._domains)
 
     def skip_reason(self, url: str, depth: int) -> Skip | None:
         options = self._options

@@ -5,6 +5,7 @@ Every function but `resolve` takes a URL that `resolve` returned.
 
 import re
 import string
+from collections.abc import Container
 from hashlib import blake2b
 from urllib.parse import quote, unquote
 
@@ -97,6 +98,16 @@ def site_of(url: str) -> str:
 def hostname_of(url: str) -> str:
     authority = url.split("/", 3)[2]
     return authority[1 : authority.index("]")] if authority[0] == "[" else authority.partition(":")[0]
+
+
+def is_under(url: str, domains: Container[str]) -> bool:
+    """Whether the host is one of the domains, or a subdomain of one."""
+    labels = hostname_of(url).split(".")
+    return any(".".join(labels[start:]) in domains for start in range(len(labels)))
+
+
+def over_http(https_url: str) -> str:
+    return "http" + https_url.removeprefix("https")
 
 
 def target_of(url: str) -> str:

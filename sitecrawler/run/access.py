@@ -11,7 +11,7 @@ from urllib.request import getproxies, proxy_bypass
 from scrapy.http.cookies import CookieJar
 
 from sitecrawler.policy.seeds import Seed
-from sitecrawler.policy.urls import hostname_of, site_of
+from sitecrawler.policy.urls import hostname_of, is_under, site_of
 from sitecrawler.run.userfiles import read_cookies, read_proxies
 
 if TYPE_CHECKING:
@@ -60,10 +60,7 @@ class Access:
 
     def is_downgrade(self, url: str) -> bool:
         """Whether credentials given for https would travel to `url` in the clear."""
-        if not self.logged_in or not url.startswith("http:"):
-            return False
-        labels = hostname_of(url).split(".")
-        return any(".".join(labels[start:]) in self._secure_hosts for start in range(len(labels)))
+        return self.logged_in and url.startswith("http:") and is_under(url, self._secure_hosts)
 
     def authorization(self, url: str) -> str | None:
         login = self.logins.get(site_of(url)) if self.logins else None

@@ -16,10 +16,15 @@ from sitecrawler.job.job import DATABASE_FILE, DERIVED_FILES
 from sitecrawler.job.records import COLUMNS
 
 
+def is_plain_path(uri: str) -> bool:
+    """One letter before a colon is a Windows drive, not a scheme."""
+    return not re.match(r"[a-z][a-z0-9]+:", uri)
+
+
 def local_path(uri: str) -> Path | None:
     if uri.startswith("file:"):
         return Path(file_uri_to_path(uri))
-    return None if re.match(r"[a-z][a-z0-9]+:", uri) else Path(uri)
+    return Path(uri) if is_plain_path(uri) else None
 
 
 def form_of(options: Mapping[str, Any]) -> FeedForm:

@@ -11,11 +11,13 @@ from typing import Any
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from sitecrawler.errors import ArgumentError, UserError
+from sitecrawler.job.files import found_from, relative_to
 from sitecrawler.job.job import Server
 from sitecrawler.job.recipe import Recipe
 from sitecrawler.policy.seeds import Seed
 from sitecrawler.policy.urls import normalise, site_of
 from sitecrawler.run.access import Access
+from sitecrawler.run.feedcheck import is_plain_path
 
 REMEMBERED_SETTINGS = (
     *("DEPTH_LIMIT", "DOWNLOAD_DELAY", "DOWNLOAD_DELAY_JITTER", "CONCURRENT_REQUESTS"),
@@ -88,27 +90,17 @@ def _is_given(settings: BaseSettings, name: str) -> bool:
     return (settings.getpriority(name) or 0) >= SETTINGS_PRIORITIES["cmdline"]
 
 
-def _is_path(uri: str) -> bool:
-    return not re.match(r"[a-z][a-z0-9]+:", uri)
-
-
 def _can_keep(uri: str, options: Any) -> bool:
     try:
         json.dumps(options)
     except TypeError:
         return False
-    return _is_path(uri) or "@" not in uri
+    return is_plain_path(uri) or "@" not in uri
 
 
 def _from_job(uri: str, folder: Path) -> str:
-    """Relative to the job, so that the two can be moved together and resumed from anywhere."""
-    try:
-        return (
-            Path(os.path.relpath(os.path.realpath(uri), os.path.realpath(folder))).as_posix() if _is_path(uri) else uri
-        )
-    except ValueError:  # another drive
-        return os.path.abspath(uri)
+    return relative_to(folder, uri) if is_plain_path(uri) else uri
 
 
 def _to_here(uri: str, folder: Path) -> str:
-    return os.path.normpath(os.path.join(os.path.realpath(folder), uri)) if _is_path(uri) else uri
+    return found_from(folder, uri) if is_plain_path(uri) else uri

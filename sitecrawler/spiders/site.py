@@ -18,7 +18,7 @@ from sitecrawler.frontier.task import RESOLVED, new_meta
 from sitecrawler.job.status import answered
 from sitecrawler.policy.options import ARGUMENTS, FIELD_PREFIX
 from sitecrawler.policy.scope import SITEMAP_DEPTH
-from sitecrawler.policy.urls import origin_of, site_of
+from sitecrawler.policy.urls import origin_of, over_http, site_of
 from sitecrawler.run.access import Access
 from sitecrawler.run.run import Run
 from sitecrawler.spiders.links import ResolvedLink, SiteLinkExtractor
@@ -91,15 +91,15 @@ class SiteSpider(CrawlSpider):
     def seed_urls(self) -> Iterator[str]:
         """A seed without a scheme starts over https, unless the job has found that only http answers."""
         run = self.run
-        over_http = {
-            self.key_of("http" + seed.url.removeprefix("https")): seed
+        by_http_key = {
+            self.key_of(over_http(seed.url)): seed
             for seed in run.seeds
             if seed.may_use_http and site_of(seed.url) in run.http_fallback and run.resumed
         }
-        settled = {over_http[key] for key in answered(run.job.db, list(over_http))}
+        settled = {by_http_key[key] for key in answered(run.job.db, list(by_http_key))}
         for seed in run.seeds:
             for url in self.frontier.walks.opening(seed.walk) if seed.walk else [seed.url]:
-                yield "http" + url.removeprefix("https") if seed in settled else url
+                yield over_http(url) if seed in settled else url
 
     def key_of(self, url: str) -> int:
         return job_key(self.crawler.request_fingerprinter.fingerprint(Request(url, meta={"verbatim_url": True})))

@@ -21,14 +21,13 @@ from sitecrawler.policy.rendering import shows_more
 from sitecrawler.policy.replies import REDIRECT_STATUSES, Cause, Fault, fault_of_status, media_type
 from sitecrawler.policy.robots import Robots
 from sitecrawler.policy.seeds import Seed
-from sitecrawler.policy.urls import hostname_of, origin_of, site_of
+from sitecrawler.policy.urls import hostname_of, origin_of, over_http, site_of
 from sitecrawler.run.access import Access
 from sitecrawler.survey.registration import look_up_registration
 from sitecrawler.survey.technologies import technologies_of
+from sitecrawler.survey.wording import Part
 
 MOST_SITEMAPS = 5
-
-Part = dict[str, Any]
 
 
 class SurveySpider(Spider):
@@ -63,7 +62,7 @@ class SurveySpider(Spider):
         url, findings = self.seed.url, self.findings
         answer = await self._get(origin_of(url) + "/robots.txt")
         if isinstance(answer, Fault) and self.seed.may_use_http and answer.cause not in (None, Cause.CERTIFICATE):
-            url = "http" + url.removeprefix("https")
+            url = over_http(url)
             answer = await self._get(origin_of(url) + "/robots.txt")
         rules, findings["robots"] = self._robots(answer, url)
         unreachable = answer if isinstance(answer, Fault) and answer.cause else None

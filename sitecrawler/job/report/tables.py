@@ -121,10 +121,8 @@ def _items(db: Database, names: tuple[str, ...], *conditions: Any) -> Rows:
 
 
 def _skipped(db: Database) -> Rows:
-    urls, results = db.schema.urls, db.schema.results
-    referrers = urls.alias("referrers")
-    referrer = select(referrers.c.url).where(referrers.c.url_key == urls.c.referrer).scalar_subquery()
-    has_result = select(results.c.id).where(results.c.url_key == urls.c.url_key).exists()
+    urls = db.schema.urls
+    referrer, has_result = db.schema.url_of(urls.c.referrer), db.schema.has_result()
     # `+ 0` keeps the planner on the order of ids; by the state's index it would sort all rows for each page.
     query = select(urls.c.url, urls.c.reason, referrer).where(urls.c.state + 0 == State.SKIPPED.value, ~has_result)
     for rows in db.pages(query, urls.c.id):
@@ -181,8 +179,7 @@ def _broken_links(db: Database) -> Rows:
             for key in sorted(broken.keys() & unpack_keys(links)):
                 unlinked -= {key, behind.get(key)}
                 yield [*broken[key], url, title]
-    referrers = urls.alias("referrers")
-    source = select(urls.c.url_key, referrers.c.url).outerjoin(referrers, referrers.c.url_key == urls.c.referrer)
+    source = select(urls.c.url_key, db.schema.url_of(urls.c.referrer))
     for keys in chunks(unlinked):
         for key, referrer in db.rows(source.where(urls.c.url_key.in_(keys))):
             yield [*broken[key], referrer, None]
