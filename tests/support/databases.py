@@ -45,7 +45,8 @@ class Server:
             self._admin = f"postgresql+psycopg://admin@127.0.0.1:{port}/postgres"
             setup = [f"CREATE USER crawler PASSWORD '{PASSWORD}'", "CREATE DATABASE crawls OWNER crawler"]
         else:
-            common = ["--no-defaults", f"--datadir={data}", "--innodb-log-file-size=32M"]
+            # A starting server deletes the temporary tables in its tmpdir, so servers must not share one.
+            common = ["--no-defaults", f"--datadir={data}", f"--tmpdir={self.folder}", "--innodb-log-file-size=32M"]
             self._run(
                 [program("mariadb-install-db"), *common, "--auth-root-authentication-method=normal", "--skip-test-db"]
             ).wait()
