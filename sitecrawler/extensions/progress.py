@@ -34,7 +34,7 @@ class ProgressDisplay(FrontierComponent):
             started = time.monotonic()
             with suppress(UserError):  # the crawl's own transactions report it
                 counts = await asyncio.to_thread(count_results, frontier.run.job.db)
-                history.append((time.monotonic(), frontier.finished))
+                history.append((time.monotonic(), frontier.leases.finished))
                 rate = (history[-1][1] - history[0][1]) / (history[-1][0] - history[0][0])
                 depth = clicks(frontier.dispatch.depth)
                 if not frontier.stopping:

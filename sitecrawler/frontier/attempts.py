@@ -42,11 +42,11 @@ class Attempts:
         finally:
             frontier.dispatch.received(task)
         if isinstance(error, SkippedError):
-            visit.instead = lambda task: frontier.skip(task, error.reason)
+            visit.instead = lambda task: frontier.leases.skip(task, error.reason)
             return None
         if self._falls_back_to_http(task, reply):
             frontier.add_root(over_http(url), 0)
-            visit.instead = frontier.withdraw
+            visit.instead = frontier.leases.withdraw
             return None
         if reply.status == 304 and not task.lease.earlier:
             reply.fault = Fault("HTTP 304 Not Modified")
@@ -56,17 +56,17 @@ class Attempts:
             try:
                 reply = await self._frontier.renderer.improve(task, reply)
             except PostponedError:
-                visit.instead = frontier.send_again if frontier.stopping else frontier.park
+                visit.instead = frontier.leases.send_again if frontier.stopping else frontier.leases.park
                 return None
         if reply.page and len(reply.page.packed_body) + len(reply.page.packed_text) > self._run.job.db.largest_row:
             reply.page, reply.fault = None, Fault("larger than the database's max_allowed_packet")
         if reply.fault and reply.fault.transient and not task.fault and self._has_retries(task):
-            visit.instead = frontier.retry
+            visit.instead = frontier.leases.retry
             return None
         if reply.fault and task.is_sitemap and (reply.fault.transient or reply.status == 200):
             if not task.fault:
                 self._run.note(f"The sitemap {url} could not be read ({reply.fault.text}). The next run tries again.")
-            visit.instead = frontier.park
+            visit.instead = frontier.leases.park
             return None
         return None if reply.redirect and is_followed_in_place(task, reply, self._most_hops) else reply
 

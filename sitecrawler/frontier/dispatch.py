@@ -45,7 +45,7 @@ class Dispatch:
         if self.alone is not None:
             return self._send_alone(self.alone)
         now = time.monotonic()
-        if self._frontier.is_held_back():
+        if self._frontier.leases.is_held_back():
             self._frontier.health.make_way()
             self._frontier.sync.poke()
             return None
@@ -77,14 +77,14 @@ class Dispatch:
                 self.start_errand(lane, self._frontier.errands.read_robots(lane, origin_of(lease.url), lease.referrer))
                 return None
             if not rules.robots.allows(lease.url):
-                self._frontier.skip(lane.queue.popleft(), Skip.ROBOTS)
+                self._frontier.leases.skip(lane.queue.popleft(), Skip.ROBOTS)
             elif (
                 lease.barren
                 and self._frontier.run.options.traps
                 and not lease.earlier
                 and self._frontier.traps.is_exhausted(lease.url)
             ):
-                self._frontier.skip(lane.queue.popleft(), Skip.TRAP)
+                self._frontier.leases.skip(lane.queue.popleft(), Skip.TRAP)
             else:
                 task.fault = task.fault or rules.fault
                 if task.fault or task.is_known_file or (turn := lane.pace.turn_at(now)) <= now:
@@ -142,7 +142,7 @@ class Dispatch:
             task.lane.busy -= 1
             task.order = task.lane.replies = task.lane.replies + 1
             self.in_flight -= 1
-            self._frontier.mark_unsaved(task, True)
+            self._frontier.leases.mark_unsaved(task, True)
             self.wake(task.lane)
 
     def received(self, task: Task) -> None:

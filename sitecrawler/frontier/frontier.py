@@ -1,8 +1,7 @@
-"""The frontier: the life of a task from its lease to its commit, and the parts that see it through."""
+"""The frontier: the parts that see a task through from its lease to its commit, and their start and stop."""
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable, Coroutine
 from contextvars import Context
 from functools import lru_cache
@@ -17,24 +16,19 @@ from sitecrawler.frontier.dispatch import Dispatch
 from sitecrawler.frontier.errands import Errands
 from sitecrawler.frontier.health import Health
 from sitecrawler.frontier.lanes import Lanes
+from sitecrawler.frontier.leases import Leases
 from sitecrawler.frontier.receiver import Receiver
 from sitecrawler.frontier.renderer import Renderer
 from sitecrawler.frontier.requests import RequestCodec
 from sitecrawler.frontier.sync import Sync
-from sitecrawler.frontier.task import KnownUrls, RuleFollower, Task, Visit, new_meta
+from sitecrawler.frontier.task import KnownUrls, RuleFollower, Visit, new_meta
 from sitecrawler.frontier.walks import Walks
-from sitecrawler.job.queue import MOST_CRASHES
-from sitecrawler.job.records import Batch, Finished, Found
-from sitecrawler.policy.replies import Fault, back_off
-from sitecrawler.policy.scope import SITEMAP_DEPTH, Skip
+from sitecrawler.job.records import Batch, Found
 from sitecrawler.policy.traps import TrapWatch
 from sitecrawler.policy.urls import digest
 from sitecrawler.run.run import Run
 
 logger = logging.getLogger(__name__)
-
-# Sending stops while this many fetched pages are uncommitted, which bounds what a crash fetches again.
-MOST_UNSAVED = 46
 
 _MISSED_ROUNDS = 8
 
@@ -53,9 +47,8 @@ class Frontier:
         self.sync = Sync(self)
         self.host_key: Callable[[str], int] = lru_cache(maxsize=1000)(digest)
         self.retry_times = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
-        self.tasks: set[Task] = set()
-        self.unsaved = self.finished = 0
-        self.stopping = self._failed = False
+        self.leases = Leases(self)
+        self.stopping = self.failed = False
         self.dispatch = Dispatch(self)
         self.errands = Errands(self)
         self._background: set[asyncio.Task[None]] = set()
@@ -71,7 +64,7 @@ class Frontier:
         self.spawn(self.sync.run())
 
     def is_finished(self) -> bool:
-        return self.sync.finished and not (self.batch or self.tasks or self.holds)
+        return self.sync.finished and not (self.batch or self.leases or self.holds)
 
     def stop(self) -> None:
         """Send nothing more, and let go of the replies that wait. Doubted ones stay pending."""
@@ -85,11 +78,11 @@ class Frontier:
         engine = self.crawler.engine
         if engine.state is EngineState.SPIDER_CLOSING and not self.stopping:
             self.stop()  # as on a CLOSESPIDER limit
-        for task in [task for task in self.tasks if task.sent and not task.visit and not self.stopping]:
+        for task in [task for task in self.leases if task.sent and not task.visit and not self.stopping]:
             task.missed = 0 if task.sent in engine.downloader.active else task.missed + 1
             if task.missed > _MISSED_ROUNDS:  # a downloader middleware put a request of its own in its place
                 self.dispatch.received(task)
-                self.finish(Visit(task, self.known))
+                self.leases.finish(Visit(task, self.known))
 
     async def close(self) -> None:
         self.stop()
@@ -98,8 +91,8 @@ class Frontier:
 
     def fail(self, error: Exception) -> None:
         """End the run. Pages that have not finished stay pending."""
-        if not self._failed:
-            self._failed = True
+        if not self.failed:
+            self.failed = True
             if not isinstance(error, UserError):
                 logger.error("The crawl cannot go on", exc_info=error)
                 error = UserError("The crawl stopped on the error above.")
@@ -121,7 +114,7 @@ class Frontier:
     # New work
 
     def add(self, found: Found, visit: Visit | None) -> None:
-        if visit is not None and visit.task not in self.tasks:
+        if visit is not None and visit.task not in self.leases:
             self.known.clear()  # its lease is lost, so nothing of it may be stored
             return
         self.batch.found.append(found)
@@ -134,103 +127,3 @@ class Frontier:
         scheduler = self.crawler.engine.scheduler
         assert scheduler is not None
         Context().run(scheduler.enqueue_request, Request(url, meta=new_meta(url, depth)))
-
-    def take(self, task: Task) -> None:
-        """A new lease."""
-        self.tasks.add(task)
-        task.lane.tasks += 1
-        task.lane.linked += task.lease.depth < SITEMAP_DEPTH
-        task.lane.queue.append(task)
-        task.request = self.codec.decode(task.lease.url, task.lease.key, task.lease.request)
-        task.pages_only = not self.spider.wants_any_body(task.request)
-        if task.lease.crashes >= MOST_CRASHES:
-            task.fault = Fault("the crawler died each time that it fetched this page")
-        if task.lane.host in self.lanes.abandoned:
-            self.send_again(task.lane.queue.pop())
-
-    def forget_leases(self) -> None:
-        self.known.clear()
-        self.batch, self.dispatch.alone, self.unsaved = Batch(), None, 0
-        for task in list(self.tasks):
-            task.unsaved = False
-            self._drop(task)
-        for lane in self.lanes:
-            lane.queue.clear()
-            lane.retries.clear()
-            lane.outage = None
-            self.health.let_go(lane)
-
-    # Fetched, but not yet committed
-
-    def is_held_back(self) -> bool:
-        return self.unsaved >= MOST_UNSAVED
-
-    def mark_unsaved(self, task: Task, unsaved: bool) -> None:
-        if task in self.tasks:
-            self.unsaved += unsaved - task.unsaved
-            task.unsaved = unsaved
-
-    # The end of a task
-
-    def finish(self, visit: Visit) -> None:
-        task = visit.task
-        self.sync.links_done(visit)
-        if visit.instead:
-            visit.instead(task)
-        elif task in self.tasks and not self._failed:
-            self.mark_unsaved(task, True)
-            if visit.result and visit.extra_items:
-                visit.result.extra_items = f"[{','.join(visit.extra_items)}]"
-            self.batch.finished.append(Finished(task.lease, visit.result, visit.links))
-            self.finished += 1
-            task.unsaved = False  # from here the batch counts for it
-            self._drop(task)
-
-    def send_again(self, task: Task, request: Request | None = None) -> None:
-        """`request` is what a downloader middleware made of the task's own."""
-        self.dispatch.received(task)
-        self.mark_unsaved(task, False)
-        self.dispatch.end_alone(task)
-        task.rewritten = request
-        if task.lane.host in self.lanes.abandoned:
-            self._end_lease(task, self.batch.released.append)
-        elif task in self.tasks:
-            task.lane.retries.append(task)
-            self.dispatch.wake(task.lane)
-
-    def retry(self, task: Task) -> None:
-        task.failures += 1
-        task.not_before = time.monotonic() + back_off(task.failures)
-        self.send_again(task)
-
-    def withdraw(self, task: Task) -> None:
-        """Take the URL out of the job."""
-        self._end_lease(task, self.batch.withdrawn.append)
-
-    def skip(self, task: Task, reason: Skip) -> None:
-        self.walks.advance(task, None)
-        if task.is_sitemap and task.lease.referrer is None:
-            self.finish(Visit(task, self.known))  # no page links to it
-        else:
-            self._end_lease(task, lambda key: self.batch.skipped.update({key: reason}))
-
-    def park(self, task: Task) -> None:
-        """Leave the task for the next run."""
-        self._end_lease(task, self.batch.parked.append)
-
-    def _end_lease(self, task: Task, record: Callable[[int], object]) -> None:
-        if task in self.tasks:
-            record(task.lease.key)
-            self.mark_unsaved(task, False)
-            self._drop(task)
-
-    def _drop(self, task: Task) -> None:
-        self.dispatch.end_alone(task)
-        self.tasks.discard(task)
-        task.lane.tasks -= 1
-        if task.lease.depth < SITEMAP_DEPTH:
-            task.lane.linked -= 1
-            if not task.lane.linked:
-                self.lanes.has_work(task.lease.host)  # its sitemaps have waited for this
-        self.dispatch.wake(task.lane)
-        self.sync.poke()

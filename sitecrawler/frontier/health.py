@@ -36,11 +36,11 @@ class Health:
         verdict: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         task.verdict = verdict
         frontier.dispatch.end_alone(task)
-        frontier.mark_unsaved(task, not likeness.alarming)
+        frontier.leases.mark_unsaved(task, not likeness.alarming)
         self._holding.add(lane)
         self._settle(lane.vetting.add(task, likeness, task.order, lane.window), believed=True)
         self.settle_doubts(lane)
-        if frontier.is_held_back():
+        if frontier.leases.is_held_back():
             frontier.dispatch.wake()
         return await verdict
 
@@ -88,7 +88,7 @@ class Health:
         believed, blamed = lane.vetting.convict(likeness)
         self._settle(believed, believed=True)
         self._settle(blamed, believed=False)
-        for task in self._frontier.tasks:
+        for task in self._frontier.leases:
             if task.lane is lane:
                 task.failures = 0
 
@@ -124,4 +124,4 @@ class Health:
         waiting, lane.retries = [*lane.queue, *lane.retries], []
         lane.queue.clear()
         for task in waiting:
-            frontier.send_again(task)
+            frontier.leases.send_again(task)

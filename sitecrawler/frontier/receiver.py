@@ -71,8 +71,8 @@ class Receiver:
         self, request: Request, response: Response | None, failure: Failure | None
     ) -> AsyncIterator[Any]:
         frontier, task = self._frontier, request.meta[keys.TASK]
-        visit = begin_visit(task, frontier.known, frontier.finish)
-        visit.instead = frontier.send_again  # until there is a result
+        visit = begin_visit(task, frontier.known, frontier.leases.finish)
+        visit.instead = frontier.leases.send_again  # until there is a result
         _restore(request, task.request)
         try:
             reply = await self._attempts.final_reply(visit, response, failure)

@@ -82,7 +82,7 @@ class Renderer:
         # The page's scripts talk to the host, so it takes one of the host's places.
         lane.rendering += 1
         frontier.dispatch.in_flight += 1
-        frontier.mark_unsaved(task, False)
+        frontier.leases.mark_unsaved(task, False)
         work = asyncio.ensure_future(self._in_browser(task, response, needed=needed))
         self._under_way.add(work)
         try:
@@ -96,7 +96,7 @@ class Renderer:
             self._under_way.discard(work)
             lane.rendering -= 1
             frontier.dispatch.in_flight -= 1
-            frontier.mark_unsaved(task, True)
+            frontier.leases.mark_unsaved(task, True)
             frontier.dispatch.wake(lane)
         keep_cookies(rendering, self._run.access)
         target = resolve(rendering.navigated_to) if rendering.navigated_to else None

@@ -53,7 +53,7 @@ class JobScheduler(BaseScheduler):
     def enqueue_request(self, request: Request) -> bool:
         task = request.meta.get(TASK)
         if task is not None and task.sent is not None:
-            self._frontier.send_again(task, request)
+            self._frontier.leases.send_again(task, request)
             return True
         try:
             return self._add(request)

@@ -112,12 +112,12 @@ class Sync:
         batch, lanes = frontier.batch, frontier.lanes
         wanted = {} if frontier.stopping else lanes.wanted(_HOSTS_PER_CLAIM)
         turns = self._turns_wanted()
-        idle = not frontier.tasks and not lanes.hungry and not frontier.stopping
+        idle = not frontier.leases and not lanes.hungry and not frontier.stopping
         self.finished &= not batch
         starving = any(len(lane.queue) <= lane.pace.limit for lane in wanted)
         full = len(batch.finished) >= _FULL_BATCH or len(batch.found) >= _FULL_OF_LINKS
         nothing_follows = len(batch.finished) >= _FULL_BATCH // 2 or not frontier.dispatch.examining
-        stalled = batch.finished and nothing_follows and frontier.is_held_back()
+        stalled = batch.finished and nothing_follows and frontier.leases.is_held_back()
         pressing = batch.crashes or batch.pauses or stalled or (idle and batch)
         scan = (lanes.overflowed or (self._shared and self._due)) and lanes.make_room(now)
         routine = self._due and (batch or self._shared or (idle and not self.finished))
@@ -150,16 +150,16 @@ class Sync:
     def _take_in(self, question: Question, answer: Answer) -> None:
         frontier, now = self._frontier, time.monotonic()
         lanes = frontier.lanes
-        frontier.unsaved -= len(question.batch.finished)
+        frontier.leases.committed(question.batch)
         if answer.lease_lost:
             frontier.run.terminal.say("This worker was taken for dead and its pages went to others. It carries on.")
-            frontier.forget_leases()
+            frontier.leases.forget_all()
         counts = dict.fromkeys(question.wanted, 0)
         for lease in answer.leases:
             lane = lanes[lease.host]
             counts[lease.host] += 1
             lane.site = lane.site or site_of(lease.url)
-            frontier.take(Task(lease, lane))
+            frontier.leases.take(Task(lease, lane))
         for host, count in counts.items():
             lanes[host].claiming = False
             frontier.dispatch.wake(lanes[host])
@@ -176,7 +176,7 @@ class Sync:
         lanes.overflowed |= answer.more_to_scan
         self.finished = answer.finished and not frontier.batch
         # With nothing left in hand, ask at once whether the job is finished.
-        self._due |= answer.more_to_scan or (not frontier.tasks and not question.idle)
+        self._due |= answer.more_to_scan or (not frontier.leases and not question.idle)
         frontier.dispatch.wake()
         self.poke()
 

@@ -42,7 +42,6 @@ class Run:
         needs_seed: bool = True,
     ) -> None:
         """`yielding` names the arguments that are only defaults, and give way to what the job remembers."""
-        self._yielding = yielding
         self.settings, self.spider_name = settings, spider
         self.terminal = Terminal(quiet=not settings.getbool("LOG_ENABLED"))
         self.notes: list[str] = []
@@ -60,7 +59,9 @@ class Run:
         self.job = Job(Path(settings.get("JOBDIR") or memory.new_folder(given)), memory.server_of(settings))
         self.job.db.on_wait = self.terminal.say
         try:
-            self._open(arguments, spider, domains, needs_seed)
+            recipe = self._check(arguments, yielding, needs_seed)
+            self._begin(recipe)
+            self._set_scope(domains)
         except BaseException:
             self.job.close()
             raise
@@ -68,8 +69,9 @@ class Run:
         self.readers = ReaderPool(_MOST_READERS)
         self.readers.warm_up()
 
-    def _open(self, arguments: Mapping[str, str], spider: str, domains: Iterable[str], needs_seed: bool) -> None:
-        job, settings = self.job, self.settings
+    def _check(self, arguments: Mapping[str, str], yielding: Container[str], needs_seed: bool) -> Recipe:
+        """Join the command with what the job remembers, changing nothing on disk."""
+        job, settings, spider = self.job, self.settings, self.spider_name
         if job.folder.exists():
             job.lock()
         exists = self.resumed = job.exists()
@@ -90,7 +92,7 @@ class Run:
         memory.check_same_job(recipe, job.folder, spider=spider, seed=self._own_seed, access=self.access)
         memory.merge_settings(recipe, settings, job.folder)
         kept = {name: value for name, value in arguments.items() if name in REMEMBERED or name.startswith(FIELD_PREFIX)}
-        recipe.update_arguments({n: v for n, v in kept.items() if not (n in self._yielding and n in recipe.arguments)})
+        recipe.update_arguments({n: v for n, v in kept.items() if not (n in yielding and n in recipe.arguments)})
         self.extraction = recipe.extraction()
         self.options = parse_options(
             {**arguments, **recipe.arguments},
@@ -105,16 +107,22 @@ class Run:
             str(name).startswith("sitecrawler.") for name in settings["ITEM_PIPELINES"]
         )
         check_feeds(settings, self.feed_files, list(self.extraction.fields), extended=extended)
+        recipe.spider, recipe.needs = spider, self.access.kinds()
+        recipe.seed, recipe.seeds = recipe.seed or (seed.text if seed else None), [each.text for each in listed]
+        return recipe
 
+    def _begin(self, recipe: Recipe) -> None:
+        job = self.job
         job.lock()
-        if not exists:
+        if not self.resumed:
             job.create()
         if job.db.shared:
             job.mark_shared()
         job.db.measure_limits()
-        recipe.spider, recipe.needs = spider, self.access.kinds()
-        recipe.seed, recipe.seeds = recipe.seed or (seed.text if seed else None), [each.text for each in listed]
         recipe.save(job.db)
+
+    def _set_scope(self, domains: Iterable[str]) -> None:
+        job, settings = self.job, self.settings
         self.http_fallback = {site_of(s.url) for s in self.seeds if s.may_use_http and not self.access.logged_in}
         self.scope = Scope(
             self.options,
