@@ -3,6 +3,7 @@
 import re
 import sys
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 
 from w3lib.encoding import html_to_unicode
@@ -41,7 +42,7 @@ class Extraction:
     text: str = "all"
     fields: dict[str, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def edition(self) -> int:
         """Pages read under another edition must be read again."""
         return digest(repr((self.text, sorted(self.fields.items()))))

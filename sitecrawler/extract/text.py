@@ -24,9 +24,10 @@ _LAYOUT = (
     (("button", "select", "textarea", "text"), " ", " "),
 )
 _PROTECT = bytes.maketrans(b"\x01\n \t", b"\x03\x03\x04\x05")
-_RESTORE = bytes.maketrans(b"\x01\x02\x03\x04\x05", b"\n\t\n \t")
+_RESTORE = bytes.maketrans(b"\x02\x03\x04\x05", b"\t\n \t")
+_TO_SPACE = bytes.maketrans(b"\t\n\x0b\x0c\r", b"     ")
 _CONTROLS = bytes([0, *range(6, 9), *range(14, 32), 127])
-_BREAKS = re.compile(rb"\x01[\x01\x02 ]+")
+_SPACES = re.compile(rb"  +")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 
 # Past this size the main text is the whole text: finding it would take minutes.
@@ -52,7 +53,7 @@ def title_of(dom: Dom) -> str:
 def remove_unseen(dom: Dom) -> None:
     for element in dom.elements(*_UNSEEN_TAGS):
         element.decompose(recursive=False)
-    for element in dom.tree.css("[hidden], [style*=none i]"):
+    for element in dom.tree.css("[hidden], [style*=display i][style*=none i]"):
         attributes = element.attrs
         hidden = "hidden" in attributes and attributes.get("hidden") != "until-found"
         # A hidden body is waiting for a script to show it.
@@ -75,9 +76,11 @@ def visible_text(dom: Dom) -> str:
         kept = element.text().strip("\n").encode().translate(_PROTECT).decode()
         element.insert_before(_BREAK + kept + _BREAK)
         element.decompose(recursive=False)
-    text = b" ".join(body.text().encode().translate(None, _CONTROLS).replace(b"\xc2\xa0", b" ").split())
-    text = _BREAKS.sub(b"\x01", text.replace(b" \x02", b"\x02").replace(b"\x02 ", b"\x02")).replace(b" \x01", b"\x01")
-    return text.strip(b"\x01\x02 ").translate(_RESTORE).decode().replace("\ufffe", "").replace("\uffff", "")
+    text = _SPACES.sub(b" ", body.text().replace("\xa0", " ").encode().translate(_TO_SPACE, _CONTROLS))
+    if b"\x02" in text:
+        text = b"\x02".join(map(bytes.strip, text.split(b"\x02")))
+    text = b"\n".join([line for part in text.split(b"\x01") if (line := part.lstrip(b"\x02 ").rstrip())])
+    return text.rstrip(b"\x02").translate(_RESTORE).decode().replace("\ufffe", "").replace("\uffff", "")
 
 
 def main_text(html: str, url: str) -> str:

@@ -15,7 +15,8 @@ from sitecrawler.frontier.lane import Lane, Rules
 from sitecrawler.frontier.replies import Reply, examine, fault_of, redirect_target, retry_after
 from sitecrawler.frontier.task import FOUND_ON, SkippedError
 from sitecrawler.policy import robots
-from sitecrawler.policy.replies import REDIRECT_STATUSES, Cause, Fault, back_off, fault_of_status
+from sitecrawler.policy.pace import back_off
+from sitecrawler.policy.replies import REDIRECT_STATUSES, Cause, Fault, fault_of_status
 from sitecrawler.policy.robots import Robots
 from sitecrawler.policy.scope import SITEMAP_DEPTH
 from sitecrawler.policy.urls import origin_of, path_of, site_of

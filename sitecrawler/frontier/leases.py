@@ -11,7 +11,8 @@ from scrapy import Request
 from sitecrawler.frontier.task import Task, Visit
 from sitecrawler.job.queue import MOST_CRASHES
 from sitecrawler.job.records import Batch, Finished
-from sitecrawler.policy.replies import Fault, back_off
+from sitecrawler.policy.pace import back_off
+from sitecrawler.policy.replies import Fault
 from sitecrawler.policy.scope import SITEMAP_DEPTH, Skip
 
 if TYPE_CHECKING:

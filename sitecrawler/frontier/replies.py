@@ -11,7 +11,7 @@ from scrapy.http import Response, TextResponse
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderDiedError, time_limit
 from sitecrawler.extract.sitemaps import Sitemap, is_sitemap, read_sitemap
-from sitecrawler.policy import replies
+from sitecrawler.policy import pace, replies
 from sitecrawler.policy.replies import Cause, Fault
 from sitecrawler.policy.urls import digest, resolve
 from sitecrawler.policy.vetting import ERROR, Likeness
@@ -64,8 +64,8 @@ def retry_after(response: Response) -> float | None:
     if response.status < 400 or not replies.fault_of_status(response.status).transient:
         return None
     # The host's own clock, since ours may differ from it.
-    now = replies.http_date(header(response, "Date")) or time.time()
-    return replies.retry_after(header(response, "Retry-After"), now)
+    now = pace.http_date(header(response, "Date")) or time.time()
+    return pace.retry_after(header(response, "Retry-After"), now)
 
 
 def redirect_target(response: Response) -> str | None:

@@ -1,7 +1,7 @@
 """The values that pass between a crawl and its job."""
 
+import time
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from struct import pack, unpack
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ COLUMNS = (
 
 
 def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def pack_keys(keys: list[int]) -> bytes:

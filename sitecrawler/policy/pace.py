@@ -1,7 +1,10 @@
 """How soon, and how many at a time, one host may be asked."""
 
 import math
+import re
 from collections import deque
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 
 _SUCCESSES_PER_STEP = 5
 _SECONDS_PER_BOOKING = 0.5
@@ -57,3 +60,24 @@ class Pace:
             self._successes += 1
             if self._successes >= _SUCCESSES_PER_STEP:
                 self.limit, self._successes = self.limit + 1, 0
+
+
+def retry_after(header: str, now: float) -> float | None:
+    """Seconds to wait, from either form in RFC 9110, 10.2.3."""
+    if re.fullmatch(r"\d+(\.\d+)?", header.strip()):
+        return float(header)
+    moment = http_date(header)
+    return None if moment is None else max(moment - now, 0)
+
+
+def http_date(header: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(header)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+def back_off(failures: int) -> float:
+    """Seconds to wait after this many failures in a row."""
+    return float(min(2 ** min(failures - 1, 5), 30))

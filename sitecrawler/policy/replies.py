@@ -2,10 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from enum import StrEnum
-from http.client import responses
+from http import HTTPStatus
 
 from sitecrawler.policy.urls import path_of, target_of
 
@@ -14,6 +12,7 @@ REFUSAL_STATUSES = frozenset({401, 403, 407})
 GONE_STATUSES = frozenset({404, 410})
 SHORT_PAGE = 2000  # characters; error, log-in and captcha pages have fewer
 
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _PAGE_TYPES = frozenset({"text/html", "application/xhtml+xml", "text/plain", "text/markdown", ""})
 _FILE_EXTENSIONS = frozenset(
     "7z aac apk avi avif bmp bz2 deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg m4a m4v mkv mov "
@@ -58,7 +57,7 @@ class Fault:
 
 
 def fault_of_status(status: int) -> Fault:
-    return Fault(f"HTTP {status} {responses.get(status, '')}".strip(), status in (408, 429) or status >= 500)
+    return Fault(f"HTTP {status} {_PHRASES.get(status, '')}".strip(), status in (408, 429) or status >= 500)
 
 
 def media_type(content_type: str) -> str:
@@ -85,24 +84,3 @@ def looks_like_log_in(url: str) -> bool:
 
 def looks_like_challenge(text: str) -> bool:
     return len(text) < SHORT_PAGE // 4 and bool(_CHALLENGE.search(text))
-
-
-def retry_after(header: str, now: float) -> float | None:
-    """Seconds to wait, from either form in RFC 9110, 10.2.3."""
-    if re.fullmatch(r"\d+(\.\d+)?", header.strip()):
-        return float(header)
-    moment = http_date(header)
-    return None if moment is None else max(moment - now, 0)
-
-
-def http_date(header: str) -> float | None:
-    try:
-        moment = parsedate_to_datetime(header)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
-        return None
-
-
-def back_off(failures: int) -> float:
-    """Seconds to wait after this many failures in a row."""
-    return float(min(2 ** min(failures - 1, 5), 30))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sitecrawler.extract.page import Extraction, Source, UnreadableError, read_page
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
-from sitecrawler.policy.replies import retry_after
+from sitecrawler.policy.pace import retry_after
 from sitecrawler.policy.robots import Robots
 from sitecrawler.settings import USER_AGENT
 
