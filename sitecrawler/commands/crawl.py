@@ -13,6 +13,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
 from sitecrawler.commands._base import reporting_errors
 from sitecrawler.errors import INTERRUPTED, ArgumentError, suggest
+from sitecrawler.extract import processes
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 _SECONDS_TO_LAND = 1  # for the requests in flight; the rest are fetched again by the next run
@@ -23,6 +24,7 @@ class Command(crawl.Command):
         super().process_options(args, opts)
         signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))  # nothing has begun yet
         gc.disable()  # while the modules load: collections find nothing there, and cost a tenth of the start
+        processes.start_spares()
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
@@ -36,6 +38,7 @@ class Command(crawl.Command):
             self.exitcode = self._crawl(process, args[0], opts)
         else:
             gc.enable()
+            processes.end_spares()
             super().run(args, opts)
 
     def _crawl(self, process: AsyncCrawlerProcess, spider: str, opts: Namespace) -> int:

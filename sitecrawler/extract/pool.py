@@ -7,21 +7,19 @@ That puts the other cores to work, and a page that hangs or crashes a parser cos
 import asyncio
 import os
 import pickle
-import subprocess
-import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from itertools import repeat
 from queue import Empty, LifoQueue
 from typing import Any, TypeVar
 
+from sitecrawler.extract import processes
 from sitecrawler.extract.page import Extraction, UnreadableError
+from sitecrawler.extract.processes import Process
 from sitecrawler.extract.reader import Call
 
 T = TypeVar("T")
 
-_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from sitecrawler.extract.reader import serve; serve()"
 _CALLS_PER_BATCH = 6
 _SECONDS, _SECONDS_PER_MEGABYTE = 3, 0.5
 _SLOW_MODES_FACTOR = 10
@@ -40,14 +38,10 @@ class ReaderPool:
     def __init__(self, most: int | None = None) -> None:
         self.size = min(os.cpu_count() or 1, most or 61)
         self._threads = ThreadPoolExecutor(self.size, thread_name_prefix="reader")
-        self._processes: set[subprocess.Popen[bytes]] = set()
-        self._idle: LifoQueue[subprocess.Popen[bytes]] = LifoQueue()
+        self._processes: set[Process] = set()
+        self._idle: LifoQueue[Process] = LifoQueue()
         self._closed = False
         self._waiting: list[tuple[Call, asyncio.Future[Any]]] = []
-
-    def warm_up(self) -> None:
-        """Start a process now, so that it loads while the caller does."""
-        self._idle.put(self._start())
 
     def submit(self, calls: list[Call]) -> Future[list[Any]]:
         """Each answer is the call's result, or the exception that it raised."""
@@ -89,7 +83,7 @@ class ReaderPool:
         try:
             process = self._idle.get_nowait()
         except Empty:
-            process = self._start()
+            self._processes.add(process := processes.take())
         assert process.stdin and process.stdout
         try:
             process.stdin.write(pickle.dumps(calls, pickle.HIGHEST_PROTOCOL))
@@ -103,22 +97,6 @@ class ReaderPool:
         self._idle.put(process)
         return answers
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        # Out of the terminal's process group, where Ctrl-C would reach it. It ends when its input does.
-        process = subprocess.Popen(
-            [sys.executable, "-W", "ignore", "-c", _PROGRAM, *map(os.path.abspath, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            pipesize=256 * 1024,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        self._processes.add(process)
-        return process
-
-    def _discard(self, process: subprocess.Popen[bytes]) -> None:
+    def _discard(self, process: Process) -> None:
         self._processes.discard(process)
-        process.kill()
-        with suppress(OSError, ValueError):
-            process.communicate()
-        process.wait()
+        processes.end(process)

@@ -67,7 +67,6 @@ class Run:
             raise
         settings.set("JOBDIR", str(self.job.folder), "cmdline")
         self.readers = ReaderPool(_MOST_READERS)
-        self.readers.warm_up()
 
     def _check(self, arguments: Mapping[str, str], yielding: Container[str], needs_seed: bool) -> Recipe:
         """Join the command with what the job remembers, changing nothing on disk."""

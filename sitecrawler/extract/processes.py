@@ -1,0 +1,49 @@
+"""Starting reader processes. This imports little, so that they can start before the rest has loaded."""
+
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
+Process = subprocess.Popen[bytes]
+
+_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from sitecrawler.extract.reader import serve; serve()"
+_MOST_SPARES = 2
+
+_spares: list[Process] = []
+
+
+def start_spares() -> None:
+    """They load on another core while the caller loads on this one, rather than when all cores are busy."""
+    _spares.extend(_start() for _ in range(min(os.cpu_count() or 1, _MOST_SPARES)))
+
+
+def end_spares() -> None:
+    while _spares:
+        end(_spares.pop())
+
+
+def take() -> Process:
+    try:
+        return _spares.pop(0)
+    except IndexError:
+        return _start()
+
+
+def end(process: Process) -> None:
+    process.kill()
+    with suppress(OSError, ValueError):
+        process.communicate()
+    process.wait()
+
+
+def _start() -> Process:
+    # Out of the terminal's process group, where Ctrl-C would reach it. It ends when its input does.
+    return subprocess.Popen(
+        [sys.executable, "-W", "ignore", "-c", _PROGRAM, *map(os.path.abspath, sys.path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        pipesize=256 * 1024,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
