@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from aiohttp import ClientRequest
 from scrapy import Request
 from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
 from scrapy.crawler import Crawler
@@ -11,6 +12,13 @@ from sitecrawler.frontier.task import TASK
 from sitecrawler.policy.replies import is_page_type, may_hold_sitemap, media_type
 
 
+class _ClientRequest(ClientRequest):
+    """Scrapy gives a GET an empty body, which aiohttp would announce with `Content-Length: 0`. No browser does."""
+
+    def __init__(self, *arguments: Any, data: Any = None, **options: Any) -> None:
+        super().__init__(*arguments, data=data or None, **options)
+
+
 class PageDownloadHandler(AiohttpDownloadHandler):
     experimental = False
 
@@ -18,6 +26,7 @@ class PageDownloadHandler(AiohttpDownloadHandler):
         super().__init__(crawler)
         # aiohttp stops at 8 KB a header and 128 headers, which real sites' policies and cookies pass.
         self._session._max_field_size, self._session._max_headers = 256 * 1024, 1000
+        self._session._request_class = _ClientRequest
 
     # The `headers_received` signal comes too late: a large file has already failed on DOWNLOAD_MAXSIZE.
     async def _read_response(self, response: Any, request: Request) -> Response:

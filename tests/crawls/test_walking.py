@@ -22,6 +22,7 @@ def test_each_page_is_fetched_once_and_shallow_pages_come_first(site, job):
     assert sum(depths[:50]) < sum(depths[50:100]) < sum(depths[100:])
     assert output.splitlines()[0] == "Finished: 150 saved, 0 failed"
     assert site.log[0].headers["User-Agent"].startswith("sitecrawler/")
+    assert not any("Content-Length" in asked.headers for asked in site.log)
 
 
 @pytest.mark.parametrize("seed", range(3))
