@@ -1,6 +1,7 @@
 """Scrapy settings. docs/reference.md says what each default is for."""
 
 import os
+from importlib.util import find_spec
 from typing import Any
 
 from sitecrawler import __version__
@@ -25,6 +26,7 @@ DOWNLOAD_VERIFY_CERTIFICATES = True
 RESPONSE_MAX_ACTIVE_SIZE = 32 * 1024 * 1024
 RETRY_TIMES = 2
 DOWNLOADER_STATS = False
+MEMUSAGE_ENABLED = os.name != "nt" or bool(find_spec("psutil"))  # or it would only warn, at each start
 PLAYWRIGHT_MAX_PAGES_PER_CONTEXT = 8
 
 JOB_DATABASE = None
