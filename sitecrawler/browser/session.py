@@ -7,7 +7,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from playwright.async_api import Page
+from playwright.async_api import Error, Page
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
@@ -20,6 +20,16 @@ from sitecrawler.policy.recent import Recent
 T = TypeVar("T")
 
 _PROBE_TIMEOUT = 10
+
+
+async def _add_cookies(page: Page, cookies: list[Any]) -> None:
+    """The browser refuses them all for one that it takes to be invalid."""
+    try:
+        await page.context.add_cookies(cookies)
+    except Error:
+        if len(cookies) > 1:
+            await _add_cookies(page, cookies[: len(cookies) // 2])
+            await _add_cookies(page, cookies[len(cookies) // 2 :])
 
 
 class _TakenError(Exception):
@@ -78,7 +88,7 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
 
         async def prepare(page: Page, _: Request) -> None:
             if document.cookies != self._cookies_given.get(context, []):
-                await page.context.add_cookies(document.cookies)  # type: ignore[arg-type]
+                await _add_cookies(page, document.cookies)
                 self._cookies_given[context] = document.cookies
             await tab.prepare(page, document)
 

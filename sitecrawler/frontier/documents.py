@@ -72,7 +72,8 @@ def _context_options(url: str, access: Access) -> dict[str, Any]:
 
 def keep_cookies(rendering: Rendering, access: Access) -> None:
     """So that the next HTTP request has what the page's scripts set."""
-    access.set_cookies(
-        make_cookie(c["name"], c["value"], c["domain"], c["path"], subdomains=c["domain"][0] == ".", secure=c["secure"])
-        for c in rendering.cookies
-    )
+    for each in rendering.cookies:
+        name, value, domain, path = each["name"], each["value"], each["domain"], each["path"]
+        access.jar.set_from_page(
+            make_cookie(name, value, domain, path, subdomains=domain[0] == ".", secure=each["secure"])
+        )

@@ -8,6 +8,7 @@ from aiohttp import ClientHttpProxyError, ClientProxyConnectionError
 from scrapy import exceptions
 from scrapy.http import Response, TextResponse
 
+from sitecrawler.extract.links import refresh_target
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderDiedError, time_limit
 from sitecrawler.extract.sitemaps import Sitemap, is_sitemap, read_sitemap
@@ -69,10 +70,18 @@ def retry_after(response: Response) -> float | None:
 
 
 def redirect_target(response: Response) -> str | None:
-    # Bytes that are not UTF-8 go back to the host as they came.
-    location = (response.headers.get("Location") or b"").decode("latin-1")
-    escaped = "".join(character if character < "\x80" else f"%{ord(character):02X}" for character in location)
-    return resolve(escaped, response.url) if location else None
+    location = _escaped_header(response, "Location")
+    return resolve(location, response.url) if location else None
+
+
+def _refresh_link(response: Response) -> str | None:
+    target = refresh_target(_escaped_header(response, "Refresh"))
+    return resolve(target, response.url) if target else None
+
+
+def _escaped_header(response: Response, name: str) -> str:
+    """Bytes that are not UTF-8 go back to the host as they came."""
+    return "".join(chr(byte) if byte < 0x80 else f"%{byte:02X}" for byte in response.headers.get(name) or b"")
 
 
 def fault_of(error: BaseException) -> Fault:
@@ -135,3 +144,5 @@ async def _read(run: Run, reply: Reply, response: Response, may_be_sitemap: bool
             return  # a binary file that is served as text
         source = Source(response.url, body, response.encoding, media)
         reply.page = await run.readers.call(seconds, read_page, source, run.extraction)
+        if (link := _refresh_link(response)) and link not in reply.page.links:
+            reply.page.links.append(link)

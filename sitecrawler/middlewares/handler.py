@@ -1,15 +1,18 @@
 """Scrapy's aiohttp download handler, stopping at the headers of what is no page."""
 
+import asyncio
+from functools import partial
 from typing import Any
 
-from aiohttp import ClientRequest
+from aiohttp import ClientRequest, ClientResponse
 from scrapy import Request
 from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
 from scrapy.crawler import Crawler
-from scrapy.http import Headers, Response
+from scrapy.http import Response
 
 from sitecrawler.frontier.task import TASK
-from sitecrawler.policy.replies import is_page_type, may_hold_sitemap, media_type
+from sitecrawler.middlewares.heads import LONGEST_HEAD, TolerantProtocol
+from sitecrawler.policy.replies import REDIRECT_STATUSES, is_page_type, may_hold_sitemap, media_type
 
 
 class _ClientRequest(ClientRequest):
@@ -25,19 +28,29 @@ class PageDownloadHandler(AiohttpDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         # aiohttp stops at 8 KB a header and 128 headers, which real sites' policies and cookies pass.
-        self._session._max_field_size, self._session._max_headers = 256 * 1024, 1000
+        self._session._max_field_size, self._session._max_headers = LONGEST_HEAD, 1000
         self._session._request_class = _ClientRequest
+        connector: Any = self._session.connector
+        connector._factory = partial(TolerantProtocol, loop=asyncio.get_running_loop())
 
     # The `headers_received` signal comes too late: a large file has already failed on DOWNLOAD_MAXSIZE.
     async def _read_response(self, response: Any, request: Request) -> Response:
-        task = request.meta.get(TASK)
-        if task is not None and task.pages_only and not task.is_sitemap and 200 <= response.status < 300:
-            media = media_type(response.headers.get("Content-Type", ""))
-            is_download = response.headers.get("Content-Disposition", "").lower().startswith("attachment")
-            if (is_download or not is_page_type(media)) and not (
-                task.lease.depth == 0 and may_hold_sitemap(media, request.url)
-            ):
-                headers = Headers(response.raw_headers)
-                headers.pop("Content-Encoding", None)
-                return Response(request.url, response.status, headers, flags=["download_stopped"])
-        return await super()._read_response(response, request)
+        if _wants_body(request, response):
+            return await super()._read_response(response, request)
+        headers = self._extract_headers(response)
+        headers.pop("Content-Encoding", None)
+        parts: Any = self._build_base_response_args(response, request, headers)
+        return Response(**parts, flags=["download_stopped"])
+
+
+def _wants_body(request: Request, response: ClientResponse) -> bool:
+    task = request.meta.get(TASK)
+    if task is None or not task.pages_only:
+        return True
+    if response.status in REDIRECT_STATUSES:
+        return False  # it is often cut short or wrongly compressed, since no browser reads it
+    if task.is_sitemap or not 200 <= response.status < 300:
+        return True
+    media = media_type(response.headers.get("Content-Type", ""))
+    is_download = response.headers.get("Content-Disposition", "").lower().startswith("attachment")
+    return (is_page_type(media) and not is_download) or (task.lease.depth == 0 and may_hold_sitemap(media, request.url))

@@ -13,6 +13,7 @@ GONE_STATUSES = frozenset({404, 410})
 SHORT_PAGE = 2000  # characters; error, log-in and captcha pages have fewer
 
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_MEDIA_TYPE = re.compile(r"\s*([\w.+-]+/[\w.+-]+)")
 _PAGE_TYPES = frozenset({"text/html", "application/xhtml+xml", "text/plain", "text/markdown", ""})
 _FILE_EXTENSIONS = frozenset(
     "7z aac apk avi avif bmp bz2 deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg m4a m4v mkv mov "
@@ -61,7 +62,9 @@ def fault_of_status(status: int) -> Fault:
 
 
 def media_type(content_type: str) -> str:
-    return content_type.partition(";")[0].partition(",")[0].strip().lower()
+    """Empty if the header names no type, so that the content decides."""
+    match = _MEDIA_TYPE.match(content_type.lower())
+    return match[1] if match and "unknown" not in match[1] else ""
 
 
 def is_page_type(media: str) -> bool:

@@ -2,16 +2,15 @@
 
 import time
 from base64 import b64encode
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from http.cookiejar import Cookie, DefaultCookiePolicy
-from typing import TYPE_CHECKING
+from http.cookiejar import Cookie
+from typing import TYPE_CHECKING, cast
 from urllib.request import getproxies, proxy_bypass
-
-from scrapy.http.cookies import CookieJar
 
 from sitecrawler.policy.seeds import Seed
 from sitecrawler.policy.urls import hostname_of, is_under, site_of
+from sitecrawler.run.cookies import BoundedJar
 from sitecrawler.run.userfiles import read_cookies, read_proxies
 
 if TYPE_CHECKING:
@@ -38,7 +37,8 @@ class Access:
         self._cookies: CookiesMiddleware | None = None
         self._has_cookie_file = bool(arguments.get("cookies"))
         if self._has_cookie_file:
-            self.set_cookies(read_cookies(arguments["cookies"]))
+            for cookie in read_cookies(arguments["cookies"]):
+                self.jar.set_cookie(cookie)
         self._uses_system_proxy = not self.proxies and any(self.proxy_for(seed.url) for seed in seeds[:100])
         self._given = {kind for kind in ("proxy", "cookies") if kind in arguments}
         self.logged_in = self._has_cookie_file or bool(self.logins)
@@ -101,14 +101,12 @@ class Access:
             from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 
             self._cookies = CookiesMiddleware()
-            # As in a browser, a cookie that names no domain is not sent to subdomains.
-            policy = DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
-            self._cookies.jars[None] = CookieJar(policy)
+            self._cookies.jars.default_factory = BoundedJar
         return self._cookies
 
-    def all_cookies(self) -> list[Cookie]:
-        return [cookie for cookie in self.cookies.jars[None] if not cookie.is_expired()] if self._cookies else []
+    @property
+    def jar(self) -> BoundedJar:
+        return cast("BoundedJar", self.cookies.jars[None])
 
-    def set_cookies(self, cookies: Iterable[Cookie]) -> None:
-        for cookie in cookies:
-            self.cookies.jars[None].set_cookie(cookie)
+    def all_cookies(self) -> list[Cookie]:
+        return [cookie for cookie in self.jar if not cookie.is_expired()] if self._cookies else []

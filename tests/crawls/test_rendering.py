@@ -240,3 +240,16 @@ def test_a_terminal_is_offered_the_installer(site, job):
 
     run.ends(1)
     assert b"playwright install" in os.read(screen, 10_000)
+
+
+def test_a_cookie_that_the_browser_refuses_costs_neither_the_page_nor_the_other_cookies(site, job):
+    targets = site.app(5)
+    cookies = ["session=1", "tab=a\tb", "__Http-id=1", "far=1; Path=/" + "x" * 2000]
+    for target, cookie in zip(targets, cookies, strict=False):
+        site.answers[target].headers["Set-Cookie"] = cookie
+
+    job.crawl(site.url(), CONCURRENT_REQUESTS_PER_DOMAIN=1)
+
+    job.holds_exactly(site, targets)
+    assert all(site.requested.count(target) == 1 for target in targets)
+    assert "session=1" in site.last("/data" + targets[-1]).headers["Cookie"]

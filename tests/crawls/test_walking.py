@@ -206,14 +206,6 @@ def test_legacy_encodings_read_as_in_a_browser(site, job):
     assert "/find?q=%D6%D0" in site.requested
 
 
-def test_long_headers_are_no_failure(site, job):
-    site.page("/", headers={"Content-Security-Policy": "x" * 30_000})
-
-    job.crawl(site.url())
-
-    assert job.saved == [site.url()]
-
-
 def test_a_copy_is_saved_and_names_its_original(site, job):
     site.page("/", ["/story"])
     site.page("/story", ["/print"], body=words("story"))

@@ -27,6 +27,7 @@ class Answer:
     media: str | None = "text/html; charset=utf-8"
     headers: dict = field(default_factory=dict)
     wait: float = 0
+    raw: bool = False  # the body is the whole reply, status line and all
 
 
 HANG_UP = Answer(status=0)
@@ -90,6 +91,10 @@ class Site:
             client.close_connection = True
             return
         content = answer.body.encode() if isinstance(answer.body, str) else answer.body
+        if answer.raw:
+            client.wfile.write(content)
+            client.close_connection = True
+            return
         length = {"Connection": "close"} if callable(content) else {"Content-Length": len(content)}
         client.send_response(answer.status)
         for name, value in {"Content-Type": answer.media, **length, **answer.headers}.items():

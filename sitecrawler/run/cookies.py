@@ -1,0 +1,51 @@
+"""A cookie jar in which no site can spoil the requests that follow."""
+
+import re
+from collections import defaultdict
+from http.cookiejar import Cookie, DefaultCookiePolicy
+
+from scrapy import Request
+from scrapy.http.cookies import CookieJar
+
+# RFC 6265, 6.1 asks a client for this much. A site that sets a cookie on each page soon refuses its own header.
+MOST_COOKIES = 50
+LONGEST_COOKIE = 4096
+
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+
+class BoundedJar(CookieJar):
+    def __init__(self) -> None:
+        # As in a browser, a cookie that names no domain is not sent to subdomains.
+        super().__init__(DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
+        self._from_site: defaultdict[str, list[Cookie]] = defaultdict(list)
+
+    def set_cookie_if_ok(self, cookie: Cookie, request: Request) -> None:
+        pair = f"{cookie.name}{cookie.value or ''}"
+        if len(pair) <= LONGEST_COOKIE and not _CONTROL.search(pair):
+            is_new = not self._holds(cookie)
+            super().set_cookie_if_ok(cookie, request)
+            if is_new:
+                self._count(cookie)
+
+    def set_from_page(self, cookie: Cookie) -> None:
+        is_new = not self._holds(cookie)
+        self.set_cookie(cookie)
+        if is_new:
+            self._count(cookie)
+
+    def _holds(self, cookie: Cookie) -> bool:
+        return cookie.name in self._cookies.get(cookie.domain, {}).get(cookie.path, ())
+
+    def _count(self, new: Cookie) -> None:
+        """The first cookies hold the session and the last are in use, so room is made in the middle."""
+        if not self._holds(new):
+            return
+        kept = self._from_site[new.domain]
+        kept[:] = [each for each in kept if self._holds(each) and (each.path, each.name) != (new.path, new.name)]
+        kept.append(new)
+        if len(kept) > MOST_COOKIES:
+            old = kept.pop(MOST_COOKIES // 2)
+            self.clear(old.domain, old.path, old.name)
+            if not self._cookies[old.domain][old.path]:
+                self.clear(old.domain, old.path)
