@@ -76,14 +76,18 @@
     return !text || (text.length < length && (unmounted || new RegExp(pattern, "i").test(text)));
   };
 
+  const isSandboxed = window.origin === "null"; // then reading cookies throws
+  const hasCookies = () => !isSandboxed && document.cookie !== "";
+
   Object.defineProperty(window, "__sitecrawler", {
     value: {
       // Resolves when the DOM is quiet, or after `patience` ms, with the page as it is then.
       async quiet({ url, patience, placeholder }) {
+        if (frozen) throw new Error("the tab still shows the page before");
         const until = performance.now() + patience;
         const isQuiet = () => document.readyState !== "loading" && !timers.size && performance.now() - changedAt >= QUIET_MS;
         while (!isQuiet() && performance.now() < until) await sleep(10);
-        return { html: serialise(url), placeholder: showsPlaceholder(placeholder), cookies: document.cookie !== "" };
+        return { html: serialise(url), placeholder: showsPlaceholder(placeholder), cookies: hasCookies() };
       },
       stir: () => (changedAt = performance.now()),
       scroll() {

@@ -79,7 +79,8 @@ class Tab:
             if is_document and self._expecting and request["url"].startswith(origin_of(document.url)):
                 self._expecting, self._navigated_to, self._frame = False, None, event["frameId"]
                 self._traffic.restart(origin_of(document.url))
-                answer["responseCode"], answer["body"] = document.status, b64encode(document.body).decode()
+                # The crawl has the real status. Chromium would not show the page for some, such as 205.
+                answer["responseCode"], answer["body"] = 200, b64encode(document.body).decode()
                 answer["responseHeaders"] = [{"name": name, "value": value} for name, value in document.headers]
                 await self._session.send("Fetch.fulfillRequest", answer)
                 return

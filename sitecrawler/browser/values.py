@@ -21,7 +21,6 @@ class Document:
     """A page that was fetched over HTTP. The browser is given it rather than asking the host again."""
 
     url: str
-    status: int
     headers: list[tuple[str, str]]
     body: bytes
     referrer: str | None

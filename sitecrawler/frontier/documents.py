@@ -1,9 +1,10 @@
 """A response, with the run's proxy, log-in and cookies, in the form that the browser takes."""
 
+import re
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from scrapy.http import TextResponse
+from scrapy.http import Response, TextResponse
 
 from sitecrawler.browser.values import Document, Rendering
 from sitecrawler.policy.addresses import is_private
@@ -12,7 +13,10 @@ from sitecrawler.run.access import Access
 from sitecrawler.run.userfiles import make_cookie
 
 # These describe the transfer, or have had their effect.
-_DROPPED_HEADERS = frozenset({"content-type", "content-length", "content-encoding", "transfer-encoding", "set-cookie"})
+_DROPPED_HEADERS = frozenset(
+    {"content-type", "content-length", "content-encoding", "content-disposition", "transfer-encoding", "set-cookie"}
+)
+_SANDBOX = re.compile(rb"(?:^|[;,])\s*sandbox\b(?![^;,]*allow-scripts)", re.I)
 # Python's names for encodings, where a browser knows another.
 _LABELS = {
     "cp932": "shift_jis",
@@ -21,6 +25,11 @@ _LABELS = {
     "cp874": "windows-874",
     "iso2022_jp": "iso-2022-jp",
 }
+
+
+def forbids_scripts(response: Response) -> bool:
+    """Then a browser would add nothing, and the timers that tell when the page is ready would never fire."""
+    return any(map(_SANDBOX.search, response.headers.getlist("Content-Security-Policy")))
 
 
 def document_of(response: TextResponse, referrer: str | None, access: Access) -> Document:
@@ -44,7 +53,6 @@ def document_of(response: TextResponse, referrer: str | None, access: Access) ->
     ]
     return Document(
         url=url,
-        status=response.status,
         headers=[*headers, ("Content-Type", f"text/html; charset={charset}")],
         body=response.body,
         referrer=referrer and referer_header(referrer, url),

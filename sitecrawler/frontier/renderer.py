@@ -13,7 +13,7 @@ from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.values import Actions, DataError, NoBrowserError, RenderError, Rendering
 from sitecrawler.errors import UserError
 from sitecrawler.extract.page import Page
-from sitecrawler.frontier.documents import document_of, keep_cookies
+from sitecrawler.frontier.documents import document_of, forbids_scripts, keep_cookies
 from sitecrawler.frontier.replies import Reply, examine
 from sitecrawler.frontier.task import Task
 from sitecrawler.policy.rendering import Plan, pattern_of, shows_more
@@ -42,9 +42,9 @@ class Renderer:
     async def improve(self, task: Task, static: Reply) -> Reply:
         """The reply as a browser shows it, or `static` where that is enough."""
         page, url = static.page, task.lease.url
-        assert page is not None
+        assert page is not None and static.response is not None
         mode, earlier = self._run.options.render, task.lease.earlier
-        if mode == "never" or static.media_type in ("text/plain", "text/markdown"):
+        if mode == "never" or static.media_type in ("text/plain", "text/markdown") or forbids_scripts(static.response):
             return static
         forced = mode == "always" or bool(task.request.meta.get("playwright")) or bool(earlier and earlier.rendered)
         plan = Plan.RENDER if forced else self._frontier.sync.sampler.plan(url, page.scripts, len(page.text))

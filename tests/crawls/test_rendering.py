@@ -253,3 +253,20 @@ def test_a_cookie_that_the_browser_refuses_costs_neither_the_page_nor_the_other_
     job.holds_exactly(site, targets)
     assert all(site.requested.count(target) == 1 for target in targets)
     assert "session=1" in site.last("/data" + targets[-1]).headers["Cookie"]
+
+
+def test_an_odd_status_or_header_still_gives_the_page_s_own_text(site, job):
+    def body(target):
+        return f"<p>{words(target)}</p><script>document.body.append('added')</script>"
+
+    site.answers["/205"], site.answers["/299"] = Answer(body("/205"), 205), Answer(body("/299"), 299)
+    site.page("/named", body=body("/named"), headers={"Content-Disposition": "file; filename=a.html"})
+    site.page("/open", body=body("/open"), headers={"Content-Security-Policy": "sandbox allow-scripts"})
+    site.page("/shut", body=body("/shut"), headers={"Content-Security-Policy": "img-src *; sandbox allow-forms"})
+    site.hub("/205", "/299", "/named", "/open", "/shut")
+
+    job.crawl(site.url(), render="always", PLAYWRIGHT_MAX_PAGES_PER_CONTEXT=1)
+
+    for target in ("/205", "/299", "/named", "/open"):
+        assert job.text(site.url(target)) == f"{words(target)}\nadded\n"
+    assert job.text(site.url("/shut")) == f"{words('/shut')}\n"
