@@ -3,6 +3,7 @@
   const QUIET_MS = 40;
   const LONGEST_AWAITED_TIMER_MS = 1000;
   const { setTimeout: later, clearTimeout: cancel, setInterval: every } = window;
+  const { performance, Promise, RegExp, Boolean } = window; // a page may use these names for its own
   const roots = [];
   const timers = new Set();
   let changedAt = performance.now();
@@ -42,6 +43,7 @@
     every(typeof callback === "function" ? () => frozen || callback.apply(window, rest) : callback, delay);
   window.open = () => null;
   window.print = () => {};
+  history.back = history.forward = history.go = () => {}; // the tab's history is other pages of the crawl
 
   const sleep = (ms) => new Promise((resolve) => later(resolve, ms));
 

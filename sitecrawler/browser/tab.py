@@ -1,6 +1,7 @@
 """Driving one tab: show it a document, wait until the page is ready, and take what is there."""
 
 import asyncio
+import json
 import time
 from base64 import b64encode
 from contextlib import suppress
@@ -168,8 +169,14 @@ class Tab:
         raise RenderError("timed out in the browser")
 
     async def _call(self, function: str, argument: object = None) -> Any:
-        assert self.page is not None
-        return await self.page.evaluate(f"argument => __sitecrawler.{function}(argument)", argument)
+        """Not `page.evaluate`, which breaks on a page that has its own `Map`, `Set` or `eval`."""
+        expression = f"__sitecrawler.{function}({json.dumps(argument)})"
+        reply = await self._session.send(
+            "Runtime.evaluate", {"expression": expression, "awaitPromise": True, "returnByValue": True}
+        )
+        if "exceptionDetails" in reply:
+            raise Error(reply["exceptionDetails"]["text"])
+        return reply["result"].get("value")
 
     async def close(self) -> None:
         if self.page:

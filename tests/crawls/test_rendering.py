@@ -270,3 +270,21 @@ def test_an_odd_status_or_header_still_gives_the_page_s_own_text(site, job):
     for target in ("/205", "/299", "/named", "/open"):
         assert job.text(site.url(target)) == f"{words(target)}\nadded\n"
     assert job.text(site.url("/shut")) == f"{words('/shut')}\n"
+
+
+def test_a_page_may_take_the_names_of_built_ins_and_may_try_to_go_back(site, job):
+    scripts = {
+        "/collections": "function Map() {} function Set() {}",
+        "/names": "var performance = 1, Promise = 2, RegExp = 3, eval = 4",
+        "/back": "alert('Members only'); history.back()",
+        "/go": "history.go(-1)",
+    }
+    for target, script in scripts.items():
+        fill = f"setTimeout(() => root.innerText = '{words(target)}', 50)"
+        site.page(target, body=f'<div id="root"></div><script>{script}; {fill}</script>')
+    site.hub(*scripts)
+
+    job.crawl(site.url(), PLAYWRIGHT_MAX_PAGES_PER_CONTEXT=1)
+
+    job.holds_exactly(site, ["/", *scripts])
+    assert [job.text(site.url(target)) for target in scripts] == [words(target) + "\n" for target in scripts]
