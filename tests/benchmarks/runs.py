@@ -14,6 +14,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)  # or each run would compile the checkout again
 SITECRAWLER = [sys.executable, "-m", "sitecrawler"]
 
 
