@@ -10,6 +10,7 @@ from sitecrawler.policy.urls import resolve
 
 # HTML Standard, "shared declarative refresh steps".
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
+_FORWARD = re.compile(r"""\blocation(?:(?:\.href)?\s*=|\.(?:replace|assign)\()\s*\\?["']([^"'\\\s]+)\\?["'](?!\s*\+)""")
 _LONGEST_CACHED = 300
 
 _resolve_cached = lru_cache(maxsize=5000)(resolve)
@@ -64,6 +65,14 @@ def find_links(dom: Dom, base: str, encoding: str) -> list[str]:
         else resolve(href, page, encoding)
         for href in distinct
     )
+    return list(dict.fromkeys(url for url in urls if url))
+
+
+def find_forwards(dom: Dom, base: str, encoding: str) -> list[str]:
+    """Where a page with no links sends its reader by script, as a "redirecting in 5 seconds" page does."""
+    code = [element.text() for element in dom.elements("script")]
+    code += [element.attrs.get("onload") or "" for element in dom.elements("body")]
+    urls = (resolve(href, base, encoding) for href in _FORWARD.findall("\n".join(code))[:10])
     return list(dict.fromkeys(url for url in urls if url))
 
 

@@ -10,7 +10,7 @@ from w3lib.encoding import html_to_unicode
 
 from sitecrawler.extract import text as texts
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.links import base_url, find_links
+from sitecrawler.extract.links import base_url, find_forwards, find_links
 from sitecrawler.extract.scripts import find_scaffold
 from sitecrawler.policy.rendering import Scripts
 from sitecrawler.policy.replies import SHORT_PAGE
@@ -26,6 +26,7 @@ MOST_TAGS = 2_000_000
 MOST_LINKS = 200_000
 LONGEST_TITLE = 1000
 
+_LONGEST_FORWARDING_PAGE = 10_000
 _HTML_ONLY_TAG = re.compile(r"<(script|title|textarea|style|iframe)\b([^<>]*)/>")
 
 Reading = tuple[bytes, dict[str, list[str]]]  # a page's packed text, and its fields
@@ -95,6 +96,8 @@ def read_page(source: Source, extraction: Extraction) -> Page:
         dom = _parse(html, source.media_type)
         base, title = base_url(dom, url), texts.title_of(dom)[:LONGEST_TITLE]
         links = find_links(dom, base, encoding)
+        if not links and len(html) < _LONGEST_FORWARDING_PAGE:
+            links = find_forwards(dom, base, encoding)
         if len(links) > MOST_LINKS:
             raise UnreadableError(f"more than {MOST_LINKS:,} links")
         if extraction.fields:

@@ -28,7 +28,7 @@ _RESTORE = bytes.maketrans(b"\x02\x03\x04\x05", b"\t\n \t")
 _TO_SPACE = bytes.maketrans(b"\t\n\x0b\x0c\r", b"     ")
 _CONTROLS = bytes([0, *range(6, 9), *range(14, 32), 127])
 _SPACES = re.compile(rb"  +")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ufffe\uffff]")
 
 # Past this size the main text is the whole text: finding it would take minutes.
 _LONGEST_FOR_MAIN = 2_000_000
@@ -76,7 +76,8 @@ def visible_text(dom: Dom) -> str:
         kept = element.text().strip("\n").encode().translate(_PROTECT).decode()
         element.insert_before(_BREAK + kept + _BREAK)
         element.decompose(recursive=False)
-    text = _SPACES.sub(b" ", body.text().replace("\xa0", " ").encode().translate(_TO_SPACE, _CONTROLS))
+    spaced = body.text().replace("\xa0", " ").replace("\xad", "")  # a soft hyphen would split its word
+    text = _SPACES.sub(b" ", spaced.encode().translate(_TO_SPACE, _CONTROLS))
     if b"\x02" in text:
         text = b"\x02".join(map(bytes.strip, text.split(b"\x02")))
     text = b"\n".join([line for part in text.split(b"\x01") if (line := part.lstrip(b"\x02 ").rstrip())])

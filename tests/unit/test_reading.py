@@ -35,6 +35,7 @@ def read(html, media="text/html", **extraction):
         ("<body style='display:none'>a<p style='border:none'>b<svg><title>s</title></svg>", "a\nb"),
         ("<button>a</button><button>b</button><select><option>c<option>d</select>", "a b\nc\nd"),
         ("<div><template shadowrootmode=open>a<template>s</template></template></div>", "a"),
+        ("Donau&shy;dampf<wbr>schiff", "Donaudampfschiff"),
         ("a\x1b[31mb &lt;c&gt;", "a[31mb <c>"),
     ],
 )
@@ -49,6 +50,20 @@ def test_links_come_from_anchors_maps_frames_and_refresh():
     )
     assert page.links == [f"http://site.test/b/{name}" for name in ("a", "?q", "m", "i", "r")]
     assert read('<frameset><frame src="f"></frameset>').links == ["http://site.test/dir/f"]
+
+
+@pytest.mark.parametrize(
+    ("html", "targets"),
+    [
+        ("""正在跳转<script>setTimeout("location.replace('/new')", 5000)</script>""", ["/new"]),
+        ("""<body onload="top.location = '/new'">""", ["/new"]),
+        ("""<script>if (phone) window.location.href="/m"; else location.assign("/pc")</script>""", ["/m", "/pc"]),
+        ("""<script>location.href = "/item?id=" + id; if (location.href == "/x") geolocation = "/y"</script>""", []),
+        ("""<a href=/list>List</a><script>function leave() { location.href = "/away" }</script>""", ["/list"]),
+    ],
+)
+def test_a_page_with_no_links_leads_where_its_script_forwards(html, targets):
+    assert read(html).links == [f"http://site.test{target}" for target in targets]
 
 
 def test_only_docsify_s_route_ids_are_headings():
