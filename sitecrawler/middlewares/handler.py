@@ -1,6 +1,7 @@
-"""Scrapy's aiohttp download handler, stopping at the headers of what is no page."""
+"""Scrapy's aiohttp download handler, made to take what a browser takes and to leave unread what is no page."""
 
 import asyncio
+import os
 from functools import partial
 from typing import Any
 
@@ -32,6 +33,11 @@ class PageDownloadHandler(AiohttpDownloadHandler):
         self._session._request_class = _ClientRequest
         connector: Any = self._session.connector
         connector._factory = partial(TolerantProtocol, loop=asyncio.get_running_loop())
+        # Windows fetches most roots only when its own programs need them, and python.org's macOS build has none.
+        if os.name == "nt" or not self._ssl_context.cert_store_stats()["x509_ca"]:
+            import certifi
+
+            self._ssl_context.load_verify_locations(certifi.where())
 
     # The `headers_received` signal comes too late: a large file has already failed on DOWNLOAD_MAXSIZE.
     async def _read_response(self, response: Any, request: Request) -> Response:

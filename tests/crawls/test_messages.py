@@ -71,6 +71,17 @@ def test_a_bad_certificate_is_refused_with_no_fall_back_to_http(make_site, untru
     assert [row["url"] for row in job.table()] == job.saved == [site.url()]
 
 
+def test_a_python_that_has_no_roots_trusts_certifi_s(make_site, untrusted_tls, tmp_path, job):
+    site = make_site(tls=untrusted_tls)
+    site.page("/")
+    job.environment |= dict.fromkeys(("SSL_CERT_FILE", "SSL_CERT_DIR"), str(tmp_path / "missing"))
+    (job.place / "certifi.py").write_text(f"def where():\n    return {str(tmp_path / 'site.pem')!r}\n")
+
+    job.crawl(site.url())
+
+    assert job.saved == [site.url()]
+
+
 def test_without_a_jobdir_the_summary_says_where_the_job_went(site, job):
     site.page("/")
 
