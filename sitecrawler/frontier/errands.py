@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from scrapy import Request
@@ -80,7 +81,8 @@ class Errands:
                 hopeless = answer.cause in (Cause.TIMEOUT, Cause.CERTIFICATE) or not answer.transient
                 may_fall_back = origin.startswith("https:") and lane.site in self._run.http_fallback
                 if hopeless or may_fall_back or failures > self._frontier.retry_times:
-                    return b"", answer
+                    # Some hosts hang up on this one file and serve the rest.
+                    return b"", answer if answer.cause else replace(answer, text=f"robots.txt: {answer.text}")
             elif failures == 2:
                 self._run.terminal.notice(f"{lane.site}: waiting, because robots.txt cannot be read ({answer.text}).")
             if not await self._wait(lane, started, failures, f"robots.txt: {answer.text}"):

@@ -27,6 +27,7 @@ _ADVICE = {
     Cause.NAME: "Check the spelling, and your network.",
     Cause.TIMEOUT: "Check the address and your network. For a slow site, add -s DOWNLOAD_TIMEOUT=120",
     Cause.PROXY: "Check the proxy's address and password.",
+    "robots.txt": "Try again later. If you may crawl the site without its rules, add -s ROBOTSTXT_OBEY=False",
     "HTTP 401": "Give a log-in as https://user:password@host/, or cookies with -a cookies=cookies.txt",
     "HTTP 403": "The site refuses this crawler. If you may crawl it, try -a cookies=cookies.txt or -s USER_AGENT=...",
     "HTTP 404": "Check the address.",

@@ -3,7 +3,9 @@
 import calendar
 import gzip
 import itertools
+import random
 import signal
+from string import ascii_letters, digits
 from urllib.parse import parse_qsl, urlencode
 
 import pytest
@@ -127,6 +129,7 @@ def month_page(asked):
     grid = calendar.HTMLCalendar().formatmonth(year, month + 1)
     number = year * 12 + month
     footer = f"<p>Generated in 0.{number}1 s at 12:{number % 60:02}</p>"
+    footer += f"<p>Request {''.join(random.Random(number).choices(ascii_letters + digits, k=32))}</p>"
     return Answer(markup(grid + footer, [f"?month={number - 1}", f"?month={number + 1}"]))
 
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.support.databases import free_port
-from tests.support.web import Answer
+from tests.support.web import HANG_UP, Answer
 
 
 @pytest.mark.parametrize(
@@ -69,6 +69,16 @@ def test_a_bad_certificate_is_refused_with_no_fall_back_to_http(make_site, untru
     job.crawl(DOWNLOAD_VERIFY_CERTIFICATES=False)
 
     assert [row["url"] for row in job.table()] == job.saved == [site.url()]
+
+
+def test_a_host_that_hangs_up_on_robots_txt_alone_is_explained(site, job):
+    site.page("/")
+    site.answers["/robots.txt"] = HANG_UP
+
+    job.start(site.url(), RETRY_TIMES=0).ends(1, saying=["robots.txt: broken reply", "ROBOTSTXT_OBEY=False"])
+    job.crawl(ROBOTSTXT_OBEY=False)
+
+    assert job.saved == [site.url()]
 
 
 def test_a_python_that_has_no_roots_trusts_certifi_s(make_site, untrusted_tls, tmp_path, job):
