@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from sitecrawler import commands, settings
-from sitecrawler.job.records import COLUMNS
+from sitecrawler.policy.columns import COLUMNS
 from sitecrawler.policy.options import ARGUMENTS
 from sitecrawler.policy.scope import Skip
 from sitecrawler.run.memory import REMEMBERED_SETTINGS

@@ -25,18 +25,18 @@ class Command(BaseRunSpiderCommand):
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
+        from sitecrawler.config.settingcheck import check_settings
         from sitecrawler.extensions.feeds import JobFeedExporter
-        from sitecrawler.job.feedfiles import FeedFiles
-        from sitecrawler.job.folder import update_folder
         from sitecrawler.job.recipe import Recipe
+        from sitecrawler.outputs.feedcheck import check_feeds
+        from sitecrawler.outputs.feedfiles import FeedFiles
+        from sitecrawler.outputs.folder import update_folder
         from sitecrawler.policy.options import FIELD_PREFIX
-        from sitecrawler.run.feedcheck import check_feeds
         from sitecrawler.run.memory import merge_settings
-        from sitecrawler.run.settingcheck import check_settings
         from sitecrawler.run.summary import describe_counts, unmatched_fields
 
         for name in opts.spargs:
-            if name != "text" and not name.startswith(FIELD_PREFIX):
+            if name not in ("text", "select", "exclude", "encoding", "each") and not name.startswith(FIELD_PREFIX):
                 raise ArgumentError(f"export has no argument named {name}.", fix=suggest(name, ["text", "field.NAME"]))
         with open_job(self, args) as (job, terminal):
             recipe = Recipe.load(job.db)

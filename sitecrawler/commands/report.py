@@ -19,7 +19,7 @@ class Command(ScrapyCommand):
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
-        from sitecrawler.job.report.page import write_report
+        from sitecrawler.outputs.report.page import write_report
 
         notes: list[str] = []
         with open_job(self, args) as (job, terminal):

@@ -24,7 +24,7 @@ class Command(ScrapyCommand):
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
-        from sitecrawler.job.search import search
+        from sitecrawler.outputs.search import search
 
         if opts.limit < 1:
             raise ArgumentError(f"--limit cannot be {opts.limit}.", fix="Give 1 or more.")

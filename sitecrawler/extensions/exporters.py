@@ -7,7 +7,7 @@ from typing import Any
 
 from scrapy.exporters import CsvItemExporter
 
-from sitecrawler.job.spreadsheet import inert
+from sitecrawler.outputs.spreadsheet import inert
 
 
 class SpreadsheetExporter(CsvItemExporter):

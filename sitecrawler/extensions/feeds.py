@@ -14,12 +14,12 @@ from scrapy.extensions.feedexport import FeedExporter
 
 from sitecrawler.errors import UserError, cannot_write
 from sitecrawler.items import PageItem
-from sitecrawler.job.feedfiles import FeedFiles
-from sitecrawler.job.files import draft_of, seal
 from sitecrawler.job.items import Layout, Stored, replay_items, survey_items
 from sitecrawler.job.progress import Progress
 from sitecrawler.job.recipe import Recipe
-from sitecrawler.run.feedcheck import form_of, local_path
+from sitecrawler.outputs.feedcheck import form_of, local_path
+from sitecrawler.outputs.feedfiles import FeedFiles
+from sitecrawler.outputs.files import draft_of, seal
 
 
 class DraftStorage:

@@ -38,7 +38,7 @@ def refresh_target(content: str) -> str | None:
     return match[match.lastindex] if match and match.lastindex else None
 
 
-def find_links(dom: Dom, base: str, encoding: str) -> list[str]:
+def find_links(dom: Dom, base: str, encoding: str) -> dict[str, int]:
     """Each http(s) URL once, in the order of the page."""
     hrefs = [element.attrs.get("href") for element in dom.elements("a", "area")]
     hrefs += [element.attrs.get("src") for element in dom.elements("frame", "iframe")]
@@ -65,15 +65,15 @@ def find_links(dom: Dom, base: str, encoding: str) -> list[str]:
         else resolve(href, page, encoding)
         for href in distinct
     )
-    return list(dict.fromkeys(url for url in urls if url))
+    return dict.fromkeys(filter(None, urls), 0)
 
 
-def find_forwards(dom: Dom, base: str, encoding: str) -> list[str]:
+def find_forwards(dom: Dom, base: str, encoding: str) -> dict[str, int]:
     """Where a page with no links sends its reader by script, as a "redirecting in 5 seconds" page does."""
     code = [element.text() for element in dom.elements("script")]
     code += [element.attrs.get("onload") or "" for element in dom.elements("body")]
     urls = (resolve(href, base, encoding) for href in _FORWARD.findall("\n".join(code))[:10])
-    return list(dict.fromkeys(url for url in urls if url))
+    return dict.fromkeys(filter(None, urls), 0)
 
 
 def _names_a_path(href: str) -> bool:

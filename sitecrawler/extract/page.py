@@ -2,18 +2,18 @@
 
 import re
 import sys
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from w3lib.encoding import html_to_unicode
 
 from sitecrawler.extract import text as texts
 from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.links import base_url, find_forwards, find_links
 from sitecrawler.extract.scripts import find_scaffold
 from sitecrawler.policy.rendering import Scripts
-from sitecrawler.policy.replies import SHORT_PAGE
+from sitecrawler.policy.responses import SHORT_PAGE
 from sitecrawler.policy.traps import Marks, content_marks, without_volatile_parts
 from sitecrawler.policy.urls import digest, path_of, target_of
 
@@ -36,23 +36,6 @@ class UnreadableError(Exception):
     """The page is past one of the limits. The message is stored as its error."""
 
 
-@dataclass(frozen=True)
-class Extraction:
-    """What is taken from each page."""
-
-    text: str = "all"
-    fields: dict[str, str] = field(default_factory=dict)
-
-    @cached_property
-    def edition(self) -> int:
-        """Pages read under another edition must be read again."""
-        return digest(repr((self.text, sorted(self.fields.items()))))
-
-    @property
-    def extension(self) -> str | None:
-        return {"none": None, "markdown": ".md"}.get(self.text, ".txt")
-
-
 @dataclass(frozen=True, slots=True)
 class Source:
     url: str
@@ -65,7 +48,7 @@ class Source:
 class Page:
     title: str
     text: str  # in the mode that was asked for; all visible text for `none`
-    links: list[str]
+    links: dict[str, int]  # each with its `Hint`s
     fields: dict[str, list[str]]
     digest: int | None  # of the visible text, if there is any
     signature: int  # see `policy.vetting`
@@ -88,7 +71,8 @@ def unpack(data: bytes) -> bytes:
 def read_page(source: Source, extraction: Extraction) -> Page:
     url, encoding = source.url, source.encoding
     html = html_to_unicode(f"charset={encoding}", source.body)[1]
-    title, links, images, scripts = "", [], [], None
+    title, images, scripts = "", [], None
+    links: dict[str, int] = {}
     fields: dict[str, list[str]] = {name: [] for name in extraction.fields}
     if source.media_type in ("text/plain", "text/markdown"):
         text = visible = texts.plain(html).rstrip()
@@ -121,7 +105,7 @@ def read_page(source: Source, extraction: Extraction) -> Page:
         links=links,
         fields=fields,
         digest=whole if visible else None,
-        signature=_signature(url, title, visible, links) if len(visible) < SHORT_PAGE else whole,
+        signature=_signature(url, title, visible, list(links)) if len(visible) < SHORT_PAGE else whole,
         marks=content_marks(url, visible, images),
         pictures=" ".join(image.partition("?")[0][-100:] for image in images[:10]),
         scripts=scripts,

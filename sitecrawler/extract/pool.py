@@ -14,7 +14,8 @@ from queue import Empty, LifoQueue
 from typing import Any, TypeVar
 
 from sitecrawler.extract import processes
-from sitecrawler.extract.page import Extraction, UnreadableError
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import UnreadableError
 from sitecrawler.extract.processes import Process
 from sitecrawler.extract.reader import Call
 

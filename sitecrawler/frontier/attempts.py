@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
+from sitecrawler.access.failures import fetch_error_of
+from sitecrawler.access.headers import retry_after
 from sitecrawler.frontier.redirects import is_followed_in_place
 from sitecrawler.frontier.renderer import PostponedError
-from sitecrawler.frontier.replies import Reply, examine, fault_of, retry_after
+from sitecrawler.frontier.replies import Reply, examine
 from sitecrawler.frontier.task import NotRequestedError, SkippedError, Task, Visit
-from sitecrawler.policy.replies import Cause, Fault
+from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
 from sitecrawler.policy.scope import SITEMAP_DEPTH
 from sitecrawler.policy.urls import over_http
 from sitecrawler.policy.vetting import Likeness
@@ -38,7 +40,7 @@ class Attempts:
                 reply = await examine(self._run, response, may_be_sitemap=task.lease.depth in (0, SITEMAP_DEPTH))
             else:
                 assert error is not None
-                reply = Reply(fault=task.fault if isinstance(error, NotRequestedError) else fault_of(error))
+                reply = Reply(fault=task.fault if isinstance(error, NotRequestedError) else fetch_error_of(error))
         finally:
             frontier.dispatch.received(task)
         if isinstance(error, SkippedError):
@@ -49,7 +51,7 @@ class Attempts:
             visit.instead = frontier.leases.withdraw
             return None
         if reply.status == 304 and not task.lease.earlier:
-            reply.fault = Fault("HTTP 304 Not Modified")
+            reply.fault = FetchError(ErrorCode.OTHER, "HTTP 304 Not Modified")
         if not isinstance(error, NotRequestedError) and not await self._believe(task, reply):
             return None
         if reply.page and not task.is_sitemap and task.request.method == "GET":
@@ -59,7 +61,7 @@ class Attempts:
                 visit.instead = frontier.leases.send_again if frontier.stopping else frontier.leases.park
                 return None
         if reply.page and len(reply.page.packed_body) + len(reply.page.packed_text) > self._run.job.db.largest_row:
-            reply.page, reply.fault = None, Fault("larger than the database's max_allowed_packet")
+            reply.page, reply.fault = None, FetchError(ErrorCode.OTHER, "larger than the database's max_allowed_packet")
         if reply.fault and reply.fault.transient and not task.fault and self._has_retries(task):
             visit.instead = frontier.leases.retry
             return None
@@ -96,9 +98,9 @@ class Attempts:
         return task.failures < most
 
     def _falls_back_to_http(self, task: Task, reply: Reply) -> bool:
-        lease, cause = task.lease, reply.fault and reply.fault.cause
+        lease, cause = task.lease, reply.fault and reply.fault.code
         is_new_seed = not (lease.depth or lease.referrer or lease.earlier)
-        if not is_new_seed or cause not in (Cause.CONNECTION, Cause.TIMEOUT, Cause.PROXY):
+        if not is_new_seed or cause not in (ErrorCode.CONNECTION, ErrorCode.TIMEOUT, ErrorCode.PROXY):
             return False
         has_answered = any(url.startswith("https:") for url, _ in task.lane.witnesses)
         return lease.url.startswith("https:") and task.lane.site in self._run.http_fallback and not has_answered

@@ -11,13 +11,16 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
+from sitecrawler.access.failures import fetch_error_of
+from sitecrawler.access.headers import redirect_target, retry_after
 from sitecrawler.errors import UserError
 from sitecrawler.frontier.lane import Lane, Rules
-from sitecrawler.frontier.replies import Reply, examine, fault_of, redirect_target, retry_after
+from sitecrawler.frontier.replies import Reply, examine
 from sitecrawler.frontier.task import FOUND_ON, SkippedError
 from sitecrawler.policy import robots
+from sitecrawler.policy.fetcherrors import ErrorCode, FetchError, error_of_status
 from sitecrawler.policy.pace import back_off
-from sitecrawler.policy.replies import REDIRECT_STATUSES, Cause, Fault, fault_of_status
+from sitecrawler.policy.responses import REDIRECT_STATUSES
 from sitecrawler.policy.robots import Robots
 from sitecrawler.policy.scope import SITEMAP_DEPTH
 from sitecrawler.policy.urls import origin_of, path_of, site_of
@@ -62,7 +65,9 @@ class Errands:
         if lane.pace.delay and not fault and is_first:
             self._run.terminal.notice(f"{lane.site}: one request every {lane.pace.delay:g} s ({source}).")
 
-    async def _robots_body(self, lane: Lane, origin: str, found_on: str | None) -> tuple[bytes | None, Fault | None]:
+    async def _robots_body(
+        self, lane: Lane, origin: str, found_on: str | None
+    ) -> tuple[bytes | None, FetchError | None]:
         """The body is None if the host was given up on."""
         has_answered = any(origin_of(url) == origin for url, _ in lane.witnesses)
         earlier = lane.rules.get(origin)
@@ -78,25 +83,25 @@ class Errands:
             if not self._obey:
                 return b"", None
             if not answer.text.startswith("HTTP") and not has_answered:
-                hopeless = answer.cause in (Cause.TIMEOUT, Cause.CERTIFICATE) or not answer.transient
+                hopeless = answer.code in (ErrorCode.TIMEOUT, ErrorCode.CERTIFICATE) or not answer.transient
                 may_fall_back = origin.startswith("https:") and lane.site in self._run.http_fallback
                 if hopeless or may_fall_back or failures > self._frontier.retry_times:
                     # Some hosts hang up on this one file and serve the rest.
-                    return b"", answer if answer.cause else replace(answer, text=f"robots.txt: {answer.text}")
+                    return b"", answer if answer.is_unreachable else replace(answer, text=f"robots.txt: {answer.text}")
             elif failures == 2:
                 self._run.terminal.notice(f"{lane.site}: waiting, because robots.txt cannot be read ({answer.text}).")
             if not await self._wait(lane, started, failures, f"robots.txt: {answer.text}"):
                 return None, None
 
-    async def _follow(self, lane: Lane, url: str, found_on: str | None, timeout: float) -> bytes | Fault:
+    async def _follow(self, lane: Lane, url: str, found_on: str | None, timeout: float) -> bytes | FetchError:
         for _ in range(robots.MAX_REDIRECTS + 1):
             answer = await self._fetch(lane, url, found_on, timeout)
-            if isinstance(answer, Fault):
-                return answer if answer.transient or answer.cause else b""
+            if isinstance(answer, FetchError):
+                return answer if answer.transient or answer.is_unreachable else b""
             if 200 <= answer.status < 300:
                 return answer.body
             if answer.status not in REDIRECT_STATUSES:
-                fault = fault_of_status(answer.status)
+                fault = error_of_status(answer.status)
                 return fault if fault.transient else b""
             found_on, target = url, redirect_target(answer)
             # Another site is asked only for what is plainly the same file.
@@ -111,7 +116,7 @@ class Errands:
         while True:
             url, signature = lane.witnesses[0]
             answer = await self._fetch(lane, url, None, self._timeout)
-            reply = Reply(fault=answer) if isinstance(answer, Fault) else await examine(self._run, answer)
+            reply = Reply(fault=answer) if isinstance(answer, FetchError) else await examine(self._run, answer)
             likeness = reply.likeness(url)
             same_as_others = likeness.signature == (lane.outage or suspicion).signature
             if likeness.signature == signature or not (likeness.alarming or same_as_others):
@@ -150,7 +155,7 @@ class Errands:
         )
         return False
 
-    async def _fetch(self, lane: Lane, url: str, found_on: str | None, timeout: float) -> Response | Fault:
+    async def _fetch(self, lane: Lane, url: str, found_on: str | None, timeout: float) -> Response | FetchError:
         while (wait := lane.pace.ready_at() - time.monotonic()) > 0:
             await asyncio.sleep(wait)
         lane.pace.sent(time.monotonic())
@@ -159,9 +164,9 @@ class Errands:
         try:
             response = await self._frontier.crawler.engine.download_async(Request(url, NO_CALLBACK, meta=meta))
         except SkippedError:
-            return Fault("private address")
+            return FetchError(ErrorCode.OTHER, "private address")
         except Exception as error:
-            return fault_of(error)
+            return fetch_error_of(error)
         finally:
             self._frontier.dispatch.in_flight -= 1
         if (seconds := retry_after(response)) is not None:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecrawler.frontier.task import Task
+from sitecrawler.policy.fetcherrors import FetchError
 from sitecrawler.policy.pace import Pace
-from sitecrawler.policy.replies import Fault
 from sitecrawler.policy.robots import Robots
 from sitecrawler.policy.vetting import Likeness, Vetting
 
@@ -21,7 +21,7 @@ class Rules(NamedTuple):
     """What asking an origin for its robots.txt gave: rules, or the reason why it cannot be reached."""
 
     robots: Robots
-    fault: Fault | None
+    fault: FetchError | None
     expires: float
 
 

@@ -11,8 +11,8 @@ from scrapy import Request
 from sitecrawler.frontier.task import Task, Visit
 from sitecrawler.job.queue import MOST_CRASHES
 from sitecrawler.job.records import Batch, Finished
+from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
 from sitecrawler.policy.pace import back_off
-from sitecrawler.policy.replies import Fault
 from sitecrawler.policy.scope import SITEMAP_DEPTH, Skip
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Leases:
         task.request = frontier.codec.decode(task.lease.url, task.lease.key, task.lease.request)
         task.pages_only = not frontier.spider.wants_any_body(task.request)
         if task.lease.crashes >= MOST_CRASHES:
-            task.fault = Fault("the crawler died each time that it fetched this page")
+            task.fault = FetchError(ErrorCode.OTHER, "the crawler died each time that it fetched this page")
         if task.lane.host in frontier.lanes.abandoned:
             self.send_again(task)
         else:

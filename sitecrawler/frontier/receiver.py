@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator
 from copy import deepcopy
+from functools import partial
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,15 @@ from sitecrawler.frontier.replies import Reply
 from sitecrawler.frontier.results import item_of, result_of
 from sitecrawler.frontier.task import NotRequestedError, Task, Visit, begin_visit
 from sitecrawler.items import PageItem
-from sitecrawler.policy.replies import GONE_STATUSES, Outcome
+from sitecrawler.policy.metakeys import WANTS_BODY
+from sitecrawler.policy.responses import (
+    GONE_STATUSES,
+    REDIRECT_STATUSES,
+    Outcome,
+    is_page_type,
+    may_hold_sitemap,
+    media_type,
+)
 from sitecrawler.policy.scope import SITEMAP_DEPTH, UNLINKED
 from sitecrawler.policy.urls import referer_header
 
@@ -47,6 +56,7 @@ class Receiver:
         own, lease = task.request, task.lease
         meta = {**own.meta, **self._frontier.dispatch.fetch_meta(task.lane), "depth": lease.depth % UNLINKED}
         meta |= {keys.TASK: task, keys.FOUND_ON: lease.referrer}
+        meta[WANTS_BODY] = partial(_wants_body, task)
         request = Request(
             own.url, self._callback, own.method, own.headers, own.body, own.cookies, meta, errback=self._errback
         )
@@ -162,3 +172,17 @@ def _restore(sent: Request, own: Request) -> None:
     for name in (keys.TASK, keys.FOUND_ON, "dont_retry", "dont_redirect", "download_timeout"):
         if name not in own.meta:
             sent.meta.pop(name, None)
+
+
+def _wants_body(task: Task, status: int, headers: Any) -> bool:
+    if not task.pages_only:
+        return True
+    if status in REDIRECT_STATUSES:
+        return False  # it is often cut short or wrongly compressed, since no browser reads it
+    if task.is_sitemap or not 200 <= status < 300:
+        return True
+    media = media_type(headers.get("Content-Type", ""))
+    is_download = headers.get("Content-Disposition", "").lower().startswith("attachment")
+    return (is_page_type(media) and not is_download) or (
+        task.lease.depth == 0 and may_hold_sitemap(media, task.lease.url)
+    )

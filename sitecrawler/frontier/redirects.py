@@ -2,10 +2,11 @@
 
 from scrapy import Request
 
-from sitecrawler.frontier.replies import Reply, header
+from sitecrawler.access.headers import header
+from sitecrawler.frontier.replies import Reply
 from sitecrawler.frontier.task import Task, new_meta
 from sitecrawler.job.results import LOOP_ERROR
-from sitecrawler.policy.replies import Fault
+from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
 from sitecrawler.policy.urls import origin_of, url_key
 
 _HOPS = "redirect_times"
@@ -20,14 +21,14 @@ def is_followed_in_place(task: Task, reply: Reply, most_hops: int) -> bool:
     target, own = reply.redirect, task.request
     assert target is not None and reply.response is not None
     if own.meta.get(_HOPS, 0) >= most_hops:
-        reply.redirect, reply.fault = None, Fault("too many redirects")
+        reply.redirect, reply.fault = None, FetchError(ErrorCode.OTHER, "too many redirects")
     elif url_key(target) == url_key(task.lease.url) and own.method == "GET":
         changes_something = target != own.url or reply.rendered or header(reply.response, "Set-Cookie")
         if changes_something and task.bounces < _MOST_BOUNCES:
             task.bounces += 1
             task.request = own.replace(url=target)
             return True
-        reply.redirect, reply.fault = None, Fault(LOOP_ERROR)
+        reply.redirect, reply.fault = None, FetchError(ErrorCode.OTHER, LOOP_ERROR)
     return False
 
 

@@ -10,14 +10,15 @@ from scrapy.http import HtmlResponse, TextResponse
 
 from sitecrawler.browser import installing
 from sitecrawler.browser.browser import Browser
+from sitecrawler.browser.documents import document_of, forbids_scripts, keep_cookies
 from sitecrawler.browser.values import Actions, DataError, NoBrowserError, RenderError, Rendering
 from sitecrawler.errors import UserError
 from sitecrawler.extract.page import Page
-from sitecrawler.frontier.documents import document_of, forbids_scripts, keep_cookies
 from sitecrawler.frontier.replies import Reply, examine
 from sitecrawler.frontier.task import Task
+from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
 from sitecrawler.policy.rendering import Plan, pattern_of, shows_more
-from sitecrawler.policy.replies import Fault, names_a_file
+from sitecrawler.policy.responses import names_a_file
 from sitecrawler.policy.urls import resolve
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ class Renderer:
         try:
             rendering = await work
         except RenderError as error:
-            fault = Fault(str(error), transient=isinstance(error, DataError), final_for_this_run=True)
+            fault = FetchError(ErrorCode.OTHER, str(error), transient=isinstance(error, DataError), retry_next_run=True)
             return Reply(response, static.media_type, fault), False
         except asyncio.CancelledError:
             raise PostponedError from None
@@ -103,12 +104,14 @@ class Renderer:
         if target and not names_a_file(target):
             return Reply(response, static.media_type, redirect=target, rendered=True), True
         if 0 < self._run.settings.getint("DOWNLOAD_MAXSIZE") < len(rendering.html):
-            return Reply(response, static.media_type, Fault("larger than DOWNLOAD_MAXSIZE")), False
+            return Reply(
+                response, static.media_type, FetchError(ErrorCode.OTHER, "larger than DOWNLOAD_MAXSIZE")
+            ), False
         shown = response.replace(cls=HtmlResponse, body=rendering.html, encoding="utf-8", flags=["playwright"])
         reply = await examine(self._run, shown)
         reply.rendered = True
         if reply.page and target:
-            reply.page.links.append(target)
+            reply.page.links[target] = 0
         return reply, rendering.complete
 
     async def _in_browser(self, task: Task, response: TextResponse, *, needed: bool) -> Rendering:

@@ -6,14 +6,16 @@ from typing import Any
 from itemadapter import ItemAdapter
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
-from sitecrawler.extract.page import Extraction, Page
+from sitecrawler.access.headers import header
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import Page
 from sitecrawler.extract.text import fold
-from sitecrawler.frontier.replies import Reply, header
+from sitecrawler.frontier.replies import Reply
 from sitecrawler.frontier.task import Task, Visit
 from sitecrawler.job.records import Body, Result
 from sitecrawler.policy.filenames import text_file_name
 from sitecrawler.policy.rendering import pattern_of
-from sitecrawler.policy.replies import Outcome
+from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.scope import clicks
 
 
@@ -33,13 +35,13 @@ def result_of(task: Task, reply: Reply, extraction: Extraction) -> Result:
     result.edits = "false"  # dropped, until the item has passed the pipelines
     if fault:
         result.outcome, result.error = Outcome.FAILED, fold(fault.text)
-        result.transient = fault.transient or fault.final_for_this_run
+        result.transient = fault.transient or fault.retry_next_run
     elif reply.redirect:
         result.outcome, result.redirect_to = Outcome.REDIRECT, reply.redirect
     elif page and response is not None:
         result.outcome, result.title, result.digest = Outcome.SAVED, page.title, page.digest
         result.etag, result.modified = (fold(header(response, name)) or None for name in ("ETag", "Last-Modified"))
-        result.edition, result.fields = extraction.edition, json.dumps(page.fields) if page.fields else None
+        result.edition, result.fields = extraction.extraction_hash, json.dumps(page.fields) if page.fields else None
         result.body = Body(response.encoding, page.packed_body, page.packed_text)  # type: ignore[attr-defined]
         if page.scripts and not reply.rendered:
             result.pattern = pattern_of(lease.url)

@@ -15,8 +15,9 @@ from scrapy.http import Response
 from sitecrawler.extract.page import Page
 from sitecrawler.items import PageItem
 from sitecrawler.job.records import Lease, Result
+from sitecrawler.policy.fetcherrors import FetchError
 from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.replies import Fault, names_a_file
+from sitecrawler.policy.responses import names_a_file
 from sitecrawler.policy.scope import SITEMAP_DEPTH, Skip
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ class Task:
     pages_only: bool = True  # no callback of the user's wants the body of a file
     rewritten: Request | None = None  # what a downloader middleware wants sent in its place
     sent: Request | None = None  # while the downloader has it
-    fault: Fault | None = None  # known without asking the host
+    fault: FetchError | None = None  # known without asking the host
     missed: int = 0  # rounds in which the downloader did not have `sent`
     order: int = 0  # of its last reply, among its host's
     sends: int = 0

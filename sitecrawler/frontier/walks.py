@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from sitecrawler.frontier.replies import Reply
 from sitecrawler.frontier.task import Task
+from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
 from sitecrawler.policy.misses import Misses, keeps_id, says_not_found
-from sitecrawler.policy.replies import Fault
 from sitecrawler.policy.seeds import Walk
 from sitecrawler.policy.urls import digest, target_of
 
@@ -61,7 +61,7 @@ class Walks:
         if page is None:
             return reply.fault is None
         if says_not_found(page.title, page.text):
-            reply.page, reply.fault = None, Fault("the page says that there is no such ID")
+            reply.page, reply.fault = None, FetchError(ErrorCode.OTHER, "the page says that there is no such ID")
             return False
         return misses.is_new_page(number, f"{page.title}\n{page.text}", page.pictures)
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, bindparam, select, update
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Found, unpack_keys
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.policy.replies import Outcome
+from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.scope import SITEMAP_DEPTH, Skip
 
 Judge = Callable[[str, int], Skip | None]

@@ -10,7 +10,7 @@ from sqlalchemy import Select, or_, select
 from sitecrawler.extract.page import unpack
 from sitecrawler.job.database import Database
 from sitecrawler.job.progress import Progress
-from sitecrawler.job.records import COLUMNS
+from sitecrawler.policy.columns import COLUMNS
 from sitecrawler.policy.scope import clicks
 
 

@@ -6,13 +6,8 @@ from struct import pack, unpack
 from typing import Any, NamedTuple
 
 from sitecrawler.policy.rendering import Verdict
-from sitecrawler.policy.replies import Outcome
+from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.scope import Skip
-
-COLUMNS = (
-    *("url", "outcome", "status", "depth", "referrer", "title", "content_type", "text_file", "rendered"),
-    *("redirect_to", "duplicate_of", "error", "fetched_at"),
-)
 
 
 def timestamp() -> str:

@@ -8,7 +8,7 @@ from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.graph import Judge
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.policy.replies import Outcome
+from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.scope import Skip
 
 

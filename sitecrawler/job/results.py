@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 from sitecrawler.job.database import Database
 from sitecrawler.job.records import Finished, Result, pack_keys, unpack_keys
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.policy.replies import Outcome
+from sitecrawler.policy.responses import Outcome
 
 LOOP_ERROR = "redirect loop"
 

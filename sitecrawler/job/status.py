@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, func, select
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.items import described
 from sitecrawler.job.schema import State
-from sitecrawler.policy.replies import Outcome
+from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.scope import SITEMAP_DEPTH, clicks
 from sitecrawler.policy.urls import url_key
 

@@ -6,9 +6,9 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.frontier.replies import fault_of
-from sitecrawler.policy.replies import Cause
-from sitecrawler.run.access import Access
+from sitecrawler.access.access import Access
+from sitecrawler.access.failures import fetch_error_of
+from sitecrawler.policy.fetcherrors import ErrorCode
 
 _PROXY = "sitecrawler_proxy"
 _LOGIN = "sitecrawler_login"
@@ -43,8 +43,8 @@ class AccessMiddleware:
         proxy = self._take_off(request)
         if proxy is None:
             return None
-        fault = fault_of(exception)
-        if fault.cause is Cause.PROXY:
+        fault = fetch_error_of(exception)
+        if fault.code is ErrorCode.PROXY:
             return self._through_another(request, proxy)
         if fault.transient:
             self._access.rest(proxy)  # it may be the host's fault, so the page's retries decide

@@ -5,15 +5,14 @@ import os
 from functools import partial
 from typing import Any
 
-from aiohttp import ClientRequest, ClientResponse
+from aiohttp import ClientRequest
 from scrapy import Request
 from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.frontier.task import TASK
-from sitecrawler.middlewares.heads import LONGEST_HEAD, TolerantProtocol
-from sitecrawler.policy.replies import REDIRECT_STATUSES, is_page_type, may_hold_sitemap, media_type
+from sitecrawler.middlewares.lenienthttp import LONGEST_HEAD, TolerantProtocol
+from sitecrawler.policy.metakeys import WANTS_BODY
 
 
 class _ClientRequest(ClientRequest):
@@ -41,22 +40,10 @@ class PageDownloadHandler(AiohttpDownloadHandler):
 
     # The `headers_received` signal comes too late: a large file has already failed on DOWNLOAD_MAXSIZE.
     async def _read_response(self, response: Any, request: Request) -> Response:
-        if _wants_body(request, response):
+        wants_body = request.meta.get(WANTS_BODY)
+        if wants_body is None or wants_body(response.status, response.headers):
             return await super()._read_response(response, request)
         headers = self._extract_headers(response)
         headers.pop("Content-Encoding", None)
         parts: Any = self._build_base_response_args(response, request, headers)
         return Response(**parts, flags=["download_stopped"])
-
-
-def _wants_body(request: Request, response: ClientResponse) -> bool:
-    task = request.meta.get(TASK)
-    if task is None or not task.pages_only:
-        return True
-    if response.status in REDIRECT_STATUSES:
-        return False  # it is often cut short or wrongly compressed, since no browser reads it
-    if task.is_sitemap or not 200 <= response.status < 300:
-        return True
-    media = media_type(response.headers.get("Content-Type", ""))
-    is_download = response.headers.get("Content-Disposition", "").lower().startswith("attachment")
-    return (is_page_type(media) and not is_download) or (task.lease.depth == 0 and may_hold_sitemap(media, request.url))

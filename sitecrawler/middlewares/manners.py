@@ -3,8 +3,8 @@
 from scrapy import Request
 from scrapy.http import Response
 
+from sitecrawler.access.headers import retry_after
 from sitecrawler.frontier.component import FrontierComponent
-from sitecrawler.frontier.replies import retry_after
 from sitecrawler.frontier.task import TASK, NotRequestedError
 
 

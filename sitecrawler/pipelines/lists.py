@@ -1,7 +1,7 @@
 """Bringing the job folder up to date when the crawl stops."""
 
 from sitecrawler.frontier.component import FrontierComponent
-from sitecrawler.job.folder import update_folder
+from sitecrawler.outputs.folder import update_folder
 from sitecrawler.pipelines.text import TextFilePipeline
 
 

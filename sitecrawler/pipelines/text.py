@@ -10,7 +10,7 @@ from sitecrawler.extract.page import pack
 from sitecrawler.frontier.component import FrontierComponent
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.task import current_visit
-from sitecrawler.job.pagefiles import write_text_files
+from sitecrawler.outputs.pagefiles import write_text_files
 
 _FILES_PER_CALL = 32
 _LONGEST_WAIT = 0.1

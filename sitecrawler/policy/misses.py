@@ -3,7 +3,7 @@
 import re
 
 from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.replies import SHORT_PAGE
+from sitecrawler.policy.responses import SHORT_PAGE
 from sitecrawler.policy.traps import without_volatile_parts
 from sitecrawler.policy.urls import digest, path_of
 

@@ -9,10 +9,9 @@ from sitecrawler.errors import ArgumentError, suggest
 FIELD_PREFIX = "field."
 REMEMBERED = (
     *("scope", "allow", "deny", "follow", "sitemap", "max_misses", "traps"),
-    *("render", "wait_for", "click", "scroll", "text"),
+    *("render", "wait_for", "click", "scroll", "text", "select", "exclude", "encoding", "each"),
 )
 ARGUMENTS = ("seed", "seeds", *REMEMBERED, "proxy", "cookies", "refresh", "retry")
-TEXT_MODES = ("all", "main", "markdown", "none")
 
 _SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
 

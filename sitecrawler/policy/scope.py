@@ -1,21 +1,18 @@
 """Which links are followed, and why the others are not."""
 
-import re
 from collections.abc import Iterable
 from enum import StrEnum
 from urllib.parse import unquote
 
+from sitecrawler.policy.actions import is_action
 from sitecrawler.policy.options import Options
 from sitecrawler.policy.traps import repeats_itself
-from sitecrawler.policy.urls import hostname_of, is_under, normalise, path_of, site_of, target_of
+from sitecrawler.policy.urls import hostname_of, is_under, normalise, path_of, site_of
 
 # Pages that only a sitemap lists start at this depth. They sort after every linked page, and a link
 # that turns up later lowers their depth like any shorter path.
 UNLINKED = 1_000_000_000
 SITEMAP_DEPTH = UNLINKED - 1
-
-_LOG_OUT = re.compile(r"(?<![a-z])(?:log|sign)[-_]?(?:out|off)(?![a-z])|abmelden|deconnexion|退出|注销|登出", re.I)
-_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 
 
 class Skip(StrEnum):
@@ -94,7 +91,7 @@ class Scope:
 
     def _is_filtered(self, url: str) -> bool:
         allow, deny = self._options.allow, self._options.deny
-        if self._logged_in and _LOG_OUT.search(_CAMEL_CASE.sub("_", unquote(target_of(url)))):
+        if self._logged_in and is_action(url):
             return True
         if allow and not (allow.search(url) or allow.search(unquote(url))):
             return True

@@ -10,14 +10,14 @@ from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
+from sitecrawler.access.access import Access
 from sitecrawler.errors import ArgumentError, UserError
-from sitecrawler.job.files import found_from, relative_to
 from sitecrawler.job.job import Server
 from sitecrawler.job.recipe import Recipe
+from sitecrawler.outputs.feedcheck import is_plain_path
+from sitecrawler.outputs.files import found_from, relative_to
 from sitecrawler.policy.seeds import Seed
 from sitecrawler.policy.urls import normalise, site_of
-from sitecrawler.run.access import Access
-from sitecrawler.run.feedcheck import is_plain_path
 
 REMEMBERED_SETTINGS = (
     *("DEPTH_LIMIT", "DOWNLOAD_DELAY", "DOWNLOAD_DELAY_JITTER", "CONCURRENT_REQUESTS"),

@@ -6,22 +6,22 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
+from sitecrawler.access.access import Access
+from sitecrawler.access.userfiles import read_seeds
+from sitecrawler.config.settingcheck import check_settings
 from sitecrawler.errors import ArgumentError, UserError
 from sitecrawler.extract.fields import check_css
 from sitecrawler.extract.pool import ReaderPool
-from sitecrawler.job.feedfiles import FeedFiles
 from sitecrawler.job.job import Job
 from sitecrawler.job.progress import AbandonedError
 from sitecrawler.job.recipe import Recipe
+from sitecrawler.outputs.feedcheck import check_feeds
+from sitecrawler.outputs.feedfiles import FeedFiles
 from sitecrawler.policy.options import FIELD_PREFIX, REMEMBERED, parse_options
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.seeds import parse_seed
 from sitecrawler.policy.urls import site_of
 from sitecrawler.run import memory
-from sitecrawler.run.access import Access
-from sitecrawler.run.feedcheck import check_feeds
-from sitecrawler.run.settingcheck import check_settings
-from sitecrawler.run.userfiles import read_seeds
 from sitecrawler.terminal import Terminal
 
 _MOST_READERS = 4

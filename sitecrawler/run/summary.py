@@ -7,7 +7,6 @@ from sitecrawler.job import status
 from sitecrawler.job.items import survey_items
 from sitecrawler.job.job import Job
 from sitecrawler.job.status import Story
-from sitecrawler.policy.replies import Cause
 from sitecrawler.policy.scope import Skip
 from sitecrawler.run.run import Run
 from sitecrawler.terminal import command_line
@@ -22,11 +21,11 @@ _SKIPS: dict[str | None, str] = {
     Skip.TOO_LONG: "it is longer than URLLENGTH_LIMIT",
 }
 _ADVICE = {
-    Cause.CERTIFICATE: "If you trust this site anyway, add -s DOWNLOAD_VERIFY_CERTIFICATES=False",
-    Cause.CONNECTION: "Check the address, its port and its scheme, and that the site is up.",
-    Cause.NAME: "Check the spelling, and your network.",
-    Cause.TIMEOUT: "Check the address and your network. For a slow site, add -s DOWNLOAD_TIMEOUT=120",
-    Cause.PROXY: "Check the proxy's address and password.",
+    "bad certificate": "If you trust this site anyway, add -s DOWNLOAD_VERIFY_CERTIFICATES=False",
+    "cannot connect": "Check the address, its port and its scheme, and that the site is up.",
+    "host name not found": "Check the spelling, and your network.",
+    "timed out": "Check the address and your network. For a slow site, add -s DOWNLOAD_TIMEOUT=120",
+    "proxy failed": "Check the proxy's address and password.",
     "robots.txt": "Try again later. If you may crawl the site without its rules, add -s ROBOTSTXT_OBEY=False",
     "HTTP 401": "Give a log-in as https://user:password@host/, or cookies with -a cookies=cookies.txt",
     "HTTP 403": "The site refuses this crawler. If you may crawl it, try -a cookies=cookies.txt or -s USER_AGENT=...",

@@ -7,7 +7,8 @@ from scrapy.http import TextResponse
 from scrapy.link import Link
 from scrapy.linkextractors import LinkExtractor
 
-from sitecrawler.extract.page import Extraction, Source, read_page
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import Source, read_page
 from sitecrawler.frontier.task import current_visit
 
 
@@ -37,9 +38,10 @@ class SiteLinkExtractor(LinkExtractor):
     def extract_links(self, response: TextResponse) -> list[Link]:
         visit = current_visit()
         if visit is None or visit.page is None:
-            urls = read_page(Source(response.url, response.body, response.encoding, "text/html"), Extraction()).links
+            page = read_page(Source(response.url, response.body, response.encoding, "text/html"), Extraction())
+            urls = list(page.links)
         else:
-            urls = visit.page.links
+            urls = list(visit.page.links)
         if self._is_selective:
             urls = [url for url in urls if self.matches(url)]
         return [ResolvedLink(url) for url in (visit.unknown(urls) if visit else urls)]

@@ -11,6 +11,7 @@ from scrapy.settings import BaseSettings
 from scrapy.spiders import CrawlSpider, Rule
 
 from sitecrawler import settings as defaults
+from sitecrawler.access.access import Access
 from sitecrawler.errors import ArgumentError, suggest
 from sitecrawler.frontier.dupefilter import job_key
 from sitecrawler.frontier.frontier import Frontier
@@ -19,7 +20,6 @@ from sitecrawler.job.status import answered
 from sitecrawler.policy.options import ARGUMENTS, FIELD_PREFIX
 from sitecrawler.policy.scope import SITEMAP_DEPTH
 from sitecrawler.policy.urls import origin_of, over_http, site_of
-from sitecrawler.run.access import Access
 from sitecrawler.run.run import Run
 from sitecrawler.spiders.links import ResolvedLink, SiteLinkExtractor
 

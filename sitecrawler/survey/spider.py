@@ -9,20 +9,23 @@ from scrapy.http import Response, TextResponse
 from scrapy.settings import BaseSettings
 
 from sitecrawler import settings as defaults
+from sitecrawler.access.access import Access
+from sitecrawler.access.failures import fetch_error_of
+from sitecrawler.access.headers import header, redirect_target
 from sitecrawler.browser.browser import Browser
+from sitecrawler.browser.documents import document_of
 from sitecrawler.browser.values import Actions, NoBrowserError, RenderError
-from sitecrawler.extract.page import Extraction, Page, Source, UnreadableError, read_page
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderPool, time_limit
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
-from sitecrawler.frontier.documents import document_of
-from sitecrawler.frontier.replies import fault_of, header, redirect_target
 from sitecrawler.policy import robots
+from sitecrawler.policy.fetcherrors import ErrorCode, FetchError, error_of_status
 from sitecrawler.policy.rendering import shows_more
-from sitecrawler.policy.replies import REDIRECT_STATUSES, Cause, Fault, fault_of_status, media_type
+from sitecrawler.policy.responses import REDIRECT_STATUSES, media_type
 from sitecrawler.policy.robots import Robots
 from sitecrawler.policy.seeds import Seed
 from sitecrawler.policy.urls import hostname_of, origin_of, over_http, site_of
-from sitecrawler.run.access import Access
 from sitecrawler.survey.registration import look_up_registration
 from sitecrawler.survey.technologies import technologies_of
 from sitecrawler.survey.wording import Part
@@ -61,14 +64,21 @@ class SurveySpider(Spider):
         self._agent = self.settings.get("ROBOTSTXT_USER_AGENT") or self.settings["USER_AGENT"]
         url, findings = self.seed.url, self.findings
         answer = await self._get(origin_of(url) + "/robots.txt")
-        if isinstance(answer, Fault) and self.seed.may_use_http and answer.cause not in (None, Cause.CERTIFICATE):
+        if (
+            isinstance(answer, FetchError)
+            and self.seed.may_use_http
+            and answer.is_unreachable
+            and answer.code is not ErrorCode.CERTIFICATE
+        ):
             url = over_http(url)
             answer = await self._get(origin_of(url) + "/robots.txt")
         rules, findings["robots"] = self._robots(answer, url)
-        unreachable = answer if isinstance(answer, Fault) and answer.cause else None
+        unreachable = answer if isinstance(answer, FetchError) and answer.is_unreachable else None
         findings["url"] = url
         try:
-            response = unreachable or (await self._get(url) if rules.allows(url) else Fault("robots.txt forbids it"))
+            response = unreachable or (
+                await self._get(url) if rules.allows(url) else FetchError(ErrorCode.ROBOTS, "robots.txt forbids it")
+            )
             page, findings["page"] = await self._page(response)
             findings["technologies"] = technologies_of(response) if isinstance(response, Response) else []
             findings["browser"] = await self._needs_browser(response, page)
@@ -81,24 +91,24 @@ class SurveySpider(Spider):
         return
         yield  # Scrapy wants a generator
 
-    async def _get(self, url: str) -> Response | Fault:
+    async def _get(self, url: str) -> Response | FetchError:
         """Follows redirects within the site."""
         for _ in range(robots.MAX_REDIRECTS):
             try:
                 response = await self.crawler.engine.download_async(Request(url, meta={"verbatim_url": True}))
             except Exception as error:
-                return fault_of(error)
+                return fetch_error_of(error)
             target = redirect_target(response) if response.status in REDIRECT_STATUSES else None
             if target is None:
-                return response if 200 <= response.status < 300 else fault_of_status(response.status)
+                return response if 200 <= response.status < 300 else error_of_status(response.status)
             if site_of(target) != site_of(url):
-                return Fault(f"it redirects to another site, {target}")
+                return FetchError(ErrorCode.REDIRECT, f"it redirects to another site, {target}")
             url = target
-        return Fault("too many redirects")
+        return FetchError(ErrorCode.REDIRECT, "too many redirects")
 
-    def _robots(self, answer: Response | Fault, url: str) -> tuple[Robots, Part]:
-        if isinstance(answer, Fault):
-            failed = answer.transient or answer.cause
+    def _robots(self, answer: Response | FetchError, url: str) -> tuple[Robots, Part]:
+        if isinstance(answer, FetchError):
+            failed = answer.transient or answer.is_unreachable
             return Robots(b"", self._agent), {"error": answer.text} if failed else {"found": False, "allowed": True}
         rules = Robots(answer.body, self._agent)
         return rules, {
@@ -108,8 +118,8 @@ class SurveySpider(Spider):
             "delay": rules.delay,
         }
 
-    async def _page(self, response: Response | Fault) -> tuple[Page | None, Part]:
-        if isinstance(response, Fault):
+    async def _page(self, response: Response | FetchError) -> tuple[Page | None, Part]:
+        if isinstance(response, FetchError):
             return None, {"error": response.text}
         media = media_type(header(response, "Content-Type"))
         part = {"url": response.url, "status": response.status, "content_type": media}
@@ -124,7 +134,7 @@ class SurveySpider(Spider):
         seconds = time_limit(len(response.body), extraction)
         return await self._readers.call(seconds, read_page, source, extraction)
 
-    async def _needs_browser(self, response: Response | Fault, page: Page | None) -> Part:
+    async def _needs_browser(self, response: Response | FetchError, page: Page | None) -> Part:
         if page is None or not isinstance(response, TextResponse):
             return {"error": "there is no page to judge by"}
         if page.scripts is None or page.scripts.shell:
@@ -148,10 +158,14 @@ class SurveySpider(Spider):
         while position < min(len(known), MOST_SITEMAPS):
             sitemap = known[position]
             position += 1
-            response = await self._get(sitemap) if site_of(sitemap) == site_of(url) else Fault("on another site")
+            response = (
+                await self._get(sitemap)
+                if site_of(sitemap) == site_of(url)
+                else FetchError(ErrorCode.OTHER, "on another site")
+            )
             try:
-                if isinstance(response, Fault) or not is_sitemap(response.body, ""):
-                    raise UnreadableError(response.text if isinstance(response, Fault) else "not a sitemap")
+                if isinstance(response, FetchError) or not is_sitemap(response.body, ""):
+                    raise UnreadableError(response.text if isinstance(response, FetchError) else "not a sitemap")
                 listed = await self._readers.call(30, read_sitemap, sitemap, response.body)
             except UnreadableError as error:
                 if sitemap in rules.text or (position > 1 and not sitemap.endswith("/sitemap.xml")):

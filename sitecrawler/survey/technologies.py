@@ -7,8 +7,8 @@ import re
 
 from scrapy.http import Response, TextResponse
 
+from sitecrawler.access.headers import header
 from sitecrawler.extract.text import fold
-from sitecrawler.frontier.replies import header
 
 _SELF_DESCRIPTIONS = ("Server", "X-Powered-By", "X-Generator")
 _GENERATOR = re.compile(r"<meta\b(?=[^>]{0,300}name=[\"']?generator)[^>]{0,300}?content=[\"']([^\"']{1,80})", re.I)

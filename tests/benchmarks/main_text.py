@@ -9,7 +9,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from sitecrawler.extract.page import Extraction, Source, read_page
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import Source, read_page
 
 
 def four_grams(text):

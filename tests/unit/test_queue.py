@@ -12,7 +12,7 @@ from sitecrawler.job.job import Job, Server
 from sitecrawler.job.queue import LeaseLostError, Queue
 from sitecrawler.job.records import Batch, Body, Finished, Found, Result
 from sitecrawler.job.status import count_results, count_skipped, story_of
-from sitecrawler.policy.replies import Outcome
+from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.scope import Skip
 from sitecrawler.policy.urls import url_key
 

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.extract.page import Extraction, Source, UnreadableError, read_page
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import Source, UnreadableError, read_page
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
 from sitecrawler.policy.pace import retry_after
 from sitecrawler.policy.robots import Robots
@@ -48,8 +49,8 @@ def test_links_come_from_anchors_maps_frames_and_refresh():
         '<base href="/b/"><meta http-equiv="Refresh" content="5; URL=\'r\'"><a href="a#x">1</a><a href="a#y">2</a>'
         '<a href="http://[">3</a><a href="?q">4</a><map><area href="m"></map><iframe src="i"></iframe><img src="no">'
     )
-    assert page.links == [f"http://site.test/b/{name}" for name in ("a", "?q", "m", "i", "r")]
-    assert read('<frameset><frame src="f"></frameset>').links == ["http://site.test/dir/f"]
+    assert list(page.links) == [f"http://site.test/b/{name}" for name in ("a", "?q", "m", "i", "r")]
+    assert list(read('<frameset><frame src="f"></frameset>').links) == ["http://site.test/dir/f"]
 
 
 @pytest.mark.parametrize(
@@ -63,13 +64,13 @@ def test_links_come_from_anchors_maps_frames_and_refresh():
     ],
 )
 def test_a_page_with_no_links_leads_where_its_script_forwards(html, targets):
-    assert read(html).links == [f"http://site.test{target}" for target in targets]
+    assert list(read(html).links) == [f"http://site.test{target}" for target in targets]
 
 
 def test_only_docsify_s_route_ids_are_headings():
     anchors = '<a href="#/a?id=x">1</a><a href="#/a?id=y">2</a>'
-    assert read(anchors).links == [f"{URL}#/a?id=x", f"{URL}#/a?id=y"]
-    assert read(anchors + '<script src="docsify.min.js"></script>').links == [f"{URL}#/a"]
+    assert list(read(anchors).links) == [f"{URL}#/a?id=x", f"{URL}#/a?id=y"]
+    assert list(read(anchors + '<script src="docsify.min.js"></script>').links) == [f"{URL}#/a"]
 
 
 def test_an_empty_script_element_does_not_swallow_an_xhtml_page():

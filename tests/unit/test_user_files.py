@@ -2,10 +2,10 @@
 
 import pytest
 
+from sitecrawler.access.access import Access
+from sitecrawler.access.userfiles import read_cookies, read_proxies, read_seeds
 from sitecrawler.errors import ArgumentError
 from sitecrawler.policy.seeds import parse_seed
-from sitecrawler.run.access import Access
-from sitecrawler.run.userfiles import read_cookies, read_proxies, read_seeds
 
 SAVED = {
     "plain": lambda text: text.encode(),

@@ -11,9 +11,9 @@ from scrapy.utils.conf import feed_complete_default_values_from_settings
 from w3lib.url import file_uri_to_path
 
 from sitecrawler.errors import ArgumentError
-from sitecrawler.job.feedfiles import FeedFiles, FeedForm
 from sitecrawler.job.job import DATABASE_FILE, DERIVED_FILES
-from sitecrawler.job.records import COLUMNS
+from sitecrawler.outputs.feedfiles import FeedFiles, FeedForm
+from sitecrawler.policy.columns import COLUMNS
 
 
 def is_plain_path(uri: str) -> bool:

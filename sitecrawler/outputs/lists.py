@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 
 from sqlalchemy import case, select
 
-from sitecrawler.job.files import replacing
 from sitecrawler.job.job import Job
 from sitecrawler.job.progress import Progress
 from sitecrawler.job.schema import State
-from sitecrawler.policy.replies import Outcome
+from sitecrawler.outputs.files import replacing
+from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.scope import SITEMAP_DEPTH
 
 

@@ -8,10 +8,10 @@ from http.cookiejar import Cookie
 from typing import TYPE_CHECKING, cast
 from urllib.request import getproxies, proxy_bypass
 
+from sitecrawler.access.cookies import BoundedJar
+from sitecrawler.access.userfiles import read_cookies, read_proxies
 from sitecrawler.policy.seeds import Seed
 from sitecrawler.policy.urls import hostname_of, is_under, site_of
-from sitecrawler.run.cookies import BoundedJar
-from sitecrawler.run.userfiles import read_cookies, read_proxies
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware

@@ -12,12 +12,12 @@ from markupsafe import Markup
 
 from sitecrawler.job import status
 from sitecrawler.job.database import chunks
-from sitecrawler.job.files import replacing
 from sitecrawler.job.job import Job
 from sitecrawler.job.progress import Progress
 from sitecrawler.job.recipe import Recipe
 from sitecrawler.job.records import timestamp
-from sitecrawler.job.report.tables import Table, charts, tables
+from sitecrawler.outputs.files import replacing
+from sitecrawler.outputs.report.tables import Table, charts, tables
 from sitecrawler.policy.urls import readable
 
 REPORT_FILE = "report.html"

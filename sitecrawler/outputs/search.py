@@ -11,7 +11,7 @@ from sitecrawler.extract import words
 from sitecrawler.extract.page import unpack
 from sitecrawler.job.job import Job
 from sitecrawler.job.progress import Progress
-from sitecrawler.policy.replies import Outcome
+from sitecrawler.policy.responses import Outcome
 
 INDEX_FILE = "search.sqlite"
 

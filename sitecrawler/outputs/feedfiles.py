@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from sitecrawler.errors import ArgumentError, cannot_write
-from sitecrawler.job.files import beside, draft_of, found_from, put_in_place, relative_to, seal
 from sitecrawler.job.job import Job
+from sitecrawler.outputs.files import beside, draft_of, found_from, put_in_place, relative_to, seal
 from sitecrawler.policy.urls import digest
 
 _CHUNK = 1 << 20

@@ -11,7 +11,7 @@ from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.items import described
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import State
-from sitecrawler.policy.replies import Outcome
+from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.scope import SITEMAP_DEPTH, clicks
 from sitecrawler.policy.urls import path_of, readable, site_of
 
@@ -173,7 +173,7 @@ def _broken_links(db: Database) -> Rows:
         if last.error and first.url_key not in broken:
             broken[first.url_key] = (first.url, f"{last.error} at {hops[-1]}")
             behind[first.url_key] = last.url_key
-    pages = select(urls.c.url, results.c.title, results.c.links).where(joined, results.c.edition.is_not(None))
+    pages = select(urls.c.url, results.c.title, results.c.links).where(joined, results.c.extraction_hash.is_not(None))
     for rows in db.pages(pages, results.c.id, size=500):
         for url, title, links, _ in rows:
             for key in sorted(broken.keys() & unpack_keys(links)):

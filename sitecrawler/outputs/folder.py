@@ -4,11 +4,11 @@ from sqlalchemy import select
 
 from sitecrawler.extract.page import unpack
 from sitecrawler.job.job import Job
-from sitecrawler.job.lists import write_lists
-from sitecrawler.job.pagefiles import read_text_file, text_file_size, write_text_file
 from sitecrawler.job.progress import Progress
 from sitecrawler.job.recipe import Recipe
-from sitecrawler.job.reread import reread_pages
+from sitecrawler.outputs.lists import write_lists
+from sitecrawler.outputs.pagefiles import read_text_file, text_file_size, write_text_file
+from sitecrawler.outputs.reread import reread_pages
 
 
 def update_folder(job: Job, progress: Progress, notes: list[str]) -> None:

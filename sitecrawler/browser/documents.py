@@ -6,11 +6,11 @@ from urllib.parse import unquote, urlsplit
 
 from scrapy.http import Response, TextResponse
 
+from sitecrawler.access.access import Access
+from sitecrawler.access.userfiles import make_cookie
 from sitecrawler.browser.values import Document, Rendering
 from sitecrawler.policy.addresses import is_private
 from sitecrawler.policy.urls import hostname_of, origin_of, referer_header, site_of
-from sitecrawler.run.access import Access
-from sitecrawler.run.userfiles import make_cookie
 
 # These describe the transfer, or have had their effect.
 _DROPPED_HEADERS = frozenset(

@@ -1,9 +1,7 @@
 """What a reply means: a page, a file, a redirect, or a failure that may pass."""
 
 import re
-from dataclasses import dataclass
 from enum import StrEnum
-from http import HTTPStatus
 
 from sitecrawler.policy.urls import path_of, target_of
 
@@ -12,7 +10,6 @@ REFUSAL_STATUSES = frozenset({401, 403, 407})
 GONE_STATUSES = frozenset({404, 410})
 SHORT_PAGE = 2000  # characters; error, log-in and captcha pages have fewer
 
-_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _MEDIA_TYPE = re.compile(r"\s*([\w.+-]+/[\w.+-]+)")
 _PAGE_TYPES = frozenset({"text/html", "application/xhtml+xml", "text/plain", "text/markdown", ""})
 _FILE_EXTENSIONS = frozenset(
@@ -37,28 +34,6 @@ class Outcome(StrEnum):
     REDIRECT = "redirect"
     FILE = "file"
     FAILED = "failed"
-
-
-class Cause(StrEnum):
-    """The causes of failure that call for their own handling or advice. A failure's text starts with it."""
-
-    CERTIFICATE = "bad certificate"
-    CONNECTION = "cannot connect"
-    NAME = "host name not found"
-    TIMEOUT = "timed out"
-    PROXY = "proxy failed"
-
-
-@dataclass(frozen=True)
-class Fault:
-    text: str
-    transient: bool = False  # worth retrying
-    cause: Cause | None = None
-    final_for_this_run: bool = False  # not retried, but the next run tries again
-
-
-def fault_of_status(status: int) -> Fault:
-    return Fault(f"HTTP {status} {_PHRASES.get(status, '')}".strip(), status in (408, 429) or status >= 500)
 
 
 def media_type(content_type: str) -> str:

@@ -9,15 +9,16 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select, update
 
-from sitecrawler.extract.page import Extraction, Reading, Source, UnreadableError, read_stored, unpack
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import Reading, Source, UnreadableError, read_stored, unpack
 from sitecrawler.extract.pool import ReaderPool, time_limit
 from sitecrawler.extract.reader import Call
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
-from sitecrawler.job.pagefiles import write_text_file
 from sitecrawler.job.progress import Progress
+from sitecrawler.outputs.pagefiles import write_text_file
 from sitecrawler.policy.filenames import text_file_name
-from sitecrawler.policy.replies import Outcome
+from sitecrawler.policy.responses import Outcome
 
 _PAGES_PER_BATCH = 10
 _BATCHES_AHEAD = 20
@@ -29,12 +30,14 @@ def reread_pages(job: Job, extraction: Extraction, progress: Progress, notes: li
     """Bring every saved page to the edition of `extraction`, on all cores."""
     db = job.db
     urls, results, bodies = db.schema.urls, db.schema.results, db.schema.bodies
-    outdated = (results.c.outcome == Outcome.SAVED.value) & (results.c.edition != extraction.edition)
+    outdated = (results.c.outcome == Outcome.SAVED.value) & (results.c.edition != extraction.extraction_hash)
     total = db.rows(select(func.count()).where(outdated))[0][0]
     if not total:
         return
     query = select(urls.c.url_key, urls.c.url, results.c.content_type, bodies.c.encoding, bodies.c.body).where(
-        results.c.edition != extraction.edition, urls.c.url_key == results.c.url_key, bodies.c.url_key == urls.c.url_key
+        results.c.edition != extraction.extraction_hash,
+        urls.c.url_key == results.c.url_key,
+        bodies.c.url_key == urls.c.url_key,
     )
     pool, done, unreadable = ReaderPool(), 0, 0
     try:
@@ -79,7 +82,7 @@ def _store(job: Job, extraction: Extraction, readings: list[tuple[Any, Reading]]
         if name:
             write_text_file(str(job.folder), name, text)
         values = {"text_file": name, "text_size": len(text), "fields": json.dumps(fields) if fields else None}
-        changes.append({"key": row.url_key, "edition": extraction.edition, **values})
+        changes.append({"key": row.url_key, "edition": extraction.extraction_hash, **values})
         texts.append({"key": row.url_key, "text": packed})
 
     def store(connection: Connection) -> None:

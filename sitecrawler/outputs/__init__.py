@@ -1,0 +1,1 @@
+"""The files that are derived from a job. Each can be deleted and written again."""

@@ -1,0 +1,13 @@
+"""What a page says about one of its links."""
+
+from enum import IntFlag
+
+
+class Hint(IntFlag):
+    """A URL keeps a hint only while every link to it has that hint. The values are stored in jobs."""
+
+    NONE = 0
+    NOTHING_NEW = 1  # the linking page had no content of its own
+    ACTION = 2  # the markup shows that it changes the site, as `data-method` does
+    REFRESH = 4  # it is the target of a refresh, in a meta tag or a header
+    REPEATED = 8  # only a request with `dont_filter` has asked for it
