@@ -1,4 +1,4 @@
-"""Sitemaps in every form: URL sets, indexes and plain lists, gzipped or not."""
+"""Sitemaps in every form: URL sets, indexes, RSS and Atom feeds and plain lists, gzipped or not."""
 
 import re
 import zlib
@@ -13,7 +13,11 @@ from sitecrawler.policy.urls import resolve
 LARGEST_SITEMAP = 64 * 1024 * 1024
 
 _GZIP = b"\x1f\x8b"
-_ROOT = re.compile(r"<(\w+:|)(urlset|sitemapindex)[\s>/]", re.I)
+_ROOT = re.compile(r"<(\w+:|)(urlset|sitemapindex|rss|feed|rdf)[\s>/]", re.I)
+_ENTRY = re.compile(r"<(?:\w+:)?(?:item|entry)[\s>]", re.I)
+_LINK = re.compile(r"<(?:\w+:)?link\s([^<>]*)>", re.I)
+_ATTRIBUTE = re.compile(r"""(?<![\w:])([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_CDATA_WITH_MARKUP = re.compile(r"<!\[CDATA\[(?![^<]*?\]\]>).*?(?:\]\]>|\Z)", re.S)
 _SNIFFED = 4096
 
 
@@ -39,15 +43,34 @@ def read_sitemap(url: str, body: bytes) -> Sitemap:
     """Read with patterns, because an XML parser stops at the bare `&` that real sitemaps are full of."""
     text = _decode(_gunzip(body) if body[:2] == _GZIP else body)
     root = _ROOT.search(text, 0, _SNIFFED)
-    if root:
-        location = re.compile(rf"<(?:{root[1]})?loc(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[([^<]*?)\]\]>|([^<]*))", re.I)
-        hrefs = [literal or _unescape(escaped) for literal, escaped in location.findall(text)]
+    if root and root[2].lower() in ("urlset", "sitemapindex"):
+        hrefs = _texts_of(f"(?:{root[1]})?loc", text) + _alternates(text)
+    elif root:
+        # The links before the first entry are the feed's own, and an entry's HTML may hold any tag.
+        entries = "".join(_ENTRY.split(_CDATA_WITH_MARKUP.sub("", text), maxsplit=1)[1:])
+        hrefs = _texts_of("link", entries) + _alternates(entries) or _permalinks(entries)
     else:
         hrefs = [line for line in map(str.strip, text.splitlines()) if re.fullmatch(r"https?://[^<]+", line)]
-    if len(hrefs) > MOST_LINKS:
+    if len(set(hrefs)) > MOST_LINKS:
         raise UnreadableError(f"more than {MOST_LINKS:,} URLs")
-    urls = [resolved for href in hrefs if href.strip() and (resolved := resolve(href, url))]
+    urls = [resolved for href in dict.fromkeys(hrefs) if href.strip() and (resolved := resolve(href, url))]
     return Sitemap(sitemaps=urls) if root and root[2].lower() == "sitemapindex" else Sitemap(pages=urls)
+
+
+def _texts_of(tag: str, text: str) -> list[str]:
+    element = re.compile(rf"<{tag}(?:\s[^<>]*)?(?<!/)>\s*(?:<!\[CDATA\[([^<]*?)\]\]>|([^<]*))", re.I)
+    return [literal or _unescape(escaped) for literal, escaped in element.findall(text)]
+
+
+def _alternates(text: str) -> list[str]:
+    """An Atom entry's page, and a sitemap's translations."""
+    links = ({name: a or b for name, a, b in _ATTRIBUTE.findall(tag)} for tag in _LINK.findall(text))
+    return [_unescape(link.get("href", "")) for link in links if link.get("rel", "alternate") == "alternate"]
+
+
+def _permalinks(text: str) -> list[str]:
+    """An RSS item may name its page in its `guid` alone."""
+    return [guid for guid in _texts_of(r"""guid(?![^<>]*["']false)""", text) if guid.startswith("http")]
 
 
 def _unescape(text: str) -> str:

@@ -11,3 +11,5 @@ class Hint(IntFlag):
     ACTION = 2  # the markup shows that it changes the site, as `data-method` does
     REFRESH = 4  # it is the target of a refresh, in a meta tag or a header
     REPEATED = 8  # only a request with `dont_filter` has asked for it
+    NOFOLLOW = 16  # it has `rel=nofollow`
+    FEED = 32  # it is an RSS or Atom feed, which is read as a sitemap

@@ -16,12 +16,18 @@ _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _NEEDS_NORMALISING = re.compile(r"[%?;#(]")
 _USERINFO = re.compile(r"(?<=://)[^/]*@")
-_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/;]*|/\((?:[a-z]\(\w+\))+\)(?=/)", re.I)
-# Names such as `sid` also number real things, so they count only with a value that looks random.
+# The session IDs that PHP, Java and ASP.NET make: one run of letters and digits, of one of their lengths.
+_SESSION_ID = r"(?=[a-z]*\d)(?=\d*[a-z])(?:[\da-z]{26}|[\da-z]{32})"
+_SESSION_IN_PATH = re.compile(
+    rf";(?:jsessionid|phpsessid)=[^/;]*|;sid={_SESSION_ID}(?![^/;])|/\((?:[a-z]\([\w-]{{20,}}\))+\)(?=/)", re.I
+)
+# Names such as `sid` and `spm` also number real things, so they count only with the value of a session or a tracker.
 _VISIT_PARAMETER = re.compile(
-    r"(?:utm_\w+|[gfd]b?clid|[gw]braid|msclkid|yclid|ttclid|twclid|igshid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi|mkt_tok|spm"
-    r"|phpsessid|jsessionid|aspsessionid\w*|asp\.net_sessionid|cfid|cftoken|oscsid|zenid)(?:=|$)"
-    r"|(?:sid|sessid|session|session[_-]?id)=[\w.-]{16,}$",
+    r"(?:utm_(?:source|medium|campaign|term|content|id|name|reader|referrer|source_platform|creative_format)"
+    r"|gclid|dclid|fbclid|[gw]braid|msclkid|yclid|ttclid|twclid|igshid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi|mkt_tok"
+    r"|phpsessid|jsessionid|aspsessionid\w*|asp\.net_sessionid|cftoken|oscsid|zenid)(?:=|$)"
+    r"|spm=\w+(?:\.[\w-]+){3,}$"
+    rf"|(?:sid|sessid|session|session[_-]?id)={_SESSION_ID}$",
     re.I,
 )
 
@@ -66,6 +72,8 @@ def normalise(url: str) -> str:
     url, _, query = url.partition("?")
     url = _SESSION_IN_PATH.sub("", url)
     kept = [pair for pair in query.split("&") if pair and not _VISIT_PARAMETER.match(pair)]
+    if "cftoken=" in query.lower():  # ColdFusion's session is the pair of them
+        kept = [pair for pair in kept if not pair.lower().startswith("cfid=")]
     if kept:
         url += "?" + "&".join(sorted(kept, key=lambda pair: pair.partition("=")[0]))
     return f"{url}#{route}" if route else url
