@@ -13,3 +13,4 @@ class Hint(IntFlag):
     REPEATED = 8  # only a request with `dont_filter` has asked for it
     NOFOLLOW = 16  # it has `rel=nofollow`
     FEED = 32  # it is an RSS or Atom feed, which is read as a sitemap
+    ALLOW_OFFSITE = 1 << 14  # the request has the meta key `allow_offsite`
