@@ -4,27 +4,49 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from w3lib.encoding import resolve_encoding
+
 from sitecrawler.errors import ArgumentError
 from sitecrawler.policy.columns import COLUMNS
 from sitecrawler.policy.options import FIELD_PREFIX, choice
 from sitecrawler.policy.urls import digest
 
-TEXT_MODES = ("all", "main", "markdown", "none")
+TEXT_MODES = ("all", "main", "markdown", "main-markdown", "none")
+
+# Raise this when the main text or the Markdown of a page changes, so that jobs read their pages again.
+_REVISION = 2
 
 
 @dataclass(frozen=True)
 class Extraction:
     text: str = "all"
     fields: dict[str, str] = field(default_factory=dict)
+    select: str = ""
+    exclude: str = ""
+    encoding: str = ""  # Python's name for the one that overrides what pages declare
+    each: str = ""
+    template: frozenset[int] = frozenset()  # the `BlockHashes.texts` that the main modes leave out
 
     @cached_property
     def extraction_hash(self) -> int:
         """A page that was stored under another hash must be read again."""
-        return digest(repr((self.text, sorted(self.fields.items()))))
+        choices = {"select": self.select, "exclude": self.exclude, "encoding": self.encoding, "each": self.each}
+        extras: list[object] = [item for item in choices.items() if item[1]]
+        if self.is_main or self.is_markdown:
+            extras += [_REVISION, sorted(self.template) if self.is_main else []]
+        return digest(repr((self.text, sorted(self.fields.items()), *extras)))
+
+    @property
+    def is_main(self) -> bool:
+        return self.text in ("main", "main-markdown")
+
+    @property
+    def is_markdown(self) -> bool:
+        return self.text in ("markdown", "main-markdown")
 
     @property
     def extension(self) -> str | None:
-        return {"none": None, "markdown": ".md"}.get(self.text, ".txt")
+        return None if self.text == "none" else ".md" if self.is_markdown else ".txt"
 
 
 def extraction_of(arguments: Mapping[str, str]) -> Extraction:
@@ -36,7 +58,34 @@ def extraction_of(arguments: Mapping[str, str]) -> Extraction:
     }
     for name, selector in fields.items():
         _check_field(name, selector)
-    return Extraction(choice(arguments, "text", TEXT_MODES), fields)
+    select, exclude, each = (_css(arguments, name) for name in ("select", "exclude", "each"))
+    if each and not fields:
+        raise ArgumentError("each makes rows of fields, but there is no field.", fix="Add one: -a field.name=h2")
+    return Extraction(choice(arguments, "text", TEXT_MODES), fields, select, exclude, _encoding(arguments), each)
+
+
+def _css(arguments: Mapping[str, str], name: str) -> str:
+    if selector := arguments.get(name, "").strip():
+        from sitecrawler.extract.fields import check_css
+
+        check_css(name, selector)
+    return selector
+
+
+def _encoding(arguments: Mapping[str, str]) -> str:
+    if not (name := arguments.get("encoding", "").strip()):
+        return ""
+    try:
+        encoding = resolve_encoding(name) or "unknown"
+        # Python also has codecs that are no character set, such as base64 and idna.
+        if "<a b>.\\".encode(encoding).decode(encoding, "replace") and not encoding.endswith(("escape", "punycode")):
+            return encoding
+    except (LookupError, ValueError):
+        pass
+    raise ArgumentError(
+        f"encoding cannot be {name!r}.",
+        fix="Name a character set, such as utf-8, gbk, big5, shift_jis or windows-1251.",
+    )
 
 
 def _check_field(name: str, selector: str) -> None:

@@ -1,32 +1,182 @@
-"""The columns that a user asks for with `field.NAME=SELECTOR`."""
+"""The columns that a user asks for with `field.NAME=SELECTOR`, for a whole page or for `each` of its elements.
+
+CSS runs on the page's one parse. XPath, and the CSS that only parsel understands, need a second parse by lxml.
+"""
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
-from cssselect import SelectorError
-from parsel import Selector, css2xpath
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from sitecrawler.errors import ArgumentError
 from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.hidden import find_hidden
+from sitecrawler.extract.layout import Layout
 from sitecrawler.extract.links import absolute
-from sitecrawler.extract.text import fold, remove_unseen, visible_text
+from sitecrawler.extract.text import fold
 
-_URL_ATTRIBUTE = re.compile(r"@(?:href|src)\s*(?:\)\s*(?:\[[^\]]*\])?\s*)?$")
+if TYPE_CHECKING:
+    from parsel import Selector
+
+Fields = dict[str, list[str]]  # each field's matches
+
+_XPATH_STARTS = ("/", "(", "./", "../", "@")
+_PSEUDO_ELEMENT = re.compile(r"(?P<css>[^,]*[^\s,>+~])::(?:(?P<text>text)|attr\((?P<attribute>[\w-]+)\))")
+# lxml adds no `tbody`, and sees inside these elements. Selectors that count on that stay with it.
+_NEEDS_LXML = re.compile(r"::|(?<!tbody)(?<!thead)(?<!tfoot)(?<!\s)\s*>\s*tr\b|noscript|template")
+_URL_ATTRIBUTE = re.compile(r"(?:@|::attr\()(?:href|src)\s*(?:\)\s*(?:\[[^\]]*\])?\s*)?$")
+_FROM_THE_ROOT = re.compile(r"((?:^|\|)[\s(]*)(//?)(?=([\w*-]++(?!::))?)")
 _XPATH_NAMES = re.compile(r"""("[^"]*"|'[^']*')|(\$?[\w:-]+)\s*\(|(\$\w+)""")
 _XPATH_SYNTAX = frozenset({"and", "or", "div", "mod", "text", "node", "comment", "processing-instruction"})
+_ROW_MARK = "data-sitecrawler-row"
+
+
+class _Css(NamedTuple):
+    elements: str
+    own_text: bool
+    attribute: str | None
+
+
+class FieldReader:
+    """Finds the values of fields in one page."""
+
+    def __init__(self, dom: Dom, html: str, hidden: Mapping[int, LexborNode], base: str, encoding: str) -> None:
+        self._dom, self._html, self._hidden, self._base, self._encoding = dom, html, hidden, base, encoding
+
+    def of_page(self, selectors: Mapping[str, str]) -> Fields:
+        fields = {}
+        for name, selector in selectors.items():
+            if css := _as_css(selector):
+                values = self._css_values(self._dom.tree, css)
+            else:
+                values = _xpath_values(self._document, _as_xpath(selector))
+            fields[name] = self._tidy(selector, values)
+        return fields
+
+    def of_each(self, each: str, selectors: Mapping[str, str]) -> list[Fields]:
+        """Return the fields of each element that matches, in the order of the page."""
+        elements = list({element.mem_id: element for element in self._dom.tree.css(each)}.values())
+        twins = self._twins(elements) if elements and not all(map(_as_css, selectors.values())) else {}
+        rows: list[Fields] = [{} for _ in elements]
+        for name, selector in selectors.items():
+            for number, element in enumerate(elements):
+                if css := _as_css(selector):
+                    values = self._css_values(element, css)
+                else:
+                    values = _xpath_values(twins[number], _relative(selector)) if number in twins else []
+                rows[number][name] = self._tidy(selector, values)
+        return rows
+
+    @cached_property
+    def _document(self) -> "Selector":
+        return _parse_with_lxml(self._html)
+
+    def _twins(self, elements: list[LexborNode]) -> dict[int, "Selector"]:
+        """Return the same elements in a tree that XPath can search, by their numbers."""
+        for number, element in enumerate(elements):
+            element.attrs[_ROW_MARK] = str(number)
+        document = _parse_with_lxml(self._dom.tree.html or "")
+        for element in elements:
+            del element.attrs[_ROW_MARK]
+        marks = {str(number): number for number in range(len(elements))}
+        found = ((twin.root.attrib.pop(_ROW_MARK), twin) for twin in document.xpath(f"//*[@{_ROW_MARK}]"))
+        return {marks[mark]: twin for mark, twin in found if mark in marks}
+
+    def _css_values(self, root: LexborHTMLParser | LexborNode, css: _Css) -> list[str]:
+        matches = {match.mem_id: match for match in root.css(css.elements)}.values()
+        if css.attribute:
+            return [fold(match.attrs.get(css.attribute) or "") for match in matches]
+        if css.own_text:
+            return [fold(child.text_content or "") for match in matches for child in match.iter(include_text=True)]
+        return [_text(match, self._hidden) for match in matches]
+
+    def _tidy(self, selector: str, values: list[str]) -> list[str]:
+        if _URL_ATTRIBUTE.search(selector):
+            return [absolute(value, self._base, self._encoding) for value in values if value]
+        return [value for value in values if value]
+
+
+def _text(element: LexborNode, hidden: Mapping[int, LexborNode]) -> str:
+    """Return an element's text as the page's text has it, so that blocks stay apart and scripts stay out."""
+    child = element.first_child
+    if child is None or (child.is_text_node and child.next is None):
+        return fold(element.text())
+    return fold(" ".join([block.text for block in Layout(hidden, "").add([element]).blocks]))
+
+
+def _xpath_values(root: "Selector", xpath: str) -> list[str]:
+    values = []
+    for match in root.xpath(xpath):
+        element = match.root
+        if not hasattr(element, "tag"):
+            values.append(fold(match.get()))
+        elif not len(element):
+            values.append(fold(element.text or ""))
+        else:
+            dom = Dom(("<table>" if element.tag in ("thead", "tbody", "tfoot", "tr") else "") + match.get())
+            again = dom.tree.tags(element.tag)[:1] or dom.tree.tags("body")
+            values += [_text(parsed, find_hidden(dom)) for parsed in again]
+    return values
+
+
+def _parse_with_lxml(html: str) -> "Selector":
+    from parsel import Selector
+
+    return Selector(text=html, type="html")
 
 
 @cache
-def _xpath(selector: str) -> str:
-    return selector if selector.startswith(("/", "(")) else css2xpath(selector)
+def _as_css(selector: str) -> _Css | None:
+    """Return the selector in the form that lexbor runs, or None if it needs lxml."""
+    parts = _PSEUDO_ELEMENT.fullmatch(selector)
+    css = _Css(parts["css"], bool(parts["text"]), parts["attribute"]) if parts else _Css(selector, False, None)
+    if selector.startswith(_XPATH_STARTS) or _NEEDS_LXML.search(css.elements) or not _is_css(css.elements):
+        return None
+    return css
+
+
+@cache
+def _as_xpath(selector: str) -> str:
+    from parsel import css2xpath
+
+    return selector if selector.startswith(_XPATH_STARTS) else css2xpath(selector)
+
+
+@cache
+def _relative(selector: str) -> str:
+    """Return XPath that takes a row's element for the whole page, so that `//a` finds only its own links."""
+    return _FROM_THE_ROOT.sub(_from_the_element, _as_xpath(selector))
+
+
+def _from_the_element(start: re.Match[str]) -> str:
+    before, slashes, is_a_name = start[1], start[2], start[3] is not None
+    return f"{before}descendant-or-self::" if slashes == "//" and is_a_name else f"{before}.{slashes}"
+
+
+def _is_css(selector: str) -> bool:
+    try:
+        LexborHTMLParser("").css(selector)
+    except SelectolaxError:
+        return False
+    return True
+
+
+def check_css(argument: str, selector: str) -> None:
+    """Check a selector that must name elements, in the CSS that browsers know."""
+    if not _is_css(selector):
+        raise ArgumentError(f"{argument} is not a CSS selector: {selector}", fix="Give one such as #more or div.post.")
 
 
 def check_selector(argument: str, selector: str) -> None:
-    empty = Selector(text="<html></html>")
+    if _as_css(selector):
+        return
+    from cssselect import SelectorError
+
+    empty = _parse_with_lxml("<html></html>")
     try:
-        xpath = _xpath(selector)
+        xpath = _as_xpath(selector)
         empty.xpath(xpath)
         # libxml2 notices an unknown function or variable only when it gets to evaluate it.
         for _, function, variable in _XPATH_NAMES.findall(xpath):
@@ -40,45 +190,9 @@ def check_selector(argument: str, selector: str) -> None:
         ) from None
 
 
-def check_css(argument: str, selector: str) -> None:
-    """For a selector that the browser will evaluate."""
-    try:
-        LexborHTMLParser("").css(selector)
-    except SelectolaxError:
-        raise ArgumentError(f"{argument} is not a CSS selector: {selector}", fix="Give one such as #more.") from None
-
-
-def _is_unknown(document: Selector, function: str) -> bool:
+def _is_unknown(document: "Selector", function: str) -> bool:
     try:
         document.xpath(f"{function}()")
     except (ValueError, TypeError) as error:
         return "Unregistered function" in str(error) or "Undefined namespace" in str(error)
     return False
-
-
-def extract_fields(html: str, selectors: Mapping[str, str], base: str, encoding: str) -> dict[str, list[str]]:
-    document = Selector(text=html, type="html")
-    fields = {}
-    for name, selector in selectors.items():
-        xpath = _xpath(selector)
-        values = [_text(match) for match in document.xpath(xpath)]
-        if _URL_ATTRIBUTE.search(xpath):
-            values = [absolute(value, base, encoding) for value in values]
-        fields[name] = [value for value in values if value]
-    return fields
-
-
-def _text(match: Selector) -> str:
-    element = match.root
-    if not hasattr(element, "tag"):
-        return fold(match.get())
-    if not len(element):
-        return fold(element.text or "")
-    # Laid out as the page's text is, so that blocks do not run together and scripts stay out.
-    dom = Dom(("<table>" if element.tag in ("thead", "tbody", "tfoot", "tr") else "") + match.get())
-    for matched in dom.tree.tags(element.tag)[:1]:
-        for name in ("hidden", "style"):
-            if name in matched.attrs:
-                del matched.attrs[name]
-    remove_unseen(dom)
-    return fold(visible_text(dom))

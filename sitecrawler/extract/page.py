@@ -1,17 +1,21 @@
-"""Reading a page: everything that the crawl and `export` take from its bytes, from one parse."""
+"""Extracted a page: everything that the crawl and `export` take from its bytes, from one parse."""
 
 import re
 import sys
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
-from sitecrawler.extract import text as texts
+from sitecrawler.extract.blocks import Block
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.fields import FieldReader, Fields
+from sitecrawler.extract.hashes import BlockHashes, hash_blocks, hash_lines
 from sitecrawler.extract.links import base_url, find_forwards, find_links
+from sitecrawler.extract.modes import PageText
 from sitecrawler.extract.scripts import find_scaffold
+from sitecrawler.extract.text import plain, title_of
 from sitecrawler.policy.rendering import Scripts
 from sitecrawler.policy.responses import SHORT_PAGE
 from sitecrawler.policy.traps import Marks, content_marks, without_volatile_parts
@@ -28,8 +32,7 @@ LONGEST_TITLE = 1000
 
 _LONGEST_FORWARDING_PAGE = 10_000
 _HTML_ONLY_TAG = re.compile(r"<(script|title|textarea|style|iframe)\b([^<>]*)/>")
-
-Reading = tuple[bytes, dict[str, list[str]]]  # a page's packed text, and its fields
+_PLAIN_TYPES = ("text/plain", "text/markdown")
 
 
 class UnreadableError(Exception):
@@ -44,12 +47,25 @@ class Source:
     media_type: str
 
 
+class Extracted(NamedTuple):
+    """What the arguments decide about a page. `Page` explains the values."""
+
+    packed_text: bytes
+    fields: Fields
+    rows: list[Fields]
+    select_matched: bool
+    title: str
+
+
 @dataclass(frozen=True, slots=True)
 class Page:
     title: str
     text: str  # in the mode that was asked for; all visible text for `none`
     links: dict[str, int]  # each with its `Hint`s
-    fields: dict[str, list[str]]
+    fields: Fields  # with `each`, the matches of all its rows
+    rows: list[Fields]  # one for each element that `each` matches
+    select_matched: bool  # False without `select`
+    blocks: BlockHashes  # of the whole page, whatever the arguments are
     digest: int | None  # of the visible text, if there is any
     signature: int  # see `policy.vetting`
     marks: Marks
@@ -69,55 +85,96 @@ def unpack(data: bytes) -> bytes:
 
 
 def read_page(source: Source, extraction: Extraction) -> Page:
-    url, encoding = source.url, source.encoding
-    html = html_to_unicode(f"charset={encoding}", source.body)[1]
-    title, images, scripts = "", [], None
+    url, encoding = source.url, extraction.encoding or source.encoding
+    html = _decode(source.body, encoding)
+    scripts = None
     links: dict[str, int] = {}
-    fields: dict[str, list[str]] = {name: [] for name in extraction.fields}
-    if source.media_type in ("text/plain", "text/markdown"):
-        text = visible = texts.plain(html).rstrip()
+    blocks: list[Block] = []
+    if source.media_type in _PLAIN_TYPES:
+        text, reading = _read_plain(html, extraction)
+        visible = text.rstrip()
+        hashes = hash_lines(visible)
     else:
         dom = _parse(html, source.media_type)
-        base, title = base_url(dom, url), texts.title_of(dom)[:LONGEST_TITLE]
+        base = base_url(dom, url)
         links = find_links(dom, base, encoding)
         if not links and len(html) < _LONGEST_FORWARDING_PAGE:
             links = find_forwards(dom, base, encoding)
         if len(links) > MOST_LINKS:
             raise UnreadableError(f"more than {MOST_LINKS:,} links")
-        if extraction.fields:
-            from sitecrawler.extract.fields import extract_fields
-
-            fields = extract_fields(html, extraction.fields, base, encoding)
+        page_text = PageText(dom, base, encoding, extraction)
+        text, reading = _read_html(dom, html, page_text, base, encoding, extraction)
+        blocks, visible = page_text.whole.blocks, page_text.visible
+        hashes = hash_blocks(blocks)
         scaffold = find_scaffold(dom)
-        texts.remove_unseen(dom)
-        images = [element.attrs.get("src") or "" for element in islice(dom.elements("img"), 100)]
-        text = texts.markdown(Dom(dom.tree.html or ""), base, encoding) if extraction.text == "markdown" else ""
-        visible = texts.visible_text(dom)
-        if extraction.text == "main":
-            text = texts.main_text(html, url)
         scripts = scaffold.with_text(visible) if scaffold else None
-    text = text or visible
-    text += "\n" if text else ""
-    whole, data = digest(visible), text.encode()
+    images = [image for block in blocks for image in block.images][:100]
+    whole = digest(visible)
     return Page(
-        title=title,
+        title=reading.title,
         text=text,
         links=links,
-        fields=fields,
+        fields=reading.fields,
+        rows=reading.rows,
+        select_matched=reading.select_matched,
+        blocks=hashes,
         digest=whole if visible else None,
-        signature=_signature(url, title, visible, list(links)) if len(visible) < SHORT_PAGE else whole,
+        signature=_signature(url, reading.title, visible, list(links)) if len(visible) < SHORT_PAGE else whole,
         marks=content_marks(url, visible, images),
         pictures=" ".join(image.partition("?")[0][-100:] for image in images[:10]),
         scripts=scripts,
         packed_body=pack(source.body),
-        packed_text=pack(data),
-        text_size=len(data),
+        packed_text=reading.packed_text,
+        text_size=len(text.encode()),
     )
 
 
+def extract_stored(packed: Source, extraction: Extraction) -> Extracted:
+    """Read a page again from its packed body, for other arguments. Its links and hashes are not needed."""
+    encoding = extraction.encoding or packed.encoding
+    html = _decode(unpack(packed.body), encoding)
+    if packed.media_type in _PLAIN_TYPES:
+        return _read_plain(html, extraction)[1]
+    dom = _parse(html, packed.media_type)
+    base = base_url(dom, packed.url)
+    return _read_html(dom, html, PageText(dom, base, encoding, extraction), base, encoding, extraction)[1]
+
+
+Reading = tuple[bytes, Fields]
+
+
 def read_stored(packed: Source, extraction: Extraction) -> Reading:
-    page = read_page(replace(packed, body=unpack(packed.body)), extraction)
-    return page.packed_text, page.fields
+    return extract_stored(packed, extraction)[:2]
+
+
+def _read_plain(content: str, extraction: Extraction) -> tuple[str, Extracted]:
+    text = _with_last_newline(plain(content).rstrip())
+    return text, Extracted(pack(text.encode()), {name: [] for name in extraction.fields}, [], False, "")
+
+
+def _read_html(
+    dom: Dom, html: str, page_text: PageText, base: str, encoding: str, extraction: Extraction
+) -> tuple[str, Extracted]:
+    fields: Fields = {}
+    rows: list[Fields] = []
+    if extraction.fields:
+        reader = FieldReader(dom, html, page_text.hidden, base, encoding)
+        if extraction.each:
+            rows = reader.of_each(extraction.each, extraction.fields)
+            fields = {name: [value for row in rows for value in row[name]] for name in extraction.fields}
+        else:
+            fields = reader.of_page(extraction.fields)
+    text, select_matched = page_text.chosen()
+    text = _with_last_newline(text)
+    return text, Extracted(pack(text.encode()), fields, rows, select_matched, title_of(dom)[:LONGEST_TITLE])
+
+
+def _with_last_newline(text: str) -> str:
+    return text and f"{text}\n"
+
+
+def _decode(body: bytes, encoding: str) -> str:
+    return html_to_unicode(f"charset={encoding}", body)[1]
 
 
 def _parse(html: str, media_type: str) -> Dom:

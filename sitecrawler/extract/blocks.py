@@ -1,0 +1,132 @@
+"""A page as a list of blocks. Every text mode is a choice of these blocks and a way to write them."""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum, auto
+from functools import lru_cache
+from zlib import crc32
+
+from selectolax.lexbor import LexborNode
+
+# A block's flags: what it is or lies inside. Jobs store them, so a value never changes its meaning.
+# They are plain integers because `IntFlag` takes a microsecond for each operation.
+HEADING = 1 << 0
+TOP_HEADING = 1 << 1  # h1
+ITEM = 1 << 2  # li, dt or dd
+ROW = 1 << 3  # a whole row of a table of data
+CODE = 1 << 4
+QUOTE = 1 << 5
+IMAGE = 1 << 6  # it has an image, a film or a sound, and perhaps no text
+CONTROL = 1 << 7  # an option, a text area, or mostly buttons and labels
+NAV = 1 << 8
+HEADER = 1 << 9
+FOOTER = 1 << 10
+ASIDE = 1 << 11
+MAIN = 1 << 12
+ARTICLE = 1 << 13
+FORM = 1 << 14
+DIALOG = 1 << 15
+
+_FLAGS_OF_TAG = {
+    "h1": HEADING | TOP_HEADING,
+    **dict.fromkeys(("h2", "h3", "h4", "h5", "h6"), HEADING),
+    **dict.fromkeys(("li", "dt", "dd"), ITEM),
+    **dict.fromkeys(("option", "optgroup", "textarea"), CONTROL),
+    "blockquote": QUOTE,
+    "nav": NAV,
+    "header": HEADER,
+    "footer": FOOTER,
+    "aside": ASIDE,
+    "main": MAIN,
+    "article": ARTICLE,
+    "form": FORM,
+    "dialog": DIALOG,
+}
+_FLAGS_OF_ROLE: dict[str | None, int] = {
+    "navigation": NAV,
+    "menu": NAV,
+    "menubar": NAV,
+    "banner": HEADER,
+    "contentinfo": FOOTER,
+    "complementary": ASIDE,
+    "main": MAIN,
+    "article": ARTICLE,
+    "search": FORM,
+    "dialog": DIALOG,
+    "alertdialog": DIALOG,
+}
+# On these an id is usually an anchor made from the text, which would give each page places of its own.
+_TAGS_WITH_LASTING_IDS = frozenset("div li ul nav header footer aside main form table td p".split())
+_STATE_CLASS = re.compile(r"active|current|selected|open|expanded|collapsed|first|last|odd|even|^(?:is|has)-|^alt$")
+_NUMBERED_WORD = re.compile(r"[^\W_]*\d[^\W_]*")
+
+
+class Style(IntEnum):
+    """What a stretch of a block's text is."""
+
+    LINK = auto()
+    PICTURE = auto()
+    MEDIA = auto()
+    BUTTON = auto()
+    STRONG = auto()
+    EMPHASIS = auto()
+    MONOSPACE = auto()
+    STRUCK = auto()
+    FORMULA = auto()
+
+
+# The first of a block's `parts` that a style covers, the one after the last, the style, and its element.
+Span = tuple[int, int, Style, LexborNode]
+
+
+class Box:
+    """An element that starts a new line. It holds the page's blocks from `start` up to `end`."""
+
+    __slots__ = ("attributes", "end", "flags", "marker", "node", "parent", "place", "start", "tag")
+
+    def __init__(self, node: LexborNode, tag: str, parent: "Box | None", start: int) -> None:
+        self.node = node
+        self.tag = tag
+        self.parent = parent
+        self.start = self.end = start
+        self.marker = ""  # the number or letter of an item in an ordered list
+        self.attributes = attributes = node.attributes
+        if parent is None:
+            # The classes of `body` often name the page, so they are no part of a place.
+            self.place = self.flags = 0
+            return
+        if attributes:
+            name, flags = _describe(tag, attributes.get("class"), attributes.get("id"), attributes.get("role"))
+        else:
+            name, flags = _describe(tag)
+        self.place = crc32(name, parent.place)
+        self.flags = flags | parent.flags
+
+
+class Block:
+    """A heading, a paragraph, a line before `<br>`, a row of a table or a piece of code."""
+
+    __slots__ = ("box", "cells", "flags", "follows_break", "images", "link_length", "parts", "spans", "text")
+
+    def __init__(self, box: Box, text: str, follows_break: bool = False) -> None:
+        self.box = box
+        self.text = text  # white space is folded, except in code
+        self.follows_break = follows_break  # a single `<br>` parts it from the block before
+        self.flags = box.flags
+        self.link_length = 0
+        self.images: Sequence[str] = ()  # absolute URLs, of films and sounds too
+        self.parts: Sequence[str] = ()  # the text as the page has it, if there are `spans`
+        self.spans: Sequence[Span] = ()
+        self.cells: Sequence[Sequence[Block]] = ()  # of a row, one for each column
+
+
+@lru_cache(maxsize=4096)
+def _describe(
+    tag: str, classes: str | None = None, identifier: str | None = None, role: str | None = None
+) -> tuple[bytes, int]:
+    """Return an element's step in a place, which is the same on each page of a site, and its flags."""
+    # Later classes tend to name the page's category, author or state.
+    first = next((name for name in (classes or "").lower().split() if not _STATE_CLASS.search(name)), "")
+    lasting = identifier if identifier and tag in _TAGS_WITH_LASTING_IDS and first != "section" else ""
+    name = _NUMBERED_WORD.sub("", f"#{lasting}.{first}") if lasting or first else "#."
+    return f"/{tag}{name}".encode(), _FLAGS_OF_TAG.get(tag, 0) | _FLAGS_OF_ROLE.get(role, 0)

@@ -1,0 +1,108 @@
+"""Code and other text that keeps its lines, without the numbers that a highlighter puts beside them."""
+
+import re
+from collections.abc import Mapping
+
+from selectolax.lexbor import LexborNode
+
+from sitecrawler.extract.blocks import Box
+
+_GUTTER = re.compile(r"line-?_?n(?:o|um)|gutter|blob-num|ln-num|(?<![\w-])(?:lnt?|lnr|gl)(?![\w-])", re.I)
+_NUMBERS = re.compile(r"[\d\s.:|]*")
+_LINE_EDGE = "\0"  # no parsed text holds it
+_LINE_TAGS = frozenset(("div", "p", "li", "tr"))
+_UNSEEN_TAGS = frozenset(("script", "style", "button", "svg", "template", "noscript"))
+# Anything else inside code is only colour, and lexbor joins its text much faster than Python would.
+_STRUCTURE = ":not(span, code, b, i, em, strong), [class*=line i], [class^=ln], .gl"
+_LANGUAGE = re.compile(r"(?:^|\s)(?:lang(?:uage)?-|highlight-(?:source-)?|brush:\s*|sourceCode\s+|src-)([\w+#-]+)")
+_NO_LANGUAGE = ("default", "none", "text", "plain", "plaintext", "undefined")
+
+
+def code_text(root: LexborNode, left_out: Mapping[int, LexborNode], around_left_out: set[int]) -> tuple[str, int]:
+    """Return the text of a `pre` element, and how many of its characters are links."""
+    structure = [element for element in root.css(_STRUCTURE) if element.mem_id != root.mem_id]
+    entered = ancestors_of(structure, root)
+    special = {element.mem_id for element in structure}
+    parts: list[str] = []
+    pending: list[LexborNode | None] = [root]  # None ends a line
+    while pending:
+        node = pending.pop()
+        if node is None:
+            parts.append(_LINE_EDGE)
+            continue
+        key = node.mem_id
+        if key in left_out and node is not root:
+            continue
+        if key in special:
+            if node.tag in _UNSEEN_TAGS or _is_gutter(node):
+                continue
+            if node.tag == "br":
+                parts.append("\n")
+            elif node.tag in _LINE_TAGS:
+                parts.append(_LINE_EDGE)
+                pending.append(None)
+                if _is_blank_line(node):
+                    parts.append(" ")
+                    continue
+        if key in entered or key in around_left_out:
+            children = list(node.iter(include_text=node.tag not in ("table", "tbody", "tr", "ol")))
+            pending += reversed([child for child in children if not child.is_comment_node])
+        elif text := node.text():
+            parts.append(text)
+    text = _join(parts).replace("\xa0", " ").replace("\n \n", "\n\n").strip("\n").rstrip()
+    return text, sum(len(element.text()) for element in structure if element.tag == "a")
+
+
+def _join(parts: list[str]) -> str:
+    """The edge of a line's element makes a new line only where the text does not have one."""
+    text = "".join(parts)
+    return re.sub(r"\n\0+|\0+\n?\0*", "\n", text) if _LINE_EDGE in text else text
+
+
+def ancestors_of(elements: list[LexborNode], root: LexborNode | None = None) -> set[int]:
+    """Return the `mem_id` of each ancestor of the elements, up to `root`."""
+    found = set() if root is None or not elements else {root.mem_id}
+    for element in elements:
+        parent = element.parent
+        while parent is not None and parent.mem_id not in found:
+            found.add(parent.mem_id)
+            parent = parent.parent
+    return found
+
+
+def _is_gutter(element: LexborNode) -> bool:
+    return bool(_GUTTER.search(element.attrs.get("class") or "") and _NUMBERS.fullmatch(element.text()))
+
+
+def _is_blank_line(element: LexborNode) -> bool:
+    is_line = element.tag != "div" or "line" in (element.attrs.get("class") or "") or element.css_matches("br")
+    return is_line and not element.text().strip("\n")
+
+
+def is_listing(table: LexborNode) -> bool:
+    """Whether a table only sets line numbers beside code."""
+    cell = table.css_first("td, th")
+    return cell is not None and _is_gutter(cell)
+
+
+def numbers_the_lines(first: str, second: str) -> bool:
+    """Whether the first piece of code is only the line numbers of the second."""
+    if not _NUMBERS.fullmatch(first):
+        return False
+    numbers = re.findall(r"\d{1,9}", first)
+    in_order = bool(numbers) and numbers == [str(int(numbers[0]) + step) for step in range(len(numbers))]
+    return in_order and abs(len(numbers) - second.count("\n") - 1) <= (len(numbers) > 2)
+
+
+def language_of(box: Box) -> str:
+    """Return the language that a highlighter names on the code or on its wrappers."""
+    elements = [*box.node.css("code")[:1], box.node]
+    while len(elements) < 6 and (parent := elements[-1].parent) is not None and parent.tag not in ("body", "html"):
+        elements.append(parent)
+    for element in elements:
+        attributes = element.attributes
+        named = _LANGUAGE.search(attributes.get("class") or "")
+        language = attributes.get("data-lang") or attributes.get("data-language") or (named[1] if named else "")
+        if re.fullmatch(r"[\w+#.-]{1,30}", language):
+            return "" if language.lower() in _NO_LANGUAGE else language.lower()
+    return ""

@@ -1,0 +1,89 @@
+"""Telling a table of data from one that only lays out the page, and turning its cells into rows."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from sitecrawler.extract.blocks import CODE, CONTROL, HEADING, IMAGE, ROW, Block, Box
+
+_WIDEST_SPAN = 100
+_MOST_BLOCKS_IN_A_CELL = {True: 40, False: 6}  # by whether the table has a header
+_LONGEST_CELL = 600  # of several blocks, in a table without a header
+
+
+def rows_of(table: Box, cells: Sequence[Box], blocks: Sequence[Block]) -> list[Block] | None:
+    """Return the table's blocks with each row made into one, or None if the table is layout."""
+    if not _holds_data(table, cells, blocks):
+        return None
+    rows: list[Block] = []
+    done = table.start
+    covered: dict[int, int] = {}  # for each column, the row up to which a cell from above reaches
+    section = None
+    for number, (box, own) in enumerate(groupby(cells, key=lambda cell: cell.parent)):
+        assert box is not None
+        if box.parent is not section:
+            section, covered = box.parent, {}
+        columns: list[Sequence[Block]] = []
+        for cell in own:
+            while covered and covered.get(len(columns), 0) > number:
+                columns.append(())
+            first = len(columns)
+            columns.append(blocks[cell.start : cell.end])
+            if cell.attributes:
+                columns += [()] * (min(_span(cell, "colspan"), _WIDEST_SPAN) - 1)
+                if "rowspan" in cell.attributes:
+                    end = number + (_span(cell, "rowspan") or len(cells))
+                    covered.update(dict.fromkeys(range(first, len(columns)), end))
+        rows += blocks[done : box.start]  # a caption
+        done = box.end
+        if box.end > box.start:
+            rows.append(_row(box, columns, blocks[box.start : box.end]))
+    return [*rows, *blocks[done:]]
+
+
+def _holds_data(table: Box, cells: Sequence[Box], blocks: Sequence[Block]) -> bool:
+    if table.attributes.get("role") in ("presentation", "none"):
+        return False
+    filled = [cell for cell in cells if cell.end > cell.start]
+    if not filled:
+        return False
+    first_row = [cell for cell in filled if cell.parent is filled[0].parent]
+    has_header = len(first_row) < len(filled) and all(cell.tag == "th" for cell in first_row)
+    is_one_column = len({cell.parent for cell in filled}) == len(filled)
+    if is_one_column and not has_header:
+        return False
+    most = 1 if is_one_column or len(first_row) == len(filled) else _MOST_BLOCKS_IN_A_CELL[has_header]
+    for cell in filled:
+        if cell.end - cell.start == 1 and not blocks[cell.start].flags & (ROW | CODE | HEADING):
+            continue
+        inside = [block for block in blocks[cell.start : cell.end] if not block.flags & CONTROL]
+        if len(inside) > most or any(block.flags & ROW for block in inside):
+            return False
+        if not has_header and cell.tag == "td" and _is_page_content(inside):
+            return False
+        if any(block.flags & CODE and "\n" in block.text for block in inside):
+            return False  # a row could not keep its lines
+    return True
+
+
+def _is_page_content(blocks: Sequence[Block]) -> bool:
+    return any(block.flags & HEADING for block in blocks) or sum(len(block.text) for block in blocks) > _LONGEST_CELL
+
+
+def _span(cell: Box, name: str) -> int:
+    value = (cell.attributes.get(name) or "").strip()
+    return int(value) if value.isdecimal() and len(value) < 6 else 1
+
+
+def _row(box: Box, columns: list[Sequence[Block]], blocks: Sequence[Block]) -> Block:
+    row = Block(box, "\t".join([cell[0].text if len(cell) == 1 else _join(cell) for cell in columns]).rstrip("\t"))
+    row.cells = columns
+    row.images = [image for block in blocks for image in block.images]
+    row.flags |= ROW | (IMAGE if row.images else 0)
+    row.link_length = min(sum([block.link_length for block in blocks]), len(row.text) or 1)
+    return row
+
+
+def _join(cell: Sequence[Block]) -> str:
+    """Put a cell's blocks on one line, with a semicolon where no other sign parts them."""
+    texts = [block.text for block in cell if block.text]
+    return "".join([text + (" " if text[-1] in ".,;:!?。，；：！？" else "; ") for text in texts[:-1]] + texts[-1:])
