@@ -47,6 +47,8 @@ def are_separate_words(left: LexborNode, right: LexborNode, before: str) -> bool
         return False
     if not (first.isalnum() or first in "$€£¥"):
         return False
+    if not left.is_element_node:
+        return False
     if left.tag == "a" and right.tag == "a":
         return left.attrs.get("href") != right.attrs.get("href") or first.isupper()
     if last >= _FIRST_UNSPACED or first >= _FIRST_UNSPACED or (len(before) == 1 and before.isalpha()):

@@ -366,11 +366,11 @@ def _handlers(styled: bool) -> dict[int, tuple[_Enter, Any]]:
         "script": (Layout._add_script, None),
         "table": (Layout._enter_table, "table"),
     }
-    return {_tag_id(tag): handler for tag, handler in by_tag.items()}
+    return {_tag_id(tag): handler for tag, handler in by_tag.items()} | {_COMMENT: (Layout._pass_over, None)}
 
 
 _join_cached = lru_cache(maxsize=2000)(join_url)
 _EMPTY_PAGE = LexborHTMLParser("")
-_TEXT = 2  # lexbor's id for a text node
+_TEXT, _COMMENT = 2, 4  # lexbor's ids for these nodes
 _MAY_TOUCH = frozenset(map(_tag_id, "a span b strong i em small time ins cite abbr font".split()))
 _LINK, _BUTTON = Style.LINK, Style.BUTTON
