@@ -1,94 +1,115 @@
 """A run's proxies, log-ins and cookies. They live in memory only."""
 
-import time
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from http.cookiejar import Cookie
-from typing import TYPE_CHECKING, cast
-from urllib.request import getproxies, proxy_bypass
+from typing import TYPE_CHECKING, Any, cast
+
+from scrapy.settings import BaseSettings, Settings
 
 from sitecrawler.access.cookies import BoundedJar
-from sitecrawler.access.userfiles import read_cookies, read_proxies
+from sitecrawler.access.headers import is_secret
+from sitecrawler.access.proxies import Proxies
+from sitecrawler.errors import ArgumentError
 from sitecrawler.policy.seeds import Seed
 from sitecrawler.policy.urls import hostname_of, is_under, site_of
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 
-PROXY_REST = 60
-
-_bypasses_proxy = lru_cache(maxsize=2000)(proxy_bypass)
+# An argument also settles the need for this other kind.
+_STANDS_FOR = {"proxy": "system proxy", "cookies": "form", "form": "cookies"}
+_SWITCHED_OFF = {"proxy": "HTTPPROXY_ENABLED", "cookies": "COOKIES_ENABLED", "login": "COOKIES_ENABLED"}
 
 
 class Access:
-    def __init__(self, arguments: Mapping[str, str], seeds: Sequence[Seed]) -> None:
-        self.proxies = read_proxies(arguments["proxy"]) if arguments.get("proxy") else []
-        self.system_proxies = getproxies()
-        self._resting: dict[str, float] = {}
-        self._turn = 0
+    def __init__(
+        self, arguments: Mapping[str, str], seeds: Sequence[Seed], settings: BaseSettings | None = None
+    ) -> None:
+        settings = Settings() if settings is None else settings
+        for argument, setting in _SWITCHED_OFF.items():
+            if arguments.get(argument) and not settings.getbool(setting):
+                raise ArgumentError(f"{argument} cannot work while {setting} is off.", fix="Leave out one of the two.")
+        self.proxies = Proxies(arguments.get("proxy", ""), use_system=settings.getbool("HTTPPROXY_ENABLED"))
+        self.uses_cookies = settings.getbool("COOKIES_ENABLED")
         self.logins: dict[str, tuple[str, str]] = {}
-        self._secure_hosts: set[str] = set()
-        for seed in seeds:
-            if seed.login:
-                self.logins[site_of(seed.url)] = seed.login
-            if seed.url.startswith("https:"):
-                self._secure_hosts.add(hostname_of(seed.url).removeprefix("www."))
+        # The headers in DEFAULT_REQUEST_HEADERS that log in. Only the seeds' sites get them.
+        self.secret_headers = {
+            name.title(): str(value)
+            for name, value in settings.getdict("DEFAULT_REQUEST_HEADERS").items()
+            if value and is_secret(name) and name.lower() != "proxy-authorization"
+        }
+        # What a logged-in app keeps in the browser, by the URL of each origin's root.
+        self.local_storage: dict[str, dict[str, str]] = {}
+        self.session_storage: dict[str, dict[str, str]] = {}
         self._cookies: CookiesMiddleware | None = None
-        self._has_cookie_file = bool(arguments.get("cookies"))
-        if self._has_cookie_file:
-            for cookie in read_cookies(arguments["cookies"]):
+        self._sites: set[str] = set()
+        self._secure_hosts: set[str] = set()
+        self._arguments = {name: bool(arguments[name]) for name in _SWITCHED_OFF if name in arguments}
+        self.logged_in = bool(
+            arguments.get("cookies") or arguments.get("login") or self.secret_headers or settings["HTTPAUTH_USER"]
+        )
+        for seed in seeds:
+            self.add_site(seed.url)
+            if seed.login:
+                self.add_login(seed.url, *seed.login)
+        if name := arguments.get("cookies"):
+            from sitecrawler.access.cookiefiles import read_session
+
+            is_wide = arguments.get("scope") in ("domain", "any")
+            saved = read_session(name, [seed.url for seed in seeds], subdomains=is_wide)
+            self.local_storage = saved.storage
+            for cookie in saved.cookies:
                 self.jar.set_cookie(cookie)
-        self._uses_system_proxy = not self.proxies and any(self.proxy_for(seed.url) for seed in seeds[:100])
-        self._given = {kind for kind in ("proxy", "cookies") if kind in arguments}
-        self.logged_in = self._has_cookie_file or bool(self.logins)
+        self._uses_system_proxy = bool(self.proxies.system) and any(self.proxy_for(seed.url) for seed in seeds[:100])
+
+    def add_site(self, url: str) -> None:
+        """Count this URL's site as one that the user named, so that it gets the secret headers."""
+        self._sites.add(site_of(url))
+        if url.startswith("https:"):
+            self._secure_hosts.add(hostname_of(url).removeprefix("www."))
+
+    def add_login(self, url: str, user: str, password: str) -> None:
+        """Use HTTP Basic authentication on this URL's site."""
+        self.logins[site_of(url)], self.logged_in = (user, password), True
+        if url.startswith("https:"):
+            self._secure_hosts.add(hostname_of(url).removeprefix("www."))
 
     def kinds(self) -> list[str]:
-        """What a later run of the job must be given too."""
+        """Return what a later run of the job must be given too."""
         given = {
-            "proxy": self.proxies,
+            "proxy": self.proxies.given,
             "system proxy": self._uses_system_proxy,
-            "cookies": self._has_cookie_file,
+            "cookies": self._arguments.get("cookies"),
+            "form": self._arguments.get("login"),
             "login": self.logins,
         }
         return [kind for kind, value in given.items() if value]
 
     def lacks(self, needed: list[str]) -> list[str]:
-        """An argument that is given as empty says that the user means to go on without."""
-        settled = {*self.kinds(), *self._given, *(["system proxy"] if "proxy" in self._given else [])}
+        """Return the kinds that this run was not given. An empty argument says to go on without."""
+        given = ["form" if name == "login" else name for name in self._arguments]
+        settled = {*self.kinds(), *given, *(_STANDS_FOR[kind] for kind in given)}
         return [kind for kind in needed if kind not in settled]
 
     def is_downgrade(self, url: str) -> bool:
         """Whether credentials given for https would travel to `url` in the clear."""
         return self.logged_in and url.startswith("http:") and is_under(url, self._secure_hosts)
 
-    def authorization(self, url: str) -> str | None:
-        login = self.logins.get(site_of(url)) if self.logins else None
-        if login is None or self.is_downgrade(url):
-            return None
-        return "Basic " + b64encode(":".join(login).encode()).decode()
+    def headers_for(self, url: str) -> Mapping[str, str]:
+        """Return the headers that log in a request for this URL, besides the jar's cookies."""
+        if not (self.secret_headers or self.logins) or self.is_downgrade(url):
+            return {}
+        headers = self.secret_headers if site_of(url) in self._sites else {}
+        if login := self.logins.get(site_of(url)):
+            return {"Authorization": "Basic " + b64encode(":".join(login).encode()).decode(), **headers}
+        return headers
 
     def is_proxied(self, url: str) -> bool:
-        return bool(self.proxies or self.proxy_for(url))
+        return bool(self.proxies.given or self.proxy_for(url))
 
     def proxy_for(self, url: str) -> str | None:
-        """The next proxy that is not resting, or else the one that has rested longest."""
-        if not self.proxies:
-            proxy = self.system_proxies.get(url.partition(":")[0])
-            return None if not proxy or _bypasses_proxy(url.split("/", 3)[2]) else proxy
-        self._turn += 1
-        awake = self._awake()
-        return awake[self._turn % len(awake)] if awake else min(self._resting, key=self._resting.__getitem__)
-
-    def rest(self, proxy: str) -> bool:
-        """Take a failing proxy out of turn for a while. Returns whether another is there to try."""
-        if proxy in self.proxies:
-            self._resting[proxy] = time.monotonic() + PROXY_REST
-        return bool(self._awake())
-
-    def _awake(self) -> list[str]:
-        now = time.monotonic()
-        return [proxy for proxy in self.proxies if self._resting.get(proxy, 0) <= now]
+        return self.proxies.for_url(url)
 
     @property
     def has_cookies(self) -> bool:
@@ -106,7 +127,11 @@ class Access:
 
     @property
     def jar(self) -> BoundedJar:
-        return cast("BoundedJar", self.cookies.jars[None])
+        return self.jar_named(None)
 
-    def all_cookies(self) -> list[Cookie]:
-        return [cookie for cookie in self.jar if not cookie.is_expired()] if self._cookies else []
+    def jar_named(self, key: Any) -> BoundedJar:
+        """Return the jar for a value of the `cookiejar` meta key."""
+        return cast("BoundedJar", self.cookies.jars[key])
+
+    def all_cookies(self, jar: Any = None) -> list[Cookie]:
+        return [cookie for cookie in self.jar_named(jar) if not cookie.is_expired()] if self._cookies else []

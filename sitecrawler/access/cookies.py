@@ -49,3 +49,26 @@ class BoundedJar(CookieJar):
             self.clear(old.domain, old.path, old.name)
             if not self._cookies[old.domain][old.path]:
                 self.clear(old.domain, old.path)
+
+
+def make_cookie(name: str, value: str, domain: str, path: str, *, subdomains: bool, secure: bool) -> Cookie:
+    domain = domain.lower().lstrip(".")
+    subdomains = subdomains and bool(re.search(r"\.\D", domain))  # an IP address or `localhost` has none
+    if subdomains:
+        domain = "." + domain
+    elif "." not in domain:
+        domain += ".local"  # as `http.cookiejar` files a host with no dot
+    return Cookie(
+        0, name, value, None, False, domain, subdomains, subdomains, path, True, secure, None, True, None, None, {}
+    )
+
+
+def host_of(cookie: Cookie) -> str:
+    """Return the host that a cookie is for, as a URL spells it."""
+    return "localhost" if cookie.domain == "localhost.local" else cookie.domain.lstrip(".")
+
+
+def pairs_of(header: str) -> dict[str, str]:
+    """Return the names and values in a Cookie header."""
+    parts = (pair.partition("=") for pair in header.split(";"))
+    return {name.strip(): value.strip() for name, equals, value in parts if equals}

@@ -13,10 +13,22 @@ _BROKEN_TRANSFERS = (
     exceptions.DecompressionError,
     OSError,
 )
+_NO_ISSUER = (2, 20, 21)  # OpenSSL's X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT and its kin
+
+
+class FileTooLargeError(Exception):
+    """A body that was being saved to a file is larger than FILES_MAXSIZE."""
+
+
+def lacks_issuer(error: BaseException) -> bool:
+    """Whether a download failed because the server's certificate leads to no issuer that we know."""
+    return getattr(getattr(error.__cause__, "certificate_error", None), "verify_code", None) in _NO_ISSUER
 
 
 def fetch_error_of(error: BaseException) -> FetchError:
     cause = error.__cause__
+    if isinstance(error, FileTooLargeError):
+        return FetchError(ErrorCode.TOO_LARGE, "larger than FILES_MAXSIZE")
     if isinstance(cause, ClientProxyConnectionError | ClientHttpProxyError):
         detail = f"HTTP {cause.status}" if isinstance(cause, ClientHttpProxyError) else _os_reason(cause.os_error)
         return FetchError(ErrorCode.PROXY, f"proxy failed: {detail}", transient=True)

@@ -1,5 +1,6 @@
-"""Reading the headers of Scrapy's responses."""
+"""Reading the headers of Scrapy's requests and responses."""
 
+import re
 import time
 
 from scrapy.http import Response
@@ -7,6 +8,15 @@ from scrapy.http import Response
 from sitecrawler.policy import pace
 from sitecrawler.policy.fetcherrors import error_of_status
 from sitecrawler.policy.urls import resolve
+
+_SECRET = re.compile(
+    r"cookie|auth(?!ority)|token|secret|passw|session|credential|jwt|[cx]srf|signature|[-_]key$|apikey", re.I
+)
+
+
+def is_secret(name: str) -> bool:
+    """Whether a request header of this name logs the request in."""
+    return bool(_SECRET.search(name))
 
 
 def header(response: Response, name: str) -> str:

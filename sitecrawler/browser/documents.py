@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from scrapy.http import Response, TextResponse
 
 from sitecrawler.access.access import Access
-from sitecrawler.access.userfiles import make_cookie
+from sitecrawler.access.cookies import make_cookie
 from sitecrawler.browser.values import Document, Rendering
 from sitecrawler.policy.addresses import is_private
 from sitecrawler.policy.urls import hostname_of, origin_of, referer_header, site_of
@@ -65,14 +65,14 @@ def document_of(response: TextResponse, referrer: str | None, access: Access) ->
 def _context_options(url: str, access: Access) -> dict[str, Any]:
     options: dict[str, Any] = {}
     # The system's proxy applies even if the page itself bypasses it: what the page loads may not.
-    if proxy := access.proxy_for(url) if access.proxies else access.system_proxies.get(url.partition(":")[0]):
+    if proxy := access.proxy_for(url) if access.proxies.given else access.proxies.for_scheme(url.partition(":")[0]):
         parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
         options["proxy"] = {"server": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"}
         if parts.username:
             options["proxy"] |= {"username": unquote(parts.username), "password": unquote(parts.password or "")}
-        if not access.proxies and (bypass := access.system_proxies.get("no")):
+        if bypass := access.proxies.system.get("no"):
             options["proxy"]["bypass"] = bypass
-    if access.authorization(url):
+    if site_of(url) in access.logins and not access.is_downgrade(url):
         user, password = access.logins[site_of(url)]
         options["http_credentials"] = {"username": user, "password": password, "origin": origin_of(url)}
     return options

@@ -23,6 +23,7 @@ class Command(ScrapyCommand):
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
+        from sitecrawler.access.access import Access
         from sitecrawler.policy.seeds import parse_seed
         from sitecrawler.survey.spider import SurveySpider
         from sitecrawler.survey.wording import describe, suggested_command
@@ -31,7 +32,8 @@ class Command(ScrapyCommand):
             raise UsageError
         assert self.crawler_process is not None
         findings: dict[str, object] = {}
-        self.crawler_process.crawl(SurveySpider, seed=parse_seed(args[0], "URL"), findings=findings)
+        seed = parse_seed(args[0], "URL")
+        self.crawler_process.crawl(SurveySpider, seed=seed, access=Access({}, [seed], self.settings), findings=findings)
         self.crawler_process.start()
         if "registration" not in findings:
             raise KeyboardInterrupt

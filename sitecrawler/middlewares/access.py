@@ -1,41 +1,52 @@
 """Putting the proxy, the log-in and cookies on a request, and taking them off again."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.access.access import Access
+from sitecrawler.access.cookies import pairs_of
 from sitecrawler.access.failures import fetch_error_of
 from sitecrawler.policy.fetcherrors import ErrorCode
 
-_PROXY = "sitecrawler_proxy"
-_LOGIN = "sitecrawler_login"
+if TYPE_CHECKING:
+    from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
+
+_PROXY = "sitecrawler_proxy"  # the proxy that was chosen here
+_ADDED = "sitecrawler_added_headers"  # the names of the headers that were added here
+_OWN_COOKIES = "sitecrawler_own_cookies"  # the Cookie header that the request came with
 
 
 class AccessMiddleware:
-    def __init__(self, access: Access, *, cookies: bool) -> None:
+    def __init__(self, access: Access, crawler: Crawler) -> None:
         self._access = access
-        self._uses_cookies = cookies
+        self._crawler = crawler
+        self._logs_cookies = crawler.settings.getbool("COOKIES_DEBUG")
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         spider: Any = crawler.spider
-        return cls(spider.access, cookies=crawler.settings.getbool("COOKIES_ENABLED"))
+        return cls(spider.access, crawler)
 
     def process_request(self, request: Request) -> None:
-        access, url, meta = self._access, request.url, request.meta
-        if "proxy" not in meta and (access.proxies or access.system_proxies):
+        access, url, meta, headers = self._access, request.url, request.meta, request.headers
+        if "proxy" not in meta and access.proxies:
             meta["proxy"] = meta[_PROXY] = access.proxy_for(url)
-        if "Authorization" not in request.headers and (authorization := access.authorization(url)):
-            request.headers["Authorization"], meta[_LOGIN] = authorization, True
-        if self._uses_cookies and (access.has_cookies or request.cookies) and not access.is_downgrade(url):
-            access.cookies.process_request(request)
+        # Scrapy's DefaultHeadersMiddleware has put these on, whatever the host.
+        for name, value in access.secret_headers.items():
+            if headers.get(name) == value.encode():
+                del headers[name]
+        if added := {name: value for name, value in access.headers_for(url).items() if name not in headers}:
+            headers.update(added)
+            meta[_ADDED] = list(added)
+        if access.uses_cookies and (access.has_cookies or request.cookies) and not access.is_downgrade(url):
+            self._add_cookies(request)
 
     def process_response(self, request: Request, response: Response) -> Response | Request:
-        if self._uses_cookies and "Set-Cookie" in response.headers:
-            self._access.cookies.process_response(request, response)
+        if self._access.uses_cookies and "Set-Cookie" in response.headers:
+            self._cookies().process_response(request, response)
         proxy = self._take_off(request)
         return self._through_another(request, proxy) or response if proxy and response.status == 407 else response
 
@@ -47,19 +58,34 @@ class AccessMiddleware:
         if fault.code is ErrorCode.PROXY:
             return self._through_another(request, proxy)
         if fault.transient:
-            self._access.rest(proxy)  # it may be the host's fault, so the page's retries decide
+            self._access.proxies.rest(proxy)  # it may be the host's fault, so the page's retries decide
         return None
 
+    def _cookies(self) -> "CookiesMiddleware":
+        cookies = self._access.cookies
+        cookies.debug, cookies.crawler = self._logs_cookies, self._crawler
+        return cookies
+
+    def _add_cookies(self, request: Request) -> None:
+        """Add the jar's cookies to those of the request's Cookie header, which Scrapy would throw away."""
+        own = request.meta[_OWN_COOKIES] = request.headers.get("Cookie")
+        self._cookies().process_request(request)
+        if own and (from_jar := request.headers.get("Cookie")) != own:
+            pairs = pairs_of(own.decode("latin-1")) | pairs_of((from_jar or b"").decode("latin-1"))
+            request.headers["Cookie"] = "; ".join(map("=".join, pairs.items())).encode("latin-1")
+
     def _through_another(self, request: Request, failed: str) -> Request | None:
-        return request.copy() if self._access.rest(failed) else None
+        return request.copy() if self._access.proxies.rest(failed) else None
 
     def _take_off(self, request: Request) -> str | None:
-        """So that no copy of the request carries them to another host or into the job. Returns the proxy."""
+        """Remove what was added, so that no copy carries it to another host or into the job. Return the proxy."""
         meta = request.meta
-        if meta.pop(_LOGIN, False):
-            del request.headers["Authorization"]
-        if self._access.has_cookies:
+        if _OWN_COOKIES in meta:
             request.headers.pop("Cookie", None)
+            if own := meta.pop(_OWN_COOKIES):
+                request.headers["Cookie"] = own
+        for name in meta.pop(_ADDED, ()):
+            request.headers.pop(name, None)
         if _PROXY not in meta:
             return None
         meta.pop("proxy", None)

@@ -36,6 +36,7 @@ MOST_SITEMAPS = 5
 class SurveySpider(Spider):
     name = "survey"
     seed: Seed
+    access: Access
     findings: dict[str, Any]
 
     @classmethod
@@ -56,7 +57,6 @@ class SurveySpider(Spider):
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.access = Access({}, [self.seed])
         self._readers = ReaderPool(1)
         self._agent = ""
 

@@ -1,0 +1,146 @@
+"""Reading cookies in the forms that people get them from a browser. No message repeats a cookie's value."""
+
+import json
+import re
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from http.cookiejar import Cookie
+from typing import Any
+
+from sitecrawler.access.cookies import host_of, make_cookie, pairs_of
+from sitecrawler.access.userfiles import read_text
+from sitecrawler.errors import ArgumentError
+from sitecrawler.policy.urls import hostname_of, resolve
+
+_FORMS = "Give a cookies.txt, a browser extension's JSON, Playwright's storage state, or a Cookie: line."
+_NETSCAPE = re.compile(
+    r"(?P<domain>\S+)\s+(?P<subdomains>TRUE|FALSE)\s+(?P<path>/[^\t]*?)\s+(?P<secure>TRUE|FALSE)"
+    r"(?:\s+(?P<expires>-?\d+(?:\.\d+)?(?:E\+\d+)?)\s+|\t\t)(?P<name>\S+)(?:\s+(?P<value>.*))?",
+    re.I,
+)
+# A row of the cookie table in Chrome's and Firefox's developer tools.
+_DEVELOPER_TOOLS = re.compile(r"(?P<name>\S+)\t(?P<value>[^\t]*)\t(?P<domain>[\w.-]+)\t(?P<path>/[^\t]*)(?:\t.*)?")
+# The header alone, among a request's other headers, or in a command from "Copy as cURL".
+_HEADER = re.compile(
+    r"""^[ \t]*cookie(?:[ \t]*:\s*|\n)(.+)"""
+    r"""|(?:-H\s+\$?(['"])cookie:\s*|(?:-b|--cookie)\s+\$?(['"]))(.*?)(?<!\\)(?:\2|\3)""",
+    re.I | re.M,
+)
+_PAIRS = re.compile(r"[^\s=;]+=[^\t]*")
+
+
+@dataclass
+class SavedSession:
+    cookies: list[Cookie]
+    storage: dict[str, dict[str, str]] = field(default_factory=dict)  # each origin's localStorage
+
+
+def read_session(name: str, seed_urls: Sequence[str], *, subdomains: bool = False) -> SavedSession:
+    """Read the `cookies` argument's file, and check that it holds something for the seeds.
+
+    Cookies that name no host are the seeds'. With `subdomains`, cookies for a seed's subdomain are enough.
+    """
+    text, place = read_text("cookies", name), f"cookies: {name}"
+    hosts = {hostname_of(url).removeprefix("www.") for url in seed_urls}
+    entries, storage = (
+        _from_json(text, place) if text.lstrip().startswith(("[", "{")) else (_from_text(text, place), {})
+    )
+    cookies = [cookie for entry in entries for cookie in _cookies_of(entry, hosts, place)]
+    named = {*map(host_of, cookies), *map(hostname_of, storage)}
+    if not named:
+        raise ArgumentError(f"{place} has no cookies that are still valid.", fix="Log in and export them again.")
+    if hosts and not any(_serves(domain, host, subdomains) for domain in named for host in hosts):
+        raise ArgumentError(
+            f"{place} has no valid cookies for {_some(hosts)}, only for {_some(named)}.",
+            fix="Log in on the site that you crawl, and export its cookies again.",
+        )
+    return SavedSession(cookies, storage)
+
+
+def _some(hosts: set[str]) -> str:
+    return ", ".join(sorted(hosts)[:5]) + (f" and {len(hosts) - 5} more" if len(hosts) > 5 else "")
+
+
+def _serves(domain: str, host: str, subdomains: bool) -> bool:
+    return f".www.{host}".endswith(f".{domain}") or (subdomains and domain.endswith(f".{host}"))
+
+
+def _from_json(text: str, place: str) -> tuple[list[dict[str, Any]], dict[str, dict[str, str]]]:
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ArgumentError(
+            f"{place}, line {getattr(error, 'lineno', 1)}: this is not valid JSON.", fix=_FORMS
+        ) from None
+    try:
+        if isinstance(data, dict) and not data.keys() & {"cookies", "origins"}:
+            data = [data] if {"name", "value"} <= data.keys() else [{"name": n, "value": v} for n, v in data.items()]
+        state = data if isinstance(data, dict) else {"cookies": data}
+        # Extensions differ in the case of their keys, and Cookie Quick Manager adds " raw".
+        entries = [
+            {key.lower().removesuffix(" raw"): value for key, value in entry.items()}
+            for entry in state.get("cookies") or ()
+        ]
+        storage = {
+            url: {item["name"]: item["value"] for item in origin["localStorage"]}
+            for origin in state.get("origins") or ()
+            if (url := resolve(origin["origin"])) and origin.get("localStorage")
+        }
+    except (AttributeError, KeyError, TypeError):
+        raise ArgumentError(f"{place}: this JSON is no list of cookies.", fix=_FORMS) from None
+    return entries, storage
+
+
+def _from_text(text: str, place: str) -> list[dict[str, Any]]:
+    lines = [line.strip().removeprefix("#HttpOnly_") for line in text.split("\n")]
+    if headers := [found[1] or found[4] for found in _HEADER.finditer(text)]:
+        lines = headers
+    entries: list[dict[str, Any]] = []
+    for number, line in enumerate(lines, 1):
+        if not line or line.startswith("#"):
+            continue
+        if row := _NETSCAPE.fullmatch(line) or _DEVELOPER_TOOLS.fullmatch(line):
+            entries.append(row.groupdict())
+        elif _PAIRS.fullmatch(line := line[1:-1] if line[0] == line[-1] and line[0] in "'\"" else line):
+            entries += [{"name": name, "value": value} for name, value in pairs_of(line).items()]
+        else:
+            raise ArgumentError(f"{place}{'' if headers else f', line {number}'}: this is not a cookie.", fix=_FORMS)
+    return entries
+
+
+def _cookies_of(entry: dict[str, Any], hosts: set[str], place: str) -> Iterator[Cookie]:
+    def first(*keys: str) -> Any:
+        return next((entry[key] for key in keys if entry.get(key) is not None), "")
+
+    def is_set(*keys: str) -> bool:
+        return str(first(*keys)).lower() in ("true", "1")
+
+    name, value = first("name"), first("value", "content")
+    if "name" not in entry or isinstance(value, dict | list) or not f"{name}{value}".isprintable():
+        raise ArgumentError(f"{place}: one of its entries is not a cookie.", fix=_FORMS)
+    if _has_expired(first("expirationdate", "expires", "expiry")):
+        return
+    path, secure = str(first("path") or "/"), is_set("secure", "issecure", "send for")
+    domain = str(first("domain", "host", "url")).split("://")[-1]
+    if url := resolve("http://" + domain.lstrip(".")) if domain else None:
+        host_only = is_set("hostonly", "this domain only")
+        subdomains = is_set("subdomains") if "subdomains" in entry else domain.startswith(".") and not host_only
+        yield make_cookie(str(name), str(value), hostname_of(url), path, subdomains=subdomains, secure=secure)
+    elif domain or len(hosts) != 1:
+        raise ArgumentError(
+            f"{place} does not say which host its cookies are for, and the seeds do not settle it.",
+            fix="Export them as a cookies.txt or as JSON, which name the host.",
+        )
+    else:
+        (host,) = hosts
+        for each in (host, f"www.{host}") if re.search(r"\.\D", host) else (host,):
+            yield make_cookie(str(name), str(value), each, path, subdomains=False, secure=secure)
+
+
+def _has_expired(when: object) -> bool:
+    """A cookie with no time, with 0 or -1, or with a date in words is left for the site to judge."""
+    try:
+        return 0 < float(str(when)) < time.time()
+    except ValueError:
+        return False
