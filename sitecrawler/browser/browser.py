@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from scrapy.crawler import Crawler
 
@@ -11,7 +12,11 @@ from sitecrawler.browser.values import Actions, Document, NoBrowserError, Render
 from sitecrawler.policy.recent import Recent
 
 if TYPE_CHECKING:
+    from playwright.async_api import Page
+
     from sitecrawler.browser.session import Session
+
+T = TypeVar("T")
 
 PAGES_PER_BROWSER = 1000  # a new one gives back the memory that the old one gathered
 
@@ -33,14 +38,15 @@ class Browser:
         self.missing: NoBrowserError | None = None
 
     async def render(self, document: Document) -> Rendering:
+        seconds = document.seconds(self._seconds)
         async with self._tabs:
             for _ in range(_ATTEMPTS):
                 session = await self._session()
                 session.rendering += 1
                 session.rendered += 1
                 try:
-                    async with asyncio.timeout(self._seconds + _GRACE):
-                        return await session.render(document, self._actions, self._seconds)
+                    async with asyncio.timeout(seconds + _GRACE):
+                        return await session.render(document, self._actions, seconds)
                 except Exception as error:
                     detail = (str(error) or "it hangs").splitlines()[0]
                     if not await session.answers():
@@ -50,6 +56,15 @@ class Browser:
                 finally:
                     session.rendering -= 1
         raise RenderError(f"the browser failed: {detail}")
+
+    async def visit(self, document: Document, work: Callable[[Page], Coroutine[Any, Any, T]]) -> T:
+        """Hand `work` an empty tab of its own, which has the document's route and cookies and may go anywhere."""
+        session = await self._session()
+        session.rendering += 1
+        try:
+            return await session.visit(document, work)
+        finally:
+            session.rendering -= 1
 
     async def _session(self) -> Session:
         async with self._starting:

@@ -1,14 +1,17 @@
 """A response, with the run's proxy, log-in and cookies, in the form that the browser takes."""
 
 import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from scrapy.http import Response, TextResponse
 
 from sitecrawler.access.access import Access
-from sitecrawler.access.cookies import make_cookie
-from sitecrawler.browser.values import Document, Rendering
+from sitecrawler.access.cookies import host_of, make_cookie, pairs_of
+from sitecrawler.access.proxies import parse_proxy
+from sitecrawler.browser.values import Document, Rendering, Route
 from sitecrawler.policy.addresses import is_private
 from sitecrawler.policy.urls import hostname_of, origin_of, referer_header, site_of
 
@@ -32,8 +35,16 @@ def forbids_scripts(response: Response) -> bool:
     return any(map(_SANDBOX.search, response.headers.getlist("Content-Security-Policy")))
 
 
-def document_of(response: TextResponse, referrer: str | None, access: Access) -> Document:
-    url = response.url
+def document_of(
+    response: TextResponse,
+    referrer: str | None,
+    access: Access,
+    *,
+    read_only: bool = False,
+    meta: Mapping[str, Any] | None = None,
+) -> Document:
+    """Return what the browser needs to show a response. `meta` is that of its request."""
+    url, meta = response.url, meta or {}
     headers = [
         (name.decode("latin-1"), value.decode("latin-1"))
         for name, values in response.headers.items()
@@ -41,47 +52,79 @@ def document_of(response: TextResponse, referrer: str | None, access: Access) ->
         for value in values
     ]
     charset = _LABELS.get(response.encoding, response.encoding.replace("_", "-"))
-    cookies = [
-        {
-            "name": cookie.name,
-            "value": cookie.value or "",
-            "domain": "localhost" if cookie.domain == "localhost.local" else cookie.domain,
-            "path": cookie.path,
-            "secure": cookie.secure or access.is_downgrade(f"http://{cookie.domain.lstrip('.')}/"),
-        }
-        for cookie in access.all_cookies()
-    ]
+    if "proxy" in meta:
+        route = Route(meta["proxy"] and parse_proxy(meta["proxy"], "the meta key proxy"))
+    else:
+        route = route_to(url, access)
+    is_proxied = bool(route.proxy) and not (route.bypass and access.proxies.is_bypassed(url))
+    if not is_private(hostname_of(url) if is_proxied else str(response.ip_address)):
+        # The other hosts that bypass the proxy are mostly private ones, and nothing would check their addresses.
+        route = replace(route, is_public=True, bypass="" if is_proxied or not route.proxy else hostname_of(url))
     return Document(
         url=url,
         headers=[*headers, ("Content-Type", f"text/html; charset={charset}")],
         body=response.body,
         referrer=referrer and referer_header(referrer, url),
-        is_public=not is_private(hostname_of(url) if access.is_proxied(url) else str(response.ip_address)),
-        cookies=cookies,
+        route=route,
+        cookies=[] if meta.get("dont_merge_cookies") else _cookies_for(url, access, meta.get("cookiejar")),
         context=_context_options(url, access),
+        session_storage=access.session_storage,
+        headers_for=partial(_secret_headers, access) if access.secret_headers.keys() - {"Cookie"} else None,
+        read_only=read_only,
+        meta=meta,
     )
+
+
+def route_to(url: str, access: Access) -> Route:
+    """The system's proxy applies even if the page itself bypasses it, since what the page loads may not."""
+    if access.proxies.given:
+        return Route(access.proxy_for(url))
+    proxy = access.proxies.for_scheme(url.partition(":")[0])
+    return Route(proxy, bypass=access.proxies.system.get("no", "") if proxy else "")
+
+
+def _secret_headers(access: Access, url: str) -> dict[str, str]:
+    return {name: value for name, value in access.headers_for(url).items() if name != "Cookie"}
+
+
+def _cookies_for(url: str, access: Access, jar: Any) -> list[dict[str, Any]]:
+    given = pairs_of(access.headers_for(url).get("Cookie", ""))
+    own = [make_cookie(*pair, hostname_of(url), "/", subdomains=False, secure=False) for pair in given.items()]
+    return [
+        {
+            "name": cookie.name,
+            "value": cookie.value or "",
+            "domain": cookie.domain if cookie.domain.startswith(".") else host_of(cookie),
+            "path": cookie.path,
+            "secure": cookie.secure or access.is_downgrade(f"http://{host_of(cookie)}/"),
+        }
+        for cookie in (*own, *access.all_cookies(jar))
+    ]
 
 
 def _context_options(url: str, access: Access) -> dict[str, Any]:
     options: dict[str, Any] = {}
-    # The system's proxy applies even if the page itself bypasses it: what the page loads may not.
-    if proxy := access.proxy_for(url) if access.proxies.given else access.proxies.for_scheme(url.partition(":")[0]):
-        parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
-        options["proxy"] = {"server": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"}
-        if parts.username:
-            options["proxy"] |= {"username": unquote(parts.username), "password": unquote(parts.password or "")}
-        if bypass := access.proxies.system.get("no"):
-            options["proxy"]["bypass"] = bypass
     if site_of(url) in access.logins and not access.is_downgrade(url):
         user, password = access.logins[site_of(url)]
         options["http_credentials"] = {"username": user, "password": password, "origin": origin_of(url)}
+    if access.local_storage:
+        origins = [
+            {"origin": origin_of(root), "localStorage": [{"name": n, "value": v} for n, v in items.items()]}
+            for root, items in access.local_storage.items()
+        ]
+        options["storage_state"] = {"cookies": [], "origins": origins}
     return options
 
 
 def keep_cookies(rendering: Rendering, access: Access) -> None:
     """So that the next HTTP request has what the page's scripts set."""
-    for each in rendering.cookies:
+    put_in_jar(rendering.cookies, access, rendering.jar)
+
+
+def put_in_jar(cookies: Iterable[Mapping[str, Any]], access: Access, jar: Any = None) -> None:
+    """Add cookies in Playwright's form to one of the run's jars."""
+    for each in cookies:
         name, value, domain, path = each["name"], each["value"], each["domain"], each["path"]
-        access.jar.set_from_page(
+        access.jar_named(jar).set_from_page(
             make_cookie(name, value, domain, path, subdomains=domain[0] == ".", secure=each["secure"])
         )

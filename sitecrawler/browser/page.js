@@ -47,11 +47,11 @@
 
   const sleep = (ms) => new Promise((resolve) => later(resolve, ms));
 
-  // The page as it is composed: shadow roots in place of their hosts' children, and slots filled.
+  // The page as it is composed: shadow roots in place of their hosts' children, slots filled, and lost rows back.
   const compose = (node, inert) => {
     const copy = inert.importNode(node, false);
     const assigned = node.localName === "slot" && node.assignedNodes ? node.assignedNodes() : [];
-    for (const child of assigned.length ? assigned : (node.shadowRoot || node).childNodes) {
+    for (const child of rowKeeper.rowsOf(node) || (assigned.length ? assigned : (node.shadowRoot || node).childNodes)) {
       copy.appendChild(compose(child, inert));
     }
     return copy;
@@ -61,7 +61,7 @@
     let page = document.documentElement;
     if (!page) return "";
     const moved = document.baseURI.split("#")[0] !== url.split("#")[0];
-    if (moved || [...page.querySelectorAll("*")].some((element) => element.shadowRoot)) {
+    if (moved || rowKeeper.hasRows() || [...page.querySelectorAll("*")].some((element) => element.shadowRoot)) {
       const inert = document.implementation.createHTMLDocument();
       page = compose(page, inert);
       const base = inert.createElement("base");
@@ -94,10 +94,9 @@
       stir: () => (changedAt = performance.now()),
       scroll() {
         changedAt = performance.now() + 100; // scroll handlers run on a later frame
-        for (const element of [document.scrollingElement, ...document.querySelectorAll("body, body *")]) {
-          if (element && element.scrollHeight > element.clientHeight + 50) element.scrollTop = element.scrollHeight;
-        }
+        rowKeeper.scroll();
       },
+      keepRows: () => rowKeeper.keep(),
       click(selector) {
         changedAt = performance.now();
         const controls = [document, ...roots].flatMap((root) => [...root.querySelectorAll(selector)]);

@@ -3,16 +3,20 @@
 import asyncio
 import json
 import time
-from collections.abc import Coroutine
+from collections import Counter
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from playwright.async_api import Error, Page
+from playwright.async_api import Error, Page, Route
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.utils.defer import ensure_awaitable
+from scrapy.utils.misc import load_object
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.page import PageMethod
 
+from sitecrawler.browser.routes import Routes
 from sitecrawler.browser.tab import PAGES_PER_TAB, Tab
 from sitecrawler.browser.values import Actions, Document, Rendering
 from sitecrawler.policy.recent import Recent
@@ -20,6 +24,7 @@ from sitecrawler.policy.recent import Recent
 T = TypeVar("T")
 
 _PROBE_TIMEOUT = 10
+_MOST_EMPTY_CONTEXTS = 32
 
 
 async def _add_cookies(page: Page, cookies: list[Any]) -> None:
@@ -50,8 +55,11 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
             "ignore_https_errors": not settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"),
             "service_workers": "block",
             "accept_downloads": False,
-            **self.config.startup_context_kwargs.pop("default", {}),
         }
+        # Contexts are made when a page needs them, since each needs that page's route.
+        self._named_contexts, self.config.startup_context_kwargs = self.config.startup_context_kwargs, {}
+        self._routes = Routes(is_remote=bool(self.config.cdp_url or self.config.connect_url))
+        self._tabs_in: Counter[str] = Counter()
         self._hanging = hanging
         self._idle: list[Tab] = []
         self._cookies_given: dict[str, list[dict[str, Any]]] = {}
@@ -81,33 +89,59 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         finally:
             work.cancel()
 
+    async def visit(self, document: Document, work: Callable[[Page], Coroutine[Any, Any, T]]) -> T:
+        options = await self._options(document)
+        options.pop("user_data_dir", None)
+
+        async def in_new_context() -> T:
+            async with await self.browser.new_context(**options) as context:
+                page = await context.new_page()
+                await _add_cookies(page, document.cookies)
+                return await work(page)
+
+        return await self._on_browser_loop(in_new_context())
+
+    async def _options(self, document: Document) -> dict[str, Any]:
+        """Return the options of the context that a document is shown in."""
+        name, given = document.meta.get("playwright_context"), document.meta.get("playwright_context_kwargs") or {}
+        # As in scrapy-playwright, a named context keeps the options that it was first given.
+        own = self._named_contexts.setdefault(name, given) if name else self._named_contexts.get("default", {}) | given
+        has_own_proxy = "proxy" in own or "proxy" in self.config.launch_options
+        route = {} if has_own_proxy and not document.route.proxy else await self._routes.options(document.route)
+        return {**self._context_options, **own, **document.context, **route}
+
     async def _render(self, document: Document, actions: Actions, seconds: float) -> Rendering:
-        context = str(hash(json.dumps([document.context, document.is_public], sort_keys=True)))
+        options, own = await self._options(document), document.meta
+        kind = [document.route.is_public, document.read_only, bool(document.headers_for), document.session_storage]
+        names = [own.get(key) for key in ("playwright_context", "cookiejar", "dont_merge_cookies")]
+        context = str(hash(json.dumps([options, kind, names], sort_keys=True, default=repr)))
         tab = await self._take_tab(context)
         deadline = time.monotonic() + seconds
 
-        async def prepare(page: Page, _: Request) -> None:
+        async def prepare(page: Page, request: Request) -> None:
             if document.cookies != self._cookies_given.get(context, []):
                 await _add_cookies(page, document.cookies)
                 self._cookies_given[context] = document.cookies
             await tab.prepare(page, document)
+            if self.abort_request:
+                await page.route("**", self._abort_if_unwanted)
+            if callback := own.get("playwright_page_init_callback"):
+                await load_object(callback)(page, request.replace(meta=dict(own)))
 
         async def take(_: Page) -> None:
             raise _TakenError(await tab.take(actions, deadline))
 
+        referrer = (own.get("playwright_page_goto_kwargs") or {}).get("referer", document.referrer)
         meta = {
             "verbatim_url": True,
             "playwright": True,
             "playwright_include_page": True,
             "playwright_page": tab.page,
             "playwright_context": context,
-            "playwright_context_kwargs": self._context_options | document.context,
+            "playwright_context_kwargs": options,
             "playwright_page_init_callback": prepare,
-            "playwright_page_goto_kwargs": {
-                "wait_until": "commit",
-                "timeout": seconds * 1000,
-                "referer": document.referrer,
-            },
+            "playwright_page_event_handlers": own.get("playwright_page_event_handlers"),
+            "playwright_page_goto_kwargs": {"wait_until": "commit", "timeout": seconds * 1000, "referer": referrer},
             "playwright_page_methods": [PageMethod(take)],
         }
         try:
@@ -116,9 +150,15 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
             self._idle.append(tab)
             return taken.rendering
         except Exception:
-            await self._on_browser_loop(tab.close())
+            await self._close_tab(tab)
             raise
         raise AssertionError("scrapy-playwright did not run the page method")
+
+    async def _abort_if_unwanted(self, route: Route) -> None:
+        """Apply PLAYWRIGHT_ABORT_REQUEST."""
+        with suppress(Error):
+            is_unwanted = await ensure_awaitable(self.abort_request(route.request))
+            await (route.abort("aborted") if is_unwanted else route.continue_())
 
     async def _take_tab(self, context: str) -> Tab:
         fitting = [tab for tab in self._idle if tab.context == context and tab.uses < PAGES_PER_TAB]
@@ -128,13 +168,24 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         if self._idle:
             spent = [tab for tab in self._idle if tab.context == context]
             self._idle.remove(old := (spent or self._idle)[0])
-            await self._on_browser_loop(old.close())
+            await self._close_tab(old)
+        self._tabs_in[context] += 1
         return Tab(context, self._hanging)
+
+    async def _close_tab(self, tab: Tab) -> None:
+        """A context that is left empty keeps its storage for later pages, unless there are many such."""
+        await self._on_browser_loop(tab.close())
+        self._tabs_in[tab.context] -= 1
+        is_spare = not self._tabs_in[tab.context] and len(self.context_wrappers) > _MOST_EMPTY_CONTEXTS
+        if is_spare and (wrapper := self.context_wrappers.pop(tab.context, None)):
+            self._cookies_given.pop(tab.context, None)
+            await self._on_browser_loop(wrapper.context.close())
 
     async def shut_down(self) -> None:
         # A dead driver never answers. Chromium ends by itself when its pipe to the driver closes.
         with suppress(Exception):
             await asyncio.wait_for(self.close(), 3)
+        self._routes.close()
 
     async def _on_browser_loop(self, work: Coroutine[Any, Any, T]) -> T:
         result: T = await self._maybe_future_from_coro(work)

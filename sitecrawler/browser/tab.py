@@ -3,33 +3,40 @@
 import asyncio
 import json
 import time
-from base64 import b64encode
 from contextlib import suppress
+from functools import partial
 from importlib.resources import files
+from inspect import isawaitable
 from typing import Any
-from urllib.parse import urlsplit
 
 from playwright.async_api import CDPSession, Error, Page
 
+from sitecrawler.browser.gate import Gate
+from sitecrawler.browser.metakeys import page_methods
 from sitecrawler.browser.traffic import Traffic
 from sitecrawler.browser.values import Actions, DataError, Document, RenderError, Rendering
 from sitecrawler.extract.scripts import MOUNT_POINTS, PLACEHOLDER, PLACEHOLDER_LENGTH
-from sitecrawler.policy.addresses import is_private
 from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.urls import origin_of
 
 PAGES_PER_TAB = 100  # Playwright keeps every request of a tab until it closes
 MOST_CLICKS = 1000
 
-_SCRIPT = files(__package__).joinpath("page.js").read_text("utf-8")
-_KINDS = ("Document", "Image", "Media", "Font")
-_INTERCEPTED = [{"resourceType": kind} for kind in _KINDS]
-_MAYBE_PRIVATE = [
-    {"urlPattern": f"{scheme}://{start}*"} for scheme in ("http", "https") for start in (*"0123456789[", "localhost")
-]
+_ROWS, _PAGE, _READ_ONLY = (
+    files(__package__).joinpath(f"{name}.js").read_text("utf-8") for name in ("rows", "page", "readonly")
+)
+_SCRIPT = f"(() => {{{_ROWS}{_PAGE}}})();"
+_FILL_SESSION_STORAGE = """
+for (const [name, value] of Object.entries((%s)[location.origin + "/"] || {})) sessionStorage[name] ??= value;
+"""
+# What these leave behind in a tab must not reach the next page.
+_SPOILS_TAB = ("playwright_page_methods", "playwright_page_init_callback", "playwright_page_event_handlers")
 _PLACEHOLDER_WAIT = 4
 _RESTLESS_DOM_WAIT = 3  # a clock or a carousel never goes quiet
 _LAST_LOOK = 2
+
+
+def _name_of(method: Any) -> str:
+    return str(getattr(method.method, "__name__", method.method))
 
 
 class Tab:
@@ -40,23 +47,26 @@ class Tab:
         self.page: Page | None = None
         self.uses = 0
         self._traffic = Traffic(hanging)
+        self._gate = Gate(self._traffic)
         self._session: CDPSession
         self._document: Document
-        self._expecting = False
-        self._navigated_to: str | None = None
-        self._frame = ""
+
+    @property
+    def _navigated_to(self) -> str | None:
+        return self._gate.navigated_to
 
     async def prepare(self, page: Page, document: Document) -> None:
         # scrapy-playwright has just routed every request through Python. Only documents need that.
         await page.unroute("**")
         if self.page is not page:
-            await self._adopt(page, _INTERCEPTED + _MAYBE_PRIVATE if document.is_public else _INTERCEPTED)
+            await self._adopt(page, document)
         elif "#" in document.url:
             await page.goto("about:blank")  # or the browser would only scroll
-        self.uses += 1
-        self._document, self._expecting = document, True
+        self.uses = PAGES_PER_TAB if any(map(document.meta.get, _SPOILS_TAB)) else self.uses + 1
+        self._document = document
+        self._gate.expect(document)
 
-    async def _adopt(self, page: Page, patterns: list[dict[str, str]]) -> None:
+    async def _adopt(self, page: Page, document: Document) -> None:
         self.page, traffic = page, self._traffic
         page.on("request", traffic.on_request)
         page.on("response", traffic.on_response)
@@ -65,55 +75,67 @@ class Tab:
         page.on("close", lambda _: traffic.interrupt())
         page.on("crash", lambda _: traffic.interrupt())
         self._session = await page.context.new_cdp_session(page)
-        self._session.on("Fetch.requestPaused", self._intercept)
-        await asyncio.gather(page.add_init_script(_SCRIPT), self._session.send("Fetch.enable", {"patterns": patterns}))
-
-    async def _intercept(self, event: dict[str, Any]) -> None:
-        """The one document that we hold is served. No other navigation reaches the network.
-
-        The crawl follows it as a link instead, under the rules of scope, robots.txt and pace.
-        """
-        document, request = self._document, event["request"]
-        answer: dict[str, Any] = {"requestId": event["requestId"]}
-        is_document = event["resourceType"] == "Document"
-        with suppress(Error):
-            if is_document and self._expecting and request["url"].startswith(origin_of(document.url)):
-                self._expecting, self._navigated_to, self._frame = False, None, event["frameId"]
-                self._traffic.restart(origin_of(document.url))
-                # The crawl has the real status. Chromium would not show the page for some, such as 205.
-                answer["responseCode"], answer["body"] = 200, b64encode(document.body).decode()
-                answer["responseHeaders"] = [{"name": name, "value": value} for name, value in document.headers]
-                await self._session.send("Fetch.fulfillRequest", answer)
-                return
-            if event["resourceType"] not in _KINDS and not is_private(urlsplit(request["url"]).hostname or ""):
-                await self._session.send("Fetch.continueRequest", answer)
-                return
-            if is_document and event["frameId"] == self._frame and request["method"] == "GET":
-                self._navigated_to = request["url"] + request.get("urlFragment", "")
-                self._traffic.interrupt()
-            await self._session.send("Fetch.failRequest", answer | {"errorReason": "Aborted"})
+        script = _SCRIPT + (_READ_ONLY if document.read_only else "")
+        if document.session_storage:
+            script += _FILL_SESSION_STORAGE % json.dumps(document.session_storage)
+        await asyncio.gather(page.add_init_script(script), self._gate.attach(self._session, document))
 
     async def take(self, actions: Actions, deadline: float) -> Rendering:
         assert self.page is not None
-        complete, navigated_to = True, None
+        meta, complete, navigated_to = self._document.meta, True, None
+        methods = page_methods(meta)
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
                 look = await self._wait_until_ready(actions, deadline)
+                while methods and not self._navigated_to:
+                    look = await self._apply(methods[0], deadline)
+                    if self._gate.stopped_method:
+                        raise RenderError(
+                            f"the page method {_name_of(methods[0])} leads to an action or a private address"
+                        )
+                    del methods[0]
                 if not (navigated_to := self._navigated_to):
                     look = await self._act(actions, look, deadline)
         except TimeoutError:
+            if methods:
+                raise RenderError(f"timed out before the page method {_name_of(methods[0])} was done") from None
             complete, self.uses = False, PAGES_PER_TAB
             look = await self._last_look()
             if not look["placeholder"]:
                 self._traffic.give_up_on_pending()
         await self._call("freeze")
-        cookies = await self.page.context.cookies(self._document.url) if look["cookies"] or navigated_to else []
+        has_cookies = (look["cookies"] or navigated_to or page_methods(meta)) and not meta.get("dont_merge_cookies")
+        cookies = await self.page.context.cookies(self._document.url) if has_cookies else []
         if look["placeholder"] and not navigated_to and (self._traffic.failed or not complete):
             raise DataError("the page's data did not load") if complete else RenderError("timed out in the browser")
-        return Rendering(look["html"], navigated_to, complete and not self._traffic.failed, cookies)
+        complete = complete and not self._traffic.failed
+        return Rendering(look["html"], navigated_to, complete, cookies, meta.get("cookiejar"))
+
+    async def _apply(self, method: Any, deadline: float) -> dict[str, Any]:
+        """Run one of the spider's `PageMethod`s, which may lead the tab to another page."""
+        assert self.page is not None
+        self._gate.lets_navigate = True
+        try:
+            call = partial(method.method, self.page) if callable(method.method) else getattr(self.page, method.method)
+            result = call(*method.args, **method.kwargs)
+            method.result = await result if isawaitable(result) else result
+            with suppress(Error):  # a navigation has ended the look
+                return await self._settle(deadline)
+            await self.page.wait_for_load_state("domcontentloaded")
+            return await self._settle(deadline)
+        except TimeoutError:
+            raise
+        except Exception as error:
+            reason = (str(error) or type(error).__name__).splitlines()[0]
+            raise RenderError(f"the page method {_name_of(method)} failed: {reason}") from error
+        finally:
+            self._gate.lets_navigate = False
 
     async def _wait_until_ready(self, actions: Actions, deadline: float) -> dict[str, Any]:
         assert self.page is not None
+        state = (self._document.meta.get("playwright_page_goto_kwargs") or {}).get("wait_until")
+        if state in ("load", "networkidle") and not self._navigated_to:
+            await self.page.wait_for_load_state(state, timeout=0)
         look = await self._settle(deadline)
         if actions.wait_for and not self._navigated_to:
             await self.page.wait_for_selector(f"css={actions.wait_for}", state="attached", timeout=0)
@@ -131,9 +153,7 @@ class Tab:
             before = look["html"]
             if scrolls:
                 scrolls -= 1
-                self._traffic.forget_polls()
-                await self._call("scroll")
-                look = await self._settle(deadline)
+                look = await self._scroll(deadline)
             if clicks:
                 clicks -= 1
                 self._traffic.forget_polls()
@@ -142,6 +162,16 @@ class Tab:
             if look["html"] == before:
                 break
         return look
+
+    async def _scroll(self, deadline: float) -> dict[str, Any]:
+        """Scroll to the end once. A list that draws only the rows in view takes several steps to get there."""
+        while True:
+            self._traffic.forget_polls()
+            await self._call("scroll")
+            look = await self._settle(deadline)
+            rows = await self._call("keepRows")
+            if not rows["more"]:
+                return await self._look(0) if rows["kept"] else look
 
     async def _settle(self, deadline: float) -> dict[str, Any]:
         """Wait until no data request is under way and the DOM is quiet, both at once."""

@@ -1,0 +1,69 @@
+"""Telling the requests of a logged-in page's scripts that only read from those that may change the site."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import parse_qsl
+
+from sitecrawler.policy.actions import is_action
+from sitecrawler.policy.urls import path_of, target_of
+
+_READS = frozenset(
+    "autocomplete browse count describe fetch filter find get list load lookup mget msearch queries query read "
+    "retrieve search select show suggest suggestions view".split()
+)
+# A name with one of these is no read, whatever else it says: `saveSearch`, `markRead`, `/list/add`.
+_WRITES = frozenset(
+    "add clear create delete dismiss edit import increment insert log mark mutation new put record remove "
+    "rename reset save saved send set submit subscribe toggle track update upload write".split()
+)
+_COMMAND_KEYS = ("action", "method", "op", "cmd", "operationName")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_GRAPHQL_START = re.compile(r"\s*(?:\{|(?:query|fragment|mutation|subscription)\b[^{]*\{)")
+_GRAPHQL_TEXT = re.compile(r'"""[\s\S]*?"""|"(?:\\.|[^"\\])*"|#.*')
+_MUTATION = re.compile(r"(?:^|\})[\s,]*mutation\b")
+# An app that cannot renew its access token shows only its log-in page.
+_RENEWS_TOKEN = re.compile(r"(?:auth|token|session|jwt)/refresh/?$|refresh[-_]?token/?$", re.I)
+_STATIC_FILE = re.compile(r"\.(?:m?js|css|wasm)$")
+
+
+def only_reads(method: str, url: str, body: str) -> bool:
+    """Whether a script's request plainly leaves the site as it is."""
+    if method in ("GET", "HEAD", "OPTIONS"):
+        return method == "OPTIONS" or bool(_STATIC_FILE.search(path_of(url))) or not is_action(url)
+    if method != "POST" or is_action(url):
+        return False
+    query = dict(parse_qsl(target_of(url).partition("?")[2]))
+    return all(_call_reads(path_of(url), query | call) for call in _calls_in(body))
+
+
+def _calls_in(body: str) -> list[dict[str, Any]]:
+    """Return the parameters of each call in a body. GraphQL and JSON-RPC send several as a list."""
+    try:
+        data = json.loads(body)
+    except (ValueError, RecursionError):
+        return [dict(parse_qsl(body))]
+    return [call if isinstance(call, dict) else {} for call in (data if data and isinstance(data, list) else [data])]
+
+
+def _call_reads(path: str, parameters: dict[str, Any]) -> bool:
+    if "_method" in parameters:
+        return False
+    query = parameters.get("query")
+    if isinstance(query, str) and _GRAPHQL_START.match(document := _GRAPHQL_TEXT.sub("", query)):
+        return not _MUTATION.search(document) and _WRITES.isdisjoint(_words(path))
+    if _RENEWS_TOKEN.search(path) or parameters.get("grant_type") == "refresh_token":
+        return True
+    commands = [value for key in _COMMAND_KEYS if isinstance(value := parameters.get(key), str)]
+    names = [_words(name) for name in commands or [path.rstrip("/").rpartition("/")[2]]]
+    return all(_names_a_read(words) for words in names) and _WRITES.isdisjoint(_words(path))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def _names_a_read(words: list[str]) -> bool:
+    """`read` and `view` at the end, as in `/messages/7/read`, record that something was seen."""
+    is_noted = bool(words) and words[-1] in ("read", "view", "select")
+    return not is_noted and not _READS.isdisjoint(words) and _WRITES.isdisjoint(words)
