@@ -42,6 +42,7 @@ class Access:
         # What a logged-in app keeps in the browser, by the URL of each origin's root.
         self.local_storage: dict[str, dict[str, str]] = {}
         self.session_storage: dict[str, dict[str, str]] = {}
+        self.seed_url = seeds[0].url if seeds else None
         self._cookies: CookiesMiddleware | None = None
         self._sites: set[str] = set()
         self._secure_hosts: set[str] = set()
@@ -58,7 +59,7 @@ class Access:
 
             is_wide = arguments.get("scope") in ("domain", "any")
             saved = read_session(name, [seed.url for seed in seeds], subdomains=is_wide)
-            self.local_storage = saved.storage
+            self.local_storage, self.session_storage = saved.local_storage, saved.session_storage
             for cookie in saved.cookies:
                 self.jar.set_cookie(cookie)
         self._uses_system_proxy = bool(self.proxies.system) and any(self.proxy_for(seed.url) for seed in seeds[:100])

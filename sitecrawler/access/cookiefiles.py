@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from http.cookiejar import Cookie
 from typing import Any
 
@@ -29,11 +29,14 @@ _HEADER = re.compile(
 )
 _PAIRS = re.compile(r"[^\s=;]+=[^\t]*")
 
+Storage = dict[str, dict[str, str]]
+
 
 @dataclass
 class SavedSession:
     cookies: list[Cookie]
-    storage: dict[str, dict[str, str]] = field(default_factory=dict)  # each origin's localStorage
+    local_storage: Storage
+    session_storage: Storage
 
 
 def read_session(name: str, seed_urls: Sequence[str], *, subdomains: bool = False) -> SavedSession:
@@ -43,11 +46,12 @@ def read_session(name: str, seed_urls: Sequence[str], *, subdomains: bool = Fals
     """
     text, place = read_text("cookies", name), f"cookies: {name}"
     hosts = {hostname_of(url).removeprefix("www.") for url in seed_urls}
-    entries, storage = (
-        _from_json(text, place) if text.lstrip().startswith(("[", "{")) else (_from_text(text, place), {})
-    )
+    if text.lstrip().startswith(("[", "{")):
+        entries, local, session = _from_json(text, place)
+    else:
+        entries, local, session = _from_text(text, place), {}, {}
     cookies = [cookie for entry in entries for cookie in _cookies_of(entry, hosts, place)]
-    named = {*map(host_of, cookies), *map(hostname_of, storage)}
+    named = {*map(host_of, cookies), *map(hostname_of, local | session)}
     if not named:
         raise ArgumentError(f"{place} has no cookies that are still valid.", fix="Log in and export them again.")
     if hosts and not any(_serves(domain, host, subdomains) for domain in named for host in hosts):
@@ -55,7 +59,16 @@ def read_session(name: str, seed_urls: Sequence[str], *, subdomains: bool = Fals
             f"{place} has no valid cookies for {_some(hosts)}, only for {_some(named)}.",
             fix="Log in on the site that you crawl, and export its cookies again.",
         )
-    return SavedSession(cookies, storage)
+    return SavedSession(cookies, local, session)
+
+
+def storage_of(state: dict[str, Any], kind: str) -> Storage:
+    """Return the `localStorage` or `sessionStorage` in a storage state, by the URL of each origin's root."""
+    return {
+        url: {item["name"]: item["value"] for item in origin[kind]}
+        for origin in state.get("origins") or ()
+        if origin.get(kind) and (url := resolve(origin["origin"]))
+    }
 
 
 def _some(hosts: set[str]) -> str:
@@ -66,7 +79,7 @@ def _serves(domain: str, host: str, subdomains: bool) -> bool:
     return f".www.{host}".endswith(f".{domain}") or (subdomains and domain.endswith(f".{host}"))
 
 
-def _from_json(text: str, place: str) -> tuple[list[dict[str, Any]], dict[str, dict[str, str]]]:
+def _from_json(text: str, place: str) -> tuple[list[dict[str, Any]], Storage, Storage]:
     try:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -82,14 +95,9 @@ def _from_json(text: str, place: str) -> tuple[list[dict[str, Any]], dict[str, d
             {key.lower().removesuffix(" raw"): value for key, value in entry.items()}
             for entry in state.get("cookies") or ()
         ]
-        storage = {
-            url: {item["name"]: item["value"] for item in origin["localStorage"]}
-            for origin in state.get("origins") or ()
-            if (url := resolve(origin["origin"])) and origin.get("localStorage")
-        }
+        return entries, storage_of(state, "localStorage"), storage_of(state, "sessionStorage")
     except (AttributeError, KeyError, TypeError):
         raise ArgumentError(f"{place}: this JSON is no list of cookies.", fix=_FORMS) from None
-    return entries, storage
 
 
 def _from_text(text: str, place: str) -> list[dict[str, Any]]:

@@ -29,7 +29,7 @@ class Browser:
     def __init__(self, crawler: Crawler, actions: Actions) -> None:
         self._crawler = crawler
         self._actions = actions
-        self._seconds = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
+        self.seconds = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         self._tabs = asyncio.Semaphore(crawler.settings.getint("PLAYWRIGHT_MAX_PAGES_PER_CONTEXT") or 8)
         self._starting = asyncio.Lock()
         self._current: Session | None = None
@@ -38,7 +38,7 @@ class Browser:
         self.missing: NoBrowserError | None = None
 
     async def render(self, document: Document) -> Rendering:
-        seconds = document.seconds(self._seconds)
+        seconds = document.seconds(self.seconds)
         async with self._tabs:
             for _ in range(_ATTEMPTS):
                 session = await self._session()

@@ -13,7 +13,7 @@ from sitecrawler.browser.values import Document
 from sitecrawler.policy.addresses import is_private
 from sitecrawler.policy.urls import hostname_of, origin_of, resolve
 
-_UNWANTED = ("Image", "Media", "Font")
+UNWANTED = ("Image", "Media", "Font")
 _MAYBE_PRIVATE = (*(f"*://{start}*" for start in "0123456789["), "*localhost*", "*.local*", "*.internal*", "*.arpa*")
 
 
@@ -44,7 +44,7 @@ class Gate:
     async def attach(self, session: CDPSession, document: Document) -> None:
         """Start intercepting. Requests that need no decision do not pass through Python."""
         self._session = session
-        patterns = [{"resourceType": kind} for kind in ("Document", *_UNWANTED)]
+        patterns = [{"resourceType": kind} for kind in ("Document", *UNWANTED)]
         if document.read_only or document.headers_for:
             patterns = [{"urlPattern": "*"}]
         elif document.route.is_public and document.route.proxy:
@@ -80,7 +80,7 @@ class Gate:
 
     def _lets_through(self, kind: str, request: dict[str, Any]) -> bool:
         document, url = self._document, resolve(request["url"])
-        if url is None or kind in _UNWANTED or (kind == "Document" and not self.lets_navigate):
+        if url is None or kind in UNWANTED or (kind == "Document" and not self.lets_navigate):
             return False
         if document.route.is_public and is_private(hostname_of(url)):
             return False

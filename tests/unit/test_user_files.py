@@ -161,7 +161,7 @@ def test_cookies_in_other_forms(write, text):
 
 def test_a_storage_state_may_log_in_by_local_storage_alone(write):
     state = {"cookies": [], "origins": [{"origin": "http://a.test", "localStorage": [{"name": "t", "value": "1"}]}]}
-    assert read_session(write(json.dumps(state)), ["http://a.test/"]).storage == {"http://a.test/": {"t": "1"}}
+    assert read_session(write(json.dumps(state)), ["http://a.test/"]).local_storage == {"http://a.test/": {"t": "1"}}
 
 
 def test_pasted_cookies_are_not_shared_out_among_several_sites(write):
