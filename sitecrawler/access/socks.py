@@ -1,4 +1,4 @@
-"""Connecting to a host through a SOCKS5 proxy."""
+"""Connecting to a host through a SOCKS5 proxy, or through an HTTP proxy's tunnel."""
 
 import socket
 from urllib.parse import unquote, urlsplit
@@ -31,7 +31,10 @@ async def connect_through(proxy: str, host: str, port: int) -> socket.socket:
 
     parts = urlsplit(proxy)
     user, password = unquote(parts.username or ""), unquote(parts.password or "")
-    client = Proxy(ProxyType.SOCKS5, parts.hostname or "", parts.port or 1080, user, password, rdns=True)
+    if parts.scheme == "https":
+        raise ProxyFailedError(0, "an https proxy carries only web requests")
+    kind, usual_port = (ProxyType.SOCKS5, 1080) if is_socks(proxy) else (ProxyType.HTTP, 80)
+    client = Proxy(kind, parts.hostname or "", parts.port or usual_port, user, password, rdns=True)
     try:
         return await client.connect(host, port)
     except ProxyConnectionError:
@@ -39,4 +42,4 @@ async def connect_through(proxy: str, host: str, port: int) -> socket.socket:
     except ProxyError as error:
         if error.error_code in _HOST_FAILURES:
             raise OSError(0, f"{_HOST_FAILURES[error.error_code]}, says the proxy") from None
-        raise ProxyFailedError(0, f"SOCKS5: {error}") from None
+        raise ProxyFailedError(0, str(error)) from None

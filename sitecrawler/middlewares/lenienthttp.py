@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
+from aiohttp import ClientPayloadError
 from aiohttp.client_proto import ResponseHandler
+from aiohttp.http import HttpProcessingError
 
 LONGEST_HEAD = 256 * 1024  # as in Chromium
 
@@ -36,6 +38,12 @@ class TolerantProtocol(ResponseHandler):
     def set_response_params(self, **options: Any) -> None:
         self._held = bytearray()
         super().set_response_params(**options)
+
+    def set_exception(self, exc: Any, exc_cause: Any = None) -> None:
+        """aiohttp does not tell a body's reader of a malformed chunk, and so leaves it waiting for the timeout."""
+        if isinstance(exc, HttpProcessingError) and self._payload is not None and not self._payload.is_eof():
+            self._payload.set_exception(ClientPayloadError("the body is malformed"))
+        super().set_exception(exc, *([exc_cause] if exc_cause else []))
 
     def data_received(self, data: bytes) -> None:
         while data and (held := self._held) is not None:

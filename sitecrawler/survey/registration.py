@@ -1,15 +1,21 @@
-"""A domain's registration, over RDAP."""
+"""A domain's registration, over RDAP or else WHOIS."""
 
+import asyncio
+import logging
 import time
 from ipaddress import ip_address
 from typing import Any
 
 import whoisit
+from scrapy.settings import BaseSettings
 from tldextract import TLDExtract
+from whoisit.errors import ResourceDoesNotExist, UnsupportedError
+
+from sitecrawler.survey.whois import ask_whois
 
 
-def look_up_registration(hostname: str, server: str | None) -> dict[str, Any]:
-    """`server` is the base URL of an RDAP service to ask, in place of the one that IANA lists."""
+async def look_up_registration(hostname: str, settings: BaseSettings, proxy: str | None) -> dict[str, Any]:
+    """`proxy` is for WHOIS. The RDAP library finds the system's proxy by itself."""
     try:
         ip_address(hostname)
     except ValueError:
@@ -19,14 +25,25 @@ def look_up_registration(hostname: str, server: str | None) -> dict[str, Any]:
     if not domain:
         return {"skipped": "the host is not under a public suffix"}
     try:
-        if server:
-            lists = _bootstrap_lists(domain.rpartition(".")[2], server.rstrip("/") + "/")
-            whoisit.load_bootstrap_data(lists, allow_insecure=True, from_json=False)
-        else:
-            whoisit.bootstrap(overrides=True)
-        record = whoisit.domain(domain, follow_related=False)
+        return await asyncio.to_thread(_ask_rdap, domain, settings.get("RDAP_SERVER"))
+    except ResourceDoesNotExist:
+        return {"domain": domain, "error": "the registry has no record of it"}
     except Exception as error:  # the library passes on whatever a registry's odd answer causes
-        return {"domain": domain, "error": str(error).splitlines()[0][:160] if str(error) else type(error).__name__}
+        found = await ask_whois(domain, settings.get("WHOIS_SERVER"), proxy)
+        if "error" in found and not isinstance(error, UnsupportedError):
+            found["error"] += f"; RDAP failed: {(str(error) or type(error).__name__).splitlines()[0][:160]}"
+        return found
+
+
+def _ask_rdap(domain: str, server: str | None) -> dict[str, Any]:
+    """`server` is the base URL of an RDAP service to ask, in place of the one that IANA lists."""
+    logging.getLogger("urllib3").setLevel(logging.ERROR)  # it warns of each retry; the last failure is reported
+    if server:
+        lists = _bootstrap_lists(domain.rpartition(".")[2], server.rstrip("/") + "/")
+        whoisit.load_bootstrap_data(lists, allow_insecure=True, from_json=False)
+    else:
+        whoisit.bootstrap(overrides=True)
+    record = whoisit.domain(domain, follow_related=False)
     dates = {
         name: record.get(f"{key}_date") for name, key in (("registered", "registration"), ("expires", "expiration"))
     }

@@ -1,6 +1,5 @@
 """The survey's few requests. Each part notes its own failure, and the others go on."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -83,9 +82,8 @@ class SurveySpider(Spider):
             findings["technologies"] = technologies_of(response) if isinstance(response, Response) else []
             findings["browser"] = await self._needs_browser(response, page)
             findings["sitemaps"] = {"error": unreachable.text} if unreachable else await self._sitemaps(rules, url)
-            findings["registration"] = await asyncio.to_thread(
-                look_up_registration, hostname_of(url), self.settings.get("RDAP_SERVER")
-            )
+            proxy = self.access.proxy_for("https://whois.iana.org/") or self.access.proxy_for(url)
+            findings["registration"] = await look_up_registration(hostname_of(url), self.settings, proxy)
         finally:
             self._readers.close()
         return

@@ -3,6 +3,7 @@
 import json
 
 from tests.support.databases import free_port
+from tests.support.sockets import listening
 from tests.support.web import Answer, words
 
 RECORD = {
@@ -27,7 +28,8 @@ def test_a_survey_reports_every_part_in_a_few_requests(outside, make_site, job):
     registry.answers["/domain/example.com"] = Answer(json.dumps(RECORD), media="application/rdap+json")
     rules = f"User-agent: other\nDisallow: /x\n\nUser-agent: *\nDisallow: /admin\nCrawl-delay: 2\nSitemap: {origin}/map"
     outside.answers[f"{origin}/robots.txt"] = Answer(rules, media="text/plain")
-    outside.answers[f"{origin}/map"] = Answer("<urlset>" + "<url><loc>/a</loc></url>" * 7 + "</urlset>")
+    entries = "".join(f"<url><loc>/{number}</loc></url>" for number in range(7))
+    outside.answers[f"{origin}/map"] = Answer(f"<urlset>{entries}</urlset>")
     outside.page(f"{origin}/", head='<link href="/wp-content/a.css">', headers={"X-Powered-By": "PHP/8.3"})
 
     found = json.loads(job.command("survey", origin, "--json", "-s", f"RDAP_SERVER={registry.origin}").ends())
@@ -39,6 +41,37 @@ def test_a_survey_reports_every_part_in_a_few_requests(outside, make_site, job):
     assert (found["registration"]["registrar"], found["registration"]["registered"]) == ("Names Ltd", "2001-02-03")
     assert found["command"].startswith(f"sitecrawler crawl site -a seed={origin}/ ")
     assert len(outside.log) == 4
+
+
+def test_a_registry_without_rdap_is_asked_over_whois_through_the_proxy(job):
+    answers = {
+        ("whois.iana.org:43", "cn"): "domain:       CN\nwhois:        whois.registry.test\n",
+        ("whois.registry.test:43", "example.com.cn"): "Domain Name: example.com.cn\nSponsoring Registrar: 名字公司\n"
+        "Name Server: NS1.example.cn\nRegistration Time: 2003-03-17 12:20:05\nExpiration Time: 2030-03-17 12:48:36\n",
+    }
+
+    def proxy(client):
+        with client.makefile() as lines:
+            place = lines.readline().split()[1]
+            while lines.readline().strip():
+                pass
+            client.sendall(b"HTTP/1.1 200 OK\r\n\r\n" if place.endswith(":43") else b"HTTP/1.1 403 No\r\n\r\n")
+            if place.endswith(":43"):
+                client.sendall(answers[place, lines.readline().strip()].encode())
+
+    with listening(proxy) as address:
+        job.environment |= dict.fromkeys(("http_proxy", "https_proxy"), f"http://{address}")
+        found = json.loads(
+            job.command("survey", "http://www.example.com.cn/", "--json", "-s", "RDAP_SERVER=http://rdap.test").ends(1)
+        )
+
+    assert found["registration"] == {
+        "domain": "example.com.cn",
+        "registrar": "名字公司",
+        "registered": "2003-03-17",
+        "expires": "2030-03-17",
+        "name_servers": ["ns1.example.cn"],
+    }
 
 
 def test_a_part_that_fails_says_so_and_the_rest_prints(site, job, browser_path):

@@ -56,6 +56,7 @@ def test_a_reply_whose_end_is_in_doubt_fails(site, job):
     job.crawl(site.url(), RETRY_TIMES=0)
 
     assert sorted(job.listed("failed.txt")) == site.urls(*broken)
+    assert job[site.url("/bad-chunk")]["error"].startswith("broken reply")
 
 
 def test_a_redirect_is_followed_whatever_its_body_and_so_is_a_refresh_header(site, job):
