@@ -25,7 +25,10 @@ DOWNLOAD_WARNSIZE = 0
 DOWNLOAD_VERIFY_CERTIFICATES = True
 COMPRESSION_MAX_ENCODINGS = 2
 RESPONSE_MAX_ACTIVE_SIZE = 32 * 1024 * 1024
+FILES_MAXSIZE = 2 * 1024**3
+HTTPPROXY_AUTH_ENCODING = "utf-8"
 RETRY_TIMES = 2
+REDIRECT_PRIORITY_ADJUST = 0  # a redirect keeps its depth, so it is near the front of the queue anyway
 DOWNLOADER_STATS = False
 MEMUSAGE_ENABLED = os.name != "nt" or bool(find_spec("psutil"))  # or it would only warn, at each start
 PLAYWRIGHT_MAX_PAGES_PER_CONTEXT = 8
@@ -33,6 +36,7 @@ PLAYWRIGHT_MAX_PAGES_PER_CONTEXT = 8
 JOB_DATABASE = None
 JOB_LEASE_SECONDS = 60
 RDAP_SERVER = None
+WHOIS_SERVER = None
 
 # Both listen on a port and run Python for whoever connects.
 TELNETCONSOLE_ENABLED = False
@@ -48,7 +52,7 @@ LOG_LEVELS = {
     "scrapy.core.downloader.handlers": "ERROR",
     "scrapy.downloadermiddlewares.httpcompression": "ERROR",
     "scrapy-playwright": "CRITICAL",
-    # It warns that RefererMiddleware is off. The frontier sets the header.
+    # It warns that RefererMiddleware is off. The crawler sets the header.
     "scrapy.downloadermiddlewares.redirect": "ERROR",
     "trafilatura": "CRITICAL",
 }
@@ -67,10 +71,17 @@ site_spider_components: dict[str, Any] = {
         **dict.fromkeys(("data", "file", "ftp", "s3")),
     },
     "DOWNLOADER_MIDDLEWARES": {
-        "sitecrawler.middlewares.manners.MannersMiddleware": 40,
+        "sitecrawler.middlewares.fetchstate.FetchStateMiddleware": -1000,  # before any of the user's
+        "sitecrawler.middlewares.unscheduled.UnscheduledRulesMiddleware": 100,
+        "sitecrawler.middlewares.unscheduled.UnscheduledRetryMiddleware": 550,
+        "sitecrawler.middlewares.compression.BoundedCompressionMiddleware": 590,
+        "sitecrawler.middlewares.unscheduled.UnscheduledRedirectMiddleware": 600,
         "sitecrawler.middlewares.access.AccessMiddleware": 700,
         "sitecrawler.middlewares.private.PrivateNetworkMiddleware": 760,
-        # The frontier and the middlewares above do the work of these.
+        # The crawler and the middlewares above do the work of these.
+        "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
+        "scrapy.downloadermiddlewares.retry.RetryMiddleware": None,
+        "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
         "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
         "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
         "scrapy.downloadermiddlewares.uriuserinfo.UriUserInfoMiddleware": None,
@@ -78,7 +89,7 @@ site_spider_components: dict[str, Any] = {
         "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": None,
     },
     "SPIDER_MIDDLEWARES": {
-        # These drop links unrecorded, or work on each link for what the frontier does once per fetch.
+        # These drop links unrecorded, or work on each link for what the crawler does once per fetch.
         "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
         "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
         "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
@@ -88,7 +99,6 @@ site_spider_components: dict[str, Any] = {
     "ITEM_PIPELINES": {
         "sitecrawler.pipelines.text.TextFilePipeline": 990,
         "sitecrawler.pipelines.lists.UrlListPipeline": 995,
-        "sitecrawler.pipelines.store.StorePipeline": 1_000_000,  # after any pipeline of the user's
     },
     "EXTENSIONS": {
         "sitecrawler.extensions.progress.ProgressDisplay": 0,

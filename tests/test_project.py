@@ -8,12 +8,12 @@ import subprocess
 import sys
 
 import pytest
+from sitecrawler.run.memory import REMEMBERED_SETTINGS
 
 from sitecrawler import commands, settings
+from sitecrawler.policy.arguments import ARGUMENTS
 from sitecrawler.policy.columns import COLUMNS
-from sitecrawler.policy.options import ARGUMENTS
 from sitecrawler.policy.scope import Skip
-from sitecrawler.run.memory import REMEMBERED_SETTINGS
 from tests.support.cli import ROOT
 
 WIRING = {"BOT_NAME", "SPIDER_MODULES", "NEWSPIDER_MODULE", "COMMANDS_MODULE"}

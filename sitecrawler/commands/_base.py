@@ -45,8 +45,8 @@ def open_job(
     command: ScrapyCommand, args: list[str], *, least: int = 1, most: int = 1
 ) -> Iterator[tuple[Job, Terminal]]:
     """The job that the first argument names. It takes no lock, so it may be running."""
+    from sitecrawler.config.remembering import server_of
     from sitecrawler.job.job import Job
-    from sitecrawler.run.memory import server_of
 
     if not least <= len(args) <= most:
         raise UsageError

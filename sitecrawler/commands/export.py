@@ -25,39 +25,41 @@ class Command(BaseRunSpiderCommand):
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
+        from sitecrawler.config.remembering import merge_settings
+        from sitecrawler.config.saved import SavedConfig
         from sitecrawler.config.settingcheck import check_settings
         from sitecrawler.extensions.feeds import JobFeedExporter
-        from sitecrawler.job.recipe import Recipe
+        from sitecrawler.job.reader import JobReader
         from sitecrawler.outputs.feedcheck import check_feeds
         from sitecrawler.outputs.feedfiles import FeedFiles
         from sitecrawler.outputs.folder import update_folder
-        from sitecrawler.policy.options import FIELD_PREFIX
-        from sitecrawler.run.memory import merge_settings
-        from sitecrawler.run.summary import describe_counts, unmatched_fields
+        from sitecrawler.outputs.status import describe_counts, unmatched_fields
+        from sitecrawler.policy.arguments import ARGUMENTS, FIELD_PREFIX
 
+        known = [name for name, argument in ARGUMENTS.items() if argument.exports]
         for name in opts.spargs:
-            if name not in ("text", "select", "exclude", "encoding", "each") and not name.startswith(FIELD_PREFIX):
-                raise ArgumentError(f"export has no argument named {name}.", fix=suggest(name, ["text", "field.NAME"]))
+            if name not in known and not name.startswith(FIELD_PREFIX):
+                raise ArgumentError(f"export has no argument named {name}.", fix=suggest(name, [*known, "field.NAME"]))
         with open_job(self, args) as (job, terminal):
-            recipe = Recipe.load(job.db)
-            recipe.update_arguments(opts.spargs)
-            fields = list(recipe.extraction().fields)
-            crawler, spider = self._idle_crawler(recipe.spider)
+            saved = SavedConfig.load(job.db)
+            saved.update_arguments(opts.spargs)
+            fields = list(saved.extraction().fields)
+            crawler, spider = self._idle_crawler(saved.spider)
             check_settings(crawler.settings)
             # On a copy: a feed or a setting that is given here is for this export only.
-            merge_settings(Recipe.load(job.db), crawler.settings, job.folder)
+            merge_settings(SavedConfig.load(job.db), crawler.settings, job.folder)
             notes: list[str] = []
             files = FeedFiles(job, notes)
             check_feeds(crawler.settings, files, fields, extended=True)
             if job.db.shared:
                 job.check_folder_is_free()
                 job.mark_shared()
-            recipe.save(job.db)
+            saved.save(job.db)
             update_folder(job, terminal.progress, notes)
             written = []
             if crawler.settings.getdict("FEEDS"):
                 written = asyncio.run(JobFeedExporter(crawler).write(spider, files, terminal.progress))
-            lines = [f"Exported: {describe_counts(job)[1][0]}", *unmatched_fields(job, fields), *notes]
+            lines = [f"Exported: {describe_counts(JobReader(job))[1][0]}", *unmatched_fields(job, fields), *notes]
             terminal.say("\n".join([*lines, f"Lists and text: {job.folder}", *(f"Feed: {each}" for each in written)]))
 
     def _idle_crawler(self, name: str) -> tuple[Crawler, Spider]:

@@ -26,20 +26,20 @@ class Command(ScrapyCommand):
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
-        from sitecrawler.job.status import story_of
+        from sitecrawler.job.reader import JobReader
+        from sitecrawler.outputs.status import describe_counts, describe_history
         from sitecrawler.policy.seeds import parse_seed
         from sitecrawler.policy.urls import over_http
-        from sitecrawler.run.summary import describe_counts, describe_story
 
         with open_job(self, args, most=2) as (job, _):
             if len(args) == 1:
-                counts, lines = describe_counts(job)
+                counts, lines = describe_counts(JobReader(job))
                 show(json.dumps(counts) if opts.json else "\n".join(lines))
                 return
             seed = parse_seed(args[1], "URL")
-            story = story_of(job.db, seed.url)
-            if story is None and seed.may_use_http:
-                story = story_of(job.db, over_http(seed.url))
-            if story is None:
+            history = JobReader(job).history(seed.url)
+            if history is None and seed.may_use_http:
+                history = JobReader(job).history(over_http(seed.url))
+            if history is None:
                 raise UserError(f"The job has not come across {seed.url}.", fix="No page that it has read links there.")
-            show(json.dumps(asdict(story)) if opts.json else "\n".join(describe_story(story)))
+            show(json.dumps(asdict(history)) if opts.json else "\n".join(describe_history(history)))

@@ -7,7 +7,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 
 from sitecrawler import settings as defaults
 from sitecrawler.errors import ArgumentError
-from sitecrawler.policy.options import ARGUMENTS
+from sitecrawler.policy.arguments import ARGUMENTS
 
 _WHOLE_NUMBERS = {
     **dict.fromkeys(("DEPTH_LIMIT", "CONCURRENT_REQUESTS", "RETRY_TIMES", "DOWNLOAD_MAXSIZE", "URLLENGTH_LIMIT"), 0),

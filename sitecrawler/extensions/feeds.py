@@ -12,11 +12,12 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter
 
+from sitecrawler.config.saved import SavedConfig
+from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.errors import UserError, cannot_write
 from sitecrawler.items import PageItem
 from sitecrawler.job.items import Layout, Stored, replay_items, survey_items
 from sitecrawler.job.progress import Progress
-from sitecrawler.job.recipe import Recipe
 from sitecrawler.outputs.feedcheck import form_of, local_path
 from sitecrawler.outputs.feedfiles import FeedFiles
 from sitecrawler.outputs.files import draft_of, seal
@@ -63,16 +64,17 @@ class JobFeedExporter(FeedExporter):
         crawler.signals.connect(exporter.spider_closed, signals.spider_closed)
         return exporter
 
-    async def spider_closed(self, spider: Any) -> None:
-        run = spider.run
-        with run.finishing():
-            if not run.broken:
-                run.written += await self.write(spider, run.feed_files, run.terminal.progress)
+    async def spider_closed(self, spider: Spider) -> None:
+        run = crawl_of(self.crawler).run
+        reporter = run.reporter
+        with reporter.writing_outputs():
+            if not reporter.job_is_broken:
+                reporter.feeds += await self.write(spider, FeedFiles(run.job, reporter.notes), reporter.progress)
 
     async def write(self, spider: Spider, files: FeedFiles, progress: Progress) -> list[str]:
         """Returns where the feeds went."""
         db = files.job.db
-        layout = survey_items(db, list(Recipe.load(db).extraction().fields))
+        layout = survey_items(db, list(SavedConfig.load(db).extraction().fields))
         with_text = any("text" in (options["fields"] or ()) for options in self.feeds.values())
         self.storages |= {"": DraftStorage, "file": DraftStorage}
         self._configure(layout, with_text=with_text)

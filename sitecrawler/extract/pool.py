@@ -17,11 +17,12 @@ from sitecrawler.extract import processes
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import UnreadableError
 from sitecrawler.extract.processes import Process
-from sitecrawler.extract.reader import Call
+from sitecrawler.extract.reader import TIMED_OUT, Call
 
 T = TypeVar("T")
 
 _CALLS_PER_BATCH = 6
+_TRIES = 6  # running out of time uses half of them
 _SECONDS, _SECONDS_PER_MEGABYTE = 3, 0.5
 _SLOW_MODES_FACTOR = 10
 
@@ -32,7 +33,7 @@ class ReaderDiedError(UnreadableError):
 
 def time_limit(size: int, extraction: Extraction) -> float:
     seconds = _SECONDS + _SECONDS_PER_MEGABYTE * size / 1e6
-    return seconds * _SLOW_MODES_FACTOR if extraction.text in ("main", "markdown") or extraction.fields else seconds
+    return seconds * _SLOW_MODES_FACTOR if extraction.fields else seconds
 
 
 class ReaderPool:
@@ -80,24 +81,33 @@ class ReaderPool:
         for process in list(self._processes):
             self._discard(process)
 
-    def _answers(self, calls: list[Call], *, first_try: bool = True) -> list[Any]:
-        try:
-            process = self._idle.get_nowait()
-        except Empty:
-            self._processes.add(process := processes.take())
+    def _answers(self, calls: list[Call], tries: int = _TRIES) -> list[Any]:
+        process = self._take()
         assert process.stdin and process.stdout
         try:
             process.stdin.write(pickle.dumps(calls, pickle.HIGHEST_PROTOCOL))
             process.stdin.flush()
             answers: list[Any] = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
-            self._discard(process)
-            if self._closed or not first_try:
+            self._discard(process, grace=1)
+            # A process that was killed from outside, as when memory runs out, says nothing about the page.
+            tries -= _TRIES // 2 if process.returncode == TIMED_OUT else 1
+            if self._closed or (tries <= 0 and len(calls) == 1):
                 return [ReaderDiedError("too complex to read in time") for _ in calls]
-            return [self._answers([call], first_try=False)[0] for call in calls]
+            return [self._answers([call], tries)[0] for call in calls]
         self._idle.put(process)
         return answers
 
-    def _discard(self, process: Process) -> None:
+    def _take(self) -> Process:
+        while True:
+            try:
+                process = self._idle.get_nowait()
+            except Empty:
+                self._processes.add(process := processes.take())
+            if process.poll() is None or self._closed or process.returncode == TIMED_OUT:
+                return process
+            self._discard(process)
+
+    def _discard(self, process: Process, grace: float = 0) -> None:
         self._processes.discard(process)
-        processes.end(process)
+        processes.end(process, grace)

@@ -30,7 +30,10 @@ def take() -> Process:
         return _start()
 
 
-def end(process: Process) -> None:
+def end(process: Process, grace: float = 0) -> None:
+    """One that is dying anyway gets `grace` seconds, so that its exit status tells why."""
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(grace)
     process.kill()
     with suppress(OSError, ValueError):
         process.communicate()

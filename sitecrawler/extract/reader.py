@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from sitecrawler.errors import UserError
 from sitecrawler.extract.page import UnreadableError
 
+TIMED_OUT = 1  # the exit status with which faulthandler ends the process
+
 
 class Call(NamedTuple):
     seconds: float

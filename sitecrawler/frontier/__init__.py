@@ -1,1 +1,1 @@
-"""What to fetch next, and when a request is finished."""
+"""Scrapy's scheduler, dupefilter and fingerprinter interfaces, in front of the job."""

@@ -37,13 +37,33 @@ T = TypeVar("T")
 
 PATIENCE = 600  # seconds for which a server may be away
 
+RAISE_PACKET = "Raise the server's max_allowed_packet, then run the same command again."
+
 _ROWS_PER_STATEMENT = 512
+_NO_SHARED_MEMORY = (
+    sqlite3.SQLITE_IOERR_SHMOPEN,
+    sqlite3.SQLITE_IOERR_SHMLOCK,
+    sqlite3.SQLITE_IOERR_SHMMAP,
+    sqlite3.SQLITE_IOERR_LOCK,
+)
 
 
 def chunks(values: Iterable[T], size: int = 900) -> Iterator[list[T]]:
     iterator = iter(values)
     while chunk := list(islice(iterator, size)):
         yield chunk
+
+
+def size_of(values: Iterable[Any]) -> int:
+    """About how many bytes these values take in a statement, before they are escaped."""
+    return sum(
+        len(value)
+        if isinstance(value, bytes)
+        else len(value.encode(errors="replace"))
+        if isinstance(value, str)
+        else 12
+        for value in values
+    )
 
 
 class Database:
@@ -80,13 +100,25 @@ class Database:
         return self.rows(select(func.max(table.c.id)))[0][0] or 0
 
     def pages(
-        self, query: Select[Any, *tuple[Any, ...]], by: Column[int], size: int = 2000, after: int = 0
+        self,
+        query: Select[Any, *tuple[Any, ...]],
+        by: Column[int],
+        size: int = 2000,
+        after: int = 0,
+        connection: Connection | None = None,
     ) -> Iterator[Sequence[Row[Any, *tuple[Any, ...]]]]:
-        """All rows of `query` in the order of `by`, a few at a time, with no transaction held in between."""
+        """All rows of `query` in the order of `by`, a few at a time. No transaction is held but `connection`'s."""
         query = query.add_columns(by.label("position")).order_by(by).limit(size)
-        while rows := self.rows(query.where(by > after)):
+        while True:
+            page = query.where(by > after)
+            if not (rows := connection.execute(page).all() if connection else self.rows(page)):
+                return
             yield rows
             after = rows[-1].position
+
+    def fits(self, values: Iterable[Any]) -> bool:
+        """Whether one row with these values is small enough for the server."""
+        return self.dialect != "mysql" or size_of(values) <= self.largest_row
 
     def insert(self, connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> int:
         """Insert the rows whose key is free, and return how many there were.
@@ -102,6 +134,10 @@ class Database:
             # Sizes are powers of two, so that few distinct statements are ever prepared.
             count = min(1 << (len(rows) - start).bit_length() - 1, _ROWS_PER_STATEMENT)
             parameters = tuple([value for row in rows[start : start + count] for value in pick(row)])
+            while not self.fits(parameters):
+                if count == 1:
+                    raise UserError(f"A value for {table.name} is too large for {self.label}.", fix=RAISE_PACKET)
+                count, parameters = count // 2, parameters[: len(parameters) // 2]
             inserted += connection.exec_driver_sql(head + ",".join([values] * count) + tail, parameters).rowcount
             start += count
         return inserted
@@ -163,7 +199,10 @@ class Database:
                 f"Cannot use {self.label}: {_first_line(error)}",
                 fix="Check the server, and the host, database, user and password in JOB_DATABASE.",
             )
-        code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
+        extended_code = getattr(error.orig, "sqlite_errorcode", 0)
+        code = extended_code & 0xFF
+        if extended_code in _NO_SHARED_MEMORY or code == sqlite3.SQLITE_PROTOCOL:
+            return no_wal(self.label)
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
             return UserError(
                 f"Cannot write {self.label} ({error.orig}). The disk may be full or read-only.",
@@ -179,6 +218,13 @@ class Database:
 def damaged(label: str, detail: str) -> UserError:
     return UserError(
         f"{label} is damaged, or is not a job ({detail}).", fix="Restore it from a backup, or use a new JOBDIR."
+    )
+
+
+def no_wal(label: str) -> UserError:
+    return UserError(
+        f"SQLite cannot lock or map {label}. Network drives and a virtual machine's shared folders often cannot.",
+        fix="Put JOBDIR on a local disk. The feeds may go anywhere.",
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 import secrets
+import sqlite3
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ _DRIVERS = {
     **dict.fromkeys(("postgresql", "postgres"), ("postgresql+psycopg", "postgresql")),
     **dict.fromkeys(("mysql", "mariadb"), ("mysql+pymysql", "mysql")),
 }
+_OLDEST_SQLITE = (3, 35)  # for DROP COLUMN, and for statements with thousands of values
 _SQLITE_PRAGMAS = (
     "synchronous = FULL",  # a commit outlasts a power cut
     "fullfsync = ON",  # on macOS too
@@ -31,6 +33,11 @@ _SQLITE_PRAGMAS = (
 
 
 def sqlite_engine(path: Path) -> Engine:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise UserError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and a job needs 3.35 or later.",
+            fix="Use a Python from python.org, uv or conda, or upgrade the system's SQLite.",
+        )
     engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 60})
 
     @event.listens_for(engine, "connect")

@@ -1,7 +1,7 @@
 """Storing links so that every URL has the depth of its shortest path.
 
-Pages are fetched roughly breadth first, but a slow reply can bring a shorter path late. The shorter depth
-is then handed down through the stored links of finished pages, with nothing fetched again.
+Pages are fetched roughly breadth first, but a slow response can bring a shorter path late. The shorter
+distance is then handed down through the stored links of finished pages, with nothing fetched again.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -12,24 +12,31 @@ from sqlalchemy import Connection, bindparam, select, update
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Found, unpack_keys
 from sitecrawler.job.schema import QUEUED, State
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.kinds import SEED, Distance, Kind
 from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import SITEMAP_DEPTH, Skip
+from sitecrawler.policy.scope import Admission, Skip
 
-Judge = Callable[[str, int], Skip | None]
+# `Scope.admit`: from a URL, its distance, its kind and its hints to what is done with it.
+Admit = Callable[[str, Distance, Kind, int], Admission]
 
 _PENDING, _SKIPPED = State.PENDING.value, State.SKIPPED.value  # `.value` is slow, and each link needs one
+_REPEATED = Hint.REPEATED.value
+_PERMISSIONS = (Hint.ALLOW_OFFSITE | Hint.INTENDED).value  # these stay once any request has had them
 
 
 class Graph:
-    def __init__(self, db: Database, judge: Judge) -> None:
+    def __init__(self, db: Database, admit: Admit) -> None:
         self._db = db
-        self._judge = judge
+        self._admit = admit
         urls, results = db.schema.urls, db.schema.results
         among = urls.c.url_key.in_(bindparam("keys", expanding=True))
-        columns = ("url_key", "host", "state", "depth", "referrer", "reason", "barren")
+        columns = ("url_key", "host", "state", "kind", "unlinked", "depth", "precedence", "reason", "hints")
         self._known = select(*(urls.c[name] for name in columns)).where(among)
-        self._deeper = self._known.add_columns(urls.c.url).where(urls.c.depth > bindparam("limit"))
-        self._links = select(urls.c.url_key, urls.c.depth, results.c.outcome, results.c.links).where(
+        self._children = self._known.add_columns(urls.c.url).where(
+            urls.c.kind != Kind.SITEMAP.value, urls.c.unlinked | (urls.c.depth > bindparam("limit"))
+        )
+        self._links = select(urls.c.url_key, urls.c.unlinked, urls.c.depth, results.c.outcome, results.c.links).where(
             among, results.c.url_key == urls.c.url_key
         )
         self._update = update(urls).where(urls.c.url_key == bindparam("key"))
@@ -39,7 +46,7 @@ class Graph:
         woken = {link.host for link in found if not link.skip}
         lowered: list[int] = []
         for links in chunks(found, 512):
-            if self._db.insert(connection, self._db.schema.urls, [_row(link) for link in links]) < len(links):
+            if self._db.insert(connection, self._db.schema.urls, [url_row(link) for link in links]) < len(links):
                 lowered += self._merge(connection, links)
         return woken | self.hand_down(connection, lowered)
 
@@ -50,53 +57,84 @@ class Graph:
         lowered = []
         for link in links:
             row = known[link.key]
-            changes: dict[str, Any] = {}
-            if link.depth < row["depth"]:
-                changes |= {"depth": link.depth, "referrer": link.referrer}
-                lowered.append(link.key)
-            if row["barren"] and not link.barren:
-                changes["barren"] = False
-            if row["state"] == State.SKIPPED and not link.skip:
-                still_cut = row["reason"] == Skip.TRAP and link.barren
-                if not still_cut and (row["reason"] != Skip.ROBOTS or link.depth == 0):
-                    changes |= QUEUED
-            if changes:
+            if changes := _improvements(row, link):
+                lowered += [link.key] * ("depth" in changes)
                 row |= changes
                 connection.execute(self._update, {"key": link.key, **changes})
         return lowered
 
     def hand_down(self, connection: Connection, keys: Iterable[int]) -> set[int]:
-        """Pass the depths of these pages on to all that they lead to. Returns the hosts with more to fetch."""
+        """Pass the distances of these pages on to all that they lead to. Returns the hosts with more to fetch."""
         woken: set[int] = set()
         level = set(keys)
         while level:
             parents, level = level, set()
             for some in chunks(parents, 100):
                 for parent in connection.execute(self._links, {"keys": some}).all():
-                    if parent.depth == SITEMAP_DEPTH:
-                        continue
-                    depth = parent.depth + (parent.outcome != Outcome.REDIRECT)
+                    distance = Distance(parent.unlinked, parent.depth + (parent.outcome != Outcome.REDIRECT))
                     for children in chunks(unpack_keys(parent.links)):
-                        for child in connection.execute(self._deeper, {"keys": children, "limit": depth}).all():
-                            changes = {"key": child.url_key, "depth": depth, "referrer": parent.url_key}
-                            if child.reason in (Skip.DEPTH, Skip.FILTERED) and not self._judge(child.url, depth):
-                                changes |= QUEUED
-                                woken.add(child.host)
-                            connection.execute(self._update, changes)
-                            level.add(child.url_key)
+                        for child in connection.execute(
+                            self._children, {"keys": children, "limit": distance.depth}
+                        ).all():
+                            if distance < (child.unlinked, child.depth):
+                                woken |= self._bring_closer(connection, child, distance, parent.url_key)
+                                level.add(child.url_key)
         return woken
 
+    def _bring_closer(self, connection: Connection, url: Any, distance: Distance, referrer: int) -> set[int]:
+        changes = {"key": url.url_key, "referrer": referrer, **distance._asdict()}
+        if url.reason in (Skip.DEPTH, Skip.FILTERED):
+            kind, skip = self._admit(url.url, distance, Kind(url.kind), url.hints)
+            changes |= {} if skip else {**QUEUED, "kind": kind.value}
+        connection.execute(self._update, changes)
+        return {url.host} if "state" in changes else set()
 
-def _row(link: Found) -> dict[str, Any]:
-    key, url, host, depth, referrer, skip, barren, request = link
+
+def _improvements(row: dict[str, Any], link: Found) -> dict[str, Any]:
+    """The columns of a known URL that another link to it changes."""
+    changes: dict[str, Any] = {}
+    if link.distance < (row["unlinked"], row["depth"]):
+        changes |= {"referrer": link.referrer, **link.distance._asdict()}
+    if (hints := row["hints"] & link.hints | (row["hints"] | link.hints) & _PERMISSIONS) != row["hints"]:
+        changes["hints"] = hints
+    if link.skip:
+        return changes
+    state = row["state"]
+    if state == _SKIPPED:
+        takes_over = link.again or _lifts_skip(row, link)
+    else:
+        was_repeat = row["hints"] & ~link.hints & _REPEATED
+        # A link's rule counts for more than the one that a sitemap's entry was given.
+        replaces_listing = state == _PENDING and row["unlinked"] and not link.distance.unlinked
+        takes_over = link.again or link.kind > row["kind"] or was_repeat or replaces_listing
+    if takes_over:
+        kind = link.kind if state == _SKIPPED else max(link.kind, row["kind"])
+        changes |= {"kind": int(kind), "request": link.request, "precedence": -link.priority}
+        changes |= {} if state == State.LEASED else QUEUED
+    elif state == _PENDING and -link.priority < row["precedence"]:
+        changes["precedence"] = -link.priority
+    return changes
+
+
+def _lifts_skip(row: dict[str, Any], link: Found) -> bool:
+    if row["reason"] == Skip.ROBOTS:
+        return link.distance == SEED or "dont_obey_robotstxt" in (link.request or "")
+    return not (row["reason"] == Skip.TRAP and link.hints & Hint.NOTHING_NEW)
+
+
+def url_row(link: Found) -> dict[str, Any]:
+    key, url, host, (unlinked, depth), referrer, skip, kind, priority, hints, request, _ = link
     return {
         "url_key": key,
         "url": url,
         "host": host,
         "state": _SKIPPED if skip else _PENDING,
+        "kind": int(kind),
+        "unlinked": unlinked,
         "depth": depth,
+        "precedence": -priority,
         "referrer": referrer,
         "reason": skip and skip.value,
-        "barren": barren,
+        "hints": hints,
         "request": request,
     }

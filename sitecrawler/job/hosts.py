@@ -2,19 +2,13 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from sqlalchemy import Connection, select, update
 
 from sitecrawler.job.database import Database, chunks
-from sitecrawler.job.records import Batch
+from sitecrawler.job.records import Changes, StoredHost
 from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.policy.scope import Skip
-
-
-class HostState(NamedTuple):
-    witness: tuple[str, int] | None
-    paused_for: float
 
 
 class Hosts:
@@ -22,28 +16,28 @@ class Hosts:
         self._db = db
         self._table = db.schema.hosts
 
-    def load(self, connection: Connection, hosts: Iterable[int]) -> dict[int, HostState]:
+    def load(self, connection: Connection, hosts: Iterable[int]) -> dict[int, StoredHost]:
         table, states = self._table, {}
         for some in chunks(hosts):
-            query = select(table.c.host, table.c.witness, table.c.paused_until - self._db.now)
-            for host, witness, paused_for in connection.execute(query.where(table.c.host.in_(some))):
-                states[host] = HostState(tuple(json.loads(witness)) if witness else None, paused_for)
+            query = select(table.c.host, table.c.probe_url, table.c.paused_until - self._db.now)
+            for host, probe_url, paused_for in connection.execute(query.where(table.c.host.in_(some))):
+                states[host] = StoredHost(tuple(json.loads(probe_url)) if probe_url else None, paused_for)
         return states
 
-    def store(self, connection: Connection, batch: Batch) -> set[int]:
+    def store(self, connection: Connection, changes: Changes) -> set[int]:
         """Returns the hosts whose robots.txt has changed so that skipped URLs deserve another look."""
         table, urls, woken = self._table, self._db.schema.urls, set()
         self._db.insert(
-            connection, table, [{"host": host} for host in {*batch.robots, *batch.witnesses, *batch.pauses}]
+            connection, table, [{"host": host} for host in {*changes.robots, *changes.probe_urls, *changes.pauses}]
         )
-        for host, witness in batch.witnesses.items():
-            connection.execute(update(table).where(table.c.host == host), {"witness": json.dumps(witness)})
-        for host, seconds in batch.pauses.items():
+        for host, probe_url in changes.probe_urls.items():
+            connection.execute(update(table).where(table.c.host == host), {"probe_url": json.dumps(probe_url)})
+        for host, seconds in changes.pauses.items():
             until = self._db.now + seconds
             connection.execute(
                 update(table).where(table.c.host == host, table.c.paused_until < until).values(paused_until=until)
             )
-        for host, digest in batch.robots.items():
+        for host, digest in changes.robots.items():
             changed = update(table).where(table.c.host == host, table.c.robots.is_distinct_from(digest))
             if connection.execute(changed, {"robots": digest}).rowcount:
                 forbidden = update(urls).where(urls.c.state == State.SKIPPED.value, urls.c.reason == Skip.ROBOTS.value)

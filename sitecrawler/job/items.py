@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, or_, select
+from sqlalchemy import Select, case, or_, select
 
 from sitecrawler.extract.page import unpack
 from sitecrawler.job.database import Database
 from sitecrawler.job.progress import Progress
 from sitecrawler.policy.columns import COLUMNS
-from sitecrawler.policy.scope import clicks
 
 
 class Stored(NamedTuple):
@@ -35,11 +34,11 @@ class Layout:
 
 def survey_items(db: Database, fields: list[str]) -> Layout:
     results, layout = db.schema.results, Layout(fields)
-    for stored in _start_items(db):
+    for stored in _own_items(db):
         layout.extra_columns |= dict.fromkeys(stored.values)
-    columns = (results.c.fields, results.c.edits, results.c.extra_items)
+    columns = (results.c.fields, results.c.edits)
     for rows in db.pages(select(*columns).where(or_(*(column.is_not(None) for column in columns))), results.c.id):
-        for matches, edits, extra_items, _ in rows:
+        for matches, edits, _ in rows:
             for name, values in json.loads(matches).items() if matches else ():
                 if values:
                     layout.matched.add(name)
@@ -47,13 +46,13 @@ def survey_items(db: Database, fields: list[str]) -> Layout:
                     layout.lists.add(name)
             if edits and (changes := json.loads(edits)):
                 layout.extra_columns |= dict.fromkeys(changes["set"])
-            for _, values in json.loads(extra_items) if extra_items else ():
-                layout.extra_columns |= dict.fromkeys(values)
     return layout
 
 
-def _start_items(db: Database) -> list[Stored]:
-    return [Stored(*json.loads(item)) for item in db.recall("start items") or ()]
+def _own_items(db: Database) -> Iterator[Stored]:
+    items = db.schema.items
+    for rows in db.pages(select(items.c.item), items.c.id, size=100):
+        yield from (Stored(*json.loads(row.item)) for row in rows)
 
 
 def described(db: Database) -> Select[Any, *tuple[Any, ...]]:
@@ -61,7 +60,7 @@ def described(db: Database) -> Select[Any, *tuple[Any, ...]]:
     urls, results = db.schema.urls, db.schema.results
     sources = {
         "url": urls.c.url,
-        "depth": urls.c.depth,
+        "depth": case((~urls.c.unlinked, urls.c.depth)),
         "referrer": db.schema.url_of(urls.c.referrer),
         "duplicate_of": db.schema.url_of(results.c.original),
     }
@@ -72,15 +71,13 @@ def described(db: Database) -> Select[Any, *tuple[Any, ...]]:
 def replay_items(db: Database, layout: Layout, progress: Progress, *, with_text: bool) -> Iterator[Stored]:
     results, bodies = db.schema.results, db.schema.bodies
     total = db.last_id(results)
-    query = described(db).add_columns(results.c.fields, results.c.edits, results.c.extra_items)
+    query = described(db).add_columns(results.c.fields, results.c.edits)
     if with_text:
         query = query.add_columns(select(bodies.c.text).where(bodies.c.url_key == results.c.url_key).label("text"))
-    yield from _start_items(db)
     for rows in db.pages(query, results.c.id, size=100 if with_text else 2000):
         for row in rows:
             item = dict(zip(COLUMNS, row, strict=False))
-            item["depth"] = clicks(item["depth"])
-            matches, edits, extra_items = row[len(COLUMNS) : len(COLUMNS) + 3]
+            matches, edits = row[len(COLUMNS) : len(COLUMNS) + 2]
             fields = json.loads(matches) if matches else {}
             for name in layout.fields:
                 values = fields.get(name, [])
@@ -92,6 +89,5 @@ def replay_items(db: Database, layout: Layout, progress: Progress, *, with_text:
                 item = {name: value for name, value in item.items() if name not in changes["removed"]} | changes["set"]
             if changes is not False:
                 yield Stored(None, item)
-            if extra_items:
-                yield from map(Stored._make, json.loads(extra_items))
         progress("Writing the feeds", rows[-1].position, total)
+    yield from _own_items(db)

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +12,14 @@ from sqlalchemy import Connection, inspect
 
 from sitecrawler.errors import UserError, cannot_write
 from sitecrawler.job import engines
-from sitecrawler.job.database import Database, damaged
+from sitecrawler.job.database import Database, damaged, no_wal
 from sitecrawler.job.schema import FORMAT
 from sitecrawler.policy.urls import digest
 
 DATABASE_FILE = "job.sqlite"
-DERIVED_FILES = ("pages", "urls.txt", "failed.txt", "pending.txt", "skipped.csv", "changes.csv")
+DERIVED_FILES = ("pages", "files", "urls.txt", "failed.txt", "pending.txt", "skipped.csv", "changes.csv")
 _SHARED_MARK = "shared-job.txt"
+_LONGEST_WAIT_FOR_WORKERS = 60
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,20 @@ class Job:
             self.db = Database(engines.sqlite_engine(folder / DATABASE_FILE), str(folder / DATABASE_FILE))
 
     def exists(self) -> bool:
-        """Whether a crawl was started here. Refuses a database that this release cannot read."""
+        """Whether a crawl was started here. A job of an older format is upgraded, and a newer one is refused."""
         # Connecting would create an empty database and hide a mistyped path.
         if not self.db.shared and not (self.folder / DATABASE_FILE).is_file():
             return False
-        return self.db.read(self._check_format)
+        found = self.db.read(self._format)
+        if found is None:
+            return False
+        self.db.measure_limits()
+        if found != FORMAT:
+            self._upgrade(found)
+        tables = self.db.read(lambda connection: inspect(connection).get_table_names())
+        if missing := set(self.db.schema.metadata.tables).difference(tables):
+            raise damaged(self.db.label, f"the table {min(missing)} is missing")
+        return True
 
     def require(self) -> None:
         if not self.exists():
@@ -73,20 +84,25 @@ class Job:
         """Take the folder for this process. The system lets go of the lock when the process dies."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire(timeout=0)
+            if not self._lock.is_locked:
+                self._lock.acquire(timeout=0)
         except Timeout:
             raise UserError(
                 f"The job in {self.folder} is in use by another process.", fix="Wait for it to end, or stop it first."
             ) from None
+        except NotImplementedError:  # the file system has no locks
+            raise no_wal(str(self.folder)) from None
         except OSError as error:
             raise cannot_write(self.folder, error) from None
 
     def create(self) -> None:
         if not self.db.shared:
+            # Where WAL is not to be had SQLite keeps its rollback journal, which is slower but as safe.
             self.db.read(lambda connection: connection.exec_driver_sql("PRAGMA journal_mode = WAL").close())
         self.db.write(self._create_tables, takes_turn=False)
         if self.db.shared:
             self.db.engine.dispose()
+        self.db.measure_limits()
 
     def mark_shared(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -102,18 +118,28 @@ class Job:
         facts = [("format", FORMAT), ("identity", secrets.randbits(62))]
         self.db.insert(connection, self.db.schema.meta, [{"name": name, "value": str(value)} for name, value in facts])
 
-    def _check_format(self, connection: Connection) -> bool:
+    def _format(self, connection: Connection) -> object:
         tables = set(inspect(connection).get_table_names())
         found = self.db.get(connection, "format") if self.db.schema.meta.name in tables else None
-        if found is None:
-            if tables and not self.db.shared:
-                raise damaged(self.db.label, "it has no format version")
-            return False
-        if found != FORMAT:
+        if found is None and tables and not self.db.shared:
+            raise damaged(self.db.label, "it has no format version")
+        return found
+
+    def _upgrade(self, found: object) -> None:
+        from sitecrawler.job import migrations
+
+        if found not in (1, migrations.HALF_WAY):
             raise UserError(
                 f"The job in {self.folder} has the newer format {found}; this sitecrawler reads format {FORMAT}.",
                 fix="Upgrade sitecrawler.",
             )
-        if missing := set(self.db.schema.metadata.tables) - tables:
-            raise damaged(self.db.label, f"the table {min(missing)} is missing")
-        return True
+        self.db.on_wait(f"Upgrading the job to format {FORMAT}. Older releases will no longer open it.")
+        was_locked = self._lock.is_locked
+        if not was_locked:
+            self.lock()
+        try:
+            time.sleep(min(migrations.seconds_until_workers_expire(self.db), _LONGEST_WAIT_FOR_WORKERS))
+            migrations.migrate(self.db)
+        finally:
+            if not was_locked:
+                self._lock.release()

@@ -1,31 +1,34 @@
 """The queue contract: one worker's leases on a job's URLs.
 
-- A pending URL is leased to one worker at a time, shallowest first within its host.
+- A pending URL is leased to one worker at a time, within its host by priority and then shallowest first.
 - A worker's leases last as long as its row in `workers`, which it renews. When the row expires, the
   leases go back to the queue with a crash counted against each.
 - From `SUSPECT` crashes on, a URL is fetched alone and only those attempts count, so that a page which
   kills its workers is told from the pages that were leased with it.
-- A batch is committed whole or not at all, and only by a worker whose row still exists.
+- A set of changes is committed whole or not at all, and only by a worker whose row still exists.
 """
 
 import secrets
 from collections.abc import Container, Mapping
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, delete, func, select, update
 
 from sitecrawler.job.database import Database, chunks
-from sitecrawler.job.graph import Graph, Judge
+from sitecrawler.job.graph import Admit, Graph, url_row
 from sitecrawler.job.hosts import Hosts
-from sitecrawler.job.records import Batch, Earlier, Lease
-from sitecrawler.job.results import Results
+from sitecrawler.job.oversized import within_packet_limit
+from sitecrawler.job.records import Changes, Finished, Found, Lease, PreviousResult
+from sitecrawler.job.results import Results, Run
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.policy.scope import SITEMAP_DEPTH
-
-SUSPECT = 2
-MOST_CRASHES = 6
+from sitecrawler.policy.kinds import Distance, Kind
+from sitecrawler.scheduling.limits import SUSPECT
 
 _LOWEST_KEY = -(2**63)
+_KINDS = list(Kind)
 
 
 class LeaseLostError(Exception):
@@ -33,35 +36,35 @@ class LeaseLostError(Exception):
 
 
 class Queue:
-    def __init__(self, db: Database, judge: Judge) -> None:
+    def __init__(self, db: Database, folder: Path, admit: Admit) -> None:
         self.db = db
         self.hosts = Hosts(db)
         self.worker = 0
-        self.refreshing = False
-        self._graph = Graph(db, judge)
-        self._results = Results(db)
+        self.run = Run(0, refresh=False)
+        self._graph = Graph(db, admit)
+        self._results = Results(db, folder)
         urls, results, workers = db.schema.urls, db.schema.results, db.schema.workers
         among = urls.c.url_key.in_(bindparam("keys", expanding=True))
         pending = urls.c.state == State.PENDING.value
         self._mine = (urls.c.state == State.LEASED.value) & (urls.c.worker == bindparam("me"))
         self._pick = (
             select(
-                *(urls.c[name] for name in ("url_key", "url", "host", "depth")),
+                *(urls.c[name] for name in ("url_key", "url", "host", "unlinked", "depth")),
                 db.schema.url_of(urls.c.referrer),
-                *(urls.c[name] for name in ("barren", "request", "crashes")),
+                *(urls.c[name] for name in ("kind", "precedence", "hints", "request", "crashes")),
                 select(results.c.id).where(results.c.url_key == urls.c.url_key).scalar_subquery(),
             )
             .where(pending, urls.c.host == bindparam("wanted"))
-            .order_by(urls.c.depth, urls.c.id)
+            .order_by(urls.c.precedence, urls.c.unlinked, urls.c.depth, urls.c.id)
             .limit(bindparam("count"))
             .with_for_update(skip_locked=True, of=urls)
         )
-        self._earlier = select(results.c.url_key, *(results.c[name] for name in Earlier._fields)).where(
+        self._previous = select(results.c.url_key, *(results.c[name] for name in PreviousResult._fields)).where(
             results.c.url_key.in_(bindparam("keys", expanding=True))
         )
         self._set = update(urls).where(among)
         held = (among, urls.c.worker == bindparam("me"))
-        self._held = select(urls.c.url_key, urls.c.depth).where(*held)
+        self._held = select(urls.c.url_key, urls.c.unlinked, urls.c.depth, urls.c.kind).where(*held)
         self._end_lease = update(urls).where(*held).values(worker=None)
         self._next_host = select(func.min(urls.c.host)).where(pending, urls.c.host >= bindparam("start"))
         self._renew = update(workers).where(workers.c.id == bindparam("me")).values(expires=db.now + db.lease)
@@ -103,51 +106,80 @@ class Queue:
         """Lease up to so many URLs of each host.
 
         Sitemaps and their pages wait while the host has linked pages: pending, or in this worker's hands
-        as `linked_only` says.
+        as `linked_only` says. A claim may therefore get fewer URLs than the host has.
         """
         rows: list[Any] = []
         for host, count in wanted.items():
             picked = connection.execute(self._pick, {"wanted": host, "count": count}).all()
-            linked = [row for row in picked if row.depth < SITEMAP_DEPTH]
-            rows += linked if linked or host in linked_only else picked
-        earlier: dict[int, Earlier] = {}
+            if picked and not (picked[0].unlinked and host in linked_only):
+                rows += next(groupby(picked, key=attrgetter("unlinked")))[1]
+        previous: dict[int, PreviousResult] = {}
         for some in chunks(rows):
             keys = [row[0] for row in some]
             connection.execute(self._set, {"keys": keys, "state": State.LEASED.value, "worker": self.worker})
             if again := [row[0] for row in some if row[-1]]:
-                earlier |= {key: Earlier(*rest) for key, *rest in connection.execute(self._earlier, {"keys": again})}
-        return [Lease._make((*row[:-1], earlier.get(row[0]))) for row in rows]
+                found = connection.execute(self._previous, {"keys": again})
+                previous |= {key: PreviousResult(*rest) for key, *rest in found}
+        return [_lease(row, previous.get(row[0])) for row in rows]
 
-    def commit(self, connection: Connection, batch: Batch) -> set[int]:
+    def commit(self, connection: Connection, changes: Changes) -> set[int]:
         """Returns the hosts that now have more to fetch."""
-        woken = self.hosts.store(connection, batch) if batch.robots or batch.witnesses or batch.pauses else set()
-        woken |= self._graph.add(connection, batch.found)
-        # Read after the links are in: one of them may be a shorter way to a page of this very batch.
-        depths: dict[int, int] = {}
-        for keys in chunks(entry.lease.key for entry in batch.finished):
-            depths |= connection.execute(self._held, {"keys": keys, "me": self.worker}).all()
-        # A batch comes twice when the connection broke before the server could confirm it.
-        finished = [entry for entry in batch.finished if entry.lease.key in depths]
-        self._end_leases(connection, list(depths), State.DONE, crashes=0)
-        woken |= self._results.store(connection, finished, refreshing=self.refreshing)
-        came_closer = [entry.lease.key for entry in finished if depths[entry.lease.key] < entry.lease.depth]
-        woken |= self._graph.hand_down(connection, came_closer)
-        for reason in set(batch.skipped.values()):
-            keys = [key for key, why in batch.skipped.items() if why is reason]
-            self._end_leases(connection, keys, State.SKIPPED, reason=reason.value)
-        self._end_leases(connection, batch.parked, State.PARKED)
-        self._end_leases(connection, batch.released, State.PENDING)
+        changes = within_packet_limit(self.db, changes)
+        woken = set()
+        if changes.robots or changes.probe_urls or changes.pauses:
+            woken = self.hosts.store(connection, changes)
         urls = self.db.schema.urls
-        if batch.unpark:
-            connection.execute(update(urls).where(urls.c.state == State.PARKED.value).values(QUEUED))
-        for keys in chunks(batch.withdrawn):
+        for keys in chunks(changes.withdrawn):
             connection.execute(delete(urls).where(urls.c.url_key.in_(keys), urls.c.worker == self.worker))
-        for key, crashes in batch.crashes.items():
+        woken |= self._graph.add(connection, changes.found)
+        woken |= self._finish(connection, changes.finished)
+        for keys in chunks(changes.items):
+            connection.execute(delete(self.db.schema.items).where(self.db.schema.items.c.url_key.in_(keys)))
+        items = [{"url_key": key, "item": item} for key, items in changes.items.items() for item in items]
+        self.db.insert(connection, self.db.schema.items, items)
+        for reason in set(changes.skipped.values()):
+            keys = [key for key, why in changes.skipped.items() if why is reason]
+            self._end_leases(connection, keys, State.SKIPPED, reason=reason.value)
+        self._end_leases(connection, changes.deferred, State.DEFERRED)
+        self._end_leases(connection, changes.released, State.PENDING)
+        if changes.resume_deferred:
+            connection.execute(update(urls).where(urls.c.state == State.DEFERRED.value).values(QUEUED))
+        for key, crashes in changes.crashes.items():
             connection.execute(self._set, {"keys": [key], "crashes": crashes})
-        self._store_verdicts(connection, batch)
-        for name, value in batch.notes.items():
+        self._store_render_rules(connection, changes)
+        for name, value in changes.notes.items():
             self.db.put(connection, name, value)
         return woken
+
+    def _finish(self, connection: Connection, finished: list[Finished]) -> set[int]:
+        # Read after the links are in: one of them may be a shorter way to one of these very pages.
+        held: dict[int, Any] = {}
+        for keys in chunks(entry.lease.key for entry in finished):
+            held |= {row[0]: row for row in connection.execute(self._held, {"keys": keys, "me": self.worker})}
+        # Changes come twice when the connection broke before the server could confirm them.
+        finished = [entry for entry in finished if entry.lease.key in held]
+        # A URL that was only to be listed or checked may have been found meanwhile as one to fetch.
+        raised = [entry.lease for entry in finished if held[entry.lease.key][3] > entry.lease.kind]
+        self._end_leases(connection, [lease.key for lease in raised], State.PENDING)
+        self._end_leases(connection, list(held), State.DONE, crashes=0)
+        entries = [self._under_page_key(connection, entry) if entry.page_key else entry for entry in finished]
+        woken = self._results.store(connection, entries, self.run) | {lease.host for lease in raised}
+        came_closer = [entry.lease.key for entry in finished if held[entry.lease.key][1:3] < entry.lease.distance]
+        return woken | self._graph.hand_down(connection, came_closer)
+
+    def _under_page_key(self, connection: Connection, entry: Finished) -> Finished:
+        """A request with `dont_filter` gives its URL a result only if the job does not have that URL."""
+        lease, urls = entry.lease, self.db.schema.urls
+        assert entry.page_key is not None
+        referrer = connection.scalar(select(urls.c.referrer).where(urls.c.url_key == lease.key))
+        page = Found(
+            entry.page_key, lease.url, lease.host, lease.distance, referrer, hints=lease.hints, request=lease.request
+        )
+        if entry.result and self.db.insert(connection, urls, [url_row(page) | {"state": State.DONE.value}]):
+            return entry._replace(lease=lease._replace(key=entry.page_key, previous=None))
+        if entry.result and entry.result.transient:
+            connection.execute(self._set, {"keys": [lease.key], "state": State.DEFERRED.value})
+        return entry._replace(result=None)
 
     def hosts_with_work(self, connection: Connection, start: int | None, most: int) -> tuple[list[int], int | None]:
         """Hosts that have pending URLs, and where to go on from if there may be more. One seek a host."""
@@ -165,25 +197,19 @@ class Queue:
         others = select(urls.c.id).where(urls.c.state == State.LEASED.value, urls.c.worker != self.worker)
         return connection.scalar(others.order_by(urls.c.state, urls.c.host).limit(1)) is not None
 
-    def redo_static_pages(self, connection: Connection) -> None:
-        """Queue the pages saved without a browser whose pattern turned out to need one."""
-        urls, results, patterns = self.db.schema.urls, self.db.schema.results, self.db.schema.patterns
-        needy = select(patterns.c.pattern).where(patterns.c.needs_browser)
-        if connection.scalar(needy.limit(1)) is None:
-            return
-        static = results.c.pattern.in_(needy)
-        again = update(urls).where(urls.c.url_key.in_(select(results.c.url_key).where(static)))
-        connection.execute(again.where(urls.c.state == State.DONE.value).values(QUEUED))
-        # Without validators, so that a 304 cannot keep the static version.
-        connection.execute(update(results).where(static).values(pattern=None, etag=None, modified=None))
-
     def _end_leases(self, connection: Connection, keys: list[int], state: State, **values: Any) -> None:
         for some in chunks(keys):
             connection.execute(self._end_lease, {"keys": some, "me": self.worker, "state": state.value, **values})
 
-    def _store_verdicts(self, connection: Connection, batch: Batch) -> None:
+    def _store_render_rules(self, connection: Connection, changes: Changes) -> None:
         patterns = self.db.schema.patterns
-        for pattern, verdict in batch.verdicts.items():
+        for pattern, verdict in changes.render_rules.items():
             values = {"needs_browser": verdict.needs_browser, "fruitless": verdict.fruitless}
             if not self.db.insert(connection, patterns, [{"pattern": pattern, **values}]):
                 connection.execute(update(patterns).where(patterns.c.pattern == pattern), values)
+
+
+def _lease(row: Any, previous: PreviousResult | None) -> Lease:
+    key, url, host, unlinked, depth, referrer, kind, precedence, hints, request, crashes, _ = row
+    distance = Distance(unlinked, depth)
+    return Lease(key, url, host, distance, referrer, _KINDS[kind], -precedence, hints, request, crashes, previous)

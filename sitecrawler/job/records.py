@@ -1,10 +1,12 @@
-"""The values that pass between a crawl and its job."""
+"""The plain values that pass between a crawl and its job."""
 
 import time
 from dataclasses import dataclass, field
 from struct import pack, unpack
 from typing import Any, NamedTuple
 
+from sitecrawler.policy.fetcherrors import ErrorCode
+from sitecrawler.policy.kinds import Distance, Kind
 from sitecrawler.policy.rendering import Verdict
 from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.scope import Skip
@@ -28,14 +30,17 @@ class Found(NamedTuple):
     key: int
     url: str
     host: int
-    depth: int
-    referrer: int | None
-    skip: Skip | None
-    barren: bool
-    request: str | None
+    distance: Distance
+    referrer: int | None = None
+    skip: Skip | None = None
+    kind: Kind = Kind.PAGE
+    priority: int = 0
+    hints: int = 0
+    request: str | None = None  # JSON, where the request is more than a link of the first rule
+    again: bool = False  # queue it even if the job is done with it
 
 
-class Earlier(NamedTuple):
+class PreviousResult(NamedTuple):
     """What the job already has for a URL that is fetched again."""
 
     outcome: str
@@ -43,6 +48,11 @@ class Earlier(NamedTuple):
     etag: str | None
     modified: str | None
     rendered: bool
+    file: str | None
+
+    @property
+    def has_content(self) -> bool:
+        return self.outcome == Outcome.SAVED or self.file is not None
 
 
 class Lease(NamedTuple):
@@ -51,23 +61,39 @@ class Lease(NamedTuple):
     key: int
     url: str
     host: int
-    depth: int
+    distance: Distance
     referrer: str | None
-    barren: bool
+    kind: Kind
+    priority: int
+    hints: int
     request: str | None
     crashes: int
-    earlier: Earlier | None
+    previous: PreviousResult | None
 
 
 class Body(NamedTuple):
+    """A row of the `bodies` table: a saved page, or the text of a downloaded file."""
+
     encoding: str
-    packed_body: bytes
-    packed_text: bytes
+    body: bytes
+    text: bytes
+    rendered_body: bytes | None = None
+    blocks: bytes | None = None
+
+
+class Exchange(NamedTuple):
+    """A row of the `responses` table: what an archive needs besides the page."""
+
+    method: str
+    protocol: str | None
+    headers: str
+    address: str | None
+    body: bytes | None = None
 
 
 @dataclass(slots=True)
 class Result:
-    """A row of the `results` table, and the page's body."""
+    """A row of the `results` table, and the rows of other tables that go with it."""
 
     outcome: Outcome
     status: int | None = None
@@ -76,19 +102,25 @@ class Result:
     rendered: bool = False
     redirect_to: str | None = None
     error: str | None = None
+    error_code: ErrorCode | None = None
     fetched_at: str = field(default_factory=timestamp)
     transient: bool = False
+    size: int | None = None
+    seconds: float | None = None
     text_file: str | None = None
     text_size: int | None = None
+    file: str | None = None
     digest: int | None = None
     pattern: int | None = None
     etag: str | None = None
     modified: str | None = None
-    edition: int | None = None
+    extraction: int | None = None
+    unselected: bool | None = None
     fields: str | None = None
+    elements: str | None = None
     edits: str | None = None
-    extra_items: str | None = None
     body: Body | None = None
+    exchange: Exchange | None = None
 
 
 class Finished(NamedTuple):
@@ -97,25 +129,56 @@ class Finished(NamedTuple):
     lease: Lease
     result: Result | None
     links: list[int]
+    page_key: int | None = None  # the key that the URL has without `dont_filter`, if the lease has another
 
 
 @dataclass
-class Batch:
-    """Changes that are committed together."""
+class Changes:
+    """What is committed together."""
 
     found: list[Found] = field(default_factory=list)
     finished: list[Finished] = field(default_factory=list)
+    items: dict[int, list[str]] = field(default_factory=dict)  # by URL: the spider's own, in place of earlier ones
     skipped: dict[int, Skip] = field(default_factory=dict)
-    parked: list[int] = field(default_factory=list)
-    unpark: bool = False
+    deferred: list[int] = field(default_factory=list)
+    resume_deferred: bool = False
     withdrawn: list[int] = field(default_factory=list)
     crashes: dict[int, int] = field(default_factory=dict)
     released: list[int] = field(default_factory=list)
-    robots: dict[int, int] = field(default_factory=dict)  # host: the digest of its rules
-    witnesses: dict[int, tuple[str, int]] = field(default_factory=dict)
-    pauses: dict[int, float] = field(default_factory=dict)  # host: seconds from now
-    verdicts: dict[int, Verdict] = field(default_factory=dict)
-    notes: dict[str, Any] = field(default_factory=dict)
+    robots: dict[int, int] = field(default_factory=dict)  # by host: the digest of its rules
+    probe_urls: dict[int, tuple[str, int]] = field(default_factory=dict)  # by host: a URL and its signature
+    pauses: dict[int, float] = field(default_factory=dict)  # by host: seconds from now
+    render_rules: dict[int, Verdict] = field(default_factory=dict)
+    notes: dict[str, Any] = field(default_factory=dict)  # for the `meta` table
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
+
+
+@dataclass
+class Claim:
+    """What a worker asks of the job, in the transaction that commits its changes."""
+
+    wanted: dict[int, int] = field(default_factory=dict)  # by host: how many URLs to lease
+    linked_only: set[int] = field(default_factory=set)  # hosts whose sitemaps must wait
+    turns: dict[int, float] = field(default_factory=dict)  # by host: seconds to book
+    recall: list[int] = field(default_factory=list)  # hosts whose stored state is wanted
+    scan: bool = False  # look for hosts with work
+    idle: bool = False  # this worker holds no URL
+    given_up: frozenset[int] = frozenset()
+
+
+class StoredHost(NamedTuple):
+    probe_url: tuple[str, int] | None
+    paused_for: float
+
+
+@dataclass
+class Claimed:
+    leases: list[Lease] = field(default_factory=list)
+    woken: set[int] = field(default_factory=set)  # hosts that have pending URLs
+    turns: dict[int, float] = field(default_factory=dict)  # by host: seconds until its booking starts
+    hosts: dict[int, StoredHost] = field(default_factory=dict)
+    more_to_scan: bool = False
+    finished: bool = False
+    lease_lost: bool = False

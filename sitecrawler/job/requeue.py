@@ -5,11 +5,16 @@ from collections import defaultdict
 from sqlalchemy import ColumnElement, Connection, or_, select, update
 
 from sitecrawler.job.database import Database, chunks
-from sitecrawler.job.graph import Judge
+from sitecrawler.job.graph import Admit
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.files import WantedFiles
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.kinds import Distance, Kind
+from sitecrawler.policy.responses import Outcome, names_a_file
+from sitecrawler.policy.scope import Admission, Skip
+
+LOG_IN_PRIORITY = 1_000_000
 
 
 def retry_failures(db: Database, connection: Connection, *, everything: bool, seeds: list[int]) -> None:
@@ -26,7 +31,7 @@ def retry_failures(db: Database, connection: Connection, *, everything: bool, se
     for some in chunks(keys):
         done = update(urls).where(urls.c.url_key.in_(some), urls.c.worker.is_(None))
         connection.execute(done.values({**QUEUED, "bounced": 0}))
-    connection.execute(update(urls).where(urls.c.state == State.PARKED.value).values(QUEUED))
+    connection.execute(update(urls).where(urls.c.state == State.DEFERRED.value).values(QUEUED))
 
 
 def _failed_seeds(db: Database, connection: Connection, keys: list[int]) -> list[int]:
@@ -51,35 +56,79 @@ def _failed_seeds(db: Database, connection: Connection, keys: list[int]) -> list
     return failed
 
 
-def judge_again(db: Database, judge: Judge, *, traps: bool) -> None:
-    """Apply changed limits to all that is skipped or pending."""
+def repeat_log_ins(db: Database, connection: Connection) -> None:
+    """A job stores no cookies, so the pages from which the spider logged in are fetched again, before all others."""
     urls = db.schema.urls
-    query = select(urls.c.url_key, urls.c.url, urls.c.depth, urls.c.state, urls.c.reason, urls.c.barren)
-    for rows in db.pages(query, urls.c.id, size=20_000):
-        changes: dict[Skip | None, list[int]] = defaultdict(list)
-        for key, url, depth, state, reason, barren, _ in rows:
-            if state not in (State.PENDING, State.SKIPPED) or (reason == Skip.TRAP and barren and traps):
-                continue
-            if (skip := judge(url, depth)) != reason:
-                changes[skip].append(key)
+    if keys := db.get(connection, "log-in pages"):
+        pages = update(urls).where(urls.c.url_key.in_(keys), urls.c.worker.is_(None))
+        connection.execute(pages.values({**QUEUED, "precedence": -LOG_IN_PRIORITY}))
 
-        def apply(connection: Connection, changes: dict[Skip | None, list[int]] = changes) -> None:
-            for skip, keys in changes.items():
+
+def admit_again(db: Database, admit: Admit, *, traps: bool) -> None:
+    """Apply changed limits to all that is skipped or pending, and to what was only listed or checked."""
+    urls = db.schema.urls
+    columns = ("url_key", "url", "unlinked", "depth", "kind", "hints", "state", "reason")
+    for rows in db.pages(select(*(urls.c[name] for name in columns)), urls.c.id, size=20_000):
+        changes: dict[Admission, list[int]] = defaultdict(list)
+        for key, url, unlinked, depth, kind, hints, state, reason, _ in rows:
+            is_done = state == State.DONE
+            if (is_done and kind not in (Kind.FILE, Kind.CHECK)) or state in (State.LEASED, State.DEFERRED):
+                continue
+            if reason == Skip.TRAP and hints & Hint.NOTHING_NEW and traps:
+                continue
+            new = admit(url, Distance(unlinked, depth), _as_found(url, Kind(kind), hints), hints)
+            if (not new.skip and new.kind > kind) if is_done else new != (kind, reason):
+                changes[new].append(key)
+
+        def apply(connection: Connection, changes: dict[Admission, list[int]] = changes) -> None:
+            for (kind, skip), keys in changes.items():
                 values = {"state": State.SKIPPED.value, "reason": skip.value} if skip else QUEUED
                 for some in chunks(keys):
-                    waiting = (urls.c.url_key.in_(some), urls.c.worker.is_(None), urls.c.state != State.DONE.value)
-                    connection.execute(update(urls).where(*waiting).values(values))
+                    free = update(urls).where(urls.c.url_key.in_(some), urls.c.worker.is_(None))
+                    connection.execute(free.values({**values, "kind": kind.value}))
 
         if changes:
             db.write(apply)
 
 
+def _as_found(url: str, kind: Kind, hints: int) -> Kind:
+    """A link is checked only because the crawl would not fetch it, which other limits may change."""
+    if kind is not Kind.CHECK or hints & Hint.ASSET:
+        return kind
+    return Kind.FILE if names_a_file(url) else Kind.PAGE
+
+
+def queue_wanted_files(db: Database, wanted: WantedFiles) -> None:
+    """Queue the files that only their Content-Type told from pages, and that `files` now asks for."""
+    urls, results = db.schema.urls, db.schema.results
+    listed = select(urls.c.url_key, urls.c.url, results.c.content_type).where(
+        urls.c.url_key == results.c.url_key,
+        results.c.outcome == Outcome.FILE.value,
+        results.c.status.is_not(None),
+        results.c.file.is_(None),
+    )
+    for rows in db.pages(listed, results.c.id, size=900) if wanted else ():
+        keys = [row.url_key for row in rows if wanted.may_include(row.url, row.content_type or "")]
+        again = update(urls).where(urls.c.url_key.in_(keys), urls.c.state == State.DONE.value).values(QUEUED)
+        db.write(lambda connection, again=again: connection.execute(again))  # type: ignore[misc]
+
+
 def start_refresh(db: Database, connection: Connection) -> None:
     urls, results = db.schema.urls, db.schema.results
     connection.execute(update(results).where(results.c.difference.is_not(None)).values(difference=None))
-    never_requested = select(results.c.url_key).where(
-        results.c.outcome == Outcome.FILE.value, results.c.status.is_(None)
-    )
-    done = update(urls).where(urls.c.state == State.DONE.value, urls.c.url_key.not_in(never_requested))
+    done = update(urls).where(urls.c.state == State.DONE.value, urls.c.kind != Kind.FILE.value)
     connection.execute(done.values({**QUEUED, "bounced": 0}))
     db.put(connection, "refresh", "running")
+
+
+def redo_static_pages(db: Database, connection: Connection) -> None:
+    """Queue the pages saved without a browser whose pattern turned out to need one."""
+    urls, results, patterns = db.schema.urls, db.schema.results, db.schema.patterns
+    needy = select(patterns.c.pattern).where(patterns.c.needs_browser)
+    if connection.scalar(needy.limit(1)) is None:
+        return
+    static = results.c.pattern.in_(needy)
+    again = update(urls).where(urls.c.url_key.in_(select(results.c.url_key).where(static)))
+    connection.execute(again.where(urls.c.state == State.DONE.value).values(QUEUED))
+    # Without validators, so that a 304 cannot keep the static version.
+    connection.execute(update(results).where(static).values(pattern=None, etag=None, modified=None))

@@ -20,18 +20,21 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    false,
     select,
 )
 
-FORMAT = 1
+from sitecrawler.policy.kinds import Kind
+
+FORMAT = 2
 
 
 class State(IntEnum):
     PENDING = 0
     LEASED = 1
-    PARKED = 2  # pending, but not for this run: it needs a browser and there is none
+    DEFERRED = 2  # pending, but not for this run, as when it needs a browser and there is none
     SKIPPED = 3
-    DONE = 4  # without a result, it is a sitemap or a seed that was replaced by its http form
+    DONE = 4  # without a result, it is a sitemap, or a request that repeated another
 
 
 # The values that put a URL back in the queue.
@@ -60,17 +63,29 @@ class Schema:
             Column("url", text, nullable=False),
             Column("host", BigInteger, nullable=False),
             Column("state", SmallInteger, nullable=False),
+            Column("kind", SmallInteger, nullable=False, server_default=str(Kind.PAGE.value)),
+            Column("unlinked", Boolean, nullable=False, server_default=false()),  # only a sitemap leads to it
             Column("depth", Integer, nullable=False),
+            # Minus the request's priority, so that the queue's index ascends in every column.
+            Column("precedence", Integer, nullable=False, server_default="0"),
             Column("referrer", BigInteger),
             Column("reason", String(16)),  # why it is skipped
-            Column("barren", Boolean, nullable=False),  # only pages with no new content link to it
+            Column("hints", Integer, nullable=False, server_default="0"),  # see `policy.hints`
             Column("request", text),  # JSON, where the request is more than a link of the first rule
             Column("worker", BigInteger),
             Column("crashes", SmallInteger, nullable=False, server_default="0"),
             Column("bounced", SmallInteger, nullable=False, server_default="0"),  # asked again for a redirect loop
             Index(prefix + "urls_key", "url_key", unique=True),
             # SQLite ends every index with the row's id by itself.
-            Index(prefix + "urls_queue", "state", "host", "depth", *(() if dialect == "sqlite" else ("id",))),
+            Index(
+                prefix + "urls_queue",
+                "state",
+                "host",
+                "precedence",
+                "unlinked",
+                "depth",
+                *(() if dialect == "sqlite" else ("id",)),
+            ),
         )
         self.results = table(
             "results",
@@ -83,6 +98,10 @@ class Schema:
             Column("rendered", Boolean, nullable=False),
             Column("redirect_to", text),
             Column("error", text),
+            Column("error_code", String(16)),
+            Column("size", BigInteger),  # of the body, in bytes
+            Column("seconds", Double),  # until the response began
+            Column("file", text),  # where a download is, in the job folder
             Column("fetched_at", String(20), nullable=False),
             Column("transient", Boolean, nullable=False),  # the next run tries it again
             Column("text_file", text),
@@ -92,12 +111,15 @@ class Schema:
             Column("pattern", BigInteger),  # set where a page with scripts was saved without a browser
             Column("etag", text),
             Column("modified", text),
-            Column("edition", BigInteger),
+            Column("extraction", BigInteger),  # the hash of the options that its text and fields were made with
+            Column("unselected", Boolean),  # `select` matched nothing on it
             Column("fields", text),  # JSON: each field's matches
+            Column("elements", text),  # JSON: the same for each element that `each` matches
             Column("edits", text),  # JSON: what pipelines changed in the page's item; `false` if they dropped it
-            Column("extra_items", text),  # JSON: the items of the user's callbacks
             Column("links", blob),  # the keys that it links to, 8 bytes each
             Column("difference", String(16)),  # what the last refresh found
+            Column("changed_run", Integer),  # the run that last added, changed or removed its content
+            Column("changed_at", String(20)),
             Index(prefix + "results_key", "url_key", unique=True),
             Index(prefix + "results_digest", "digest"),
             Index(prefix + "results_outcome", "outcome", "transient"),
@@ -109,14 +131,48 @@ class Schema:
             Column("url_key", BigInteger, nullable=False),
             Column("encoding", String(32), nullable=False),
             Column("text", blob, nullable=False),  # zstd
-            Column("body", blob, nullable=False),  # zstd
+            # zstd, as it was fetched. Empty for a download. For a page that format 1 rendered, the rendered HTML.
+            Column("body", blob, nullable=False),
+            Column("rendered_body", blob),  # zstd, in UTF-8
+            Column("blocks", blob),  # the hashes of its blocks
             Index(prefix + "bodies_key", "url_key", unique=True),
+        )
+        self.responses = table(
+            "responses",
+            Column("id", serial, primary_key=True),
+            Column("url_key", BigInteger, nullable=False),
+            Column("method", String(32), nullable=False),
+            Column("protocol", String(16)),
+            Column("headers", text, nullable=False),  # "Name: value" lines in Latin-1, with no cookies or credentials
+            Column("address", String(64)),
+            Column("body", blob),  # zstd, of a response that is neither a saved page nor a download
+            Index(prefix + "responses_key", "url_key", unique=True),
+        )
+        self.chunks = table(
+            "chunks",
+            Column("id", serial, primary_key=True),
+            Column("url_key", BigInteger, nullable=False),
+            Column("data", blob, nullable=False),  # a download's bytes, in the order of `id`
+            Index(prefix + "chunks_key", "url_key", "id"),
+        )
+        self.items = table(
+            "items",
+            Column("id", serial, primary_key=True),
+            Column("url_key", BigInteger, nullable=False),
+            Column("item", text, nullable=False),  # JSON: the class and the values of an item of the spider's own
+            Index(prefix + "items_key", "url_key"),
+        )
+        self.runs = table(
+            "runs",
+            Column("number", Integer, primary_key=True, autoincrement=False),
+            Column("started_at", String(20), nullable=False),
+            Column("refresh", Boolean, nullable=False),
         )
         self.hosts = table(
             "hosts",
             Column("host", BigInteger, primary_key=True, autoincrement=False),
             Column("robots", BigInteger),  # the digest of the rules that its `robots` skips were made under
-            Column("witness", text),  # JSON: a URL that answered, and its signature
+            Column("probe_url", text),  # JSON: a URL that answered, and its signature
             Column("paused_until", Double, nullable=False, server_default="0"),
             Column("next_turn", Double, nullable=False, server_default="0"),
         )
@@ -140,3 +196,9 @@ class Schema:
     def has_result(self, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
         """For a query on `urls`."""
         return select(self.results.c.id).where(self.results.c.url_key == self.urls.c.url_key, *conditions).exists()
+
+    def is_skipped_link(self) -> ColumnElement[bool]:
+        """For a query on `urls`: what users are told was skipped. A sitemap that nothing names was only a guess."""
+        urls = self.urls
+        is_guess = (urls.c.kind == Kind.SITEMAP.value) & urls.c.referrer.is_(None) & (urls.c.reason != "offsite")
+        return (urls.c.state == State.SKIPPED.value) & ~is_guess & ~self.has_result()

@@ -1,14 +1,16 @@
-"""With `scope=any`, refusing a public page's links to private addresses."""
+"""Refusing a public page's links to private addresses."""
 
-import asyncio
-from typing import Any, Self
+from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.frontier.task import FOUND_ON, SkippedError
+from sitecrawler.access.names import addresses_of
+from sitecrawler.crawling.context import SkippedError
+from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.policy.addresses import may_follow
+from sitecrawler.policy.metakeys import FOUND_ON
 from sitecrawler.policy.recent import Recent
 from sitecrawler.policy.scope import Scope, Skip
 from sitecrawler.policy.urls import hostname_of
@@ -23,8 +25,7 @@ class PrivateNetworkMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        spider: Any = crawler.spider
-        return cls(spider.run.scope)
+        return cls(crawl_of(crawler).scope)
 
     async def process_request(self, request: Request) -> None:
         if source := self._source(request):
@@ -50,8 +51,7 @@ class PrivateNetworkMiddleware:
             return [name]  # the proxy resolves it, and a look-up here would leak it
         if (addresses := self._addresses.get(name)) is None:
             try:
-                found = await asyncio.get_running_loop().getaddrinfo(name, None)
+                addresses = self._addresses[name] = await addresses_of(name)
             except (OSError, UnicodeError):
                 return [name]
-            addresses = self._addresses[name] = [str(entry[4][0]) for entry in found]
         return addresses

@@ -12,13 +12,9 @@ from w3lib.url import file_uri_to_path
 
 from sitecrawler.errors import ArgumentError
 from sitecrawler.job.job import DATABASE_FILE, DERIVED_FILES
+from sitecrawler.job.paths import is_plain_path
 from sitecrawler.outputs.feedfiles import FeedFiles, FeedForm
 from sitecrawler.policy.columns import COLUMNS
-
-
-def is_plain_path(uri: str) -> bool:
-    """One letter before a colon is a Windows drive, not a scheme."""
-    return not re.match(r"[a-z][a-z0-9]+:", uri)
 
 
 def local_path(uri: str) -> Path | None:

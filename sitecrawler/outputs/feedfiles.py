@@ -17,7 +17,8 @@ from typing import Any, BinaryIO
 
 from sitecrawler.errors import ArgumentError, cannot_write
 from sitecrawler.job.job import Job
-from sitecrawler.outputs.files import beside, draft_of, found_from, put_in_place, relative_to, seal
+from sitecrawler.job.paths import found_from, relative_to
+from sitecrawler.outputs.files import beside, draft_of, put_in_place, seal
 from sitecrawler.policy.urls import digest
 
 _CHUNK = 1 << 20

@@ -14,19 +14,6 @@ def draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.part")
 
 
-def relative_to(folder: Path, path: str | Path) -> str:
-    """How the job names a file outside it, so that the two can be moved together and used from anywhere."""
-    try:
-        return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).as_posix()
-    except ValueError:  # another drive
-        return os.path.realpath(path)
-
-
-def found_from(folder: Path, name: str) -> str:
-    """The path that `relative_to` gave this name."""
-    return os.path.normpath(os.path.join(os.path.realpath(folder), name))
-
-
 def beside(path: Path) -> Iterator[Path]:
     """`path`, then the names to use when it cannot be."""
     yield path

@@ -2,10 +2,10 @@
 
 from sqlalchemy import select
 
+from sitecrawler.config.saved import SavedConfig
 from sitecrawler.extract.page import unpack
 from sitecrawler.job.job import Job
 from sitecrawler.job.progress import Progress
-from sitecrawler.job.recipe import Recipe
 from sitecrawler.outputs.lists import write_lists
 from sitecrawler.outputs.pagefiles import read_text_file, text_file_size, write_text_file
 from sitecrawler.outputs.reread import reread_pages
@@ -13,8 +13,8 @@ from sitecrawler.outputs.reread import reread_pages
 
 def update_folder(job: Job, progress: Progress, notes: list[str]) -> None:
     write_lists(job, progress, notes)
-    # From the job, because `export` may have changed the recipe while a crawl ran.
-    reread_pages(job, Recipe.load(job.db).extraction(), progress, notes)
+    # From the job, because `export` may have changed the arguments while a crawl ran.
+    reread_pages(job, SavedConfig.load(job.db).extraction(), progress, notes)
     crashed = bool(job.db.recall("crashed"))
     # A worker's folder may hold the text of a page whose lease it lost.
     restore_text_files(job, progress, thorough=crashed or job.db.shared)

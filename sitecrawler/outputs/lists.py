@@ -14,8 +14,8 @@ from sitecrawler.job.job import Job
 from sitecrawler.job.progress import Progress
 from sitecrawler.job.schema import State
 from sitecrawler.outputs.files import replacing
+from sitecrawler.policy.kinds import Kind
 from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import SITEMAP_DEPTH
 
 
 def write_lists(job: Job, progress: Progress, notes: list[str]) -> None:
@@ -43,10 +43,11 @@ def write_lists(job: Job, progress: Progress, notes: list[str]) -> None:
                 _write_rows(changes, [(row[0], row[2]) for row in rows if row[2]])
             progress("Writing the lists", rows[-1].position, last_result + last_url)
 
-        referrer, has_result = db.schema.url_of(urls.c.referrer), db.schema.has_result()
+        referrer = db.schema.url_of(urls.c.referrer)
         is_skipped = urls.c.state == State.SKIPPED.value
         waiting = select(urls.c.url, urls.c.reason, case((is_skipped, referrer))).where(
-            urls.c.state != State.DONE.value, case((is_skipped, ~has_result), else_=urls.c.depth != SITEMAP_DEPTH)
+            urls.c.state != State.DONE.value,
+            case((is_skipped, db.schema.is_skipped_link()), else_=urls.c.kind != Kind.SITEMAP.value),
         )
         for rows in db.pages(waiting, urls.c.id, size=10_000):
             _write_lines(pending, [row[0] for row in rows if not row[1]])

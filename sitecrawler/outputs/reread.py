@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from itertools import chain, islice
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import Connection, bindparam, case, func, select, update
 
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Reading, Source, UnreadableError, read_stored, unpack
@@ -30,12 +30,16 @@ def reread_pages(job: Job, extraction: Extraction, progress: Progress, notes: li
     """Bring every saved page to the edition of `extraction`, on all cores."""
     db = job.db
     urls, results, bodies = db.schema.urls, db.schema.results, db.schema.bodies
-    outdated = (results.c.outcome == Outcome.SAVED.value) & (results.c.edition != extraction.extraction_hash)
+    outdated = (results.c.outcome == Outcome.SAVED.value) & (results.c.extraction != extraction.extraction_hash)
     total = db.rows(select(func.count()).where(outdated))[0][0]
     if not total:
         return
-    query = select(urls.c.url_key, urls.c.url, results.c.content_type, bodies.c.encoding, bodies.c.body).where(
-        results.c.edition != extraction.extraction_hash,
+    body = func.coalesce(bodies.c.rendered_body, bodies.c.body)
+    encoding = case((bodies.c.rendered_body.is_(None), bodies.c.encoding), else_="utf-8")
+    query = select(
+        urls.c.url_key, urls.c.url, results.c.content_type, encoding.label("encoding"), body.label("body")
+    ).where(
+        results.c.extraction != extraction.extraction_hash,
         urls.c.url_key == results.c.url_key,
         bodies.c.url_key == urls.c.url_key,
     )
@@ -82,7 +86,7 @@ def _store(job: Job, extraction: Extraction, readings: list[tuple[Any, Reading]]
         if name:
             write_text_file(str(job.folder), name, text)
         values = {"text_file": name, "text_size": len(text), "fields": json.dumps(fields) if fields else None}
-        changes.append({"key": row.url_key, "edition": extraction.extraction_hash, **values})
+        changes.append({"key": row.url_key, "extraction": extraction.extraction_hash, **values})
         texts.append({"key": row.url_key, "text": packed})
 
     def store(connection: Connection) -> None:

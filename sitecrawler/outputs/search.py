@@ -83,7 +83,7 @@ def _catch_up(job: Job, index: sqlite3.Connection, progress: Progress) -> None:
     if not state or state[0] > newest or mostly_stale:
         index.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} INSERT INTO state VALUES ('{edition}', 0, 0); COMMIT;")
     query = select(results.c.id, results.c.title, bodies.c.text).where(
-        bodies.c.url_key == results.c.url_key, results.c.edition.is_not(None), results.c.id <= newest
+        bodies.c.url_key == results.c.url_key, results.c.extraction.is_not(None), results.c.id <= newest
     )
     index.execute("BEGIN IMMEDIATE")
     last = index.execute("SELECT last FROM state").fetchone()[0]

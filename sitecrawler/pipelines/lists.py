@@ -1,18 +1,32 @@
 """Bringing the job folder up to date when the crawl stops."""
 
-from sitecrawler.frontier.component import FrontierComponent
+from typing import Self
+
+from scrapy.crawler import Crawler
+
+from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.outputs.folder import update_folder
 from sitecrawler.pipelines.text import TextFilePipeline
 
 
-class UrlListPipeline(FrontierComponent):
+class UrlListPipeline:
     """The lists come from the job rather than from the items that pass, so they cover every run."""
 
+    def __init__(self, crawler: Crawler) -> None:
+        crawl = crawl_of(crawler)
+        self._crawler = crawler
+        self._job, self._reporter = crawl.run.job, crawl.run.reporter
+        self._commit_last, self._in_thread = crawl.lifecycle.commit_last, crawl.committer.in_thread
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
     async def close_spider(self) -> None:
-        frontier, run = self._frontier, self._frontier.run
-        await frontier.close()
-        if text_files := frontier.crawler.get_item_pipeline(TextFilePipeline):
+        reporter = self._reporter
+        await self._commit_last()
+        if text_files := self._crawler.get_item_pipeline(TextFilePipeline):
             await text_files.close_spider()  # Scrapy closes pipelines side by side
-        with run.finishing():
-            if not run.broken:
-                await frontier.sync.in_thread(update_folder, run.job, run.terminal.progress, run.notes)
+        with reporter.writing_outputs():
+            if not reporter.job_is_broken:
+                await self._in_thread(update_folder, self._job, reporter.progress, reporter.notes)

@@ -2,14 +2,18 @@
 
 import asyncio
 import os
-from typing import Any
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
 
 from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
 
+from sitecrawler.crawling.background import Background
+from sitecrawler.crawling.context import current_context
+from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.extract.page import pack
-from sitecrawler.frontier.component import FrontierComponent
-from sitecrawler.frontier.frontier import Frontier
-from sitecrawler.frontier.task import current_visit
+from sitecrawler.extract.pool import ReaderDiedError, ReaderPool
 from sitecrawler.outputs.pagefiles import write_text_files
 
 _FILES_PER_CALL = 32
@@ -17,30 +21,37 @@ _LONGEST_WAIT = 0.1
 _TIME_LIMIT = 600
 
 
-class TextFilePipeline(FrontierComponent):
+class TextFilePipeline:
     """Files are written in small batches by a reader process. One that a crash cuts off is restored later.
 
     A pipeline that comes before this one may change `text`. The job then keeps the changed text.
     """
 
-    def __init__(self, frontier: Frontier) -> None:
-        super().__init__(frontier)
+    def __init__(self, folder: Path, readers: ReaderPool, background: Background) -> None:
+        self._folder = os.path.abspath(folder)
+        self._readers = readers
+        self._background = background
         self._waiting: list[tuple[str, bytes]] = []
         self._writing: set[asyncio.Task[None]] = set()
 
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        crawl = crawl_of(crawler)
+        return cls(crawl.run.job.folder, crawl.readers, crawl.background)
+
     def process_item(self, item: Any) -> Any:
-        visit = current_visit()
-        if not (visit and visit.page and visit.result and visit.result.body and visit.is_page_item(item)):
+        context = current_context()
+        if not (context and context.page and context.result and context.result.body and context.is_page_item(item)):
             return item
-        result, body, text = visit.result, visit.result.body, ItemAdapter(item).get("text")
-        size = visit.page.text_size
-        if isinstance(text, str) and text is not visit.page.text:
+        result, body, text = context.result, context.result.body, ItemAdapter(item).get("text")
+        size = context.page.text_size
+        if isinstance(text, str) and text is not context.page.text:
             data = text.encode(errors="replace")
-            body, size = body._replace(packed_text=pack(data)), len(data)
+            body, size = body._replace(text=pack(data)), len(data)
             result.body = body
-        if name := visit.offered and visit.offered["text_file"]:
+        if name := context.page_item and context.page_item["text_file"]:
             result.text_file, result.text_size = name, size
-            self._waiting.append((name, body.packed_text))
+            self._waiting.append((name, body.text))
             if len(self._waiting) >= _FILES_PER_CALL:
                 self._flush()
             elif len(self._waiting) == 1:
@@ -53,11 +64,12 @@ class TextFilePipeline(FrontierComponent):
 
     def _flush(self) -> None:
         if self._waiting:
-            writing = self._frontier.spawn(self._write(self._waiting))
+            writing = self._background.spawn(self._write(self._waiting))
             self._waiting = []
             self._writing.add(writing)
             writing.add_done_callback(self._writing.discard)
 
     async def _write(self, texts: list[tuple[str, bytes]]) -> None:
-        run = self._frontier.run
-        await run.readers.call(_TIME_LIMIT, write_text_files, os.path.abspath(run.job.folder), texts)
+        # If the readers die, the files are restored when the run ends.
+        with suppress(ReaderDiedError):
+            await self._readers.call(_TIME_LIMIT, write_text_files, self._folder, texts)

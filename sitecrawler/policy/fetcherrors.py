@@ -24,6 +24,7 @@ class ErrorCode(StrEnum):
     BROWSER = "browser"
     NOT_FOUND = "not_found"  # a page that says so, whatever its status
     WALL = "wall"  # a log-in form or a captcha stood in the page's place
+    REFUSED = "refused"  # the host of a checked link does not answer robots
     CRASH = "crash"
     OTHER = "other"
 

@@ -5,14 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sitecrawler.errors import ArgumentError, suggest
+from sitecrawler.policy.arguments import FIELD_PREFIX as FIELD_PREFIX
+from sitecrawler.policy.arguments import choices_of
+from sitecrawler.policy.files import WantedFiles, parse_wanted_files
 
-FIELD_PREFIX = "field."
-REMEMBERED = (
-    *("scope", "allow", "deny", "follow", "sitemap", "max_misses", "traps"),
-    *("render", "wait_for", "click", "scroll", "text", "select", "exclude", "encoding", "each"),
-)
-ARGUMENTS = ("seed", "seeds", *REMEMBERED, "proxy", "cookies", "refresh", "retry")
-
+_CHECKS = ("external", "files", "assets")
 _SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
 
 
@@ -29,19 +26,23 @@ class Options:
     wait_for: str
     click: str
     scroll: int
+    skip_actions: bool
+    files: WantedFiles
+    download: tuple[str, ...]  # names of fields
+    check: frozenset[str]
     refresh: bool
     retry_all: bool
 
 
 def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_only: bool = False) -> Options:
-    scope = choice(arguments, "scope", ("host", "path", "domain", "any"))
+    scope = choice(arguments, "scope")
     if scope == "any" and not depth_limit:
         raise ArgumentError("scope=any would crawl the whole web.", fix="Add a limit, such as -s DEPTH_LIMIT=2")
     follow = _switch(arguments, "follow", default=not walks_only)
     automatic_sitemap = arguments.get("sitemap", "").strip().lower() in ("", "auto")
     wait_for, click = arguments.get("wait_for", ""), arguments.get("click", "")
     scroll = _number(arguments, "scroll", default=0, least=0)
-    render = choice(arguments, "render", ("auto", "always", "never"))
+    render = choice(arguments, "render")
     if wait_for or click or scroll:
         if render == "never":
             raise ArgumentError("wait_for, click and scroll need a browser, but render=never.", fix="Use render=auto.")
@@ -58,13 +59,18 @@ def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_o
         wait_for=wait_for,
         click=click,
         scroll=scroll,
+        skip_actions=choice(arguments, "actions") == "skip",
+        files=parse_wanted_files(arguments.get("files", "")),
+        download=tuple(name.removeprefix(FIELD_PREFIX) for name in _names(arguments.get("download", ""))),
+        check=_checks(arguments.get("check", "")),
         refresh=_switch(arguments, "refresh", default=False),
-        retry_all=choice(arguments, "retry", ("transient", "all")) == "all",
+        retry_all=choice(arguments, "retry") == "all",
     )
 
 
-def choice(arguments: Mapping[str, str], name: str, choices: tuple[str, ...]) -> str:
+def choice(arguments: Mapping[str, str], name: str, choices: tuple[str, ...] = ()) -> str:
     """The argument's value; the first choice is the default."""
+    choices = choices or choices_of(name)
     value = arguments.get(name, "").strip().lower() or choices[0]
     if value not in choices:
         raise ArgumentError(f"{name} cannot be {arguments[name]!r}.", fix=suggest(value, choices))
@@ -91,3 +97,15 @@ def _pattern(arguments: Mapping[str, str], name: str) -> re.Pattern[str] | None:
         raise ArgumentError(
             f"{name} is not a regular expression: {error}.", fix=r"Write \ before ( [ * + or ? to match it as it is."
         ) from None
+
+
+def _names(value: str) -> list[str]:
+    return re.findall(r"[^\s,;]+", value)
+
+
+def _checks(value: str) -> frozenset[str]:
+    names = _names(value.lower())
+    for name in names:
+        if name not in (*_CHECKS, "all"):
+            raise ArgumentError(f"check cannot have {name!r}.", fix=suggest(name, [*_CHECKS, "all"]))
+    return frozenset(_CHECKS if "all" in names else names)

@@ -7,6 +7,7 @@ from sitecrawler.policy.urls import path_of, target_of
 
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 REFUSAL_STATUSES = frozenset({401, 403, 407})
+REFUSES_ROBOTS = frozenset({401, 403, 429, 999})  # from such a host, a link's status cannot be had
 GONE_STATUSES = frozenset({404, 410})
 SHORT_PAGE = 2000  # characters; error, log-in and captcha pages have fewer
 
@@ -33,6 +34,7 @@ class Outcome(StrEnum):
     SAVED = "saved"
     REDIRECT = "redirect"
     FILE = "file"
+    CHECKED = "checked"
     FAILED = "failed"
 
 
@@ -47,7 +49,9 @@ def is_page_type(media: str) -> bool:
 
 
 def may_hold_sitemap(media: str, url: str) -> bool:
-    return media.endswith(("/xml", "gzip")) or bool(re.search(r"sitemap|\.(?:xml|gz|txt)$", target_of(url), re.I))
+    return media.endswith(("/xml", "rss+xml", "atom+xml", "rdf+xml", "gzip")) or bool(
+        re.search(r"sitemap|\.(?:xml|gz|txt)$", target_of(url), re.I)
+    )
 
 
 def names_a_file(url: str) -> bool:

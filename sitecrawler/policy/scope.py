@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitecrawler.policy.actions import is_action
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.kinds import LISTED, SEED, Distance, Kind
 from sitecrawler.policy.options import Options
 from sitecrawler.policy.traps import repeats_itself
 from sitecrawler.policy.urls import hostname_of, is_under, normalise, path_of, site_of
-
-# Pages that only a sitemap lists start at this depth. They sort after every linked page, and a link
-# that turns up later lowers their depth like any shorter path.
-UNLINKED = 1_000_000_000
-SITEMAP_DEPTH = UNLINKED - 1
 
 
 class Skip(StrEnum):
@@ -23,12 +21,16 @@ class Skip(StrEnum):
     FILTERED = "filtered"
     ROBOTS = "robots"
     TRAP = "trap"
+    VARIANT = "variant"
+    ACTION = "action"
     TOO_LONG = "too_long"
 
 
-def clicks(depth: int) -> int | None:
-    """A stored depth as users see it."""
-    return depth if depth < SITEMAP_DEPTH else None
+class Admission(NamedTuple):
+    """What a URL is fetched as, or why it is not."""
+
+    kind: Kind
+    skip: Skip | None
 
 
 class Scope:
@@ -38,7 +40,7 @@ class Scope:
         self._options = options
         self._depth_limit = depth_limit
         self._length_limit = length_limit
-        self._logged_in = logged_in
+        self.logged_in = logged_in  # it becomes true when the spider logs in by itself
         self._folders: dict[str, set[str]] = {}
         self._domains = set(domains)
         self.narrowed: list[str] = []
@@ -71,19 +73,47 @@ class Scope:
             return "/" in folders or (path_of(normalise(url)) + "/").startswith(tuple(folders))
         return bool(self._domains) and is_under(url, self._domains)
 
-    def skip_reason(self, url: str, depth: int) -> Skip | None:
+    def admit(self, url: str, distance: Distance, kind: Kind, hints: int) -> Admission:
+        """`kind` is what the URL was found as. `files` and `check` can make more of it."""
+        options, skip = self._options, self._skip_reason(url, distance, kind, hints)
+        if kind is Kind.FILE and not skip:
+            if options.files.includes(url):
+                return Admission(Kind.DOWNLOAD, None)
+            return Admission(Kind.CHECK if "files" in options.check else kind, None)
+        if skip is Skip.OFFSITE and "external" in options.check and kind is not Kind.SITEMAP:
+            return Admission(Kind.CHECK, self._skip_reason(url, distance, Kind.CHECK, hints))
+        return Admission(kind, skip)
+
+    @property
+    def reads_sitemaps(self) -> bool:
+        return self._options.sitemap
+
+    @property
+    def guards_against_actions(self) -> bool:
+        return self.logged_in and self._options.skip_actions
+
+    def would_act(self, url: str, hints: int) -> bool:
+        """Whether a request for this link could change the site, and must not be sent."""
+        if not self.guards_against_actions or hints & Hint.INTENDED:
+            return False
+        return bool(hints & Hint.ACTION) or is_action(url)
+
+    def _skip_reason(self, url: str, distance: Distance, kind: Kind, hints: int) -> Skip | None:
         options = self._options
-        if depth == SITEMAP_DEPTH:
+        if kind is Kind.SITEMAP:
             return None if self.has_seed_on(url) or self.covers(url) else Skip.OFFSITE
-        if not self.covers(url):
+        is_link = kind is Kind.PAGE or kind is Kind.FILE
+        if is_link and not self.covers(url) and not hints & Hint.ALLOW_OFFSITE:
             return Skip.OFFSITE
         if self._length_limit and len(url) > self._length_limit:
             return Skip.TOO_LONG
-        if depth == 0:
+        if self.would_act(url, hints):
+            return Skip.ACTION
+        if distance == SEED or not is_link:
             return None
-        if self._is_filtered(url) or (not options.follow and depth != UNLINKED):
+        if self._is_filtered(url) or (not options.follow and distance != LISTED):
             return Skip.FILTERED
-        if self._depth_limit and depth % UNLINKED > self._depth_limit:
+        if self._depth_limit and distance.depth > self._depth_limit:
             return Skip.DEPTH
         if options.traps and repeats_itself(url):
             return Skip.TRAP
@@ -91,18 +121,17 @@ class Scope:
 
     def _is_filtered(self, url: str) -> bool:
         allow, deny = self._options.allow, self._options.deny
-        if self._logged_in and is_action(url):
-            return True
         if allow and not (allow.search(url) or allow.search(unquote(url))):
             return True
         return bool(deny and (deny.search(url) or deny.search(unquote(url))))
 
     def describe(self) -> list[object]:
-        """All that `skip_reason` depends on. When it changes, a job's links are judged again."""
+        """All that `admit` depends on. When it changes, a job's links are admitted again."""
         options = self._options
         return [
             sorted((site, sorted(folders)) for site, folders in self._folders.items()),
             sorted(self._domains),
             [pattern and pattern.pattern for pattern in (options.allow, options.deny)],
-            [options.scope, options.follow, options.traps, self._depth_limit, self._length_limit, self._logged_in],
+            [options.scope, options.follow, options.traps, self._depth_limit, self._length_limit],
+            [self.guards_against_actions, sorted(options.check), options.files.describe()],
         ]

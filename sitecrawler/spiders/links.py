@@ -7,9 +7,9 @@ from scrapy.http import TextResponse
 from scrapy.link import Link
 from scrapy.linkextractors import LinkExtractor
 
+from sitecrawler.crawling.context import current_context
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, read_page
-from sitecrawler.frontier.task import current_visit
 
 
 class ResolvedLink(Link):
@@ -36,12 +36,11 @@ class SiteLinkExtractor(LinkExtractor):
         self._is_selective = bool(allow or deny or allow_domains or deny_domains)
 
     def extract_links(self, response: TextResponse) -> list[Link]:
-        visit = current_visit()
-        if visit is None or visit.page is None:
+        context = current_context()
+        page = context.page if context else None
+        if page is None:
             page = read_page(Source(response.url, response.body, response.encoding, "text/html"), Extraction())
-            urls = list(page.links)
-        else:
-            urls = list(visit.page.links)
+        links: Iterable[tuple[str, int]] = page.links.items()
         if self._is_selective:
-            urls = [url for url in urls if self.matches(url)]
-        return [ResolvedLink(url) for url in (visit.unknown(urls) if visit else urls)]
+            links = [link for link in links if self.matches(link[0])]
+        return [ResolvedLink(url) for url in (context.unknown(links) if context else dict(links))]

@@ -1,9 +1,9 @@
 """The spider."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Any, Self
 
-from scrapy import Request, signals
+from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.link import Link
@@ -12,15 +12,15 @@ from scrapy.spiders import CrawlSpider, Rule
 
 from sitecrawler import settings as defaults
 from sitecrawler.access.access import Access
+from sitecrawler.config.crawlconfig import Given
+from sitecrawler.crawling.intake import found_as
+from sitecrawler.crawling.opening import open_run
+from sitecrawler.crawling.wiring import Crawl, build_crawl
 from sitecrawler.errors import ArgumentError, suggest
-from sitecrawler.frontier.dupefilter import job_key
-from sitecrawler.frontier.frontier import Frontier
-from sitecrawler.frontier.task import RESOLVED, new_meta
-from sitecrawler.job.status import answered
-from sitecrawler.policy.options import ARGUMENTS, FIELD_PREFIX
-from sitecrawler.policy.scope import SITEMAP_DEPTH
-from sitecrawler.policy.urls import origin_of, over_http, site_of
-from sitecrawler.run.run import Run
+from sitecrawler.policy.arguments import ARGUMENTS, FIELD_PREFIX
+from sitecrawler.policy.kinds import LISTED, SEED, Kind
+from sitecrawler.policy.metakeys import RESOLVED
+from sitecrawler.policy.urls import origin_of
 from sitecrawler.spiders.links import ResolvedLink, SiteLinkExtractor
 
 
@@ -33,9 +33,11 @@ class SiteSpider(CrawlSpider):
     #: Seconds to wait for a host that is down, before its pages are left for the next run.
     outage_patience: float = 600
 
-    run: Run
+    #: Kept from run to run as JSON, in the same transactions as the pages.
+    state: dict[str, Any]
+
     access: Access
-    frontier: Frontier
+    _crawl: Crawl
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -55,18 +57,17 @@ class SiteSpider(CrawlSpider):
         spider = super().from_crawler(crawler, *args, **kwargs)
         # A subclass gives an argument a default with an attribute of its name.
         preset = {name: value for name in ARGUMENTS if isinstance(value := getattr(spider, name, None), str | int)}
-        spider.run = Run(
-            crawler.settings,
+        given = Given(
+            spider.name,
             {name: str(value) for name, value in (preset | ours).items()},
-            yielding=preset.keys() - ours.keys(),
-            spider=spider.name,
+            defaults=preset.keys() - ours.keys(),
             start_urls=spider.start_urls,
             domains=getattr(spider, "allowed_domains", None) or (),
             needs_seed=cls.start is SiteSpider.start,
+            patience=spider.outage_patience,
         )
-        spider.access = spider.run.access
-        spider.frontier = Frontier(crawler, spider, spider.run)
-        crawler.signals.connect(spider.run.close, signals.engine_stopped)
+        run = open_run(given, crawler.settings)
+        spider.access, spider._crawl = run.access, build_crawl(crawler, spider, run)
         return spider
 
     @classmethod
@@ -81,28 +82,13 @@ class SiteSpider(CrawlSpider):
             raise ArgumentError(f"There is no argument named {name}.", fix=fix)
 
     async def start(self) -> AsyncIterator[Any]:
-        for url in self.seed_urls():
-            yield Request(url, meta=new_meta(url, 0))
-        if self.run.options.sitemap and self.run.resumed:
+        config = self._crawl.run.config
+        for url in self._crawl.seed_urls():
+            yield Request(url, meta={**found_as(url, SEED), "is_start_request": True})
+        if config.options.sitemap and config.resumed:
             # Sitemaps are found through robots.txt, which a job with nothing pending would not read.
-            for url in dict.fromkeys(origin_of(seed) + "/sitemap.xml" for seed in self.seed_urls()):
-                yield Request(url, meta=new_meta(url, SITEMAP_DEPTH))
-
-    def seed_urls(self) -> Iterator[str]:
-        """A seed without a scheme starts over https, unless the job has found that only http answers."""
-        run = self.run
-        by_http_key = {
-            self.key_of(over_http(seed.url)): seed
-            for seed in run.seeds
-            if seed.may_use_http and site_of(seed.url) in run.http_fallback and run.resumed
-        }
-        settled = {by_http_key[key] for key in answered(run.job.db, list(by_http_key))}
-        for seed in run.seeds:
-            for url in self.frontier.walks.opening(seed.walk) if seed.walk else [seed.url]:
-                yield over_http(url) if seed in settled else url
-
-    def key_of(self, url: str) -> int:
-        return job_key(self.crawler.request_fingerprinter.fingerprint(Request(url, meta={"verbatim_url": True})))
+            for url in dict.fromkeys(origin_of(seed) + "/sitemap.xml" for seed in self._crawl.seed_urls()):
+                yield Request(url, meta=found_as(url, LISTED, Kind.SITEMAP))
 
     def _build_request(self, rule_index: int, link: Link) -> Request:
         meta = {"rule": rule_index, "link_text": link.text, "rule_name": self._rules[rule_index].name}
@@ -111,9 +97,11 @@ class SiteSpider(CrawlSpider):
         return Request(link.url, self._callback, errback=self._errback, meta=meta)
 
     def request_for_listed(self, url: str, sitemap: Response) -> Request | None:
-        """A URL in a sitemap goes to the first rule whose patterns match it."""
+        """A URL in a sitemap goes to the first rule whose patterns match it, and that does not ask where a link is."""
         for index, rule in enumerate(self._rules):
-            if rule.link_extractor.matches(url):
+            extractor = rule.link_extractor
+            restricts = any(getattr(extractor, name, None) for name in ("restrict_xpaths", "restrict_text"))
+            if not restricts and rule.from_rules is None and extractor.matches(url):
                 return rule.process_request(self._build_request(index, ResolvedLink(url)), sitemap)  # type: ignore[operator]
         return None
 
@@ -123,6 +111,11 @@ class SiteSpider(CrawlSpider):
             return request.callback is not None
         rule = self._rules[request.meta["rule"]]
         return rule.callback is not None and not isinstance(rule.link_extractor, SiteLinkExtractor)
+
+    def has_errback(self, request: Request) -> bool:
+        if request.errback != self._errback:
+            return request.errback is not None
+        return self._rules[request.meta["rule"]].errback is not None
 
 
 def _merge(settings: BaseSettings, name: str, ours: dict[str, Any]) -> None:

@@ -64,7 +64,7 @@ def test_all_commands_work_while_the_job_runs(site, job):
     job.command("report", job.folder).ends(saying=["report.html"])
     counts = json.loads(job.command("status", job.folder, "--json").ends())
 
-    assert counts == {"saved": 2, "redirect": 0, "file": 0, "failed": 0, "skipped": 0, "pending": 1}
+    assert counts == {"saved": 2, "redirect": 0, "file": 0, "checked": 0, "failed": 0, "skipped": 0, "pending": 1}
     assert len(job.table(job.place / "now.csv")) == 2
     assert running.popen.poll() is None
 

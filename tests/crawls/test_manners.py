@@ -70,7 +70,7 @@ def test_retry_after_pauses_the_whole_host(site, job, when):
 
 def test_a_very_long_retry_after_ends_the_run_and_binds_the_next(site, job):
     site.tree(10)
-    site.override = lambda asked: asked.target == "/n/1" and Answer("", 503, headers={"Retry-After": "7200"})
+    site.override = lambda asked: len(site.log) > 2 and Answer("", 503, headers={"Retry-After": "7200"})
     job.start(site.url()).ends(1, saying=["120 minutes"])
     asked = len(site.log)
 

@@ -1,32 +1,32 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.policy.pace import Pace
 from sitecrawler.policy.rendering import Plan, Sampler, Scripts, Verdict, pattern_of
-from sitecrawler.policy.vetting import ERROR, Likeness, Vetting
+from sitecrawler.scheduling.throttle import Throttle
+from sitecrawler.scheduling.walls import ERROR, Signature, WallDetector
 
 SCRIPTED = Scripts(template=1, shell=False)
 
 
-@given(st.integers(1, 8), st.integers(0, 20), st.sampled_from([ERROR, Likeness(-1)]), st.randoms())
+@given(st.integers(1, 8), st.integers(0, 20), st.sampled_from([ERROR, Signature(-1)]), st.randoms())
 def test_no_reply_of_a_block_is_believed_however_it_mixes_with_late_real_ones(window, before, block, rng):
-    stragglers = [Likeness(100 + number) for number in range(window - 1)] + [block] * window
+    stragglers = [Signature(100 + number) for number in range(window - 1)] + [block] * window
     rng.shuffle(stragglers)
-    replies = [*map(Likeness, range(1, before + 1)), *stragglers, block, block, block]
-    vetting, believed = Vetting(), []
+    replies = [*map(Signature, range(1, before + 1)), *stragglers, block, block, block]
+    detector, believed = WallDetector(), []
 
     # Errors overtake pages on the way from the host.
     for order, reply in sorted(enumerate(replies), key=lambda pair: pair[0] - 10 * pair[1].alarming):
-        believed += vetting.add(reply, reply, order, window)
+        believed += detector.add(reply, reply, order, window)
 
-    assert vetting.has_run()
-    cleared, blamed = vetting.convict(block)
-    assert sorted(r.signature for r in believed + cleared) == sorted(r.signature for r in replies if r != block)
+    assert detector.has_run()
+    cleared, blamed = detector.convict(block)
+    assert sorted(r.value for r in believed + cleared) == sorted(r.value for r in replies if r != block)
     assert set(blamed) == {block}
 
 
 def test_a_struggling_host_gets_fewer_requests_until_it_recovers():
-    pace = Pace(4, 0, shared=False)
+    pace = Throttle(4, 0, shared=False)
     for _ in range(3):
         pace.struggled()
     assert pace.limit == 1

@@ -3,6 +3,7 @@
 import random
 import threading
 import uuid
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import select, update
@@ -10,27 +11,33 @@ from sqlalchemy import select, update
 from sitecrawler.extract.page import pack, unpack
 from sitecrawler.job.job import Job, Server
 from sitecrawler.job.queue import LeaseLostError, Queue
-from sitecrawler.job.records import Batch, Body, Finished, Found, Result
-from sitecrawler.job.status import count_results, count_skipped, story_of
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.records import Body, Changes, Finished, Found, Result
+from sitecrawler.policy.kinds import Distance, Kind
 from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.scope import Admission, Skip
 from sitecrawler.policy.urls import url_key
 
 HOST, LIMIT = 7, 4
 
 
-def judge(url, depth):
-    return Skip.DEPTH if depth > LIMIT else None
+def admit(url, distance, kind=Kind.PAGE, hints=0):
+    return Admission(kind, Skip.DEPTH if distance.depth > LIMIT else None)
 
 
-def found(name, depth=0, referrer=None):
+def found(name, depth=0, referrer=None, unlinked=False, **more):
     url = f"http://a.test/{name}"
-    return Found(url_key(url), url, HOST, depth, referrer, judge(url, depth), False, None)
+    distance = Distance(unlinked, depth)
+    return Found(url_key(url), url, HOST, distance, referrer, admit(url, distance).skip, **more)
+
+
+def reader(db):
+    return JobReader(SimpleNamespace(db=db, folder=None))
 
 
 class Worker:
     def __init__(self, db):
-        self.db, self.queue = db, Queue(db, judge)
+        self.db, self.queue = db, Queue(db, None, admit)
         db.write(self.queue.join)
 
     def claim(self, count=100):
@@ -39,12 +46,12 @@ class Worker:
     def commit(self, **changes):
         def commit(connection):
             self.queue.renew(connection)
-            self.queue.commit(connection, Batch(**changes))
+            self.queue.commit(connection, Changes(**changes))
 
         self.db.write(commit)
 
     def finish(self, lease, names=(), **result):
-        links = [found(name, lease.depth + 1, lease.key) for name in names]
+        links = [found(name, lease.distance.depth + 1, lease.key) for name in names]
         self.commit(
             found=links, finished=[Finished(lease, Result(Outcome.SAVED, **result), [link.key for link in links])]
         )
@@ -77,7 +84,28 @@ def test_urls_are_leased_once_and_shallowest_first(db):
 
     assert [lease.url[-1] for lease in one.claim(2)] == ["a", "b"]
     assert [lease.url[-1] for lease in other.claim()] == ["c"]
-    assert (one.claim(), count_skipped(db)) == ([], {"depth": 1})
+    assert (one.claim(), reader(db).skip_counts()) == ([], {"depth": 1})
+
+
+def test_priority_comes_before_depth_and_sitemaps_wait_for_linked_pages(db):
+    worker = Worker(db)
+    worker.commit(
+        found=[found("junk", priority=-1), found("listed", unlinked=True), found("a"), found("b", 3, priority=5)]
+    )
+
+    claims = [[lease.url.rpartition("/")[2] for lease in worker.claim()] for _ in range(3)]
+
+    assert claims == [["b", "a"], ["listed"], ["junk"]]
+
+
+def test_a_url_that_is_found_as_a_higher_kind_is_fetched_as_that(db):
+    worker = Worker(db)
+    worker.commit(found=[found("a.pdf", 1, kind=Kind.FILE)])
+    (listed,) = worker.claim()
+
+    worker.commit(found=[found("a.pdf", 1, kind=Kind.DOWNLOAD)], finished=[Finished(listed, Result(Outcome.FILE), [])])
+
+    assert [lease.kind for lease in worker.claim()] == [Kind.DOWNLOAD]
 
 
 def test_concurrent_claims_never_overlap(db):
@@ -112,7 +140,7 @@ def test_an_expired_worker_loses_its_leases_and_cannot_commit(db):
         stale.finish(lease, ["stale-link"])
 
     assert (again.key, again.crashes) == (lease.key, 1)
-    assert (count_results(db)["saved"], count_results(db)["pending"]) == (0, 1)
+    assert (reader(db).counts()["saved"], reader(db).counts()["pending"]) == (0, 1)
 
 
 def test_a_batch_commits_whole_or_not_at_all_and_twice_is_once(db):
@@ -122,12 +150,12 @@ def test_a_batch_commits_whole_or_not_at_all_and_twice_is_once(db):
 
     with pytest.raises(TypeError):
         worker.commit(found=[found("b")], finished=[Finished(lease, Result(Outcome.SAVED), [])], notes={"x": object()})
-    assert (count_results(db)["saved"], count_results(db)["pending"]) == (0, 1)
+    assert (reader(db).counts()["saved"], reader(db).counts()["pending"]) == (0, 1)
 
     worker.finish(lease, ["b"], title="first")
     worker.finish(lease, ["b"], title="second")
-    assert story_of(db, lease.url).item["title"] == "first"
-    assert (count_results(db)["saved"], count_results(db)["pending"]) == (1, 1)
+    assert reader(db).history(lease.url).item["title"] == "first"
+    assert (reader(db).counts()["saved"], reader(db).counts()["pending"]) == (1, 1)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -137,9 +165,11 @@ def test_depths_are_shortest_paths_in_any_order_of_finishing(db, seed):
     worker.commit(found=[found(0)])
     held = []
     while held := held + worker.claim():
-        batch = Batch()
+        batch = Changes()
         for lease in [held.pop(rng.choice([-1, -1, -1, 0])) for _ in range(min(rng.randint(1, 4), len(held)))]:
-            children = [found(name, lease.depth + 1, lease.key) for name in links[int(lease.url.rpartition("/")[2])]]
+            children = [
+                found(name, lease.distance.depth + 1, lease.key) for name in links[int(lease.url.rpartition("/")[2])]
+            ]
             batch.found += children
             batch.finished.append(Finished(lease, Result(Outcome.SAVED), [child.key for child in children]))
         worker.commit(found=batch.found, finished=batch.finished)
@@ -148,9 +178,9 @@ def test_depths_are_shortest_paths_in_any_order_of_finishing(db, seed):
     for depth in range(1, LIMIT + 1):
         level = {there for here in level for there in links[here]} - depths.keys()
         depths |= dict.fromkeys(level, depth)
-    assert count_results(db)["saved"] == len(depths)
+    assert reader(db).counts()["saved"] == len(depths)
     for number, depth in depths.items():
-        story = story_of(db, f"http://a.test/{number}")
+        story = reader(db).history(f"http://a.test/{number}")
         assert (story.state, story.depth, len(story.path)) == ("saved", depth, depth + 1)
 
 
@@ -163,7 +193,7 @@ def test_a_shorter_way_to_a_page_in_the_same_batch_reaches_its_links(db):
     done = [Finished(lease, Result(Outcome.SAVED), [link.key]) for lease, link in ((page, child), (slow, shortcut))]
     worker.commit(found=[child, shortcut], finished=done)
 
-    assert [(lease.url, lease.depth) for lease in worker.claim()] == [(child.url, 3)]
+    assert [(lease.url, lease.distance.depth) for lease in worker.claim()] == [(child.url, 3)]
 
 
 def test_awkward_values_come_back_as_they_went_in(db):
@@ -176,7 +206,7 @@ def test_awkward_values_come_back_as_they_went_in(db):
     db.remember("note", "nul \0")
 
     assert [lease.url for lease in leases] == [found(name).url for name in names]
-    assert story_of(db, leases[0].url).item["title"] == "😀 𠮷 '%s' ? \\"
+    assert reader(db).history(leases[0].url).item["title"] == "😀 𠮷 '%s' ? \\"
     assert unpack(db.rows(select(db.schema.bodies.c.body))[0][0]) == body
     assert db.recall("note") == "nul \0"
 
@@ -189,7 +219,7 @@ def test_turns_on_a_host_do_not_overlap(db):
 
 def test_jobs_whose_names_differ_only_in_case_or_signs_are_apart(open_job):
     Worker(open_job("a-b")).commit(found=[found("a")])
-    assert [count_results(open_job(name))["pending"] for name in ("a-b", "a_b")] == [1, 0]
+    assert [reader(open_job(name)).counts()["pending"] for name in ("a-b", "a_b")] == [1, 0]
 
 
 @pytest.mark.parametrize(("kind", "sleep"), [("postgresql", "pg_sleep"), ("mysql", "SLEEP")])

@@ -10,11 +10,11 @@ from pathlib import Path
 from jinja2 import Environment
 from markupsafe import Markup
 
-from sitecrawler.job import status
+from sitecrawler.config.saved import SavedConfig
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
 from sitecrawler.job.progress import Progress
-from sitecrawler.job.recipe import Recipe
+from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import timestamp
 from sitecrawler.outputs.files import replacing
 from sitecrawler.outputs.report.tables import Table, charts, tables
@@ -24,7 +24,7 @@ REPORT_FILE = "report.html"
 
 
 def write_report(job: Job, progress: Progress, notes: list[str]) -> Path:
-    db, path, recipe = job.db, job.folder / REPORT_FILE, Recipe.load(job.db)
+    db, path, recipe = job.db, job.folder / REPORT_FILE, SavedConfig.load(job.db)
     seeds = [recipe.seed] if recipe.seed else recipe.seeds
     script, style, template = (_asset(f"report.{kind}") for kind in ("js", "css", "html"))
     all_tables = tables(db)
@@ -40,7 +40,7 @@ def write_report(job: Job, progress: Progress, notes: list[str]) -> Path:
         site=readable(seeds[0]) if seeds else job.folder.name,
         more_seeds=max(len(seeds) - 1, 0),
         written=timestamp().replace("T", " ").replace("Z", " UTC"),
-        counts=status.count_results(db) | {"skipped": sum(status.count_skipped(db).values())},
+        counts=JobReader(job).counts() | {"skipped": sum(JobReader(job).skip_counts().values())},
         charts=charts(db),
         tables=all_tables,
         data_of=data_of,

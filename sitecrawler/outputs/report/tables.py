@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import case, select
 
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.items import described
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import State
 from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import SITEMAP_DEPTH, clicks
 from sitecrawler.policy.urls import path_of, readable, site_of
 
 Rows = Iterator[list[Any]]
@@ -60,7 +59,7 @@ def tables(db: Database) -> list[Table]:
             "Only in the sitemap",
             "No chain of links leads to these pages from the seed.",
             ["URL", "Title"],
-            _items(db, ("url", "title"), saved & (urls.c.depth > SITEMAP_DEPTH)),
+            _items(db, ("url", "title"), saved & urls.c.unlinked),
         ),
         Table(
             "skipped",
@@ -85,14 +84,14 @@ def charts(db: Database) -> dict[str, list[tuple[str, int]]]:
     depths: Counter[int | None] = Counter()
     statuses: Counter[str] = Counter()
     sections: Counter[tuple[str, str]] = Counter()
-    query = select(urls.c.url, urls.c.depth, results.c.outcome, results.c.status).where(
+    query = select(urls.c.url, case((~urls.c.unlinked, urls.c.depth)), results.c.outcome, results.c.status).where(
         urls.c.url_key == results.c.url_key
     )
     for rows in db.pages(query, results.c.id, size=10_000):
         for url, depth, outcome, status, _ in rows:
             statuses[str(status or ("file, not requested" if outcome == Outcome.FILE else "no reply"))] += 1
             if outcome == Outcome.SAVED:
-                depths[None if clicks(depth) is None else min(depth, _BARS - 1)] += 1
+                depths[None if depth is None else min(depth, _BARS - 1)] += 1
                 first, slash, _ = path_of(url)[1:].partition("/")
                 sections[site_of(url), f"/{first}/" if slash else "/"] += 1
         if len(sections) > 50_000:
@@ -117,7 +116,7 @@ def _items(db: Database, names: tuple[str, ...], *conditions: Any) -> Rows:
     query = everything.with_only_columns(*(everything.selected_columns[name] for name in names)).where(*conditions)
     for rows in db.pages(query, db.schema.results.c.id):
         for row in rows:
-            yield [clicks(value) if name == "depth" else value for name, value in zip(names, row, strict=False)]
+            yield list(row[: len(names)])
 
 
 def _skipped(db: Database) -> Rows:
@@ -173,7 +172,7 @@ def _broken_links(db: Database) -> Rows:
         if last.error and first.url_key not in broken:
             broken[first.url_key] = (first.url, f"{last.error} at {hops[-1]}")
             behind[first.url_key] = last.url_key
-    pages = select(urls.c.url, results.c.title, results.c.links).where(joined, results.c.extraction_hash.is_not(None))
+    pages = select(urls.c.url, results.c.title, results.c.links).where(joined, results.c.extraction.is_not(None))
     for rows in db.pages(pages, results.c.id, size=500):
         for url, title, links, _ in rows:
             for key in sorted(broken.keys() & unpack_keys(links)):

@@ -1,0 +1,74 @@
+"""Running a `SiteSpider` from a command: stopping on any signal, and the exit status."""
+
+import asyncio
+import gc
+import signal
+import sys
+from typing import TYPE_CHECKING, Any
+
+from scrapy import signals
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
+
+if TYPE_CHECKING:
+    from sitecrawler.crawling.wiring import Crawl
+
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+_SECONDS_TO_LAND = 1  # for the requests in flight; the rest are fetched again by the next run
+
+
+def run_site_spider(process: Any, crawler: Crawler, arguments: dict[str, str]) -> int:
+    """Returns the exit status."""
+    assert isinstance(process, AsyncCrawlerProcess)
+    crawling = process.crawl(crawler, **arguments)
+    stopper = _Stopper(crawler, crawling.get_loop())
+    for number in _SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # as under nohup
+            signal.signal(number, stopper.on_signal)
+    crawler.signals.connect(_tune_interpreter, signals.engine_started)
+    process.start(install_signal_handlers=False)
+    crawling.result()
+    lifecycle = _crawl_of(crawler).lifecycle
+    lifecycle.close()  # the engine has done so, unless it never started
+    return lifecycle.exit_status or int(bool(crawler.stats.get_value("finish_reason_error")))
+
+
+def _tune_interpreter() -> None:
+    sys.setswitchinterval(0.0005)  # the job's thread needs the GIL often, and briefly
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
+    gc.enable()
+
+
+class _Stopper:
+    def __init__(self, crawler: Crawler, loop: asyncio.AbstractEventLoop) -> None:
+        self._crawler = crawler
+        self._loop = loop
+        self._count = 0
+
+    def on_signal(self, number: int, _: object) -> None:
+        self._count += 1
+        # Closing a terminal sends SIGHUP twice, which is not a user's second Ctrl-C.
+        if self._count > 1 and number == signal.SIGINT and self._crawler.spider is not None:
+            _crawl_of(self._crawler).run.reporter.terminal.abandoned = True
+            signal.signal(signal.SIGINT, signal.SIG_DFL if self._count > 2 else self.on_signal)
+        self._loop.call_soon_threadsafe(self._stop)
+
+    def _stop(self) -> None:
+        if self._crawler.spider is None:
+            return
+        crawl = _crawl_of(self._crawler)
+        reporter, db, background = crawl.run.reporter, crawl.run.job.db, crawl.background
+        if not reporter.interrupted:
+            reporter.interrupted = True
+            db.patience = min(db.patience, 1)
+            reporter.terminal.say("Stopping. Press Ctrl-C again to leave the lists and feeds to the next run.")
+            background.stop()
+            background.spawn(self._crawler.stop_async())
+        wait = 0 if reporter.terminal.abandoned else _SECONDS_TO_LAND
+        self._loop.call_later(wait, lambda: background.spawn(self._crawler.stop_async(mode="fast")))
+
+
+def _crawl_of(crawler: Crawler) -> "Crawl":
+    from sitecrawler.crawling.wiring import crawl_of  # every command imports this module, and few need that one
+
+    return crawl_of(crawler)

@@ -1,0 +1,148 @@
+"""Whether a response is its URL's final one, or the URL must be sent again or left for later."""
+
+from collections.abc import Container
+
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
+
+from sitecrawler.access.failures import fetch_error_of
+from sitecrawler.crawling.context import LeasedRequest, NotRequestedError, SkippedError
+from sitecrawler.crawling.driver import Driver
+from sitecrawler.crawling.intake import Intake
+from sitecrawler.crawling.parsing import ParsedResponse, ResponseParser
+from sitecrawler.crawling.redirects import Redirects
+from sitecrawler.crawling.renderer import PostponedError, Renderer
+from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
+from sitecrawler.policy.kinds import SEED, Kind
+from sitecrawler.policy.urls import digest, over_http, site_of
+from sitecrawler.reporter import Reporter
+from sitecrawler.scheduling import events
+from sitecrawler.scheduling.states import UrlState
+from sitecrawler.scheduling.walls import Signature
+
+_NO_HTTPS = (ErrorCode.CONNECTION, ErrorCode.TIMEOUT, ErrorCode.PROXY)
+
+
+class Attempts:
+    def __init__(
+        self,
+        settings: BaseSettings,
+        driver: Driver,
+        *,
+        parser: ResponseParser,
+        renderer: Renderer,
+        redirects: Redirects,
+        intake: Intake,
+        reporter: Reporter,
+        http_fallback: Container[str],
+    ) -> None:
+        self._driver = driver
+        self._parser = parser
+        self._renderer = renderer
+        self._redirects = redirects
+        self._intake = intake
+        self._reporter = reporter
+        self._http_fallback = http_fallback
+        self._has_https: set[str] = set()  # of the sites that may fall back
+        self._retry_exceptions: tuple[type[BaseException], ...] | None = None
+        if settings.getpriority("RETRY_EXCEPTIONS"):
+            self._retry_exceptions = tuple(map(load_object, settings.getlist("RETRY_EXCEPTIONS")))
+
+    async def final_response(
+        self, leased: LeasedRequest, response: Response | None, exception: BaseException | None
+    ) -> ParsedResponse | None:
+        """Returns None if the URL has been queued again, deferred or withdrawn. Otherwise it is left TRUSTED."""
+        fetch, lease = leased.fetch, leased.lease
+        parsed = await self._parse(leased, response, exception)
+        if self._falls_back_to_http(leased, parsed):
+            self._intake.add_root(over_http(lease.url), SEED)
+            self._driver.move(fetch, UrlState.WITHDRAWN)
+            return None
+        if isinstance(exception, NotRequestedError | SkippedError):
+            self._driver.move(fetch, UrlState.TRUSTED)
+        elif not await self._driver.is_trusted(_parsed_event(leased, parsed)):
+            return None
+        if parsed.page and lease.kind is not Kind.SITEMAP and leased.request.method == "GET":
+            if not leased.pages_only:
+                self._redirects.apply_meta_refresh(leased, parsed)
+            try:
+                parsed = await self._renderer.improve(leased, parsed) if parsed.page else parsed
+            except PostponedError as postponed:
+                self._driver.move(fetch, postponed.state)
+                return None
+        return None if self._tries_again(leased, parsed) else parsed
+
+    async def _parse(
+        self, leased: LeasedRequest, response: Response | None, exception: BaseException | None
+    ) -> ParsedResponse:
+        lease = leased.lease
+        if response is None:
+            assert exception is not None
+            if isinstance(exception, NotRequestedError | SkippedError):
+                return ParsedResponse(error=leased.fetch.error if isinstance(exception, NotRequestedError) else None)
+            error = fetch_error_of(exception)
+            if self._retry_exceptions is not None:
+                error = FetchError(error.code, error.text, isinstance(exception, self._retry_exceptions))
+            return ParsedResponse(error=error)
+        statuses = leased.request.meta.get("redirect_http_codes")
+        parsed = await self._parser.parse(
+            response,
+            may_be_sitemap=lease.kind is Kind.SITEMAP or lease.distance == SEED,
+            redirect_statuses=None if statuses is None else set(map(int, statuses)),
+        )
+        if parsed.status == 304 and not lease.previous:
+            parsed.error = FetchError(ErrorCode.STATUS, "HTTP 304 Not Modified")
+        return parsed
+
+    def _tries_again(self, leased: LeasedRequest, parsed: ParsedResponse) -> bool:
+        fetch, lease, own, error = leased.fetch, leased.lease, leased.request, parsed.error
+        was_sent = fetch.error is None
+        # A retry middleware of the user's may have used some of the retries.
+        response = parsed.response
+        retried = response.request.meta.get("retry_times", 0) if response is not None and response.request else 0
+        if error and was_sent and lease.kind is Kind.CHECK and own.method == "HEAD" and not error.is_unreachable:
+            leased.request = own.replace(method="GET")  # many servers answer HEAD wrongly
+            self._driver.move(fetch, UrlState.QUEUED)
+        elif error and error.transient and was_sent and fetch.failures + retried < fetch.retries:
+            self._driver.tell(events.Retry(fetch))
+        elif error and lease.kind is Kind.SITEMAP and (error.transient or (parsed.status == 200 and not lease.hints)):
+            if was_sent:
+                self._reporter.note(
+                    f"The sitemap {lease.url} could not be read ({error.text}). The next run tries again."
+                )
+            self._driver.move(fetch, UrlState.DEFERRED)
+        elif (
+            parsed.redirect
+            and self._redirects.is_wanted(own, parsed)
+            and self._redirects.is_followed_in_place(leased, parsed)
+        ):
+            self._driver.move(fetch, UrlState.QUEUED)
+        else:
+            return False
+        return True
+
+    def _falls_back_to_http(self, leased: LeasedRequest, parsed: ParsedResponse) -> bool:
+        lease = leased.lease
+        if (
+            lease.distance != SEED
+            or not lease.url.startswith("https:")
+            or site_of(lease.url) not in self._http_fallback
+        ):
+            return False
+        if parsed.response is not None or lease.previous:
+            self._has_https.add(site_of(lease.url))
+        is_unreachable = parsed.error is not None and parsed.error.code in _NO_HTTPS
+        return is_unreachable and not lease.referrer and site_of(lease.url) not in self._has_https
+
+
+def _parsed_event(leased: LeasedRequest, parsed: ParsedResponse) -> events.Parsed:
+    lease = leased.lease
+    # Many hosts answer 403 for a sitemap that they do not have, and a checked link's host is not being crawled.
+    stands_alone = lease.kind is Kind.CHECK or (lease.kind is Kind.SITEMAP and parsed.status == 403)
+    return events.Parsed(
+        leased.fetch,
+        Signature(digest(lease.url)) if stands_alone else parsed.signature(lease.url),
+        failed=parsed.error is not None and parsed.error.transient,
+        can_probe=parsed.page is not None and leased.request.method == "GET" and lease.kind is Kind.PAGE,
+    )

@@ -1,0 +1,100 @@
+"""Watching each request in Scrapy's downloader, which may end in a response, an error or another request."""
+
+import asyncio
+import gc
+from functools import partial
+from typing import Any
+
+from scrapy import Request
+from scrapy.http import Response
+
+from sitecrawler.access.headers import retry_after
+from sitecrawler.crawling.context import KnownUrls, LeasedRequest, ResponseContext
+from sitecrawler.crawling.driver import Driver
+from sitecrawler.crawling.finishing import Finisher
+from sitecrawler.crawling.intake import Intake, found_as
+from sitecrawler.crawling.outgoing import restore
+from sitecrawler.job.records import Result
+from sitecrawler.policy.metakeys import FETCH, RESOLVED
+from sitecrawler.policy.responses import Outcome
+from sitecrawler.scheduling import events
+from sitecrawler.scheduling.states import UrlState
+
+_COLLECT_EVERY = 48 << 20  # bytes
+_ERROR_SIZE = 1 << 20  # an error's traceback may hold what was downloaded before it
+
+
+class DownloadWatch:
+    def __init__(self, driver: Driver, intake: Intake, finisher: Finisher, known: KnownUrls) -> None:
+        self._driver = driver
+        self._intake = intake
+        self._finisher = finisher
+        self._known = known
+        self._under_way: dict[asyncio.Task[Any], LeasedRequest] = {}
+        self._uncollected = 0
+
+    def watch(self, request: Request, leased: LeasedRequest) -> bool:
+        """Call this from the asyncio task in which the downloader middlewares run: its result is the download's.
+
+        Returns False if the request is not the one that the dispatcher has just let go.
+        """
+        if not leased.is_leaving:
+            return False
+        leased.is_leaving = False
+        download = asyncio.current_task()
+        assert download is not None
+        self._under_way[download] = leased
+        download.add_done_callback(partial(self._ended, request))
+        return True
+
+    def take_replacement(self, request: Request) -> bool:
+        """If a downloader middleware has returned this request for one of ours, deal with it and return True."""
+        for download, leased in self._under_way.items():
+            if download.done() and _result_of(download) is request:
+                del self._under_way[download]
+                self._replace(leased, request)
+                return True
+        return False
+
+    def _ended(self, request: Request, download: asyncio.Task[Any]) -> None:
+        if download not in self._under_way:
+            return
+        leased, result = self._under_way.pop(download), _result_of(download)
+        if isinstance(result, Request):  # a handler of `request_scheduled` has dropped it
+            self._finisher.finish(ResponseContext(leased, self._known, is_final=True))
+        elif isinstance(result, Response):
+            if result.request is None or result.request.meta.get(FETCH) is not leased:
+                result.request = request  # or Scrapy would pass our callback by
+            self._driver.tell(events.Responded(leased.fetch, len(result.body), retry_after(result)))
+            self._count(len(result.body))
+        else:
+            self._driver.tell(events.Responded(leased.fetch))
+            self._count(_ERROR_SIZE if leased.fetch.goes_out else 0)
+
+    def _replace(self, leased: LeasedRequest, request: Request) -> None:
+        own, is_copy = leased.request, request.meta.get(FETCH) is leased
+        hops = request.meta.get("redirect_times", 0) - own.meta.get("redirect_times", 0)
+        if (is_copy and hops <= 0) or (request.url == own.url and request.method == own.method):
+            leased.request, leased.rewritten = (own, request) if is_copy else (request, None)
+            self._driver.move(leased.fetch, UrlState.QUEUED)
+            return
+        if is_copy:
+            restore(request, own)
+        reason = request.meta["redirect_reasons"][-1] if hops > 0 else None
+        result = Result(Outcome.REDIRECT, reason if isinstance(reason, int) else None, redirect_to=request.url)
+        context = ResponseContext(leased, self._known, is_final=True, result=result)
+        request.meta.update(found_as(request.url, leased.lease.distance))
+        del request.meta[RESOLVED]
+        self._intake.add(request, context)
+        self._finisher.finish(context)
+
+    def _count(self, size: int) -> None:
+        """Python collects by the number of objects, so a few large responses caught in cycles could stay for long."""
+        self._uncollected += size
+        if self._uncollected > _COLLECT_EVERY:
+            self._uncollected = 0
+            gc.collect()
+
+
+def _result_of(download: asyncio.Task[Any]) -> Any:
+    return None if download.cancelled() or download.exception() else download.result()

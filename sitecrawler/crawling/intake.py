@@ -1,0 +1,171 @@
+"""Turning each new request into a URL for the job: its key, its distance, its kind and whether it is skipped."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from scrapy import Request
+from scrapy.settings import BaseSettings
+from scrapy.statscollectors import StatsCollector
+
+from sitecrawler.crawling import secrets
+from sitecrawler.crawling.context import KnownUrl, ResponseContext
+from sitecrawler.crawling.outbox import Outbox
+from sitecrawler.crawling.referers import Referers
+from sitecrawler.crawling.requests import RequestCodec
+from sitecrawler.crawling.starts import Starts
+from sitecrawler.job.records import Found
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.kinds import LISTED, SEED, Distance, Kind
+from sitecrawler.policy.metakeys import FOUND_AS, HINTS, KNOWN, RESOLVED
+from sitecrawler.policy.responses import names_a_file
+from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.urls import digest, resolve, site_of
+
+_ALLOW_OFFSITE, _INTENDED, _REPEATED = Hint.ALLOW_OFFSITE.value, Hint.INTENDED.value, Hint.REPEATED.value
+_FEED = Hint.FEED.value
+_HIGHEST_PRIORITY = 2**31 - 1
+_DEPTH_OF_UNLINKED = 10_000  # for DEPTH_PRIORITY, so that breadth first keeps sitemaps last
+
+_host_key = lru_cache(maxsize=1000)(digest)
+
+
+def found_as(url: str, distance: Distance, kind: Kind = Kind.PAGE) -> dict[str, Any]:
+    """The meta of a request that is not one click from its page. The URL must be resolved."""
+    return {"verbatim_url": True, RESOLVED: url, FOUND_AS: (distance, kind)}
+
+
+class Intake:
+    def __init__(
+        self,
+        settings: BaseSettings,
+        stats: Callable[[], StatsCollector],
+        *,
+        key_of: Callable[[Request], int],
+        wants_any_body: Callable[[Request], bool],
+        scope: Scope,
+        starts: Starts,
+        codec: RequestCodec,
+        referers: Referers,
+        outbox: Outbox,
+        on_work: Callable[[int, int], None],
+    ) -> None:
+        """`on_work` is called with a host and a priority when the job is to get a pending URL of theirs."""
+        self.is_duplicate: Callable[[Request], bool] = lambda request: False  # the scheduler puts its dupefilter here
+        self._stats = stats
+        self._key_of = key_of
+        self._wants_any_body = wants_any_body
+        self._scope = scope
+        self._starts = starts
+        self._codec = codec
+        self._referers = referers
+        self._outbox = outbox
+        self._on_work = on_work
+        self._depth_priority = settings.getint("DEPTH_PRIORITY")
+        self._counts_depths = settings.getbool("DEPTH_STATS_VERBOSE")
+        self._deepest = 0
+        self._unfiltered_starts: Counter[int] = Counter()
+
+    def add_root(self, url: str, distance: Distance, kind: Kind = Kind.PAGE) -> None:
+        """Queue a URL that no page links to."""
+        self.add(Request(url, meta=found_as(url, distance, kind)), None)
+
+    def add(self, request: Request, context: ResponseContext | None, referrer: int | None = None) -> bool:
+        """Returns False for a request that is dropped. Raises `UserError` for one that cannot be stored."""
+        if request.meta.pop(RESOLVED, None) != request.url:
+            if (resolved := resolve(request.url)) is None:
+                return False
+            login = secrets.user_info(request.url) if "@" in request.url else {}
+            request = request.replace(url=resolved, meta={**login, **request.meta, "verbatim_url": True})
+        url, meta = request.url, request.meta
+        lease = context.leased.lease if context else None
+        hints = self._hints_of(request, context)
+        distance, kind, is_link = self._place(request, context, hints)
+        meta["depth"] = distance.depth
+        if secrets.may_log_in(request):
+            self._starts.logs_in()
+        is_log_in = secrets.has_password(request.body)
+        key = self._key_of(request.replace(body=secrets.without_password(request.body)) if is_log_in else request)
+        unfiltered = meta.pop("skip_dupefilter_once", False) or request.dont_filter
+        if kind is Kind.SITEMAP:
+            key = digest(f"sitemap {key}")
+        elif unfiltered and (repeat_key := self._repeat_key(key, context)) != key:
+            key, hints = repeat_key, hints | _REPEATED
+        if context and lease and context.result and kind is not Kind.SITEMAP and distance >= lease.distance:
+            context.links.append(key)
+        # The job must see a request that may be admitted where a plain link was not.
+        is_plain = is_link and not hints & (_ALLOW_OFFSITE | _INTENDED) and "dont_obey_robotstxt" not in meta
+        meta[KNOWN] = KnownUrl(key, distance, hints) if is_plain else None
+        if not (unfiltered or is_log_in) and self.is_duplicate(request):
+            return False
+        if context and context.leased.fetch.lease_lost:
+            context.known.clear()  # nothing of this page may be stored, so its links must not count as known
+            return True
+        if context and lease and context.referrer_policy:
+            self._referers.note_page_policy(request, lease.url, context.referrer_policy)
+        if kind is Kind.PAGE and distance != SEED and names_a_file(url) and not self._wants_any_body(request):
+            kind = Kind.FILE
+        kind, skip = self._scope.admit(url, distance, kind, hints)
+        again = is_log_in and self._starts.repeats_log_in(key, lease.key if lease else None)
+        host, priority = _host_key(site_of(url)), self._priority(request, distance)
+        stored = self._codec.encode(request, key)
+        found = Found(
+            key, url, host, distance, lease.key if lease else referrer, skip, kind, priority, hints, stored, again
+        )
+        self._outbox.changes.found.append(found)
+        self._count_depth(distance.depth)
+        if not skip and (host, priority) not in self._outbox.announced:
+            self._outbox.announced.add((host, priority))
+            self._on_work(host, priority)
+        self._outbox.poked.set()
+        return True
+
+    @staticmethod
+    def _hints_of(request: Request, context: ResponseContext | None) -> int:
+        meta = request.meta
+        hints: int = meta.pop(HINTS, 0)
+        if context:
+            hints |= context.hints | (context.page.links.get(request.url, 0) if context.page else 0)
+        if request.dont_filter or meta.get("allow_offsite"):
+            hints |= _ALLOW_OFFSITE
+        is_start = context is None and meta.get(FOUND_AS, (SEED,))[0] == SEED
+        return hints | _INTENDED if is_start or request.method != "GET" else hints
+
+    def _place(self, request: Request, context: ResponseContext | None, hints: int) -> tuple[Distance, Kind, bool]:
+        """The request's distance and kind, and whether it is a link of the page in hand."""
+        meta = request.meta
+        if FOUND_AS in meta:
+            distance, kind = meta.pop(FOUND_AS)
+            return distance, kind, False
+        if context is None:
+            self._starts.add(request.url)
+            meta.setdefault("is_start_request", True)
+        if context is None or meta.pop("depth_reset", False):
+            return SEED, Kind.PAGE, False
+        if hints & _FEED and self._scope.reads_sitemaps and not self._wants_any_body(request):
+            return LISTED, Kind.SITEMAP, True
+        return context.leased.lease.distance.one_click_on(), Kind.PAGE, True
+
+    def _repeat_key(self, key: int, context: ResponseContext | None) -> int:
+        """The key of a request with `dont_filter`. It comes out the same after a crash, so nothing is doubled."""
+        if context:
+            context.unfiltered += 1
+            return digest(f"{key} {context.leased.lease.key} {context.unfiltered}")
+        self._unfiltered_starts[key] += 1
+        count = self._unfiltered_starts[key]
+        return key if count == 1 else digest(f"{key} start {count}")
+
+    def _priority(self, request: Request, distance: Distance) -> int:
+        priority = request.priority
+        if self._depth_priority:
+            is_last = distance.unlinked and self._depth_priority > 0
+            priority -= self._depth_priority * (distance.depth + _DEPTH_OF_UNLINKED * is_last)
+        return max(-_HIGHEST_PRIORITY, min(int(priority), _HIGHEST_PRIORITY))
+
+    def _count_depth(self, depth: int) -> None:
+        if depth > self._deepest:
+            self._deepest = depth
+            self._stats().max_value("request_depth_max", depth)
+        if self._counts_depths:
+            self._stats().inc_value(f"request_depth_count/{depth}")

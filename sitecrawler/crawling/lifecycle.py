@@ -1,0 +1,95 @@
+"""The start and the end of a run."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from scrapy.core.engine import EngineState
+from scrapy.crawler import Crawler
+
+from sitecrawler.crawling.background import Background
+from sitecrawler.crawling.committer import Committer
+from sitecrawler.crawling.opening import Run
+from sitecrawler.crawling.renderer import Renderer
+from sitecrawler.crawling.spiderstate import SpiderState
+from sitecrawler.crawling.summary import conclude
+from sitecrawler.extract.pool import ReaderPool
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.records import Changes
+from sitecrawler.job.writer import JobWriter
+
+_TICK = 0.25
+
+
+class Lifecycle:
+    def __init__(
+        self,
+        crawler: Crawler,
+        run: Run,
+        *,
+        join: Callable[[], Awaitable[None]],
+        writer: JobWriter,
+        committer: Committer,
+        state: SpiderState,
+        renderer: Renderer,
+        readers: ReaderPool,
+        background: Background,
+    ) -> None:
+        self.exit_status: int | None = None  # known once the run is closed
+        self._crawler = crawler
+        self._run = run
+        self._join = join
+        self._writer = writer
+        self._committer = committer
+        self._state = state
+        self._renderer = renderer
+        self._readers = readers
+        self._background = background
+        self._ticker: asyncio.Task[None] | None = None
+
+    def open(self) -> None:
+        self._background.spawn(self._committer.run(self._join))
+        self._ticker = self._background.spawn(self._tick())
+
+    def is_finished(self) -> bool:
+        return self._committer.is_finished() and not self._background.work
+
+    async def commit_last(self) -> None:
+        """Make the last commit. The scheduler calls this when it closes, and a pipeline may do so earlier."""
+        self._background.stop()
+        if self._ticker:
+            await self._committer.close()
+            self._ticker.cancel()
+        await self._renderer.close()
+
+    def close(self) -> None:
+        """Print the summary and let go of the job. This comes after the lists and feeds are written."""
+        if self.exit_status is not None:
+            return
+        run, reporter = self._run, self._run.reporter
+        try:
+            if not reporter.job_is_broken:
+                with reporter.writing_outputs():
+                    self._store_last_notes()
+            self.exit_status = conclude(run)
+        finally:
+            self._readers.close()
+            run.job.close()
+
+    def _store_last_notes(self) -> None:
+        job, reporter, changes = self._run.job, self._run.reporter, Changes()
+        if not self._background.failed:
+            self._state.add_to(changes)  # the spider's `closed` may have changed it
+        for name, value in changes.notes.items():
+            job.db.remember(name, value)
+        # Until its changes have been reported, the same command must resume the refresh, not start another.
+        was_reported = not (reporter.interrupted or reporter.problems)
+        if self._writer.refreshing and was_reported and not JobReader(job).has_work():
+            self._writer.end_refresh()
+
+    async def _tick(self) -> None:
+        while True:
+            # No signal says that the engine has begun to close, as on a CLOSESPIDER limit.
+            if self._crawler.engine.state is EngineState.SPIDER_CLOSING:
+                self._background.stop()
+            self._committer.tick()
+            await asyncio.sleep(_TICK)

@@ -1,0 +1,61 @@
+"""Opening a job for a run. Everything that can be refused is refused here, before the job or a feed is changed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from scrapy.settings import BaseSettings
+
+from sitecrawler.access.access import Access
+from sitecrawler.config import remembering
+from sitecrawler.config.contracts import keep_contracts
+from sitecrawler.config.crawlconfig import CrawlConfig, Given, read_config
+from sitecrawler.config.saved import SavedConfig
+from sitecrawler.config.settingcheck import check_settings
+from sitecrawler.job.job import Job
+from sitecrawler.outputs.feedcheck import check_feeds
+from sitecrawler.outputs.feedfiles import FeedFiles
+from sitecrawler.reporter import Reporter
+from sitecrawler.terminal import Terminal
+
+
+@dataclass(frozen=True)
+class Run:
+    config: CrawlConfig
+    job: Job
+    access: Access
+    reporter: Reporter
+
+
+def open_run(given: Given, settings: BaseSettings) -> Run:
+    check_settings(settings)
+    keep_contracts(settings)
+    reporter = Reporter(Terminal(quiet=not settings.getbool("LOG_ENABLED")))
+    job = Job(Path(settings.get("JOBDIR") or remembering.new_folder(given.seeds)), remembering.server_of(settings))
+    job.db.on_wait = reporter.terminal.say
+    try:
+        if job.folder.exists():
+            job.lock()
+        resumed = job.exists()
+        if not resumed or job.db.shared:
+            job.check_folder_is_free()
+        saved = SavedConfig.load(job.db) if resumed else SavedConfig()
+        config = read_config(given, saved, settings, job.folder, resumed=resumed)
+        access = Access(config.arguments, config.seeds, settings)
+        remembering.check_same_access(access.lacks(saved.needs), job.folder)
+        saved.needs = access.kinds()
+        own_pipelines = [name for name in settings["ITEM_PIPELINES"] if not str(name).startswith("sitecrawler.")]
+        files = FeedFiles(job, reporter.notes, exists=resumed)
+        check_feeds(
+            settings, files, list(config.extraction.fields), extended=given.spider != "site" or bool(own_pipelines)
+        )
+        job.lock()
+        if not resumed:
+            job.create()
+        if job.db.shared:
+            job.mark_shared()
+        saved.save(job.db)
+    except BaseException:
+        job.close()
+        raise
+    settings.set("JOBDIR", str(job.folder), "cmdline")
+    return Run(config, job, access, reporter)

@@ -1,0 +1,110 @@
+"""Turning one of Scrapy's responses into what it means for the crawl."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+
+from scrapy.http import Response, TextResponse
+from scrapy.settings import BaseSettings
+
+from sitecrawler.access.headers import escaped_header, header, redirect_target
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.links import header_links
+from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
+from sitecrawler.extract.pool import ReaderDiedError, ReaderPool, time_limit
+from sitecrawler.extract.sitemaps import Sitemap, is_sitemap, read_sitemap
+from sitecrawler.policy import responses
+from sitecrawler.policy.fetcherrors import ErrorCode, FetchError, error_of_status
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.urls import digest
+from sitecrawler.scheduling.walls import ERROR, Signature
+
+_SHELL = 1
+
+
+@dataclass(slots=True)
+class ParsedResponse:
+    """At most one of `error`, `redirect`, `page` and `sitemap` is set. With none, it is a file or a 304."""
+
+    response: Response | None = None  # the rendered one, where the page came from the browser
+    media_type: str | None = None
+    error: FetchError | None = None
+    redirect: str | None = None
+    page: Page | None = None
+    sitemap: Sitemap | None = None
+    before_rendering: "ParsedResponse | None" = None
+
+    @property
+    def status(self) -> int | None:
+        return self.response.status if self.response is not None else None
+
+    @property
+    def rendered(self) -> bool:
+        return self.before_rendering is not None
+
+    def signature(self, url: str) -> Signature:
+        if page := self.page:
+            # All shells count as one, or an app's new release would look like a wall before every URL.
+            value = _SHELL if page.scripts and page.scripts.shell else page.signature
+            return Signature(value, responses.looks_like_challenge(f"{page.title} {page.text[:600]}"))
+        if self.redirect:
+            log_in = responses.looks_like_log_in(self.redirect) and not responses.looks_like_log_in(url)
+            return Signature(digest(self.redirect.partition("?")[0]), log_in, log_in)
+        error = self.error
+        if error and (error.transient or error.is_unreachable or self.status in responses.REFUSAL_STATUSES):
+            return Signature(ERROR.value, alarming=True, log_in=self.status in (401, 403))
+        return Signature(digest(url))
+
+
+class ResponseParser:
+    def __init__(self, settings: BaseSettings, readers: ReaderPool, extraction: Extraction) -> None:
+        self._readers = readers
+        self._extraction = extraction
+        self._follows_refresh = settings.getbool("METAREFRESH_ENABLED")
+        self._redirect_statuses = frozenset(map(int, settings.getlist("REDIRECT_HTTP_CODES")))
+        self._retry_statuses: frozenset[int] | None = None
+        if settings.getpriority("RETRY_HTTP_CODES"):
+            self._retry_statuses = frozenset(map(int, settings.getlist("RETRY_HTTP_CODES")))
+
+    async def parse(
+        self, response: Response, *, may_be_sitemap: bool = False, redirect_statuses: Container[int] | None = None
+    ) -> ParsedResponse:
+        parsed, status = (
+            ParsedResponse(response, responses.media_type(header(response, "Content-Type"))),
+            response.status,
+        )
+        if status in (self._redirect_statuses if redirect_statuses is None else redirect_statuses):
+            parsed.redirect = redirect_target(response)
+            if not parsed.redirect:
+                parsed.error = FetchError(ErrorCode.REDIRECT, f"HTTP {status} without an http(s) Location")
+        elif not 200 <= status < 300:
+            parsed.error = None if status == 304 else error_of_status(status)
+            if parsed.error and self._retry_statuses is not None:
+                parsed.error = FetchError(ErrorCode.STATUS, parsed.error.text, status in self._retry_statuses)
+        elif "download_stopped" not in response.flags and "saved_to_file" not in response.flags:
+            try:
+                await self._read(parsed, response, may_be_sitemap)
+            except UnreadableError as error:
+                died = isinstance(error, ReaderDiedError)
+                parsed.error = FetchError(ErrorCode.UNREADABLE, str(error), retry_next_run=died)
+        return parsed
+
+    async def _read(self, parsed: ParsedResponse, response: Response, may_be_sitemap: bool) -> None:
+        body, media = response.body, parsed.media_type or ""
+        seconds = time_limit(len(body), self._extraction)
+        if may_be_sitemap and is_sitemap(body, media):
+            parsed.sitemap = await self._readers.call(seconds * 6, read_sitemap, response.url, body)
+        elif responses.is_page_type(media) and isinstance(response, TextResponse):
+            if media != "text/html" and b"\0" in body[:1024] and not response.encoding.startswith("utf-16"):
+                return  # a binary file that is served as text
+            source = Source(response.url, body, response.encoding, media)
+            parsed.page = await self._readers.call(seconds, read_page, source, self._extraction)
+            self._add_header_links(parsed.page.links, response)
+
+    def _add_header_links(self, links: dict[str, int], response: Response) -> None:
+        if b"Link" in response.headers or b"Refresh" in response.headers:
+            link = b", ".join(response.headers.getlist("Link")).decode("utf-8", "replace")
+            for url, hints in header_links(link, escaped_header(response, "Refresh"), response.url).items():
+                links.setdefault(url, hints)
+        if not self._follows_refresh:
+            for url in [url for url, hints in links.items() if hints & Hint.REFRESH]:
+                del links[url]

@@ -1,0 +1,48 @@
+"""Deciding what a URL's final response changes in the job."""
+
+from sitecrawler.crawling.context import ResponseContext
+from sitecrawler.crawling.judging import Judge
+from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.crawling.results import item_of, result_of
+from sitecrawler.crawling.starts import Starts
+from sitecrawler.crawling.walks import Walks
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.job.records import Lease
+from sitecrawler.policy.kinds import SEED, Kind
+from sitecrawler.policy.responses import GONE_STATUSES
+from sitecrawler.reporter import Reporter
+
+
+class Recorder:
+    def __init__(self, extraction: Extraction, judge: Judge, walks: Walks, starts: Starts, reporter: Reporter) -> None:
+        self._extraction = extraction
+        self._judge = judge
+        self._walks = walks
+        self._starts = starts
+        self._reporter = reporter
+
+    async def record(self, context: ResponseContext, parsed: ParsedResponse) -> bool:
+        """Give the context its result and item. Returns False if the job keeps what it has for the URL."""
+        leased, lease = context.leased, context.leased.lease
+        context.ends_here = self._walks.advance(leased, parsed)
+        if lease.kind is Kind.SITEMAP or parsed.sitemap:
+            return True
+        if self._keeps_previous(lease, parsed):
+            return False
+        context.result, context.page = result_of(leased, parsed, self._extraction), parsed.page
+        context.page_item = item_of(leased, context.result, parsed.page, self._extraction)
+        context.hints = self._judge.take_note(lease, parsed)
+        if lease.distance == SEED and parsed.redirect == lease.url + "/":
+            self._starts.seed_is_folder(parsed.redirect)
+        return True
+
+    def _keeps_previous(self, lease: Lease, parsed: ParsedResponse) -> bool:
+        """Only new content, a move or a plain "gone" replaces a stored page or file."""
+        previous = lease.previous
+        if previous is None or parsed.status == 304:
+            return previous is not None
+        doubtful = (parsed.error and parsed.status not in GONE_STATUSES) or parsed.signature(lease.url).alarming
+        if previous.has_content and doubtful and not (parsed.page and parsed.page.digest == previous.digest):
+            self._reporter.kept += 1
+            return True
+        return False

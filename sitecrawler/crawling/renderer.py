@@ -1,0 +1,181 @@
+"""Sending a fetched page through the browser when it needs that."""
+
+import asyncio
+from contextlib import nullcontext
+from typing import Any
+
+from scrapy.http import HtmlResponse, TextResponse
+from scrapy.settings import BaseSettings
+
+from sitecrawler.browser import installing
+from sitecrawler.browser.browser import Browser
+from sitecrawler.browser.documents import document_of, forbids_scripts, keep_cookies
+from sitecrawler.browser.values import DataError, NoBrowserError, RenderError, Rendering
+from sitecrawler.crawling.background import Background
+from sitecrawler.crawling.context import LeasedRequest
+from sitecrawler.crawling.driver import Driver
+from sitecrawler.crawling.opening import Run
+from sitecrawler.crawling.outbox import Outbox
+from sitecrawler.crawling.parsing import ParsedResponse, ResponseParser
+from sitecrawler.errors import UserError
+from sitecrawler.extract.page import Page
+from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
+from sitecrawler.policy.rendering import Plan, Sampler, Verdict, pattern_of, shows_more
+from sitecrawler.policy.responses import names_a_file
+from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.urls import resolve
+from sitecrawler.scheduling.states import UrlState
+
+
+class PostponedError(Exception):
+    """The page stays pending: there is no browser, or the run is stopping."""
+
+    def __init__(self, state: UrlState) -> None:
+        self.state = state
+
+
+class Renderer:
+    def __init__(
+        self,
+        settings: BaseSettings,
+        run: Run,
+        browser: Browser,
+        parser: ResponseParser,
+        *,
+        scope: Scope,
+        driver: Driver,
+        outbox: Outbox,
+        background: Background,
+    ) -> None:
+        self._mode, self._access, self._reporter = run.config.options.render, run.access, run.reporter
+        self._largest = settings.getint("DOWNLOAD_MAXSIZE")
+        self._browser = browser
+        self._parser = parser
+        self._scope = scope
+        self._driver = driver
+        self._outbox = outbox
+        self._background = background
+        self._sampler = Sampler({})
+        self._under_way: set[asyncio.Task[Any]] = set()
+        self._offer: asyncio.Task[None] | None = None
+        self._asked = False
+        self._samples = asyncio.Semaphore(2)  # each further tab would cost more than the wait for one
+        background.on_stop(self._stop)
+
+    def recall(self, rules: dict[int, Verdict]) -> None:
+        """Take in what earlier runs have learnt."""
+        self._sampler = Sampler(rules)
+
+    async def improve(self, leased: LeasedRequest, static: ParsedResponse) -> ParsedResponse:
+        """The response as a browser shows it, or `static` where that is enough."""
+        page, url = static.page, leased.lease.url
+        assert page is not None and static.response is not None
+        mode, previous = self._mode, leased.lease.previous
+        if mode == "never" or static.media_type in ("text/plain", "text/markdown") or forbids_scripts(static.response):
+            return static
+        forced = mode == "always" or bool(leased.request.meta.get("playwright")) or bool(previous and previous.rendered)
+        plan = Plan.RENDER if forced else self._sampler.plan(url, page.scripts, len(page.text))
+        if plan is Plan.STATIC:
+            return static
+        teaches = not forced and page.scripts is not None and not page.scripts.shell and "#" not in url
+        gained = None
+        try:
+            rendered, complete = await self._render(leased, static, needed=plan is Plan.RENDER)
+            gains = self._gains(page, rendered)
+            gained = gains if gains or (complete and not rendered.error) else None
+            # As when a script in the head never arrives: the HTML's own text is what there is.
+            stuck = rendered.error and not rendered.error.transient and not (page.scripts and page.scripts.shell)
+            return rendered if gains or (plan is Plan.RENDER and not (stuck and forced and not previous)) else static
+        except NoBrowserError:
+            self._reporter.note("No browser was found, so pages with scripts were saved as the site sent them.")
+            return static
+        finally:
+            if teaches:
+                self._outbox.changes.render_rules[pattern_of(url)] = self._sampler.learn(url, plan, gained)
+
+    def _gains(self, static: Page, rendered: ParsedResponse) -> bool:
+        known = set(static.links)
+        if rendered.page is None:
+            return rendered.redirect is not None and rendered.redirect not in known
+        if shows_more(static.text, rendered.page.text) or rendered.page.fields != static.fields:
+            return True
+        return any(self._scope.covers(url) for url in rendered.page.links if url not in known)
+
+    async def _render(
+        self, leased: LeasedRequest, static: ParsedResponse, *, needed: bool
+    ) -> tuple[ParsedResponse, bool]:
+        response = static.response
+        assert isinstance(response, TextResponse)
+        if self._background.stopping:
+            raise PostponedError(UrlState.QUEUED)
+        self._driver.move(leased.fetch, UrlState.RENDERING)
+        work = asyncio.ensure_future(self._in_browser(leased, response, needed=needed))
+        self._under_way.add(work)
+        try:
+            rendering = await work
+        except RenderError as error:
+            failure = FetchError(
+                ErrorCode.BROWSER, str(error), transient=isinstance(error, DataError), retry_next_run=True
+            )
+            return ParsedResponse(response, static.media_type, failure), False
+        except asyncio.CancelledError:
+            raise PostponedError(UrlState.QUEUED) from None
+        finally:
+            self._under_way.discard(work)
+            self._driver.move(leased.fetch, UrlState.TRUSTED)
+        keep_cookies(rendering, self._access)
+        target = resolve(rendering.navigated_to) if rendering.navigated_to else None
+        if target and not names_a_file(target):
+            return ParsedResponse(response, static.media_type, redirect=target, before_rendering=static), True
+        if 0 < self._largest < len(rendering.html):
+            return ParsedResponse(
+                response, static.media_type, FetchError(ErrorCode.TOO_LARGE, "larger than DOWNLOAD_MAXSIZE")
+            ), False
+        shown = response.replace(cls=HtmlResponse, body=rendering.html, encoding="utf-8", flags=["playwright"])
+        parsed = await self._parser.parse(shown)
+        parsed.before_rendering = static
+        if parsed.page and target:
+            parsed.page.links[target] = 0
+        return parsed, rendering.complete
+
+    async def _in_browser(self, leased: LeasedRequest, response: TextResponse, *, needed: bool) -> Rendering:
+        document = document_of(
+            response,
+            leased.lease.referrer,
+            self._access,
+            read_only=self._scope.guards_against_actions,
+            meta=leased.request.meta,
+        )
+        try:
+            async with nullcontext() if needed else self._samples:
+                return await self._browser.render(document)
+        except NoBrowserError as error:
+            if not needed:
+                raise
+            # Waiting for the user must not hold up the static pages.
+            if self._offer is None:
+                self._offer = self._background.spawn(self._offer_browser(error))
+            raise PostponedError(UrlState.DEFERRED) from None
+
+    async def _offer_browser(self, error: NoBrowserError) -> None:
+        problem = UserError(f"Some pages need a browser, and are still pending ({error}).", fix=installing.FIX)
+        self._reporter.problems.append(problem)
+        self._background.work += 1
+        try:
+            asked_before, self._asked = self._asked, True
+            if not asked_before and await installing.offer_to_install(self._reporter.terminal):
+                self._reporter.problems.remove(problem)
+                self._browser.missing = self._offer = None
+                self._outbox.changes.resume_deferred = True
+        finally:
+            self._background.work -= 1
+            self._driver.wake_engine()
+
+    def _stop(self) -> None:
+        for work in self._under_way:
+            work.cancel()
+
+    async def close(self) -> None:
+        if self._offer:
+            self._offer.cancel()
+        await self._browser.close()

@@ -1,0 +1,94 @@
+"""From a parsed response to the result that the job stores, and to the item that the pipelines get."""
+
+import json
+from typing import Any
+
+from scrapy.http import Response
+
+from sitecrawler.access.headers import header
+from sitecrawler.crawling.context import LeasedRequest
+from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.crawling.secrets import is_secret_header
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import Page, pack
+from sitecrawler.extract.text import fold
+from sitecrawler.job.records import Body, Exchange, Result
+from sitecrawler.policy.fetcherrors import ErrorCode
+from sitecrawler.policy.filenames import text_file_name
+from sitecrawler.policy.kinds import Kind
+from sitecrawler.policy.rendering import pattern_of
+from sitecrawler.policy.responses import REFUSES_ROBOTS, Outcome
+
+_LONGEST_ERROR_BODY = 256 * 1024  # that is kept for an archive
+
+
+def result_of(leased: LeasedRequest, parsed: ParsedResponse, extraction: Extraction) -> Result:
+    page, error, fetched = parsed.page, parsed.error, parsed.before_rendering or parsed
+    result = Result(Outcome.CHECKED if leased.lease.kind is Kind.CHECK else Outcome.FILE, parsed.status)
+    result.content_type, result.rendered = fold(parsed.media_type or "")[:200] or None, parsed.rendered
+    result.edits = "false"  # dropped, until the item has passed the pipelines
+    if error and result.outcome is Outcome.CHECKED and parsed.status in REFUSES_ROBOTS:
+        result.error, result.error_code = f"could not be checked: {error.text}", ErrorCode.REFUSED
+    elif error:
+        result.outcome, result.error, result.error_code = Outcome.FAILED, fold(error.text), error.code
+        result.transient = error.transient or error.retry_next_run
+    elif parsed.redirect:
+        result.outcome, result.redirect_to = Outcome.REDIRECT, parsed.redirect
+    elif page and fetched.page:
+        result.outcome, result.title, result.digest = Outcome.SAVED, page.title, page.digest
+        result.extraction, result.fields = extraction.extraction_hash, json.dumps(page.fields) if page.fields else None
+        result.elements = json.dumps(page.rows) if page.rows else None
+        result.unselected = bool(extraction.select) and not page.select_matched
+        encoding: str = getattr(fetched.response, "encoding", "utf-8")
+        rendered_body = page.packed_body if parsed.rendered else None
+        result.body = Body(encoding, fetched.page.packed_body, page.packed_text, rendered_body)
+        if page.scripts and not parsed.rendered:
+            result.pattern = pattern_of(leased.lease.url)
+    if (response := fetched.response) is not None:
+        _add_response(result, response, leased.request.method)
+    return result
+
+
+def _add_response(result: Result, response: Response, method: str) -> None:
+    length = header(response, "Content-Length") if not response.body else ""
+    result.size = int(length) if length.isdecimal() and len(length) < 19 else len(response.body) or None
+    result.seconds = response.request.meta.get("download_latency") if response.request else None
+    if result.outcome in (Outcome.SAVED, Outcome.FILE):
+        result.etag, result.modified = (fold(header(response, name)) or None for name in ("ETag", "Last-Modified"))
+    lines = b"\n".join(
+        name + b": " + value
+        for name, values in response.headers.items()
+        if not is_secret_header(name)
+        for value in values
+    )
+    keeps_body = result.body is None and 0 < len(response.body) <= _LONGEST_ERROR_BODY
+    result.exchange = Exchange(
+        method[:32],
+        response.protocol,
+        lines.replace(b"\0", b"").decode("latin-1"),
+        str(response.ip_address) if response.ip_address else None,
+        pack(response.body) if keeps_body else None,
+    )
+
+
+def item_of(leased: LeasedRequest, result: Result, page: Page | None, extraction: Extraction) -> dict[str, Any]:
+    lease, extension = leased.lease, extraction.extension
+    return (
+        {
+            "url": lease.url,
+            "outcome": result.outcome.value,
+            "status": result.status,
+            "depth": lease.distance.clicks,
+            "referrer": lease.referrer,
+            "title": result.title,
+            "content_type": result.content_type,
+            "text_file": page and extension and text_file_name(lease.url, leased.page_key or lease.key, extension),
+            "rendered": result.rendered,
+            "redirect_to": result.redirect_to,
+            "duplicate_of": None,
+            "error": result.error,
+            "fetched_at": result.fetched_at,
+        }
+        | {name: list(page.fields[name]) if page else [] for name in extraction.fields}
+        | {"text": page and page.text}
+    )

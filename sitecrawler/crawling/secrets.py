@@ -1,0 +1,49 @@
+"""The parts of a spider's own request that log it in. They are never stored."""
+
+import re
+from functools import lru_cache
+from urllib.parse import unquote, urlsplit
+
+from scrapy import Request
+
+from sitecrawler.access.headers import is_secret
+
+SECRET_META = ("proxy", "proxy_headers", "http_user", "http_pass", "playwright_context_kwargs")
+
+_NAME = rb"(?:pass(?:word|wd|phrase|code)|pwd|(?<![a-z])(?:pass|pw)(?![a-z]))"
+# A field of a form, of JSON or of a multipart body. The group is all but its value.
+_PASSWORD_FIELD = re.compile(
+    rb"(" + _NAME + rb"[\w%\]]{0,20}=)[^&]+"
+    rb"|(" + _NAME + rb'\w{0,20}"\s*:\s*)"(?:[^"\\]|\\.)+"'
+    rb"|(" + _NAME + rb'[\w\]]{0,20}"\r\n\r\n)[^\r]+',
+    re.I,
+)
+
+
+@lru_cache(maxsize=500)
+def is_secret_header(name: bytes) -> bool:
+    return is_secret(name.decode("latin-1"))
+
+
+def has_password(body: bytes) -> bool:
+    return bool(body and _PASSWORD_FIELD.search(body))
+
+
+def without_password(body: bytes) -> bytes:
+    """For the request's key: a short hash of a password could be cracked."""
+    return _PASSWORD_FIELD.sub(lambda field: field[field.lastindex or 0], body)
+
+
+def may_log_in(request: Request) -> bool:
+    """Whether the crawl must count as logged in once this request is sent."""
+    if request.method not in ("GET", "HEAD") or request.cookies or "http_user" in request.meta:
+        return True
+    return bool(request.headers) and any(map(is_secret_header, request.headers))
+
+
+def user_info(url: str) -> dict[str, str]:
+    """The meta keys for the `user:password@` in a URL, as Scrapy's UriUserInfoMiddleware sets them."""
+    parts = urlsplit(url)
+    if parts.username is None:
+        return {}
+    return {"http_user": unquote(parts.username), "http_pass": unquote(parts.password or "")}

@@ -1,0 +1,235 @@
+"""The one place that builds the parts of a crawl and hands each what it uses."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+
+from sitecrawler.browser.browser import Browser
+from sitecrawler.browser.values import Actions
+from sitecrawler.crawling import spiderstate
+from sitecrawler.crawling.attempts import Attempts
+from sitecrawler.crawling.background import Background
+from sitecrawler.crawling.committer import Committer
+from sitecrawler.crawling.context import KnownUrls, LeasedRequest
+from sitecrawler.crawling.downloads import DownloadWatch
+from sitecrawler.crawling.driver import Driver
+from sitecrawler.crawling.finishing import Finisher
+from sitecrawler.crawling.hostrequests import HostRequests
+from sitecrawler.crawling.intake import Intake
+from sitecrawler.crawling.judging import Judge
+from sitecrawler.crawling.leasing import Leasing, retry_times
+from sitecrawler.crawling.lifecycle import Lifecycle
+from sitecrawler.crawling.opening import Run
+from sitecrawler.crawling.outbox import Outbox
+from sitecrawler.crawling.outgoing import Outgoing
+from sitecrawler.crawling.parsing import ResponseParser
+from sitecrawler.crawling.receiver import Receiver
+from sitecrawler.crawling.recording import Recorder
+from sitecrawler.crawling.redirects import Redirects
+from sitecrawler.crawling.referers import Referers
+from sitecrawler.crawling.renderer import Renderer
+from sitecrawler.crawling.requests import RequestCodec
+from sitecrawler.crawling.slots import DownloadSlots
+from sitecrawler.crawling.starts import Starts
+from sitecrawler.crawling.walks import Walks
+from sitecrawler.extract.pool import ReaderPool
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.writer import JobWriter
+from sitecrawler.policy.kinds import LISTED, Kind
+from sitecrawler.policy.scope import Scope, Skip
+from sitecrawler.policy.urls import digest
+from sitecrawler.scheduling import events
+from sitecrawler.scheduling.dispatcher import Dispatcher
+from sitecrawler.scheduling.fetch import Fetch
+from sitecrawler.scheduling.limits import Limits
+
+_MOST_READERS = 4
+_KNOWN_URLS = 15_000
+
+
+@dataclass(frozen=True)
+class Crawl:
+    """The parts that Scrapy's components use. Each component takes its own in `from_crawler`."""
+
+    run: Run
+    scope: Scope
+    known: KnownUrls
+    readers: ReaderPool
+    background: Background
+    host_requests: HostRequests
+    driver: Driver
+    intake: Intake
+    outgoing: Outgoing
+    downloads: DownloadWatch
+    finisher: Finisher
+    committer: Committer
+    lifecycle: Lifecycle
+    seed_urls: Callable[[], Iterator[str]]
+
+
+def crawl_of(crawler: Crawler) -> Crawl:
+    crawl: Crawl = crawler.spider._crawl  # type: ignore[union-attr]
+    return crawl
+
+
+def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
+    settings, config, options, reporter = crawler.settings, run.config, run.config.options, run.reporter
+    job, outbox, known = JobReader(run.job), Outbox(), KnownUrls(_KNOWN_URLS)
+    leased: dict[Fetch, LeasedRequest] = {}
+    background, readers = Background(crawler, reporter), ReaderPool(_MOST_READERS)
+    codec, referers, slots = RequestCodec(spider), Referers(settings), DownloadSlots(settings)
+    parser, redirects = ResponseParser(settings, readers, config.extraction), Redirects(settings, spider)
+    browser = Browser(crawler, Actions(options.wait_for, options.click, options.scroll))
+    scope = Scope(
+        options,
+        depth_limit=settings.getint("DEPTH_LIMIT"),
+        length_limit=settings.getint("URLLENGTH_LIMIT"),
+        logged_in=run.access.logged_in,
+        domains=config.domains,
+    )
+    starts = Starts(config, scope, job, outbox, on_site=run.access.add_site)
+    writer, judge = JobWriter(run.job.db, run.job.folder, scope, options), Judge(options)
+
+    def key_of(request: Request) -> int:
+        fingerprint = crawler.request_fingerprinter.fingerprint(request)
+        return int.from_bytes(fingerprint, signed=True) if len(fingerprint) == 8 else digest(fingerprint)
+
+    def key_of_url(url: str) -> int:
+        return key_of(Request(url, meta={"verbatim_url": True}))
+
+    def seed_urls() -> Iterator[str]:
+        return starts.seed_urls(key_of_url, walks.opening)
+
+    def skip_rule(fetch: Fetch) -> Skip | None:
+        lease = leased[fetch].lease
+        # The spider may have logged in since the link was found.
+        return Skip.ACTION if scope.would_act(lease.url, lease.hints) else judge.skip_reason(lease)
+
+    def on_robots(host: int, rules: int, sitemaps: list[str]) -> None:
+        outbox.changes.robots[host] = rules
+        for url in sitemaps:
+            intake.add_root(url, LISTED, Kind.SITEMAP)
+
+    def wake_engine() -> None:
+        # Scrapy has no public way to say that a request is ready, and would look again only after 5 s.
+        if (slot := crawler.engine._slot) is not None and not background.stopping:
+            slot.nextcall.schedule()
+
+    async def join() -> None:
+        robots = [settings.getbool("ROBOTSTXT_OBEY"), settings["USER_AGENT"], settings["ROBOTSTXT_USER_AGENT"]]
+        seed_keys = [key_of_url(url) for url in seed_urls()]
+        await committer.in_thread(writer.join, seed_keys, digest(repr([*scope.describe(), robots])))
+        renderer.recall(await committer.in_thread(writer.render_rules))
+
+    intake = Intake(
+        settings,
+        lambda: crawler.stats,
+        key_of=key_of,
+        wants_any_body=spider.wants_any_body,
+        scope=scope,
+        starts=starts,
+        codec=codec,
+        referers=referers,
+        outbox=outbox,
+        on_work=lambda host, priority: driver.tell(events.WorkFound(host, priority)),
+    )
+    host_requests = HostRequests(
+        settings,
+        lambda request: crawler.engine.download_async(request),
+        parser,
+        http_fallback=starts.http_fallback,
+        wants_sitemaps=lambda url: options.sitemap and scope.was_named(url),
+        on_robots=on_robots,
+        log_in=None,
+    )
+    walks = Walks(config, job, scope, intake, outbox)
+    dispatcher = Dispatcher(_limits(crawler, run, slots), skip_rule)
+    driver: Driver = Driver(dispatcher, leased, outbox, host_requests, background, reporter, wake_engine, walks.skipped)
+    renderer = Renderer(
+        settings, run, browser, parser, scope=scope, driver=driver, outbox=outbox, background=background
+    )
+    finisher = Finisher(driver, outbox, background, reporter)
+    attempts = Attempts(
+        settings,
+        driver,
+        parser=parser,
+        renderer=renderer,
+        redirects=redirects,
+        intake=intake,
+        reporter=reporter,
+        http_fallback=starts.http_fallback,
+    )
+    receiver = Receiver(
+        spider,
+        driver,
+        attempts=attempts,
+        recorder=Recorder(config.extraction, judge, walks, starts, reporter),
+        redirects=redirects,
+        finisher=finisher,
+        outbox=outbox,
+        known=known,
+        background=background,
+    )
+    state = spiderstate.SpiderState(spider, job.note(spiderstate.NOTE), background.fail)
+    committer = Committer(
+        writer,
+        outbox,
+        dispatcher,
+        driver,
+        leasing=Leasing(settings, codec, spider, key_of),
+        leased=leased,
+        known=known,
+        state=state,
+        reporter=reporter,
+        shared=run.job.db.shared,
+    )
+    lifecycle = Lifecycle(
+        crawler,
+        run,
+        join=join,
+        writer=writer,
+        committer=committer,
+        state=state,
+        renderer=renderer,
+        readers=readers,
+        background=background,
+    )
+    crawler.signals.connect(finisher.item_scraped, signals.item_scraped)
+    crawler.signals.connect(finisher.user_code_failed, signals.item_error)
+    crawler.signals.connect(finisher.user_code_failed, signals.spider_error)
+    crawler.signals.connect(lifecycle.close, signals.engine_stopped)
+    return Crawl(
+        run=run,
+        scope=scope,
+        known=known,
+        readers=readers,
+        background=background,
+        host_requests=host_requests,
+        driver=driver,
+        intake=intake,
+        outgoing=Outgoing(slots, referers, receiver.on_response, receiver.on_failure, lambda: writer.refreshing),
+        downloads=DownloadWatch(driver, intake, finisher, known),
+        finisher=finisher,
+        committer=committer,
+        lifecycle=lifecycle,
+        seed_urls=seed_urls,
+    )
+
+
+def _limits(crawler: Crawler, run: Run, slots: DownloadSlots) -> Limits:
+    settings = crawler.settings
+    return Limits(
+        total=settings.getint("CONCURRENT_REQUESTS") or math.inf,
+        per_host=settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"),
+        delay=settings.getfloat("DOWNLOAD_DELAY"),
+        slots=slots.limits,
+        retries=retry_times(settings),
+        patience=run.config.patience,
+        held_bytes=settings.getint("RESPONSE_MAX_ACTIVE_SIZE") / 3 or math.inf,
+        shared=run.job.db.shared,
+        can_log_in=bool(run.config.arguments.get("login")),
+    )

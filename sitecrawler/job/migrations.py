@@ -1,0 +1,174 @@
+"""Bringing a job of format 1 to format 2.
+
+On SQLite and PostgreSQL it is one transaction. MySQL commits each ALTER, so each step looks at what is
+already there, and the one that rewrites rows also sets the format to `HALF_WAY`, which no release opens.
+"""
+
+import json
+import re
+from typing import Any
+
+from sqlalchemy import Column, Connection, Table, bindparam, case, column, delete, func, inspect, select, update
+from sqlalchemy.schema import CreateColumn
+
+from sitecrawler.errors import UserError
+from sitecrawler.job import engines
+from sitecrawler.job.database import Database
+from sitecrawler.job.records import pack_keys, timestamp, unpack_keys
+from sitecrawler.job.schema import FORMAT
+from sitecrawler.policy.fetcherrors import ErrorCode
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.kinds import Kind
+from sitecrawler.policy.responses import Outcome, names_a_file
+from sitecrawler.policy.urls import digest, url_key
+
+HALF_WAY = "1 to 2"
+
+_RENAMED = {"results": {"edition": "extraction"}, "hosts": {"witness": "probe_url"}}
+_DROPPED = {"urls": "barren", "results": "extra_items"}
+# Format 1 kept the kind of a URL in its depth.
+_UNLINKED = 1_000_000_000
+_SITEMAP = _UNLINKED - 1
+# What format 1 left out of a URL to make its key.
+_OLD_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/;]*|/\((?:[a-z]\(\w+\))+\)(?=/)", re.I)
+_OLD_VISIT_PARAMETER = re.compile(
+    r"(?:utm_\w+|[gfd]b?clid|[gw]braid|msclkid|yclid|ttclid|twclid|igshid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi|mkt_tok|spm"
+    r"|phpsessid|jsessionid|aspsessionid\w*|asp\.net_sessionid|cfid|cftoken|oscsid|zenid)(?:=|$)"
+    r"|(?:sid|sessid|session|session[_-]?id)=[\w.-]{16,}$",
+    re.I,
+)
+
+
+def migrate(db: Database) -> None:
+    """The caller holds the folder's lock. Workers that start together take turns, and the later find nothing to do."""
+
+    def run(connection: Connection) -> None:
+        engines.lock_for_creation(connection)
+        if (found := db.get(connection, "format")) == FORMAT:
+            return
+        workers = db.schema.workers
+        if db.shared and connection.scalar(select(func.count()).where(workers.c.expires > db.now)):
+            raise UserError(
+                "The job must be upgraded, and a worker of an older sitecrawler may still be running it.",
+                fix="Stop all its workers. After a crash, wait JOB_LEASE_SECONDS. Then run this again.",
+            )
+        if found != HALF_WAY:
+            _add_columns(db, connection)
+            _rewrite_rows(db, connection)
+            _change_keys(db, connection)
+            db.put(connection, "format", HALF_WAY)
+        _finish_tables(db, connection)
+        db.put(connection, "format", FORMAT)
+
+    db.write(run, takes_turn=False)
+    db.engine.dispose()  # which also lets go of MySQL's lock
+
+
+def seconds_until_workers_expire(db: Database) -> float:
+    """A worker that was killed still counts as alive for the rest of its lease."""
+    return max(db.rows(select(func.max(db.schema.workers.c.expires - db.now)))[0][0] or 0, 0) if db.shared else 0
+
+
+def _columns_of(connection: Connection, table: Table) -> set[str]:
+    return {each["name"] for each in inspect(connection).get_columns(table.name)}
+
+
+def _add_columns(db: Database, connection: Connection) -> None:
+    db.schema.metadata.create_all(connection)
+    for name in ("urls", "results", "bodies"):
+        table: Table = getattr(db.schema, name)
+        have = _columns_of(connection, table) | set(_RENAMED.get(name, {}).values())
+        for each in table.columns:
+            if each.name not in have:
+                definition = CreateColumn(each).compile(dialect=connection.dialect)
+                connection.exec_driver_sql(f"ALTER TABLE {table.name} ADD COLUMN {definition}")
+
+
+def _finish_tables(db: Database, connection: Connection) -> None:
+    for name in ("urls", "results", "hosts"):
+        table: Table = getattr(db.schema, name)
+        have = _columns_of(connection, table)
+        for old, new in _RENAMED.get(name, {}).items():
+            if old in have:
+                connection.exec_driver_sql(f"ALTER TABLE {table.name} RENAME COLUMN {old} TO {new}")
+        if _DROPPED.get(name) in have:
+            connection.exec_driver_sql(f"ALTER TABLE {table.name} DROP COLUMN {_DROPPED[name]}")
+    (queue,) = [index for index in db.schema.urls.indexes if not index.unique]
+    queue.drop(connection, checkfirst=True)
+    queue.create(connection)
+
+
+def _rewrite_rows(db: Database, connection: Connection) -> None:
+    urls, results = db.schema.urls, db.schema.results
+    connection.execute(update(urls).where(column("barren")).values(hints=Hint.NOTHING_NEW.value))
+    connection.execute(update(urls).where(urls.c.depth == _SITEMAP).values(kind=Kind.SITEMAP.value))
+    depth = case((urls.c.depth == _SITEMAP, 0), else_=urls.c.depth - _UNLINKED)
+    connection.execute(update(urls).where(urls.c.depth >= _SITEMAP).values(unlinked=True, depth=depth))
+    is_link = (urls.c.kind == Kind.PAGE.value, urls.c.request.is_(None), urls.c.unlinked | (urls.c.depth > 0))
+    for rows in db.pages(select(urls.c.url).where(*is_link), urls.c.id, connection=connection):
+        files = [row.position for row in rows if names_a_file(row.url)]
+        connection.execute(update(urls).where(urls.c.id.in_(files)).values(kind=Kind.FILE.value))
+    code = case((results.c.status >= 400, ErrorCode.STATUS.value), else_=ErrorCode.OTHER.value)
+    connection.execute(update(results).where(results.c.outcome == Outcome.FAILED.value).values(error_code=code))
+    connection.execute(update(results).values(changed_run=1, changed_at=results.c.fetched_at))
+    started = connection.scalar(select(func.min(results.c.fetched_at))) or timestamp()
+    connection.execute(db.schema.runs.insert().values(number=1, started_at=started, refresh=False))
+
+    own_items: Any = column("extra_items")
+    for number, item in enumerate(db.get(connection, "start items") or ()):
+        db.insert(connection, db.schema.items, [{"url_key": digest(f"start item {number}"), "item": item}])
+    db.put(connection, "start items", None)
+    query = select(results.c.url_key, own_items).where(own_items.is_not(None))
+    for rows in db.pages(query, results.c.id, size=100, connection=connection):
+        items = [{"url_key": row[0], "item": json.dumps(item)} for row in rows for item in json.loads(row[1])]
+        db.insert(connection, db.schema.items, items)
+    connection.execute(delete(db.schema.meta).where(db.schema.meta.c.name == "limits"))
+
+
+def _old_key(url: str) -> int:
+    def unescape(escape: re.Match[str]) -> str:
+        character = chr(int(escape[0][1:], 16))
+        return character if re.fullmatch(r"[\w.~-]", character, re.A) else escape[0].upper()
+
+    url, _, route = re.sub(r"%[0-9a-fA-F]{2}", unescape, url).partition("#")
+    url, _, query = url.partition("?")
+    url = _OLD_SESSION_IN_PATH.sub("", url)
+    if kept := [pair for pair in query.split("&") if pair and not _OLD_VISIT_PARAMETER.match(pair)]:
+        url += "?" + "&".join(sorted(kept, key=lambda pair: pair.partition("=")[0]))
+    return digest(f"{url}#{route}" if route else url)
+
+
+def _change_keys(db: Database, connection: Connection) -> None:
+    """Give each URL the key that it has today. A key of a user's fingerprinter stays, as does one that is taken."""
+    schema = db.schema
+    urls, results = schema.urls, schema.results
+    new_keys: dict[int, int] = {}
+    for rows in db.pages(select(urls.c.url_key, urls.c.url), urls.c.id, size=20_000, connection=connection):
+        for old, url, position in rows:
+            if (new := url_key(url)) == old or _old_key(url) != old:
+                continue
+            if connection.scalar(select(urls.c.id).where(urls.c.url_key == new)) is None:
+                connection.execute(update(urls).where(urls.c.id == position).values(url_key=new))
+                new_keys[old] = new
+    if not new_keys:
+        return
+    pairs = [{"old": old, "new": new} for old, new in new_keys.items()]
+    for table in (results, schema.bodies, schema.items):
+        change = update(table).where(table.c.url_key == bindparam("old")).values(url_key=bindparam("new"))
+        connection.execute(change, pairs)
+    for reference in (urls.c.referrer, results.c.original):
+        _change_references(db, connection, reference, new_keys)
+    for rows in db.pages(select(results.c.links), results.c.id, size=500, connection=connection):
+        for packed, position in rows:
+            if not new_keys.keys().isdisjoint(keys := unpack_keys(packed)):
+                # Without validators a refresh reads the page again, and finds the links that format 1 took for one.
+                values = {"links": pack_keys([new_keys.get(key, key) for key in keys]), "etag": None, "modified": None}
+                connection.execute(update(results).where(results.c.id == position).values(values))
+
+
+def _change_references(db: Database, connection: Connection, reference: Column[int], new_keys: dict[int, int]) -> None:
+    table = reference.table
+    for rows in db.pages(select(reference), table.c.id, size=20_000, connection=connection):
+        for key, position in rows:
+            if key in new_keys:
+                connection.execute(update(table).where(table.c.id == position).values({reference: new_keys[key]}))

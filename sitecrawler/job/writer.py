@@ -1,0 +1,99 @@
+"""A crawl's transactions. They run on one thread of their own, so the crawl never waits for the disk."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, func, select
+
+from sitecrawler.job import requeue
+from sitecrawler.job.database import Database
+from sitecrawler.job.queue import LeaseLostError, Queue
+from sitecrawler.job.records import Changes, Claim, Claimed, timestamp
+from sitecrawler.policy.options import Options
+from sitecrawler.policy.rendering import Verdict
+from sitecrawler.policy.scope import Scope
+
+_HOSTS_PER_SCAN = 250
+
+
+class JobWriter:
+    def __init__(self, db: Database, folder: Path, scope: Scope, options: Options) -> None:
+        self._db = db
+        self._scope = scope
+        self._options = options
+        self._queue = Queue(db, folder, scope.admit)
+        self._scan_from: int | None = None
+
+    @property
+    def refreshing(self) -> bool:
+        return self._queue.run.refresh
+
+    def join(self, seed_keys: list[int], limits: int) -> None:
+        """Take up what earlier runs left, and become a worker. `limits` is a hash of all that decides on skips."""
+        db, queue, options = self._db, self._queue, self._options
+        if db.recall("limits") != limits:
+            requeue.admit_again(db, self._scope.admit, traps=options.traps)
+            requeue.queue_wanted_files(db, options.files)
+
+        def begin(connection: Connection) -> None:
+            db.put(connection, "limits", limits)
+            if queue.reap(connection):
+                db.put(connection, "crashed", True)
+            if options.refresh and db.get(connection, "refresh") != "running":
+                requeue.start_refresh(db, connection)
+            requeue.retry_failures(db, connection, everything=options.retry_all, seeds=seed_keys)
+            requeue.repeat_log_ins(db, connection)
+            number = (connection.scalar(select(func.max(db.schema.runs.c.number))) or 0) + 1
+            queue.run = queue.run._replace(number=number, refresh=db.get(connection, "refresh") == "running")
+            connection.execute(db.schema.runs.insert().values(started_at=timestamp(), **queue.run._asdict()))
+            queue.join(connection)
+
+        db.write(begin)
+
+    def render_rules(self) -> dict[int, Verdict]:
+        rows = self._db.rows(select(self._db.schema.patterns).limit(50_000))
+        return {pattern: Verdict(*rule) for pattern, *rule in rows}
+
+    def sync(self, changes: Changes, claim: Claim) -> Claimed:
+        """Commit the changes and answer the claim, in one transaction."""
+        try:
+            takes_turn = bool(changes) or claim.idle
+            return self._db.write(lambda connection: self._sync(connection, changes, claim), takes_turn=takes_turn)
+        except LeaseLostError:
+            self._db.write(self._queue.join, takes_turn=False)
+            return Claimed(lease_lost=True)
+
+    def leave(self, changes: Changes) -> None:
+        """Commit what has finished, and give the other leases back."""
+        self.sync(changes, Claim())
+        self._db.write(self._queue.leave)
+
+    def end_refresh(self) -> None:
+        """Call this once the changes have been reported: the next refresh starts by forgetting them."""
+        self._db.remember("refresh", "done")
+
+    def _sync(self, connection: Connection, changes: Changes, claim: Claim) -> Claimed:
+        queue, claimed = self._queue, Claimed()
+        if self._db.shared:
+            queue.renew(connection)
+        if changes:
+            claimed.woken = queue.commit(connection, changes)
+        if claim.idle:
+            queue.release_all(connection)  # leases whose claim was committed but never confirmed
+            requeue.redo_static_pages(self._db, connection)
+        if self._db.shared and claim.scan:
+            queue.reap(connection)
+        claimed.leases = queue.claim(connection, claim.wanted, claim.linked_only)
+        claimed.hosts = queue.hosts.load(connection, claim.recall)
+        if claim.turns:
+            claimed.turns = queue.hosts.reserve_turns(connection, claim.turns)
+        if claim.idle:
+            # No result is committed meanwhile, so a URL can only move from pending to leased: look in that order.
+            hosts, _ = queue.hosts_with_work(connection, None, len(claim.given_up) + _HOSTS_PER_SCAN)
+            claimed.woken = (claimed.woken | set(hosts)) - claim.given_up
+            claimed.more_to_scan = len(claimed.woken) >= _HOSTS_PER_SCAN
+            claimed.finished = not claimed.woken and not claimed.leases and not queue.leased_to_others(connection)
+        elif claim.scan:
+            hosts, self._scan_from = queue.hosts_with_work(connection, self._scan_from, _HOSTS_PER_SCAN)
+            claimed.woken |= set(hosts)
+            claimed.more_to_scan = self._scan_from is not None
+        return claimed

@@ -1,0 +1,33 @@
+"""The downloader's end of a leased request."""
+
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from sitecrawler.crawling.context import NotRequestedError, SkippedError
+from sitecrawler.crawling.downloads import DownloadWatch
+from sitecrawler.crawling.wiring import crawl_of
+from sitecrawler.policy.metakeys import FETCH
+
+
+class FetchStateMiddleware:
+    """Has the download watched, and keeps a request off the network if its outcome is already known."""
+
+    def __init__(self, downloads: DownloadWatch) -> None:
+        self._downloads = downloads
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawl_of(crawler).downloads)
+
+    def process_request(self, request: Request) -> None:
+        if (leased := request.meta.get(FETCH)) is None:
+            return
+        fetch = leased.fetch
+        if not self._downloads.watch(request, leased):
+            del request.meta[FETCH]  # a middleware's own request, made with a copy of the meta of ours
+        elif fetch.skip:
+            raise SkippedError(fetch.skip)
+        elif not fetch.goes_out:
+            raise NotRequestedError(fetch.error.text if fetch.error else "a file")

@@ -1,0 +1,61 @@
+"""A job's counts and one URL's history, in words."""
+
+from sitecrawler.job.items import survey_items
+from sitecrawler.job.job import Job
+from sitecrawler.job.reader import JobReader, UrlHistory
+from sitecrawler.policy.scope import Skip
+
+_SKIPS: dict[str | None, str] = {
+    Skip.OFFSITE: "it is outside the scope; widen it with -a scope=domain or any",
+    Skip.DEPTH: "it is more clicks away than DEPTH_LIMIT",
+    Skip.FILTERED: "allow, deny or follow leaves it out",
+    Skip.ACTION: "it may change the site or log the crawl out; -a actions=follow follows it",
+    Skip.VARIANT: "it is another view of a page that the job has; -a traps=off follows it",
+    Skip.ROBOTS: "the site's robots.txt forbids it",
+    Skip.TRAP: "it looks like part of an endless set of URLs; -a traps=off follows it",
+    Skip.TOO_LONG: "it is longer than URLLENGTH_LIMIT",
+}
+
+
+def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
+    counts, skipped = job.counts(), job.skip_counts()
+    counts = {**counts, "skipped": sum(skipped.values())}
+    counts["pending"] = counts.pop("pending")
+    lines = [", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name in ("saved", "failed"))]
+    if skipped:
+        lines.append(
+            "Skipped: " + ", ".join(f"{count:,} {reason}" for reason, count in skipped.items()) + " (see skipped.csv)"
+        )
+    if Skip.TRAP in skipped:
+        lines.append("Links that look endless were cut as traps. To follow them, add -a traps=off")
+    if Skip.ACTION in skipped:
+        lines.append("Links that may change the site were not followed. To follow them, add -a actions=follow")
+    if job.note("refresh"):
+        changes = ", ".join(f"{count:,} {name}" for name, count in job.change_counts().items())
+        lines.append(f"Last refresh: {changes} (see changes.csv)")
+    return counts, lines
+
+
+def describe_history(history: UrlHistory) -> list[str]:
+    item = history.item or {}
+    why = f"{history.reason} ({_SKIPS[history.reason]})" if history.reason in _SKIPS else history.reason
+    facts = {
+        "why": why,
+        "depth": "none: only a sitemap leads here" if history.depth is None else history.depth,
+        **{
+            name: item.get(name)
+            for name in ("status", "title", "text_file", "redirect_to", "duplicate_of", "fetched_at")
+        },
+    }
+    path = [f"  {step}. {url}" for step, url in enumerate(history.path)]
+    return [
+        f"{history.url}: {history.state}",
+        *(f"{k}: {v}" for k, v in facts.items() if v not in (None, "")),
+        "path:",
+        *path,
+    ]
+
+
+def unmatched_fields(job: Job, fields: list[str]) -> list[str]:
+    matched = survey_items(job.db, fields).matched if fields else set()
+    return [f"field.{name} matched no page. Check its selector." for name in fields if name not in matched]

@@ -1,0 +1,33 @@
+"""What a URL is fetched for, and how far it is from a seed."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class Kind(IntEnum):
+    """The values are stored in jobs. A URL that is found as two kinds becomes the higher one."""
+
+    SITEMAP = 0  # read for the URLs that it lists; it has a key of its own, apart from the page at that URL
+    FILE = 1  # known by its name to be no page, so it is listed without a request
+    CHECK = 2  # only its status is asked for
+    PAGE = 3
+    DOWNLOAD = 4  # its body is kept even if it is no page
+
+
+class Distance(NamedTuple):
+    """Distances compare as tuples, so any path of links is shorter than one that starts at a sitemap."""
+
+    unlinked: bool
+    depth: int  # clicks from a seed, or else from a page that a sitemap lists
+
+    def one_click_on(self) -> "Distance":
+        return Distance(self.unlinked, self.depth + 1)
+
+    @property
+    def clicks(self) -> int | None:
+        """The depth as users see it."""
+        return None if self.unlinked else self.depth
+
+
+SEED = Distance(False, 0)
+LISTED = Distance(True, 0)  # of sitemaps, and of the pages that they list

@@ -1,1 +1,0 @@
-"""One run of a job: what it was asked to do, and how it ended."""

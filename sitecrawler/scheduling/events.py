@@ -1,0 +1,149 @@
+"""What the crawl tells the dispatcher."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sitecrawler.errors import UserError
+from sitecrawler.policy.fetcherrors import FetchError
+from sitecrawler.policy.robots import Robots
+from sitecrawler.scheduling.fetch import Fetch
+from sitecrawler.scheduling.states import UrlState
+from sitecrawler.scheduling.walls import Signature
+
+# About one URL
+
+
+@dataclass(slots=True)
+class UrlEvent:
+    fetch: Fetch
+
+
+@dataclass(slots=True)
+class Responded(UrlEvent):
+    """The downloader has a response or an error, so the host is free for another request."""
+
+    size: int = 0
+    retry_after: float | None = None
+
+
+@dataclass(slots=True)
+class Parsed(UrlEvent):
+    """A `Release` follows, at once or when the host has answered other URLs."""
+
+    signature: Signature
+    failed: bool = False  # with an error that is worth a retry
+    can_probe: bool = False  # it is a plain page, which may be requested again to see whether the host is up
+
+
+@dataclass(slots=True)
+class Moved(UrlEvent):
+    """The crawl has taken the URL to its next state. QUEUED sends it again without counting a failure."""
+
+    state: UrlState
+
+
+@dataclass(slots=True)
+class Retry(UrlEvent):
+    """It failed and has a retry left, which it takes after a back-off."""
+
+
+# About one host
+
+
+@dataclass(slots=True)
+class HostEvent:
+    host: int
+
+
+@dataclass(slots=True)
+class Woken(HostEvent):
+    """The time of a `WakeAt` has come."""
+
+
+@dataclass(slots=True)
+class Leased(HostEvent):
+    """The answer to a claim."""
+
+    fetches: Sequence[Fetch]
+    more: bool = False  # the job gave all that was asked for, so it may have more
+
+
+@dataclass(slots=True)
+class Recalled(HostEvent):
+    """What earlier runs and other workers know of the host."""
+
+    probe_url: tuple[str, int] | None
+    paused_for: float
+
+
+@dataclass(slots=True)
+class Booked(HostEvent):
+    """In a shared job: the host is this worker's for so many seconds, after a wait."""
+
+    wait: float
+    seconds: float
+
+
+@dataclass(slots=True)
+class RobotsRead(HostEvent):
+    robots: Robots
+
+
+@dataclass(slots=True)
+class RobotsFailed(HostEvent):
+    error: FetchError
+    retry_after: float | None = None
+    final: bool = False  # do not try again: the host may have no https, and http is tried next
+
+
+@dataclass(slots=True)
+class ProbeAnswered(HostEvent):
+    signature: Signature
+    description: str = ""  # of the answer, for the user
+    retry_after: float | None = None
+
+
+@dataclass(slots=True)
+class LoggedIn(HostEvent):
+    refusal: UserError | None = None
+
+
+# About the crawl
+
+
+@dataclass(slots=True)
+class WorkFound:
+    """The job has, or is about to get, a pending URL of this host."""
+
+    host: int
+    priority: int | None = None
+
+
+@dataclass(slots=True)
+class Claiming:
+    """A transaction has begun that asks for these hosts' URLs. `Leased` follows for each."""
+
+    hosts: Collection[int]
+    scans: bool = False  # it also looks for other hosts with work
+
+
+@dataclass(slots=True)
+class Committed:
+    fetches: Sequence[Fetch]
+    crash_counts: Collection[int] = ()  # the keys of the `RecordCrashes` that it held
+    more_hosts: bool = False  # its scan did not reach the last host with work
+
+
+class LeasesLost:
+    """The worker was taken for dead, and all its URLs have gone to others."""
+
+
+class Tick:
+    """Sent about four times a second."""
+
+
+class Stop:
+    """Send nothing more. Held responses are trusted, except suspected walls, which stay pending."""
+
+
+Event = UrlEvent | HostEvent | WorkFound | Claiming | Committed | LeasesLost | Tick | Stop

@@ -1,0 +1,351 @@
+"""One host's leased URLs, on their way from the queue to the spider."""
+
+import math
+from collections.abc import Callable
+
+from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.urls import origin_of, site_of
+from sitecrawler.scheduling import events
+from sitecrawler.scheduling.actions import (
+    Action,
+    LogIn,
+    Notice,
+    Probe,
+    ReadRobots,
+    Record,
+    RecordProbeUrl,
+    Release,
+    WakeAt,
+)
+from sitecrawler.scheduling.corners import SHORT_WAIT, Corners
+from sitecrawler.scheduling.fetch import Census, Fetch
+from sitecrawler.scheduling.health import Health, Verdict
+from sitecrawler.scheduling.hoststatus import HostStatus
+from sitecrawler.scheduling.limits import Limits
+from sitecrawler.scheduling.robotsrules import RobotsRules
+from sitecrawler.scheduling.states import HostState, UrlState
+from sitecrawler.scheduling.throttle import Throttle, back_off
+from sitecrawler.scheduling.waiting import MOST_POSTPONED, Waiting
+
+# Asked just before a URL is sent, so that it can use all that the crawl has learnt until then.
+SkipRule = Callable[[Fetch], Skip | None]
+
+_MOST_THROTTLES = 5
+_WIDEST_WINDOW = 8
+_ENDS = frozenset({UrlState.PENDING, UrlState.UNCOMMITTED, UrlState.SKIPPED, UrlState.DEFERRED, UrlState.WITHDRAWN})
+
+
+class HostQueue:
+    """Each method takes in one event. `advance` then makes the moves that follow from it."""
+
+    def __init__(self, host: int, limits: Limits, skip_rule: SkipRule, whole: Census, actions: list[Action]) -> None:
+        self.host = host
+        self.census = Census(whole)
+        self.waiting = Waiting()
+        self.throttle = Throttle(limits.per_host, limits.delay, shared=limits.shared)
+        self.status = HostStatus(host, self.throttle, limits.patience, actions)
+        self.health = Health()
+        self.linked = 0  # URLs in hand that links led to; sitemaps wait until there are none
+        self._limits = limits
+        self._skip_rule = skip_rule
+        self._actions = actions
+        self._robots = RobotsRules(limits.retries)
+        self._corners = Corners()
+        self._told_to_wait: list[Fetch] = []  # held until a probe shows whom their Retry-After is for
+        self._probe_signatures: dict[Fetch, int] = {}
+        self._cleared: Fetch | None = None  # the first in the queue, once nothing forbids it
+        self._robots_for = Fetch(0, "", host)  # the URL whose origin's robots.txt is being read
+        self._asking = False  # robots.txt, the probe or the log-in is under way
+        self._just_logged_in = False
+        self._responses = 0
+        self._wake_at = math.inf
+
+    # Sending
+
+    def next_in_turn(self, now: float) -> Fetch | None:
+        fetch, due = self._cleared, self.waiting.due
+        if fetch is None or self.status.state is not HostState.OPEN or not due or due[0] is not fetch:
+            return None
+        has_room = self.census.in_flight < self.throttle.limit
+        return fetch if has_room and (not fetch.goes_out or self.throttle.turn_at(now) <= now) else None
+
+    def send(self, fetch: Fetch, now: float) -> None:
+        self.waiting.due.popleft()
+        self.waiting.recently_sent += 1
+        self._cleared = None
+        self.census.move(fetch, UrlState.FETCHING)
+        fetch.sends += 1
+        fetch.recoveries = self.health.recoveries
+        if fetch.goes_out:
+            self.throttle.sent(now)
+
+    def advance(self, now: float, *, hurry: bool = False, out_of_memory: bool = False) -> None:
+        """Make each move that is due. `hurry` stops responses from waiting for later ones."""
+        status, waiting = self.status, self.waiting
+        waiting.admit_due(now)
+        if status.state is not HostState.OPEN or self.throttle.paused_until > now:
+            status.keep_pause(now, has_work=bool(waiting.due or waiting.postponed or self._told_to_wait))
+            if status.state is HostState.GIVEN_UP:
+                self.let_go()
+                for fetch in waiting.take_all():
+                    self.move(fetch, UrlState.PENDING)
+                return
+        if status.state is HostState.OPEN:
+            self._clear_next(now)
+        if self.health.is_holding() or self._told_to_wait:
+            self._settle(hurry=hurry or out_of_memory, out_of_memory=out_of_memory)
+        if status.state is HostState.OPEN and self._cleared is None:
+            waiting.admit_due(now)
+            self._clear_next(now)
+        if not self._asking and status.state is not HostState.OPEN and self.throttle.ready_at() <= now:
+            self._ask(now)
+        self._set_alarm(now)
+
+    def _clear_next(self, now: float) -> None:
+        """Skip the URLs at the front of the queue that may not be sent, until one may."""
+        due = self.waiting.due
+        while due and (fetch := due[0]) is not self._cleared:
+            origin = origin_of(fetch.url)
+            fetch.skip = self._skip_rule(fetch)
+            if not fetch.skip:
+                if (rules := self._robots.current(origin, now)) is None:
+                    self._robots_for = fetch
+                    self.status.move(HostState.READING_ROBOTS)
+                    return
+                fetch.error = fetch.error or rules.error
+                if rules.robots and fetch.obeys_robots and not rules.robots.allows(fetch.url):
+                    fetch.skip = Skip.ROBOTS
+            if fetch.skip and not fetch.has_errback:
+                self.move(due.popleft(), UrlState.SKIPPED)
+            elif fetch.goes_out and (until := self._corners.closed_until(fetch.url)) > now:
+                fetch.not_before = until
+                if until - now > self._limits.patience or self.waiting.postponed >= MOST_POSTPONED:
+                    self.move(due.popleft(), UrlState.DEFERRED)
+                else:
+                    self.waiting.postpone(due.popleft())
+            else:
+                self._cleared = fetch
+
+    def _ask(self, now: float) -> None:
+        """Send the request of our own that the host's state calls for."""
+        if self.status.state is HostState.READING_ROBOTS:
+            fetch, origin = self._robots_for, origin_of(self._robots_for.url)
+            is_new = not self._has_served(origin)
+            self._actions.append(
+                ReadRobots(self.host, origin, fetch.referrer, is_new, self.throttle.delay, fetch.patient)
+            )
+        elif self.status.state is HostState.PROBING:
+            self._actions.append(Probe(self.host, self.health.probe_urls[0][0]))
+        elif self.status.state is HostState.LOGGING_IN:
+            self._actions.append(LogIn(self.host))
+        else:
+            return
+        self._asking = True
+        self.throttle.sent(now)
+
+    def _set_alarm(self, now: float) -> None:
+        when = self.waiting.next_due
+        if self.status.state is not HostState.OPEN:
+            has_work = self.census.in_hand or self.waiting.may_have_more
+            when = min(when, self.throttle.ready_at()) if has_work and not self._asking else when
+        elif self.throttle.delay and self.waiting.due and (turn := self.throttle.turn_at(now)) > now:
+            when = min(when, turn)
+        if when != self._wake_at and when < math.inf:
+            self._actions.append(WakeAt(self.host, when))
+        self._wake_at = when
+
+    def _has_served(self, origin: str) -> bool:
+        return any(origin_of(url) == origin for url, _ in self.health.probe_urls)
+
+    # A URL's moves
+
+    def move(self, fetch: Fetch, state: UrlState) -> None:
+        self.census.move(fetch, state)
+        if state is UrlState.QUEUED:
+            if fetch.lease_lost or self.status.state is HostState.GIVEN_UP:
+                self.move(fetch, UrlState.PENDING)
+            elif fetch.sends or fetch.not_before:
+                self.waiting.postpone(fetch)
+            else:
+                self.waiting.add(fetch)
+        elif state in _ENDS:
+            self._cleared = None if fetch is self._cleared else self._cleared
+            self.linked -= fetch.linked
+            if not self.linked and (fetch.linked or not self.census.in_hand):
+                self.waiting.work_found(None)  # a claim stops where linked URLs and sitemaps meet
+            if fetch.lease_lost and state is UrlState.UNCOMMITTED:
+                self.census.move(fetch, UrlState.PENDING)
+            self._actions.append(Record(fetch))
+
+    def leased(self, event: events.Leased, now: float) -> None:
+        self.waiting.claiming = False
+        if event.more:
+            self.waiting.work_found(None)
+        for fetch in event.fetches:
+            if not self.status.site:
+                self.status.site = site_of(fetch.url)
+                self.throttle.set_limits(*self._limits.of_site(self.status.site))
+            self.linked += fetch.linked
+            self.move(fetch, UrlState.QUEUED)
+
+    def responded(self, event: events.Responded, now: float) -> None:
+        fetch = event.fetch
+        self.census.move(fetch, UrlState.PARSING)
+        fetch.order = self._responses = self._responses + 1
+        fetch.size, fetch.retry_after = event.size, event.retry_after
+        if event.retry_after is not None:
+            self.throttle.pause(now + min(event.retry_after, 1))  # `parsed` decides on the rest of the wait
+
+    def parsed(self, event: events.Parsed, now: float, *, hurry: bool) -> None:
+        fetch, signature = event.fetch, event.signature
+        self.census.move(fetch, UrlState.SUSPECTED if signature.alarming else UrlState.HELD)
+        if event.failed:
+            self.throttle.struggled()
+        else:
+            self.throttle.answered()
+            self._corners.page_answered()
+        if event.can_probe and not signature.alarming:
+            self._probe_signatures[fetch] = signature.value
+        if self.status.state is HostState.GIVEN_UP:
+            self._apply(Verdict(blamed=[fetch]))
+        elif fetch.retry_after is not None and not fetch.patient:
+            self.status.obey_retry_after(min(fetch.retry_after, SHORT_WAIT), now)
+            self._apply(Verdict([fetch]))
+        elif fetch.retry_after is not None and fetch.throttles < _MOST_THROTTLES:
+            self._told_to_retry(fetch, fetch.retry_after, now)
+        else:
+            # So many responses from before a wall can still arrive after its first.
+            window = 1 if self.throttle.delay else min(self.throttle.most, _WIDEST_WINDOW)
+            will_retry = event.failed and fetch.retries > fetch.failures
+            self._apply(self.health.hold(fetch, signature, window, will_retry=will_retry, hurry=hurry))
+
+    def retry(self, event: events.Retry, now: float) -> None:
+        event.fetch.failures += 1
+        event.fetch.not_before = now + back_off(event.fetch.failures)
+        self.move(event.fetch, UrlState.QUEUED)
+
+    # Held responses
+
+    def let_go(self) -> None:
+        """Stop holding responses. Those that are in doubt are thrown away, and their URLs queued again."""
+        told, self._told_to_wait = self._told_to_wait, []
+        self._apply(self.health.let_go())
+        self._apply(Verdict(blamed=told))
+
+    def _settle(self, *, hurry: bool, out_of_memory: bool) -> None:
+        if self.status.state is not HostState.OPEN:
+            if hurry or self.status.state is HostState.PAUSED:
+                self._apply(self.health.release_unremarkable())
+        elif self._told_to_wait:
+            self.status.move(HostState.PROBING)
+        else:
+            more_to_send = self.waiting.has_more_to_send and not out_of_memory
+            arriving = self.census.arriving > 0 and not out_of_memory
+            verdict = self.health.settle(more_to_send=more_to_send, arriving=arriving, hurry=hurry)
+            self._apply(verdict)
+            if verdict.needs_probe:
+                self.status.move(HostState.PROBING)
+
+    def _apply(self, verdict: Verdict) -> None:
+        for fetch in verdict.trusted:
+            if (signature := self._probe_signatures.pop(fetch, None)) is not None:
+                if not self.health.probe_urls:
+                    self._actions.append(RecordProbeUrl(self.host, fetch.url, signature))
+                self.health.add_probe_url(fetch.url, signature)
+            self.health.forget(fetch)
+            self.census.move(fetch, UrlState.TRUSTED)
+            self._actions.append(Release(fetch, True))
+        for fetch in verdict.blamed:
+            self._probe_signatures.pop(fetch, None)
+            self.health.forget(fetch)
+            self._actions.append(Release(fetch, False))
+            self.move(fetch, UrlState.QUEUED)
+
+    def _told_to_retry(self, fetch: Fetch, seconds: float, now: float) -> None:
+        fetch.throttles += 1
+        fetch.not_before = now + seconds
+        is_cheap = seconds <= SHORT_WAIT and fetch.throttles == 1
+        is_paused = self.throttle.paused_until >= now + seconds / 2
+        if is_cheap or is_paused or not self.health.probe_urls or not self._corners.may_be_corner(fetch.url):
+            self.status.obey_retry_after(seconds, now)
+            self._apply(Verdict(blamed=[fetch]))
+        else:
+            self._told_to_wait.append(fetch)
+
+    # The answers to our own requests
+
+    def robots_read(self, event: events.RobotsRead, now: float) -> None:
+        self._asking = False
+        is_first, throttle, site = not self._robots.has_any, self.throttle, self.status.site
+        self._robots.read(origin_of(self._robots_for.url), event.robots, now)
+        source = "Crawl-delay in robots.txt" if event.robots.delay > throttle.delay else "DOWNLOAD_DELAY"
+        throttle.delay = max(throttle.delay, event.robots.delay)
+        if throttle.delay and is_first:
+            self._actions.append(Notice(f"{site}: one request every {throttle.delay:g} s ({source})."))
+        self.status.move(HostState.OPEN)
+
+    def robots_failed(self, event: events.RobotsFailed, now: float) -> None:
+        self._asking = False
+        origin, status, error = origin_of(self._robots_for.url), self.status, event.error
+        if event.retry_after is not None:
+            status.obey_retry_after(event.retry_after, now)
+        exists = self._has_served(origin)
+        if self._robots.failed(origin, error, now, failures=status.failures + 1, exists=exists, final=event.final):
+            status.move(HostState.OPEN)
+            return
+        if status.failures == 1 and (exists or not error.is_unreachable):
+            self._actions.append(Notice(f"{status.site}: waiting, because robots.txt cannot be read ({error.text})."))
+        status.back_off(f"robots.txt: {error.text}", now)
+
+    def probe_answered(self, event: events.ProbeAnswered, now: float) -> None:
+        self._asking = False
+        status, was_down = self.status, self.health.outage is not None
+        self._apply(self.health.probed(event.signature))
+        told, self._told_to_wait = self._told_to_wait, []
+        just_logged_in, self._just_logged_in = self._just_logged_in, False
+        if self.health.outage is None:
+            if was_down and not just_logged_in:
+                self._actions.append(Notice(f"{status.site} answers again."))
+            status.move(HostState.OPEN)
+            for fetch in told:
+                self._close_corner(fetch, now)
+            return
+        waits = [fetch.not_before - now for fetch in told] + [event.retry_after or 0]
+        if max(waits) > 0:
+            status.obey_retry_after(max(waits), now)
+        self._apply(Verdict(blamed=told))
+        self.waiting.forgive_failures()
+        if event.signature.log_in and self._limits.can_log_in:
+            status.log_in(again=just_logged_in)
+            return
+        if not was_down and max(waits) <= 0:
+            what = event.description
+            self._actions.append(Notice(f"{status.site} is down or is blocking the crawl ({what}). Waiting for it."))
+        status.back_off(event.description, now)
+
+    def _close_corner(self, fetch: Fetch, now: float) -> None:
+        """The host is up, so only this URL waits. It fails if that would take too long or has not helped."""
+        self._corners.close(fetch.url, fetch.not_before)
+        if fetch.not_before - now > self._limits.patience or fetch.throttles > fetch.retries:
+            fetch.failures = fetch.retries
+            self._apply(Verdict([fetch]))
+        else:
+            self._apply(Verdict(blamed=[fetch]))
+
+    def logged_in(self, event: events.LoggedIn, now: float) -> None:
+        self._asking, self._just_logged_in = False, True
+        if event.refusal:
+            self.status.give_up(event.refusal)
+        else:
+            self.status.move(HostState.PROBING)
+
+    def recalled(self, event: events.Recalled, now: float) -> None:
+        self.throttle.pause(now + event.paused_for)
+        if event.probe_url and not self.health.probe_urls:
+            self.health.add_probe_url(*event.probe_url)
+
+    def booked(self, event: events.Booked, now: float) -> None:
+        self.throttle.booked(now + event.wait, event.seconds)
+
+    def woken(self, event: events.Woken, now: float) -> None:
+        self._wake_at = math.inf
