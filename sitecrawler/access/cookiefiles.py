@@ -8,15 +8,21 @@ from dataclasses import dataclass
 from http.cookiejar import Cookie
 from typing import Any
 
-from sitecrawler.access.cookies import host_of, make_cookie, pairs_of
+from sitecrawler.access.cookies import host_of, is_sendable, make_cookie, pairs_of
 from sitecrawler.access.userfiles import read_text
 from sitecrawler.errors import ArgumentError
 from sitecrawler.policy.urls import hostname_of, resolve
 
 _FORMS = "Give a cookies.txt, a browser extension's JSON, Playwright's storage state, or a Cookie: line."
 _NETSCAPE = re.compile(
-    r"(?P<domain>\S+)\s+(?P<subdomains>TRUE|FALSE)\s+(?P<path>/[^\t]*?)\s+(?P<secure>TRUE|FALSE)"
-    r"(?:\s+(?P<expires>-?\d+(?:\.\d+)?(?:E\+\d+)?)\s+|\t\t)(?P<name>\S+)(?:\s+(?P<value>.*))?",
+    r"(?P<domain>\S+)\t(?P<subdomains>TRUE|FALSE)\t(?P<path>[^\t]*)\t(?P<secure>TRUE|FALSE)\t(?P<expires>[^\t]*)"
+    r"\t(?P<name>[^\t]*)(?:\t(?P<value>[^\t]*))?",
+    re.I,
+)
+# Tabs turn into spaces when the file is pasted.
+_PASTED_NETSCAPE = re.compile(
+    r"(?P<domain>\S+)\s+(?P<subdomains>TRUE|FALSE)\s+(?P<path>/\S*)\s+(?P<secure>TRUE|FALSE)\s+(?P<expires>[-\d.]+)"
+    r"\s+(?P<name>\S+)(?:\s+(?P<value>.*))?",
     re.I,
 )
 # A row of the cookie table in Chrome's and Firefox's developer tools.
@@ -108,7 +114,7 @@ def _from_text(text: str, place: str) -> list[dict[str, Any]]:
     for number, line in enumerate(lines, 1):
         if not line or line.startswith("#"):
             continue
-        if row := _NETSCAPE.fullmatch(line) or _DEVELOPER_TOOLS.fullmatch(line):
+        if row := _NETSCAPE.fullmatch(line) or _PASTED_NETSCAPE.fullmatch(line) or _DEVELOPER_TOOLS.fullmatch(line):
             entries.append(row.groupdict())
         elif _PAIRS.fullmatch(line := line[1:-1] if line[0] == line[-1] and line[0] in "'\"" else line):
             entries += [{"name": name, "value": value} for name, value in pairs_of(line).items()]
@@ -124,18 +130,20 @@ def _cookies_of(entry: dict[str, Any], hosts: set[str], place: str) -> Iterator[
     def is_set(*keys: str) -> bool:
         return str(first(*keys)).lower() in ("true", "1")
 
-    name, value = first("name"), first("value", "content")
-    if "name" not in entry or isinstance(value, dict | list) or not f"{name}{value}".isprintable():
+    name, value = str(first("name")).strip(), first("value", "content")
+    if "name" not in entry or isinstance(value, dict | list):
         raise ArgumentError(f"{place}: one of its entries is not a cookie.", fix=_FORMS)
-    if _has_expired(first("expirationdate", "expires", "expiry")):
+    # An export of a whole browser has a few cookies that no request could carry.
+    if not name or not is_sendable(f"{name}{value}") or _has_expired(first("expirationdate", "expires", "expiry")):
         return
     path, secure = str(first("path") or "/"), is_set("secure", "issecure", "send for")
     domain = str(first("domain", "host", "url")).split("://")[-1]
-    if url := resolve("http://" + domain.lstrip(".")) if domain else None:
+    if domain:
         host_only = is_set("hostonly", "this domain only")
         subdomains = is_set("subdomains") if "subdomains" in entry else domain.startswith(".") and not host_only
-        yield make_cookie(str(name), str(value), hostname_of(url), path, subdomains=subdomains, secure=secure)
-    elif domain or len(hosts) != 1:
+        if url := resolve("http://" + domain.lstrip(".")):
+            yield make_cookie(name, str(value), hostname_of(url), path, subdomains=subdomains, secure=secure)
+    elif len(hosts) != 1:
         raise ArgumentError(
             f"{place} does not say which host its cookies are for, and the seeds do not settle it.",
             fix="Export them as a cookies.txt or as JSON, which name the host.",
@@ -143,7 +151,7 @@ def _cookies_of(entry: dict[str, Any], hosts: set[str], place: str) -> Iterator[
     else:
         (host,) = hosts
         for each in (host, f"www.{host}") if re.search(r"\.\D", host) else (host,):
-            yield make_cookie(str(name), str(value), each, path, subdomains=False, secure=secure)
+            yield make_cookie(name, str(value), each, path, subdomains=False, secure=secure)
 
 
 def _has_expired(when: object) -> bool:

@@ -14,6 +14,10 @@ LONGEST_COOKIE = 4096
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
+def is_sendable(name_and_value: str) -> bool:
+    return len(name_and_value) <= LONGEST_COOKIE and not _CONTROL.search(name_and_value)
+
+
 class BoundedJar(CookieJar):
     def __init__(self) -> None:
         # As in a browser, a cookie that names no domain is not sent to subdomains.
@@ -21,8 +25,7 @@ class BoundedJar(CookieJar):
         self._from_site: defaultdict[str, list[Cookie]] = defaultdict(list)
 
     def set_cookie_if_ok(self, cookie: Cookie, request: Request) -> None:
-        pair = f"{cookie.name}{cookie.value or ''}"
-        if len(pair) <= LONGEST_COOKIE and not _CONTROL.search(pair):
+        if is_sendable(f"{cookie.name}{cookie.value or ''}"):
             is_new = not self._holds(cookie)
             super().set_cookie_if_ok(cookie, request)
             if is_new:

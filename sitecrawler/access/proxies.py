@@ -103,7 +103,7 @@ def _join_columns(rows: list[Row]) -> list[tuple[int, str]]:
         if "host" in parts:
             scheme, _, host = parts["host"].rpartition("://")
             login = _escape(parts["user"], parts.get("password", "")) if "user" in parts else ""
-            port = f":{parts['port']}" if "port" in parts else ""
+            port = f":{parts['port'].removesuffix('.0')}" if "port" in parts else ""
             entries.append((row.line, f"{scheme or parts.get('scheme', 'http')}://{login}{host}{port}"))
     return entries
 

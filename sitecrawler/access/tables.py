@@ -12,6 +12,7 @@ from typing import NamedTuple
 _DELIMITERS = "\t,;|"
 _SAMPLE = 200  # rows
 _COMMENT = re.compile(r"\s#(?:\s|$|[^\W\d]).*")
+_TOTAL = re.compile(r"(?:grand )?total:?|summe?|合计|总计", re.I)
 _GAP = re.compile(r"\s{2,}")
 
 
@@ -57,7 +58,7 @@ def column_of(rows: list[Row], heading: re.Pattern[str], entry: re.Pattern[str])
     # Without a heading, only a line that is plainly no entry is taken for a title.
     if not any(map(heading.fullmatch, titles)) and any(re.search(r"^\S*[./:]\S*$", title) for title in titles):
         first = 0
-    return [(line, cell) for line, cell in column[first:] if not heading.fullmatch(cell)]
+    return [(line, cell) for line, cell in column[first:] if not (heading.fullmatch(cell) or _TOTAL.fullmatch(cell))]
 
 
 def _is_comment(line: str, heading: re.Pattern[str]) -> bool:

@@ -57,7 +57,7 @@ def test_seeds(save):
 @pytest.mark.parametrize(
     "text",
     [
-        "url,name\n{a},Upper lock\n{b},Weir\n",
+        "url,name\n{a},Upper lock\n{b},Weir\nTotal,2\n",
         "{a},Upper lock\n{b},Weir\n",
         "sep=;\nSite;Size\n{a};1,5\n{b};2,25\n",
         "Sites for March 1.2.2027,,\n,,\n#,Mail,Where\n1,ann@c.test,{a}\n2,bob@c.test,{b}\n3,,\n",
@@ -130,6 +130,7 @@ def test_cookies(save):
         "a.test:8080\tfalse\t/\tfalse\t99999999999.5\tempty\t",
         "a.test  FALSE  /  FALSE  0  pasted  1",
         "a.test\tFALSE\t/\tFALSE\t1\texpired\t1",
+        "a.test\tFALSE\t/\tFALSE\t0\t\tnameless",
     ]
     cookies = read_cookies(save("\n".join(lines) + "\n"))
     assert [(c.domain, c.name, c.value, c.secure) for c in cookies] == [
