@@ -1,5 +1,6 @@
 """Whether a response is its URL's final one, or the URL must be sent again or left for later."""
 
+import errno
 from collections.abc import Container
 
 from scrapy.http import Response
@@ -13,6 +14,7 @@ from sitecrawler.crawling.intake import Intake
 from sitecrawler.crawling.parsing import ParsedResponse, ResponseParser
 from sitecrawler.crawling.redirects import Redirects
 from sitecrawler.crawling.renderer import PostponedError, Renderer
+from sitecrawler.errors import cannot_write
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
 from sitecrawler.policy.kinds import SEED, Kind
 from sitecrawler.policy.urls import digest, over_http, site_of
@@ -21,6 +23,7 @@ from sitecrawler.scheduling import events
 from sitecrawler.scheduling.states import UrlState
 from sitecrawler.scheduling.walls import Signature
 
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 _NO_HTTPS = (ErrorCode.CONNECTION, ErrorCode.TIMEOUT, ErrorCode.PROXY)
 
 
@@ -63,7 +66,7 @@ class Attempts:
             self._driver.move(fetch, UrlState.TRUSTED)
         elif not await self._driver.is_trusted(_parsed_event(leased, parsed)):
             return None
-        if parsed.page and lease.kind is not Kind.SITEMAP and leased.request.method == "GET":
+        if parsed.page and lease.kind is Kind.PAGE and leased.request.method == "GET":
             if not leased.pages_only:
                 self._redirects.apply_meta_refresh(leased, parsed)
             try:
@@ -81,6 +84,8 @@ class Attempts:
             assert exception is not None
             if isinstance(exception, NotRequestedError | SkippedError):
                 return ParsedResponse(error=leased.fetch.error if isinstance(exception, NotRequestedError) else None)
+            if isinstance(exception, OSError) and exception.errno in _DISK_ERRORS:
+                raise cannot_write(exception.filename or "a download", exception)
             error = fetch_error_of(exception)
             if self._retry_exceptions is not None:
                 error = FetchError(error.code, error.text, isinstance(exception, self._retry_exceptions))

@@ -22,7 +22,7 @@ class Background:
         self._crawler = crawler
         self._reporter = reporter
         self._tasks: set[asyncio.Task[None]] = set()
-        self._on_stop: list[Callable[[], None]] = []
+        self._on_stop: list[Callable[[], object]] = []
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         # In an empty context, so that it is never taken for a part of the response that is being handled.
@@ -31,7 +31,7 @@ class Background:
         task.add_done_callback(self._ended)
         return task
 
-    def on_stop(self, call: Callable[[], None]) -> None:
+    def on_stop(self, call: Callable[[], object]) -> None:
         self._on_stop.append(call)
 
     def stop(self) -> None:

@@ -41,6 +41,7 @@ class Committer:
         reporter: Reporter,
         shared: bool,
     ) -> None:
+        self.committed = 0  # URLs, in this run
         self._writer = writer
         self._outbox = outbox
         self._dispatcher = dispatcher
@@ -64,6 +65,8 @@ class Committer:
     def tick(self) -> None:
         self._due = True
         self._driver.tell(events.Tick())
+        if self._job_is_empty:
+            self._driver.wake_engine()
 
     def in_thread(self, work: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
         """Run something on the job's thread, after the transactions before it."""
@@ -129,6 +132,7 @@ class Committer:
             tell(events.LeasesLost())
             self._outbox.take()
         else:
+            self.committed += len(fetches)
             tell(events.Committed(fetches, changes.crashes, claimed.more_to_scan))
         by_host: dict[int, list[Fetch]] = defaultdict(list)
         for lease in claimed.leases:

@@ -1,13 +1,16 @@
 """The start and the end of a run."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
 
 from scrapy.core.engine import EngineState
 from scrapy.crawler import Crawler
 
 from sitecrawler.crawling.background import Background
 from sitecrawler.crawling.committer import Committer
+from sitecrawler.crawling.files import FileSaver
+from sitecrawler.crawling.followups import FollowUps
 from sitecrawler.crawling.opening import Run
 from sitecrawler.crawling.renderer import Renderer
 from sitecrawler.crawling.spiderstate import SpiderState
@@ -26,7 +29,10 @@ class Lifecycle:
         crawler: Crawler,
         run: Run,
         *,
+        log_in: Callable[[], Coroutine[Any, Any, None]] | None,
         join: Callable[[], Awaitable[None]],
+        follow_ups: FollowUps,
+        files: FileSaver,
         writer: JobWriter,
         committer: Committer,
         state: SpiderState,
@@ -37,7 +43,11 @@ class Lifecycle:
         self.exit_status: int | None = None  # known once the run is closed
         self._crawler = crawler
         self._run = run
+        self._log_in = log_in
         self._join = join
+        self._follow_ups = follow_ups
+        self._files = files
+        self._followed_up_at = -1  # the committer's count of pages at the time
         self._writer = writer
         self._committer = committer
         self._state = state
@@ -47,11 +57,18 @@ class Lifecycle:
         self._ticker: asyncio.Task[None] | None = None
 
     def open(self) -> None:
-        self._background.spawn(self._committer.run(self._join))
+        self._background.spawn(self._committer.run(self._begin))
         self._ticker = self._background.spawn(self._tick())
 
     def is_finished(self) -> bool:
-        return self._committer.is_finished() and not self._background.work
+        if not self._committer.is_finished() or self._background.work:
+            return False
+        if not self._follow_ups.are_wanted or self._followed_up_at == self._committer.committed:
+            return True
+        self._followed_up_at = self._committer.committed
+        self._background.work += 1
+        self._background.on_stop(self._background.spawn(self._follow_up()).cancel)
+        return False
 
     async def commit_last(self) -> None:
         """Make the last commit. The scheduler calls this when it closes, and a pipeline may do so earlier."""
@@ -73,7 +90,24 @@ class Lifecycle:
             self.exit_status = conclude(run)
         finally:
             self._readers.close()
+            self._files.remove_drafts()
             run.job.close()
+
+    async def _begin(self) -> None:
+        if self._log_in:
+            while self._crawler.engine.state is EngineState.SPIDER_OPENING:
+                await asyncio.sleep(0.01)
+            logging_in = self._background.spawn(self._log_in())
+            self._background.on_stop(logging_in.cancel)
+            await asyncio.wait([logging_in])
+        await self._join()
+
+    async def _follow_up(self) -> None:
+        try:
+            await self._follow_ups.catch_up()
+        finally:
+            self._background.work -= 1
+        self._committer.tick()
 
     def _store_last_notes(self) -> None:
         job, reporter, changes = self._run.job, self._run.reporter, Changes()

@@ -1,6 +1,6 @@
 """Opening a job for a run. Everything that can be refused is refused here, before the job or a feed is changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from scrapy.settings import BaseSettings
@@ -11,6 +11,7 @@ from sitecrawler.config.contracts import keep_contracts
 from sitecrawler.config.crawlconfig import CrawlConfig, Given, read_config
 from sitecrawler.config.saved import SavedConfig
 from sitecrawler.config.settingcheck import check_settings
+from sitecrawler.errors import ArgumentError
 from sitecrawler.job.job import Job
 from sitecrawler.outputs.feedcheck import check_feeds
 from sitecrawler.outputs.feedfiles import FeedFiles
@@ -24,6 +25,7 @@ class Run:
     job: Job
     access: Access
     reporter: Reporter
+    password: str = field(repr=False)  # for `login`
 
 
 def open_run(given: Given, settings: BaseSettings) -> Run:
@@ -48,6 +50,7 @@ def open_run(given: Given, settings: BaseSettings) -> Run:
         check_feeds(
             settings, files, list(config.extraction.fields), extended=given.spider != "site" or bool(own_pipelines)
         )
+        password = _password(config)
         job.lock()
         if not resumed:
             job.create()
@@ -58,4 +61,15 @@ def open_run(given: Given, settings: BaseSettings) -> Run:
         job.close()
         raise
     settings.set("JOBDIR", str(job.folder), "cmdline")
-    return Run(config, job, access, reporter)
+    return Run(config, job, access, reporter, password)
+
+
+def _password(config: CrawlConfig) -> str:
+    login, user = config.arguments.get("login"), config.arguments.get("user")
+    if bool(login) != bool(user):
+        raise ArgumentError("login and user go together.", fix="Give -a login=URL -a user=NAME")
+    if not user:
+        return ""
+    from sitecrawler.login.password import ask_password
+
+    return ask_password(user)

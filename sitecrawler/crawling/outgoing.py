@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from scrapy import Request
 
 from sitecrawler.crawling.context import LeasedRequest
+from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.referers import Referers
 from sitecrawler.crawling.slots import DownloadSlots
 from sitecrawler.policy.kinds import SEED, Kind
@@ -21,12 +23,14 @@ class Outgoing:
         self,
         slots: DownloadSlots,
         referers: Referers,
+        files: FileSaver,
         callback: Callable[..., Any],
         errback: Callable[..., Any],
         is_refreshing: Callable[[], bool],
     ) -> None:
         self._slots = slots
         self._referers = referers
+        self._files = files
         self._callback = callback
         self._errback = errback
         self._is_refreshing = is_refreshing
@@ -39,7 +43,7 @@ class Outgoing:
             return request
         own, lease = leased.request, leased.lease
         meta = {"download_slot": self._slots.name_of(lease.url), **own.meta, "depth": lease.distance.depth}
-        meta |= {FETCH: leased, FOUND_ON: lease.referrer, WANTS_BODY: partial(_wants_body, leased)}
+        meta |= {FETCH: leased, FOUND_ON: lease.referrer, WANTS_BODY: partial(self._wants_body, leased)}
         if lease.kind is Kind.CHECK:
             meta[ANONYMOUS] = True
         if lease.request is None:  # `replace` takes twice as long, and a plain link has nothing more to copy
@@ -57,6 +61,22 @@ class Outgoing:
                     request.headers[name] = value
         return request
 
+    def _wants_body(self, leased: LeasedRequest, status: int, headers: Mapping[str, str]) -> bool | Path:
+        lease = leased.lease
+        if not leased.pages_only:
+            return True
+        # A redirect's body is often cut short or wrongly compressed, since no browser reads it.
+        if status in REDIRECT_STATUSES or lease.kind is Kind.CHECK:
+            return False
+        if lease.kind is Kind.SITEMAP or not 200 <= status < 300:
+            return True
+        media = media_type(headers.get("Content-Type", ""))
+        if lease.distance == SEED and lease.kind is Kind.PAGE and may_hold_sitemap(media, lease.url):
+            return True
+        if status == 200 and (path := self._files.destination(leased, headers)):
+            return path
+        return is_page_type(media) and not headers.get("Content-Disposition", "").lower().startswith("attachment")
+
 
 def restore(sent: Request, own: Request) -> None:
     """Make the request look as the spider made it, for code that copies it or its meta."""
@@ -65,19 +85,3 @@ def restore(sent: Request, own: Request) -> None:
     for name in _ADDED_ON_THE_WAY:
         if name not in own.meta:
             sent.meta.pop(name, None)
-
-
-def _wants_body(leased: LeasedRequest, status: int, headers: Mapping[str, str]) -> bool:
-    lease = leased.lease
-    if not leased.pages_only:
-        return True
-    # A redirect's body is often cut short or wrongly compressed, since no browser reads it.
-    if status in REDIRECT_STATUSES or lease.kind is Kind.CHECK:
-        return False
-    if lease.kind is Kind.SITEMAP or not 200 <= status < 300:
-        return True
-    media = media_type(headers.get("Content-Type", ""))
-    is_attachment = headers.get("Content-Disposition", "").lower().startswith("attachment")
-    return (is_page_type(media) and not is_attachment) or (
-        lease.distance == SEED and may_hold_sitemap(media, lease.url)
-    )

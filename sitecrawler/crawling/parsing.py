@@ -1,6 +1,6 @@
 """Turning one of Scrapy's responses into what it means for the crawl."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 
 from scrapy.http import Response, TextResponse
@@ -18,7 +18,7 @@ from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.urls import digest
 from sitecrawler.scheduling.walls import ERROR, Signature
 
-_SHELL = 1
+_SHELL, _LOG_IN = 1, 2
 
 
 @dataclass(slots=True)
@@ -32,6 +32,7 @@ class ParsedResponse:
     page: Page | None = None
     sitemap: Sitemap | None = None
     before_rendering: "ParsedResponse | None" = None
+    session_ended: bool = False  # it is the form that `login` names, or a redirect to it
 
     @property
     def status(self) -> int | None:
@@ -42,6 +43,8 @@ class ParsedResponse:
         return self.before_rendering is not None
 
     def signature(self, url: str) -> Signature:
+        if self.session_ended:
+            return Signature(_LOG_IN, alarming=True, log_in=True)
         if page := self.page:
             # All shells count as one, or an app's new release would look like a wall before every URL.
             value = _SHELL if page.scripts and page.scripts.shell else page.signature
@@ -56,7 +59,14 @@ class ParsedResponse:
 
 
 class ResponseParser:
-    def __init__(self, settings: BaseSettings, readers: ReaderPool, extraction: Extraction) -> None:
+    def __init__(
+        self,
+        settings: BaseSettings,
+        readers: ReaderPool,
+        extraction: Extraction,
+        shows_log_in: Callable[[Response], bool] | None,
+    ) -> None:
+        self._shows_log_in = shows_log_in
         self._readers = readers
         self._extraction = extraction
         self._follows_refresh = settings.getbool("METAREFRESH_ENABLED")
@@ -72,6 +82,7 @@ class ResponseParser:
             ParsedResponse(response, responses.media_type(header(response, "Content-Type"))),
             response.status,
         )
+        parsed.session_ended = self._shows_log_in is not None and self._shows_log_in(response)
         if status in (self._redirect_statuses if redirect_statuses is None else redirect_statuses):
             parsed.redirect = redirect_target(response)
             if not parsed.redirect:

@@ -1,6 +1,7 @@
 """Deciding what a URL's final response changes in the job."""
 
 from sitecrawler.crawling.context import ResponseContext
+from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.judging import Judge
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.crawling.results import item_of, result_of
@@ -14,11 +15,14 @@ from sitecrawler.reporter import Reporter
 
 
 class Recorder:
-    def __init__(self, extraction: Extraction, judge: Judge, walks: Walks, starts: Starts, reporter: Reporter) -> None:
+    def __init__(
+        self, extraction: Extraction, judge: Judge, walks: Walks, starts: Starts, files: FileSaver, reporter: Reporter
+    ) -> None:
         self._extraction = extraction
         self._judge = judge
         self._walks = walks
         self._starts = starts
+        self._files = files
         self._reporter = reporter
 
     async def record(self, context: ResponseContext, parsed: ParsedResponse) -> bool:
@@ -27,10 +31,12 @@ class Recorder:
         context.ends_here = self._walks.advance(leased, parsed)
         if lease.kind is Kind.SITEMAP or parsed.sitemap:
             return True
+        self._files.refuse_page(leased, parsed)
         if self._keeps_previous(lease, parsed):
             return False
         context.result, context.page = result_of(leased, parsed, self._extraction), parsed.page
-        context.page_item = item_of(leased, context.result, parsed.page, self._extraction)
+        text = parsed.page.text if parsed.page else await self._files.keep(leased, parsed, context.result)
+        context.page_item = item_of(leased, context.result, parsed.page, text, self._extraction)
         context.hints = self._judge.take_note(lease, parsed)
         if lease.distance == SEED and parsed.redirect == lease.url + "/":
             self._starts.seed_is_folder(parsed.redirect)

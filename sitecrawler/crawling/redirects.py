@@ -79,7 +79,7 @@ class Redirects:
         meta: dict[str, Any] = {
             **own.meta,
             **found_as(target, lease.distance, lease.kind),
-            HINTS: lease.hints & Hint.ASSET,
+            HINTS: lease.hints & Hint.ASSET.value,
             "redirect_times": own.meta.get("redirect_times", 0) + 1,
             "redirect_ttl": own.meta.get("redirect_ttl", self._most_hops) - 1,
             "redirect_urls": [*own.meta.get("redirect_urls", ()), own.url],

@@ -42,6 +42,7 @@ def result_of(leased: LeasedRequest, parsed: ParsedResponse, extraction: Extract
         encoding: str = getattr(fetched.response, "encoding", "utf-8")
         rendered_body = page.packed_body if parsed.rendered else None
         result.body = Body(encoding, fetched.page.packed_body, page.packed_text, rendered_body)
+        result.text_size = page.text_size
         if page.scripts and not parsed.rendered:
             result.pattern = pattern_of(leased.lease.url)
     if (response := fetched.response) is not None:
@@ -71,8 +72,10 @@ def _add_response(result: Result, response: Response, method: str) -> None:
     )
 
 
-def item_of(leased: LeasedRequest, result: Result, page: Page | None, extraction: Extraction) -> dict[str, Any]:
-    lease, extension = leased.lease, extraction.extension
+def item_of(
+    leased: LeasedRequest, result: Result, page: Page | None, text: str | None, extraction: Extraction
+) -> dict[str, Any]:
+    lease, extension = leased.lease, extraction.extension if result.body else None
     return (
         {
             "url": lease.url,
@@ -82,7 +85,7 @@ def item_of(leased: LeasedRequest, result: Result, page: Page | None, extraction
             "referrer": lease.referrer,
             "title": result.title,
             "content_type": result.content_type,
-            "text_file": page and extension and text_file_name(lease.url, leased.page_key or lease.key, extension),
+            "text_file": extension and text_file_name(lease.url, leased.page_key or lease.key, extension),
             "rendered": result.rendered,
             "redirect_to": result.redirect_to,
             "duplicate_of": None,
@@ -90,5 +93,6 @@ def item_of(leased: LeasedRequest, result: Result, page: Page | None, extraction
             "fetched_at": result.fetched_at,
         }
         | {name: list(page.fields[name]) if page else [] for name in extraction.fields}
-        | {"text": page and page.text}
+        | ({"file": result.file} if result.file else {})
+        | {"text": text}
     )

@@ -3,20 +3,21 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.values import Actions
-from sitecrawler.crawling import spiderstate
+from sitecrawler.crawling import followups, spiderstate
 from sitecrawler.crawling.attempts import Attempts
 from sitecrawler.crawling.background import Background
 from sitecrawler.crawling.committer import Committer
 from sitecrawler.crawling.context import KnownUrls, LeasedRequest
 from sitecrawler.crawling.downloads import DownloadWatch
 from sitecrawler.crawling.driver import Driver
+from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.finishing import Finisher
 from sitecrawler.crawling.hostrequests import HostRequests
 from sitecrawler.crawling.intake import Intake
@@ -38,6 +39,7 @@ from sitecrawler.crawling.starts import Starts
 from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.pool import ReaderPool
 from sitecrawler.job.reader import JobReader
+from sitecrawler.job.savedpages import saved_pages_after
 from sitecrawler.job.writer import JobWriter
 from sitecrawler.policy.kinds import LISTED, Kind
 from sitecrawler.policy.scope import Scope, Skip
@@ -46,6 +48,9 @@ from sitecrawler.scheduling import events
 from sitecrawler.scheduling.dispatcher import Dispatcher
 from sitecrawler.scheduling.fetch import Fetch
 from sitecrawler.scheduling.limits import Limits
+
+if TYPE_CHECKING:
+    from sitecrawler.login.form import FormLogin
 
 _MOST_READERS = 4
 _KNOWN_URLS = 15_000
@@ -82,8 +87,9 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
     leased: dict[Fetch, LeasedRequest] = {}
     background, readers = Background(crawler, reporter), ReaderPool(_MOST_READERS)
     codec, referers, slots = RequestCodec(spider), Referers(settings), DownloadSlots(settings)
-    parser, redirects = ResponseParser(settings, readers, config.extraction), Redirects(settings, spider)
     browser = Browser(crawler, Actions(options.wait_for, options.click, options.scroll))
+    login, redirects = _form_login(crawler, run, browser), Redirects(settings, spider)
+    parser = ResponseParser(settings, readers, config.extraction, login.shows_form if login else None)
     scope = Scope(
         options,
         depth_limit=settings.getint("DEPTH_LIMIT"),
@@ -93,6 +99,8 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
     )
     starts = Starts(config, scope, job, outbox, on_site=run.access.add_site)
     writer, judge = JobWriter(run.job.db, run.job.folder, scope, options), Judge(options)
+
+    files = FileSaver(run.job.folder, options.files, scope, readers)
 
     def key_of(request: Request) -> int:
         fingerprint = crawler.request_fingerprinter.fingerprint(request)
@@ -144,7 +152,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         http_fallback=starts.http_fallback,
         wants_sitemaps=lambda url: options.sitemap and scope.was_named(url),
         on_robots=on_robots,
-        log_in=None,
+        log_in=login.log_in if login else None,
     )
     walks = Walks(config, job, scope, intake, outbox)
     dispatcher = Dispatcher(_limits(crawler, run, slots), skip_rule)
@@ -167,7 +175,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         spider,
         driver,
         attempts=attempts,
-        recorder=Recorder(config.extraction, judge, walks, starts, reporter),
+        recorder=Recorder(config.extraction, judge, walks, starts, files, reporter),
         redirects=redirects,
         finisher=finisher,
         outbox=outbox,
@@ -190,7 +198,17 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
     lifecycle = Lifecycle(
         crawler,
         run,
+        log_in=login.log_in if login else None,
         join=join,
+        follow_ups=followups.FollowUps(
+            config,
+            job.note(followups.NOTE),
+            pages_after=lambda position: committer.in_thread(saved_pages_after, run.job.db, position),
+            readers=readers,
+            intake=intake,
+            outbox=outbox,
+        ),
+        files=files,
         writer=writer,
         committer=committer,
         state=state,
@@ -211,12 +229,23 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         host_requests=host_requests,
         driver=driver,
         intake=intake,
-        outgoing=Outgoing(slots, referers, receiver.on_response, receiver.on_failure, lambda: writer.refreshing),
+        outgoing=Outgoing(slots, referers, files, receiver.on_response, receiver.on_failure, lambda: writer.refreshing),
         downloads=DownloadWatch(driver, intake, finisher, known),
         finisher=finisher,
         committer=committer,
         lifecycle=lifecycle,
         seed_urls=seed_urls,
+    )
+
+
+def _form_login(crawler: Crawler, run: Run, browser: Browser) -> "FormLogin | None":
+    if not run.password:
+        return None
+    from sitecrawler.login.form import FormLogin
+
+    url, user = run.config.arguments["login"], run.config.arguments["user"]
+    return FormLogin(
+        url, user, run.password, run.access, lambda request: crawler.engine.download_async(request), browser
     )
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, select
 
 from sitecrawler.errors import UserError
 from sitecrawler.job.database import Database
+from sitecrawler.policy.filenames import long_path
 
 _CHUNK = 1 << 20
 
@@ -16,7 +17,7 @@ def store_download(db: Database, connection: Connection, key: int, path: Path) -
     table = db.schema.chunks
     connection.execute(delete(table).where(table.c.url_key == key))
     try:
-        with path.open("rb") as file:
+        with open(long_path(str(path)), "rb") as file:
             for data in iter(partial(file.read, min(_CHUNK, db.largest_row)), b""):
                 db.insert(connection, table, [{"url_key": key, "data": data}])
     except OSError as error:

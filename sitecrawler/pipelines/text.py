@@ -41,16 +41,17 @@ class TextFilePipeline:
 
     def process_item(self, item: Any) -> Any:
         context = current_context()
-        if not (context and context.page and context.result and context.result.body and context.is_page_item(item)):
+        if not (
+            context and context.page_item and context.result and context.result.body and context.is_page_item(item)
+        ):
             return item
         result, body, text = context.result, context.result.body, ItemAdapter(item).get("text")
-        size = context.page.text_size
-        if isinstance(text, str) and text is not context.page.text:
+        if isinstance(text, str) and text is not context.page_item["text"]:
             data = text.encode(errors="replace")
-            body, size = body._replace(text=pack(data)), len(data)
-            result.body = body
-        if name := context.page_item and context.page_item["text_file"]:
-            result.text_file, result.text_size = name, size
+            result.body = body = body._replace(text=pack(data))
+            result.text_size = len(data)
+        if name := context.page_item["text_file"]:
+            result.text_file = name
             self._waiting.append((name, body.text))
             if len(self._waiting) >= _FILES_PER_CALL:
                 self._flush()

@@ -2,8 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from email.message import Message
-from email.utils import collapse_rfc2231_value
 from functools import cache
 from mimetypes import MimeTypes
 from urllib.parse import unquote
@@ -70,6 +68,9 @@ def extensions_of_type(media_type: str) -> list[str]:
 
 def sent_name(content_disposition: str) -> str:
     """The file name that a Content-Disposition header suggests, without any folders."""
+    from email.message import Message  # reader processes import this module, and start faster without
+    from email.utils import collapse_rfc2231_value
+
     message = Message()
     message["Content-Disposition"] = content_disposition
     # The encoded form comes last among the parameters, and RFC 6266 prefers it.

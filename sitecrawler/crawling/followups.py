@@ -1,0 +1,93 @@
+"""Queuing what stored pages refer to besides their links: the URLs in `download`'s fields, and assets to check.
+
+They are read from the job once its pages are done. So the same code serves a new crawl and a finished job.
+"""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from scrapy import Request
+
+from sitecrawler.config.crawlconfig import CrawlConfig
+from sitecrawler.crawling.intake import Intake, found_as
+from sitecrawler.crawling.outbox import Outbox
+from sitecrawler.extract.page import Source, UnreadableError, extract_stored
+from sitecrawler.extract.pool import ReaderPool, time_limit
+from sitecrawler.job.savedpages import SavedPage
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.kinds import Distance, Kind
+from sitecrawler.policy.metakeys import HINTS
+from sitecrawler.policy.recent import Recent
+from sitecrawler.policy.urls import digest, resolve
+
+NOTE = "follow-ups"
+
+_ASSETS = ("image", "script", "style")
+_LIKELY_RATIO = 10  # of a body to its packed size
+
+
+class FollowUps:
+    def __init__(
+        self,
+        config: CrawlConfig,
+        stored: list[int] | None,
+        *,
+        pages_after: Callable[[int], Awaitable[list[SavedPage]]],
+        readers: ReaderPool,
+        intake: Intake,
+        outbox: Outbox,
+    ) -> None:
+        """`stored` is the job's note: a hash of what was asked for, and the last page that was read for it."""
+        self._extraction, self._fields = config.extraction, config.options.download
+        self._checks_assets = "assets" in config.options.check
+        self._pages_after = pages_after
+        self._readers = readers
+        self._intake = intake
+        self._outbox = outbox
+        selectors = [(self._extraction.fields[name], self._extraction.each) for name in self._fields]
+        self._asked = digest(repr((selectors, self._checks_assets)))
+        self._position = stored[1] if stored and stored[0] == self._asked else 0
+        self._queued: Recent[tuple[str, Kind], Distance] = Recent(10_000)
+
+    @property
+    def are_wanted(self) -> bool:
+        return bool(self._fields) or self._checks_assets
+
+    async def catch_up(self) -> None:
+        """Read the pages that were saved since the last call."""
+        while pages := await self._pages_after(self._position):
+            for page, urls in zip(pages, await asyncio.gather(*map(self._urls_of, pages)), strict=True):
+                await self._outbox.reserve(0)
+                for url, kind in urls:
+                    self._queue(url, kind, page)
+            self._position = pages[-1].position
+            self._outbox.changes.notes[NOTE] = [self._asked, self._position]
+
+    async def _urls_of(self, page: SavedPage) -> list[tuple[str, Kind]]:
+        source = Source(page.url, page.body, page.encoding, page.content_type or "")
+        seconds = time_limit(len(page.body) * _LIKELY_RATIO, self._extraction)
+        urls: list[tuple[str, Kind]] = []
+        try:
+            if self._fields:
+                fields: dict[str, Any] = json.loads(page.fields or "{}")
+                if page.extraction != self._extraction.extraction_hash:
+                    fields = (await self._readers.call(seconds, extract_stored, source, self._extraction)).fields
+                values = [value for name in self._fields for value in fields.get(name, ())]
+                urls += [(url, Kind.DOWNLOAD) for value in values if (url := resolve(value, page.url))]
+            if self._checks_assets:
+                from sitecrawler.extract.references import references_of
+
+                references = await self._readers.call(seconds, references_of, source)
+                urls += [(each.target, Kind.CHECK) for each in references if each.kind in _ASSETS]
+        except UnreadableError:
+            pass  # it was read once, when it was saved, so only an overloaded machine gets here
+        return urls
+
+    def _queue(self, url: str, kind: Kind, page: SavedPage) -> None:
+        distance, queued = page.distance.one_click_on(), self._queued.get((url, kind))
+        if queued is None or distance < queued:
+            self._queued[url, kind] = distance
+            meta = {**found_as(url, distance, kind), HINTS: Hint.ASSET.value}
+            self._intake.add(Request(url, meta=meta), None, page.key)
