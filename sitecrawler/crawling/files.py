@@ -9,6 +9,7 @@ from sitecrawler.access.headers import header
 from sitecrawler.crawling.context import LeasedRequest
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.errors import cannot_write
+from sitecrawler.extract.documents import DocumentText
 from sitecrawler.extract.downloaded import digest_of_file, text_of_file
 from sitecrawler.extract.page import UnreadableError, pack
 from sitecrawler.extract.pool import ReaderPool
@@ -74,9 +75,10 @@ class FileSaver:
         seconds = _SECONDS + _SECONDS_PER_MEGABYTE * result.size / 1e6
         try:
             result.digest = await self._readers.call(seconds, digest_of_file, path)
-            title, text, problem = await self._readers.call(seconds, text_of_file, path, extension_of(name))
+            document = await self._readers.call(seconds, text_of_file, path, extension_of(name))
         except UnreadableError as error:
-            title, text, problem = "", "", str(error)
+            document = DocumentText("", "", str(error))
+        title, text, problem = document
         result.title = title or None
         if problem:
             result.error, result.error_code = f"no text: {problem}", ErrorCode.UNREADABLE

@@ -24,7 +24,6 @@ from sitecrawler.policy.urls import digest, resolve
 
 NOTE = "follow-ups"
 
-_ASSETS = ("image", "script", "style")
 _LIKELY_RATIO = 10  # of a body to its packed size
 
 
@@ -77,10 +76,10 @@ class FollowUps:
                 values = [value for name in self._fields for value in fields.get(name, ())]
                 urls += [(url, Kind.DOWNLOAD) for value in values if (url := resolve(value, page.url))]
             if self._checks_assets:
-                from sitecrawler.extract.references import references_of
+                from sitecrawler.extract.references import ASSET_KINDS, references_of
 
                 references = await self._readers.call(seconds, references_of, source)
-                urls += [(each.target, Kind.CHECK) for each in references if each.kind in _ASSETS]
+                urls += [(each.target, Kind.CHECK) for each in references if each.kind in ASSET_KINDS]
         except UnreadableError:
             pass  # it was read once, when it was saved, so only an overloaded machine gets here
         return urls

@@ -3,6 +3,7 @@
 import hashlib
 
 from sitecrawler.errors import cannot_write
+from sitecrawler.extract.documents import DocumentText, has_text, read_document
 from sitecrawler.policy.urls import digest
 
 
@@ -14,11 +15,6 @@ def digest_of_file(path: str) -> int:
         raise cannot_write(path, error) from None
 
 
-def text_of_file(path: str, extension: str) -> tuple[str, str, str]:
+def text_of_file(path: str, extension: str) -> DocumentText:
     """The title, the text, and why there is none where there should be."""
-    from sitecrawler.extract.documents import has_text, read_document
-
-    if not has_text(extension):
-        return "", "", ""
-    title, text, problem = read_document(path, extension)
-    return title or "", text or "", problem or ""
+    return read_document(path, extension) if has_text(extension) else DocumentText("", "", "")

@@ -39,6 +39,7 @@ class Asked:
     headers: Any
     at: float
     body: bytes
+    method: str
 
 
 class Site:
@@ -57,7 +58,7 @@ class Site:
             def respond(self):
                 site._respond(self)
 
-            do_GET = do_POST = do_CONNECT = respond  # noqa: N815
+            do_GET = do_HEAD = do_POST = do_CONNECT = respond  # noqa: N815
 
             def log_message(self, *_):
                 pass
@@ -77,7 +78,7 @@ class Site:
 
     def _respond(self, client):
         body = client.rfile.read(int(client.headers.get("Content-Length", 0)))
-        asked = Asked(client.path, client.headers, time.monotonic(), body)
+        asked = Asked(client.path, client.headers, time.monotonic(), body, client.command)
         with self._lock:
             self.log.append(asked)
             self._at_once += 1
@@ -101,7 +102,7 @@ class Site:
             if value is not None:
                 client.send_header(name, value)
         client.end_headers()
-        for piece in content() if callable(content) else [content]:
+        for piece in () if asked.method == "HEAD" else content() if callable(content) else [content]:
             client.wfile.write(piece)
             self.bytes_sent += len(piece)
 
