@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import IntEnum, auto
 from functools import lru_cache
+from itertools import filterfalse
 from zlib import crc32
 
 from selectolax.lexbor import LexborNode
@@ -58,7 +59,7 @@ _FLAGS_OF_ROLE: dict[str | None, int] = {
 # On these an id is usually an anchor made from the text, which would give each page places of its own.
 _TAGS_WITH_LASTING_IDS = frozenset("div li ul nav header footer aside main form table td p".split())
 _STATE_CLASS = re.compile(r"active|current|selected|open|expanded|collapsed|first|last|odd|even|^(?:is|has)-|^alt$")
-_NUMBERED_WORD = re.compile(r"[^\W_]*\d[^\W_]*")
+_NUMBER = re.compile(r"[0-9][0-9a-z]*")
 
 
 class Style(IntEnum):
@@ -67,7 +68,6 @@ class Style(IntEnum):
     LINK = auto()
     PICTURE = auto()
     MEDIA = auto()
-    BUTTON = auto()
     STRONG = auto()
     EMPHASIS = auto()
     MONOSPACE = auto()
@@ -119,14 +119,22 @@ class Block:
         self.spans: Sequence[Span] = ()
         self.cells: Sequence[Sequence[Block]] = ()  # of a row, one for each column
 
+    @property
+    def holder(self) -> Box:
+        """Its box, or for a row its table: the boxes inside a table of data do not count its rows."""
+        box = self.box
+        while self.cells and box.tag != "table" and box.parent is not None:
+            box = box.parent
+        return box
 
-@lru_cache(maxsize=4096)
+
+@lru_cache(maxsize=8192)
 def _describe(
     tag: str, classes: str | None = None, identifier: str | None = None, role: str | None = None
 ) -> tuple[bytes, int]:
     """Return an element's step in a place, which is the same on each page of a site, and its flags."""
     # Later classes tend to name the page's category, author or state.
-    first = next((name for name in (classes or "").lower().split() if not _STATE_CLASS.search(name)), "")
+    first = next(filterfalse(_STATE_CLASS.search, classes.lower().split()), "") if classes else ""
     lasting = identifier if identifier and tag in _TAGS_WITH_LASTING_IDS and first != "section" else ""
-    name = _NUMBERED_WORD.sub("", f"#{lasting}.{first}") if lasting or first else "#."
+    name = _NUMBER.sub("", f"#{lasting}.{first}") if lasting or first else "#."
     return f"/{tag}{name}".encode(), _FLAGS_OF_TAG.get(tag, 0) | _FLAGS_OF_ROLE.get(role, 0)

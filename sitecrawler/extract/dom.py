@@ -1,20 +1,31 @@
-"""A parsed page, with its elements sorted by tag. One walk serves links, text and scripts."""
+"""A parsed page, with its elements sorted by tag. One parse serves links, text, fields and scripts."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+TEXT_ID, COMMENT_ID = 2, 4  # the `tag_id` of these nodes
+
+_EMPTY_PAGE = LexborHTMLParser("")
 
 
 class Dom:
     def __init__(self, html: str) -> None:
         self.tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
-        self._by_tag: dict[str | None, list[LexborNode]] = defaultdict(list)
-        # Half of a typical page is these four, and nothing asks for them.
-        for element in self.tree.css(":not(span, code, em, b)"):
-            self._by_tag[element.tag].append(element)
+        self._by_tag: dict[int, list[LexborNode]] = defaultdict(list)
+        by_tag = self._by_tag
+        for element in self.tree.root.traverse() if self.tree.root else ():
+            by_tag[element.tag_id].append(element)
 
     def elements(self, *tags: str) -> Iterator[LexborNode]:
-        """Tag by tag, each in the order of the page. Elements that were since removed are included."""
-        return chain.from_iterable(self._by_tag[tag] for tag in tags if tag in self._by_tag)
+        """Return the elements with these standard tags: tag by tag, each in the order of the page."""
+        return chain.from_iterable([self._by_tag.get(tag_id(tag), ()) for tag in tags])
+
+
+@cache
+def tag_id(tag: str) -> int:
+    """Return lexbor's number for a tag of HTML, which is quicker to compare than its name."""
+    return _EMPTY_PAGE.create_node(tag).tag_id

@@ -21,6 +21,7 @@ _POINTING_ATTRIBUTES = (
     *("data-target", "data-bs-target", "data-toggle", "data-tab"),
 )
 _CONTROLS = ", ".join(f"[{name}]" for name in _POINTING_ATTRIBUTES)
+_SHORTEST_PAGE = 1000
 _NAME = re.compile(r"[\w-]+")
 _STREAMED_ID = re.compile(r"S:[0-9a-f]+")  # React sends a late part hidden, and moves it into place
 
@@ -33,6 +34,8 @@ def find_hidden(dom: Dom) -> dict[int, LexborNode]:
         for element in dom.tree.css("[hidden], [style*=none i]")
         if _is_hidden(element) and not controls.reveal(element)
     }
+    if hidden:
+        _show_the_page_itself(dom, hidden)
     for formula in dom.elements("math"):
         _prefer_mathml(formula, hidden)
     return hidden
@@ -46,6 +49,16 @@ def _is_hidden(element: LexborNode) -> bool:
         hidden = bool(_HIDING_STYLE.search(attributes.get("style") or ""))
     # A hidden body is waiting for a script to show it.
     return hidden and element.tag not in ("html", "body")
+
+
+def _show_the_page_itself(dom: Dom, hidden: dict[int, LexborNode]) -> None:
+    """A long hidden part that holds the page's only title is the page, waiting for a script to show it."""
+    titles = list(dom.elements("h1"))
+    element = titles[0].parent if len(titles) == 1 else None
+    while element is not None:
+        if element.mem_id in hidden and len(element.text(strip=True)) > _SHORTEST_PAGE:
+            del hidden[element.mem_id]
+        element = element.parent
 
 
 def _prefer_mathml(formula: LexborNode, hidden: dict[int, LexborNode]) -> None:
@@ -66,7 +79,7 @@ class _Controls:
         self._dom = dom
 
     def reveal(self, element: LexborNode) -> bool:
-        if element.first_child is None or element.tag in ("iframe", "svg", "script", "textarea"):
+        if element.tag in ("iframe", "svg", "script", "textarea") or not element.text(strip=True):
             return False
         attributes = element.attributes
         if attributes.get("role") in _PANEL_ROLES or "aria-labelledby" in attributes:

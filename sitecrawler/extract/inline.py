@@ -36,6 +36,12 @@ def media_source(player: LexborNode) -> str:
     return "" if source is None else (source.attrs.get("src") or "").strip()
 
 
+def is_drawn(label: LexborNode) -> bool:
+    """In SVG a `switch` shows only its first child; the others say the same in simpler ways."""
+    parent = label.parent
+    return parent is None or parent.tag != "switch" or next(parent.iter()).mem_id == label.mem_id
+
+
 def are_separate_words(left: LexborNode, right: LexborNode, before: str) -> bool:
     """Whether two elements with no space between them are shown apart, presumably by a style sheet.
 
@@ -46,8 +52,6 @@ def are_separate_words(left: LexborNode, right: LexborNode, before: str) -> bool
     if not (last.isalnum() or last in ":%") or not (first := right.text()[:1]):
         return False
     if not (first.isalnum() or first in "$€£¥"):
-        return False
-    if not left.is_element_node:
         return False
     if left.tag == "a" and right.tag == "a":
         return left.attrs.get("href") != right.attrs.get("href") or first.isupper()

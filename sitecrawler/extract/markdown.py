@@ -43,7 +43,7 @@ class _Writer:
         elif not (text := self._inline.write(block)):
             return
         elif block.flags & HEADING:
-            heading = _enclosing(box, _HEADING_TAGS)
+            heading = _heading_around(box)
             text = re.sub(r"(?<= )(?=#+$)", r"\\", text)
             if heading is self._last:
                 self.pieces.append(f" {text}")
@@ -130,10 +130,10 @@ def _indent(frames: Frames) -> str:
 
 
 def _table_of(block: Block) -> Box | None:
-    return _enclosing(block.box, ("table",)) if block.flags & ROW else None
+    return block.holder if block.flags & ROW else None
 
 
-def _enclosing(box: Box, tags: tuple[str, ...]) -> Box:
-    while box.tag not in tags and box.parent is not None:
+def _heading_around(box: Box) -> Box:
+    while box.tag not in _HEADING_TAGS and box.parent is not None:
         box = box.parent
     return box

@@ -46,7 +46,7 @@ class InlineWriter:
                 parts[start] = (url := self._url(media_source(node))) and f"[{node.tag}]({url})"
                 continue
             text = "".join(parts[start:end])
-            if not (core := text.strip()) or style is Style.BUTTON:
+            if not (core := text.strip()):
                 continue
             if style is Style.LINK:
                 url = self._url(node.attrs.get("href") or "")

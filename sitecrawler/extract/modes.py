@@ -9,7 +9,9 @@ from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.hidden import find_hidden
 from sitecrawler.extract.layout import Layout
-from sitecrawler.extract.text import main_text, write_text
+from sitecrawler.extract.text import write_text
+
+_SHORTEST_FALLBACK = 500  # characters; less is only a plea to turn scripts on
 
 
 class Text(NamedTuple):
@@ -35,24 +37,41 @@ class PageText:
         return write_text(self.whole.blocks)
 
     def chosen(self) -> Text:
-        extraction, tree = self._extraction, self._dom.tree
-        excluded = {element.mem_id: element for element in tree.css(extraction.exclude)} if extraction.exclude else {}
-        selected = _outside(tree.css(extraction.select), self.hidden) if extraction.select else []
-        if selected or excluded:
-            roots = _outermost(selected) or self._body
-            layout = self._lay_out(_outside(roots, excluded), self.hidden | excluded)
-        elif extraction.is_main or extraction.is_markdown:
-            layout = self.whole
-        else:
+        extraction = self._extraction
+        layout, is_selected = self.narrowed()
+        if not (extraction.is_main or extraction.is_markdown or is_selected) and layout is self.whole:
             return Text(self.visible, False)
         blocks = layout.blocks
-        if extraction.text == "main" and not selected:
-            return Text(main_text(tree.html or "", self._base) or self.visible, False)
+        if extraction.is_main and not is_selected:
+            from sitecrawler.extract.maintext.choice import main_blocks
+
+            blocks = main_blocks(layout, self._dom, self._base, extraction.template)
         if extraction.is_markdown:
             from sitecrawler.extract.markdown import write_markdown
 
-            return Text(write_markdown(blocks, self._base, self._encoding), bool(selected))
-        return Text(write_text(blocks), bool(selected))
+            return Text(write_markdown(blocks, self._base, self._encoding), is_selected)
+        return Text(write_text(blocks), is_selected)
+
+    def narrowed(self) -> tuple[Layout, bool]:
+        """Return the blocks that `select` and `exclude` leave, and whether `select` matched."""
+        fallback = self._without_scripts()
+        tree, hidden = (fallback.tree, find_hidden(fallback)) if fallback else (self._dom.tree, self.hidden)
+        select, exclude = self._extraction.select, self._extraction.exclude
+        excluded = {element.mem_id: element for element in tree.css(exclude)} if exclude else {}
+        selected = _outside(tree.css(select), hidden) if select else []
+        if not (selected or excluded or fallback):
+            return self.whole, False
+        roots = _outermost(selected) or tree.tags("body")[:1]
+        return self._lay_out(_outside(roots, excluded), hidden | excluded), bool(selected)
+
+    def _without_scripts(self) -> Dom | None:
+        """Return what `noscript` offers, if the page is an empty shell and that is its content."""
+        html = "".join([element.text() for element in self._dom.elements("noscript")])
+        if len(html) < _SHORTEST_FALLBACK or len(self.visible) > _SHORTEST_FALLBACK:
+            return None
+        dom = Dom(html)
+        text = write_text(self._lay_out(dom.tree.tags("body")[:1], find_hidden(dom)).blocks)
+        return dom if len(text) > max(_SHORTEST_FALLBACK, 2 * len(self.visible)) else None
 
     def _lay_out(self, roots: list[LexborNode], left_out: dict[int, LexborNode]) -> Layout:
         return Layout(left_out, self._base, styled=self._extraction.is_markdown).add(roots)

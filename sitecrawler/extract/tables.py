@@ -10,9 +10,10 @@ _MOST_BLOCKS_IN_A_CELL = {True: 40, False: 6}  # by whether the table has a head
 _LONGEST_CELL = 600  # of several blocks, in a table without a header
 
 
-def rows_of(table: Box, cells: Sequence[Box], blocks: Sequence[Block]) -> list[Block] | None:
+def rows_of(table: Box, inside: Sequence[Box], blocks: Sequence[Block]) -> list[Block] | None:
     """Return the table's blocks with each row made into one, or None if the table is layout."""
-    if not _holds_data(table, cells, blocks):
+    cells = [box for box in inside if box.tag in ("td", "th")]
+    if any(box.tag == "table" for box in inside) or not _holds_data(table, cells, blocks):
         return None
     rows: list[Block] = []
     done = table.start
@@ -33,11 +34,18 @@ def rows_of(table: Box, cells: Sequence[Box], blocks: Sequence[Block]) -> list[B
                 if "rowspan" in cell.attributes:
                     end = number + (_span(cell, "rowspan") or len(cells))
                     covered.update(dict.fromkeys(range(first, len(columns)), end))
-        rows += blocks[done : box.start]  # a caption
+        rows += _outside_rows(table, blocks[done : box.start])
         done = box.end
         if box.end > box.start:
             rows.append(_row(box, columns, blocks[box.start : box.end]))
-    return [*rows, *blocks[done:]]
+    return [*rows, *_outside_rows(table, blocks[done:])]
+
+
+def _outside_rows(table: Box, caption: Sequence[Block]) -> Sequence[Block]:
+    """Hand a caption's blocks to the table, since the boxes inside it are given up."""
+    for block in caption:
+        block.box, block.flags = table, block.flags & ~HEADING
+    return caption
 
 
 def _holds_data(table: Box, cells: Sequence[Box], blocks: Sequence[Block]) -> bool:
@@ -53,10 +61,10 @@ def _holds_data(table: Box, cells: Sequence[Box], blocks: Sequence[Block]) -> bo
         return False
     most = 1 if is_one_column or len(first_row) == len(filled) else _MOST_BLOCKS_IN_A_CELL[has_header]
     for cell in filled:
-        if cell.end - cell.start == 1 and not blocks[cell.start].flags & (ROW | CODE | HEADING):
+        if cell.end - cell.start == 1 and not blocks[cell.start].flags & (CODE | HEADING):
             continue
         inside = [block for block in blocks[cell.start : cell.end] if not block.flags & CONTROL]
-        if len(inside) > most or any(block.flags & ROW for block in inside):
+        if len(inside) > most:
             return False
         if not has_header and cell.tag == "td" and _is_page_content(inside):
             return False

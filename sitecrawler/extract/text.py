@@ -8,13 +8,12 @@ from sitecrawler.extract.dom import Dom
 
 # A soft hyphen would split its word.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ufeff\ufffe\uffff]")
-_LONGEST_FOR_MAIN = 2_000_000
 
 
 def fold(text: str) -> str:
     """Return the text on one line, with no control characters."""
-    text = text.strip()
-    if text.isprintable() and "  " not in text:
+    text = text.strip().replace("\n", " ")
+    if "  " not in text and text.isprintable():
         return text
     text = " ".join(text.split())
     return text if text.isprintable() else " ".join(_CONTROL.sub("", text).split()).strip("\u200b ")
@@ -51,12 +50,3 @@ def _numbers(block: Block, seen: set[Box]) -> str:
             markers = f"{box.marker} {markers}"
         box = box.parent
     return markers
-
-
-def main_text(html: str, url: str) -> str:
-    """The page without its navigation and other boilerplate; empty if nothing stands out."""
-    from trafilatura import extract
-
-    if len(html) > _LONGEST_FOR_MAIN:
-        return ""
-    return plain(extract(html, url=url, fast=True, include_comments=False) or "")

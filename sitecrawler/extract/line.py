@@ -1,0 +1,201 @@
+"""The block that is being read: its text so far, and what the elements within a line add to it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache, partial
+
+from ada_url import join_url
+from selectolax.lexbor import LexborNode
+
+from sitecrawler.extract import formulas
+from sitecrawler.extract.blocks import CONTROL, IMAGE, Block, Box, Span, Style
+from sitecrawler.extract.inline import image_source, is_drawn, media_source
+from sitecrawler.extract.text import fold
+
+# What to do after an element's children. A method that returns None instead has dealt with them too.
+Leave = Callable[[], object]
+
+_PERMALINK_SIGNS = frozenset(("¶", "#", "§", "🔗", "\uf0c1"))
+_LONGEST_CACHED = 300
+
+_join_cached = lru_cache(maxsize=2000)(join_url)
+
+
+class Line:
+    """Collects `parts` until `take` makes a block of them. Only if `styled` does the block get `spans`."""
+
+    def __init__(self, base: str, styled: bool) -> None:
+        self.parts: list[str] = []
+        self._base, self._styled = base, styled
+        self._folder = base.partition("#")[0].partition("?")[0].rpartition("/")[0] + "/"
+        self._spans: list[Span] = []
+        self._open: dict[Style, tuple[int, LexborNode]] = {}
+        self._images: list[str] = []
+        self._readings: list[str] = []
+        self._link_start: int | None = None  # the first part of the link that is open
+        self._linked = self._in_controls = 0  # characters
+        self._taken = 0  # blocks
+
+    def take(self, box: Box, follows_break: bool) -> Block | None:
+        """Return the block, unless it is empty. A link or a style that is open goes on in the next one."""
+        parts = self.parts
+        if self._link_start is not None:
+            self._leave_link(goes_on=True)
+        text = fold("".join(parts))
+        block = Block(box, text, follows_break) if text or self._images else None
+        if self._styled:
+            self._hand_over_spans(block)
+        if block is not None:
+            if self._linked:
+                block.link_length = min(self._linked, len(text) or 1)
+            if self._in_controls and 2 * self._in_controls > len(text):
+                block.flags |= CONTROL
+            if self._images:
+                block.images, self._images = self._images, []
+                block.flags |= IMAGE
+        self._linked = self._in_controls = 0
+        self._taken += 1
+        parts.clear()
+        return block
+
+    def _hand_over_spans(self, block: Block | None) -> None:
+        for style, (start, node) in reversed(self._open.items()):
+            self._spans.append((start, len(self.parts), style, node))
+            self._open[style] = (0, node)
+        if self._spans:
+            if block is not None:
+                block.parts, block.spans = self.parts[:], self._spans
+            self._spans = []
+
+    def enter_link(self, node: LexborNode) -> Leave | None:
+        href = node.attrs.get("href")
+        if href is None or self._link_start is not None:
+            return _nothing
+        if href[:1] == "#" and node.text() in _PERMALINK_SIGNS:
+            return None
+        self._link_start = len(self.parts)
+        if self._styled:
+            self._open[Style.LINK] = (self._link_start, node)
+        return self._leave_link
+
+    def _leave_link(self, goes_on: bool = False) -> None:
+        if parts := self.parts[self._link_start :]:
+            self._linked += len("".join(parts).strip()) or bool(self._images)
+        self._link_start = 0 if goes_on else None
+        if self._styled and not goes_on:
+            self._leave_style()
+
+    def enter_style(self, node: LexborNode, style: Style) -> Leave:
+        if not self._styled or style in self._open:
+            return _nothing
+        self._open[style] = (len(self.parts), node)
+        return self._leave_style
+
+    def _leave_style(self) -> None:
+        style, (start, node) = self._open.popitem()
+        if len(self.parts) > start:
+            self._spans.append((start, len(self.parts), style, node))
+
+    def enter_button(self, node: LexborNode) -> Leave:
+        self.parts.append(" ")
+        return partial(self._leave_button, len(self.parts))
+
+    def _leave_button(self, start: int) -> None:
+        self._in_controls += len("".join(self.parts[start:]).strip())
+        self.parts.append(" ")
+
+    def add_input(self, node: LexborNode) -> None:
+        attributes = node.attrs
+        label = attributes.get("value") or "" if attributes.get("type") in ("submit", "button", "reset") else ""
+        self._in_controls += len(label)
+        self.parts.append(f" {label} ")
+
+    def enter_struck(self, node: LexborNode) -> Leave:
+        """An old price and the new one must not become one number."""
+        if self._last_character().isalnum():
+            self.parts.append(" ")
+        leave_style, after = self.enter_style(node, Style.STRUCK), node.next
+        is_word_next = after is None or after.text()[:1] not in tuple(".,;:!?)")
+
+        def leave() -> None:
+            leave_style()
+            self.parts.append(" " * is_word_next)
+
+        return leave
+
+    def add_image(self, node: LexborNode) -> None:
+        self._add_source(image_source(node), Style.PICTURE, node)
+
+    def add_media(self, node: LexborNode) -> None:
+        self._add_source(media_source(node), Style.MEDIA, node)
+
+    def _add_source(self, source: str, style: Style, node: LexborNode) -> None:
+        if source and self._base:
+            # The pages of a folder share most of their images.
+            is_shared = len(source) < _LONGEST_CACHED and source[0] not in "?#"
+            with suppress(ValueError):
+                self._images.append(_join_cached(self._folder, source) if is_shared else join_url(self._base, source))
+                self._add_span("", style, node)
+
+    def add_drawing(self, node: LexborNode) -> None:
+        """Most drawings are icons, with many elements and no text."""
+        if node.text().strip():
+            self.parts += [f" {label.text()} " for label in node.css("text, foreignObject") if is_drawn(label)]
+
+    def add_formula(self, node: LexborNode) -> None:
+        self._add_span(formulas.formula_text(node), Style.FORMULA, node)
+
+    def add_script(self, node: LexborNode) -> None:
+        """MathJax 2 keeps a formula in a script, and draws it just before that."""
+        if (node.attrs.get("type") or "").startswith("math/tex"):
+            before = node.prev
+            if before is None or not before.is_element_node or not before.css_matches("math"):
+                self._add_span(node.text(), Style.FORMULA, node)
+
+    def _add_span(self, text: str, style: Style, node: LexborNode) -> None:
+        if self._styled:
+            self._spans.append((len(self.parts), len(self.parts) + 1, style, node))
+        self.parts.append(text)
+
+    def enter_shifted(self, node: LexborNode) -> Leave:
+        """Enter a superscript or a subscript, whose text is rewritten when it ends."""
+        parts = self.parts
+        before, start, linked, taken = self._last_character(), len(parts), self._linked, self._taken
+
+        def leave() -> None:
+            if self._taken != taken or not (text := fold(raw := "".join(parts[start:]))):
+                return  # it was empty, or a new block began inside it
+            is_note = self._link_start is not None or self._linked > linked
+            text = (
+                formulas.superscript(text, before, is_note) if node.tag == "sup" else formulas.subscript(text, before)
+            )
+            first = next(index for index in range(start, len(parts)) if parts[index].strip())
+            after = node.next
+            touches = text[-1].isalnum() and text[0] in "^_" and after is not None and after.text()[:1].isalnum()
+            parts[start:] = [""] * (len(parts) - start)
+            parts[first] = text + " " * (touches or raw[-1].isspace())
+
+        return leave
+
+    def enter_ruby(self, node: LexborNode) -> Leave:
+        return self._leave_ruby
+
+    def add_reading(self, node: LexborNode) -> None:
+        self._readings.append(node.text().strip())
+
+    def _leave_ruby(self) -> None:
+        """The readings follow the whole word, so that a search still finds it."""
+        if any(self._readings):
+            is_alphabetic = self._readings[0] < "\u2e80"
+            self.parts.append(f"({(' ' * is_alphabetic).join(self._readings)})")
+        self._readings.clear()
+
+    def pass_over(self, node: LexborNode) -> None:
+        return None
+
+    def _last_character(self) -> str:
+        return next((part[-1] for part in reversed(self.parts) if part), "")
+
+
+def _nothing() -> None:
+    return None

@@ -1,0 +1,80 @@
+"""A page as the model sees it: its blocks of text, the groups that they form, and its title."""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate
+
+from sitecrawler.extract.blocks import ASIDE, CONTROL, DIALOG, FOOTER, HEADING, NAV, TOP_HEADING, Block, Box
+from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.layout import Layout
+from sitecrawler.extract.maintext.vocabulary import words_of_page
+from sitecrawler.extract.text import title_of
+
+_TERM = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+_LONGEST_TITLE = 250
+
+
+class Group:
+    """Two or more blocks in one element, from `start` up to `end`. Wrappers around the same blocks are one group."""
+
+    __slots__ = ("box", "end", "number", "parent", "start")
+
+    def __init__(self, number: int, start: int, end: int, box: Box, parent: int) -> None:
+        self.number, self.start, self.end, self.box = number, start, end, box
+        self.parent = parent  # its number; the whole page is number 0, and its own parent
+
+
+class Outline:
+    """`blocks` has only those with text, of which there must be one, and positions count only these."""
+
+    def __init__(self, layout: Layout, dom: Dom, url: str) -> None:
+        boxes, blocks = layout.boxes, layout.blocks
+        self.signs = words_of_page(url, dom)
+        self.blocks = [block for block in blocks if block.text]
+        positions = list(accumulate([bool(block.text) for block in blocks], initial=0))
+        self.after_image = {positions[number] for number, block in enumerate(blocks) if not block.text}
+        self.boxes = [box for box in boxes if positions[box.end] > positions[box.start]]
+        # In UTF-8 a Chinese character weighs about as much as the part of an English word that says the same.
+        self.encoded = [block.text.encode() for block in self.blocks]
+        self.sizes = list(map(len, self.encoded))
+
+        self.groups = [Group(0, 0, len(self.blocks), boxes[0], 0)]
+        group_of: dict[Box | None, Group] = {None: self.groups[0]}
+        for box in self.boxes:
+            group, start, end = group_of[box.parent], positions[box.start], positions[box.end]
+            if end - start == group.end - group.start:
+                group.box = box
+            elif end - start > 1:
+                group = Group(len(self.groups), start, end, box, group.number)
+                self.groups.append(group)
+            group_of[box] = group
+        self.homes = [block.holder if block.cells else block.box for block in self.blocks]
+        self.group_of_block = [group_of[box] for box in self.homes]
+        self.title = _find_title(self.blocks, title_of(dom))
+
+
+def _find_title(blocks: Sequence[Block], title: str) -> int | None:
+    """Return the position of the block that names the page: one like its `<title>`, or else its first `h1`."""
+    title = title.lower()
+    terms = set(_TERM.findall(title))
+    best, best_score = None, 0.0
+    for position, block in enumerate(blocks):
+        text, flags = block.text, block.flags
+        if len(text) > _LONGEST_TITLE or flags & CONTROL:
+            continue
+        if not (flags & HEADING or (3 * len(text) > len(title) and not block.link_length and text.lower() in title)):
+            continue
+        own = set(_TERM.findall(text.lower()))
+        shared = len(own & terms)
+        score = shared * shared / (len(own) * len(terms)) if shared else 0.0
+        if flags & TOP_HEADING:
+            score += 0.15 if block.link_length else 0.5  # a linked one is often the site's name
+        elif 4 * shared < 3 * len(own) or score < 0.2:
+            continue
+        elif not flags & HEADING:
+            score *= 0.6
+        if flags & (NAV | FOOTER | ASIDE | DIALOG):
+            score *= 0.3
+        if score > best_score:
+            best, best_score = position, score
+    return best

@@ -1,0 +1,1 @@
+"""Training the main-content model. Nothing here is installed with the package."""

@@ -1,0 +1,85 @@
+"""Train the main-content model, or score it with whole hosts held out. docs/text.md says how."""
+
+import argparse
+import gc
+import json
+from collections import Counter, defaultdict
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from sitecrawler.extract.maintext.choice import choose
+from sitecrawler.extract.maintext.model import MODEL_FILE, Model
+from sitecrawler.extract.text import write_text
+from training.labels import Scores, words_of
+from training.pages import read_examples
+from training.trees import fit_trees
+from training.words import WordCounts
+
+FOLDS = 5
+INNER_FOLDS = 4
+IMPORTANCE = {"chinese": 3, "articles": 2}  # by the name of the file, so that the small sets are not drowned
+CREDITS = (
+    "Trained on WCXB (Murrough Foley, CC BY 4.0), magic-html's benchmark (OpenDataLab, Apache 2.0) "
+    "and article-extraction-benchmark (Scrapinghub, MIT)."
+)
+
+
+def train(examples, counts):
+    """Return the model as plain data."""
+    examples = [example for example in examples if example.outline and example.wanted]
+    # The trees must learn how far to trust the word weights on a host that those have not seen.
+    rows = {}
+    for fold in range(INNER_FOLDS):
+        words = counts.fit([example for example in examples if example.fold(INNER_FOLDS) != fold])
+        rows |= {example: words.rows(example.outline) for example in examples if example.fold(INNER_FOLDS) == fold}
+    base, trees = fit_trees(
+        [row for example in examples for row in rows[example]],
+        np.concatenate([example.labels for example in examples]),
+        np.concatenate([example.weights * IMPORTANCE.get(example.source, 1) for example in examples]),
+    )
+    words = counts.fit(examples)
+    weights = {"names": words.names, "text": words.text, "kinds": words.kinds}
+    return {"credits": CREDITS, **weights, "base": base, "trees": trees}
+
+
+def cross_validate(examples, counts):
+    """Return each page's chances from a model that was trained on no page of its host."""
+    chances = {}
+    for fold in range(FOLDS):
+        model = Model(train([example for example in examples if example.fold(FOLDS) != fold], counts))
+        chances |= {e: model.chances(e.outline) for e in examples if e.outline and e.fold(FOLDS) == fold}
+    return chances
+
+
+def report(examples, chances):
+    scores = defaultdict(Scores)
+    for example in examples:
+        text = (
+            write_text(compress(example.outline.blocks, choose(example.outline, chances[example])))
+            if example.outline
+            else ""
+        )
+        scores[example.source].add(example.kind, Counter(words_of(text)), example.wanted)
+    for source, score in scores.items():
+        print(f"{source}: {score}")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path, metavar="PAGES.jsonl.xz")
+    parser.add_argument("--score", action="store_true", help="cross-validate, and leave the model as it is")
+    arguments = parser.parse_args()
+    gc.disable()  # all that is made is kept, so collecting would only take time
+    examples = [example for path in sorted(arguments.files) for example in read_examples(path)]
+    counts = WordCounts([example for example in examples if example.outline])
+    if arguments.score:
+        report(examples, cross_validate(examples, counts))
+    else:
+        MODEL_FILE.write_text(json.dumps(train(examples, counts), separators=(",", ":")) + "\n", "ascii")
+        print(f"Wrote {MODEL_FILE}: {MODEL_FILE.stat().st_size:,} bytes")
+
+
+if __name__ == "__main__":
+    main()
