@@ -139,7 +139,7 @@ def _describe_groups(page: Outline, names: Names, links: list[int], prose: list[
 
 
 def _with_surroundings(page: Outline, rows: list[bytes], is_large: list[bool]) -> list[bytes]:
-    """Add to each group's row those of its two nearest ancestors, and of the largest small and the smallest large one."""
+    """Add to each group's row those of four ancestors: the nearest two, the largest small and the smallest large."""
     largest_small, joined = [0] * len(rows), []
     for group in page.groups:
         number, parent = group.number, group.parent
