@@ -10,6 +10,7 @@ from sitecrawler.access.access import Access
 from sitecrawler.access.cookies import pairs_of
 from sitecrawler.access.failures import fetch_error_of
 from sitecrawler.policy.fetcherrors import ErrorCode
+from sitecrawler.policy.metakeys import ANONYMOUS
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
@@ -38,6 +39,9 @@ class AccessMiddleware:
         for name, value in access.secret_headers.items():
             if headers.get(name) == value.encode():
                 del headers[name]
+        if meta.get(ANONYMOUS):
+            headers.pop("Authorization", None)  # HttpAuthMiddleware's
+            return
         if added := {name: value for name, value in access.headers_for(url).items() if name not in headers}:
             headers.update(added)
             meta[_ADDED] = list(added)
@@ -45,7 +49,7 @@ class AccessMiddleware:
             self._add_cookies(request)
 
     def process_response(self, request: Request, response: Response) -> Response | Request:
-        if self._access.uses_cookies and "Set-Cookie" in response.headers:
+        if self._access.uses_cookies and "Set-Cookie" in response.headers and not request.meta.get(ANONYMOUS):
             self._cookies().process_response(request, response)
         proxy = self._take_off(request)
         return self._through_another(request, proxy) or response if proxy and response.status == 407 else response

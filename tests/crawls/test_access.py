@@ -25,7 +25,7 @@ def test_secrets_reach_only_their_own_host_and_are_never_written(make_site, job)
     assert (own["Authorization"], own["Cookie"]) == (basic("ann:hush1"), "session=hush3")
     assert (other["Authorization"], other["Cookie"]) == (None, None)
     assert own["Proxy-Authorization"] == basic("bob:hush@2")
-    assert job.skipped == dict.fromkeys(["http://site.test/account/logout", "http://site.test/signOut"], "filtered")
+    assert job.skipped == dict.fromkeys(["http://site.test/account/logout", "http://site.test/signOut"], "action")
     written = output.encode() + b"".join(p.read_bytes() for p in [job.feed, *job.folder.rglob("*")] if p.is_file())
     for secret in ("hush", basic("ann:hush1")[6:], basic("bob:hush@2")[6:]):
         assert secret.encode() not in written

@@ -16,7 +16,9 @@ from tests.support.databases import program
 from tests.support.web import Answer, markup, words
 
 PASSWORD = "hush &=密"
-FIELDS = '<input type="hidden" name="token" value="t1"><input name="who" id="account"><input type="password" name="secret">'
+FIELDS = (
+    '<input type="hidden" name="token" value="t1"><input name="who" id="account"><input type="password" name="secret">'
+)
 FORM = f'<form method="post" action="%s">{FIELDS}<button name="go" value="1">Enter</button></form>'
 SCRIPT = "<script></script>"
 
@@ -162,6 +164,27 @@ def test_the_password_goes_to_no_other_host_and_is_not_spent_on_a_captcha(make_s
         results
     )
     assert other.log == [] and not any(sent)
+
+
+def test_an_app_s_token_in_storage_serves_the_crawl_and_is_written_nowhere(site, job, browser_path):
+    targets = site.app(3)
+    site.answers["/main.js"] = Answer(
+        """fetch("/data" + location.pathname, {headers: {Authorization: localStorage.token}})
+            .then((reply) => reply.text()).then((html) => (root.innerHTML = html))""",
+        media="text/javascript",
+    )
+    send = f"{SEND}.then((reply) => reply.text()).then((token) => (localStorage.token = token, location = '/'))"
+    site.page("/login", body=f'<form onsubmit="{send}; return false">{FIELDS}<button>Enter</button></form>')
+    site.answers["/session"] = lambda asked: Answer("hush2" if b"secret=hush" in asked.body else "")
+    site.override = lambda asked: (
+        "/data" in asked.target and asked.headers["Authorization"] != "hush2" and Answer("", 401)
+    )
+    job.environment["SITECRAWLER_PASSWORD"] = PASSWORD
+
+    output = job.crawl(site.url(), "-L", "DEBUG", login="/login", user="ann")
+
+    job.holds_exactly(site, targets)
+    assert b"hush" not in output.encode() + b"".join(p.read_bytes() for p in job.folder.rglob("*") if p.is_file())
 
 
 def test_the_password_never_goes_down_to_http():

@@ -11,6 +11,7 @@ from scrapy.settings import Settings
 from sitecrawler.access.access import Access
 from sitecrawler.errors import ArgumentError
 from sitecrawler.middlewares.access import AccessMiddleware
+from sitecrawler.policy.metakeys import ANONYMOUS
 from sitecrawler.policy.seeds import parse_seed
 
 
@@ -52,6 +53,7 @@ def test_secret_default_headers_go_to_the_seed_s_site_alone_and_join_its_cookies
     send = exchange(DEFAULT_REQUEST_HEADERS=headers)
 
     assert send("https://a.test/", set_cookie="b=2") == headers
+    assert send("https://a.test/", set_cookie="b=3", **{ANONYMOUS: True}) == {"Accept": "*/*"}
     assert send("https://a.test/") == headers | {"Cookie": "a=1; b=2"}
     assert send("https://b.test/") == send("http://a.test/") == {"Accept": "*/*"}
     assert access_for(DEFAULT_REQUEST_HEADERS=headers).logged_in and not access_for().logged_in
