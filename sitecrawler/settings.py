@@ -54,7 +54,6 @@ LOG_LEVELS = {
     "scrapy-playwright": "CRITICAL",
     # It warns that RefererMiddleware is off. The crawler sets the header.
     "scrapy.downloadermiddlewares.redirect": "ERROR",
-    "trafilatura": "CRITICAL",
 }
 
 # `SiteSpider` merges these into its settings, so a project's own ITEM_PIPELINES adds to them, and
