@@ -1,13 +1,20 @@
-"""The `sitecrawler` command: `scrapy` with this project's settings, from any folder."""
+"""The `sitecrawler` command: the short form of a crawl, and Scrapy's commands with this project's settings."""
 
-import os
+import sys
 
-from scrapy.cmdline import execute
+from sitecrawler.errors import INTERRUPTED, UserError
+from sitecrawler.shortcommand.dispatch import dispatch
+from sitecrawler.terminal import Terminal
 
 
 def main() -> None:
-    os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "sitecrawler.settings")
-    execute()
+    try:
+        dispatch(sys.argv[1:])
+    except UserError as error:
+        Terminal().error(error)
+        sys.exit(error.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
 
 
 if __name__ == "__main__":

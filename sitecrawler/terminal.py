@@ -1,25 +1,24 @@
 """All that the commands print. A site's text passes through `printable` on its way to a terminal."""
 
-import os
 import re
-import shlex
-import subprocess
 import sys
 import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from sitecrawler.commandlines.invocation import Form, invocation
+from sitecrawler.errors import UserError
 from sitecrawler.job.progress import AbandonedError
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
     from rich.live import Live
+    from rich.progress import Progress
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PLAIN_LINE_EVERY = 5
-_BAR_WIDTH = 24
 _NOTICES_A_MINUTE = 10
 
 
@@ -34,10 +33,8 @@ def show(text: str) -> None:
 
 
 def command_line(*words: object) -> str:
-    """A command to paste into this system's shell, under the name that the user typed."""
-    program = "scrapy" if Path(sys.argv[0]).stem == "scrapy" else "sitecrawler"
-    parts = [program, *map(str, words)]
-    return subprocess.list2cmdline(parts) if os.name == "nt" else shlex.join(parts)
+    """Return a command to paste, in the form that the user typed. The words are those that would follow `scrapy`."""
+    return invocation.command_line(*words)
 
 
 class Terminal:
@@ -49,15 +46,24 @@ class Terminal:
         self._quiet = quiet
         self._notices: deque[float] = deque(maxlen=_NOTICES_A_MINUTE)
         self._live: Live | None = None
+        self._bar: Progress | None = None
         self._shown_at = time.monotonic()
 
     def say(self, message: str) -> None:
+        """Print a message, with its commands and options in the form that the user typed."""
+        message = printable(invocation.reword(message), sys.stderr)
         # After SIGHUP there is no terminal to write to, and the job must still be saved.
         with suppress(OSError):
             if self._live:
-                self._live.console.print(printable(message, sys.stderr), markup=False, highlight=False, soft_wrap=True)
+                self._live.console.print(message, markup=False, highlight=False, soft_wrap=True)
             else:
-                print(printable(message, sys.stderr), file=sys.stderr, flush=True)
+                print(message, file=sys.stderr, flush=True)
+
+    def error(self, error: UserError) -> None:
+        """Report why the command fails. A caller in Python gets it as an exception instead."""
+        invocation.errors.append(error)
+        if invocation.form is not Form.PYTHON:
+            self.say(f"Error: {error}")
 
     def notice(self, message: str) -> None:
         """News of one host. A thousand hosts must not fill the screen with it."""
@@ -67,32 +73,33 @@ class Terminal:
             self.say(message)
 
     def status(self, line: str) -> None:
-        now = time.monotonic()
-        if self._quiet or now - self._shown_at < (0.1 if self.interactive else _PLAIN_LINE_EVERY):
+        if not self._is_due():
             return
-        self._shown_at = now
-        if not self.interactive:
-            self.say(line)
-            return
-        from rich.console import Console
-        from rich.live import Live
-        from rich.text import Text
+        if self.interactive:
+            from rich.text import Text
 
-        with suppress(OSError):
-            if self._live is None:
-                self._live = Live(
-                    console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
-                )
-                self._live.start()
-            self._live.update(Text(printable(line, sys.stderr), no_wrap=True, overflow="ellipsis"), refresh=True)
+            self._draw(Text(printable(line, sys.stderr), no_wrap=True, overflow="ellipsis"))
+        else:
+            self.say(line)
 
     def progress(self, step: str, done: int, total: int) -> None:
         """A `job.progress.Progress`."""
         if self.abandoned:
             raise AbandonedError
-        share = min(done / max(total, 1), 1)
-        bar = f" [{'#' * round(share * _BAR_WIDTH):-<{_BAR_WIDTH}}]" if self.interactive else ":"
-        self.status(f"{step}{bar} {share:.0%}")
+        if not self._is_due():
+            return
+        step, total = printable(step, sys.stderr), max(total, done, 1)
+        if not self.interactive:
+            self.say(f"{step}: {done / total:.0%}")
+            return
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+        if self._bar is None or self._bar.tasks[0].description != step:
+            name = TextColumn("{task.description}", markup=False)
+            self._bar = Progress(name, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+            self._bar.add_task(step, completed=done)
+        self._bar.update(self._bar.task_ids[0], completed=done, total=total)
+        self._draw(self._bar)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -109,3 +116,22 @@ class Terminal:
         if live:
             with suppress(OSError):
                 live.stop()
+
+    def _is_due(self) -> bool:
+        now = time.monotonic()
+        if self._quiet or now - self._shown_at < (0.1 if self.interactive else _PLAIN_LINE_EVERY):
+            return False
+        self._shown_at = now
+        return True
+
+    def _draw(self, status: "RenderableType") -> None:
+        from rich.console import Console
+        from rich.live import Live
+
+        with suppress(OSError):
+            if self._live is None:
+                console = Console(stderr=True)
+                self._live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
+                self._live.start()
+                console.show_cursor()  # a crawl that is killed would leave it hidden
+            self._live.update(status, refresh=True)

@@ -8,13 +8,14 @@ import subprocess
 import sys
 
 import pytest
-from sitecrawler.run.memory import REMEMBERED_SETTINGS
 
 from sitecrawler import commands, settings
-from sitecrawler.policy.arguments import ARGUMENTS
+from sitecrawler.config.remembering import REMEMBERED_SETTINGS
 from sitecrawler.policy.columns import COLUMNS
 from sitecrawler.policy.scope import Skip
+from sitecrawler.shortcommand.help import COMMANDS
 from tests.support.cli import ROOT
+from tests.support.reference import REFERENCE, with_current_table
 
 WIRING = {"BOT_NAME", "SPIDER_MODULES", "NEWSPIDER_MODULE", "COMMANDS_MODULE"}
 
@@ -22,19 +23,24 @@ WIRING = {"BOT_NAME", "SPIDER_MODULES", "NEWSPIDER_MODULE", "COMMANDS_MODULE"}
 @pytest.mark.parametrize(
     ("section", "names"),
     [
-        (
-            "Commands",
-            [f"scrapy {each.name}" for each in pkgutil.iter_modules(commands.__path__) if each.name[0] != "_"],
-        ),
-        ("Arguments", [*ARGUMENTS, "field.NAME"]),
+        ("Commands", [f"scrapy {name}" for name in COMMANDS]),
         ("Settings", sorted({name for name in vars(settings) if name.isupper()} - WIRING | {*REMEMBERED_SETTINGS})),
         ("The job folder", list(Skip)),
         ("Columns", [*COLUMNS, "text"]),
     ],
 )
 def test_the_reference_names_everything(section, names):
-    text = (ROOT / "docs/reference.md").read_text("utf-8").split(f"\n## {section}")[1].split("\n## ")[0]
+    text = REFERENCE.read_text("utf-8").split(f"\n## {section}")[1].split("\n## ")[0]
     assert [name for name in names if not re.search(f"`{name}[` ]", text)] == []
+
+
+def test_the_reference_has_the_arguments_as_they_are_defined():
+    text = REFERENCE.read_text("utf-8")
+    assert text == with_current_table(text), "run: python -m tests.support.reference"
+
+
+def test_the_help_has_every_command():
+    assert set(COMMANDS) == {each.name for each in pkgutil.iter_modules(commands.__path__) if each.name[0] != "_"}
 
 
 def test_the_examples_for_extending_run(site, job):
@@ -59,7 +65,7 @@ def test_a_built_wheel_crawls_from_any_folder(site, job, tmp_path):
         environment = job.environment | {"PYTHONPATH": os.fspath(tmp_path / "installed")}
         subprocess.run([tmp_path / "installed/bin/sitecrawler", *arguments], cwd=job.place, env=environment, check=True)
 
-    sitecrawler("crawl", "site", "-a", f"seed={site.url()}", "-s", "JOBDIR=job", "-o", "urls.csv")
+    sitecrawler(site.url(), "--job", "job", "-o", "urls.csv")
     sitecrawler("report", "job")
 
     job.holds_exactly(site, targets)

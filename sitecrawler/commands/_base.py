@@ -30,7 +30,7 @@ def reporting_errors(run: Callable[[Any, list[str], Namespace], None]) -> Callab
         try:
             run(command, args, opts)
         except UserError as error:
-            Terminal().say(f"Error: {error}")
+            Terminal().error(error)
             command.exitcode = error.exit_status
         except KeyboardInterrupt:
             command.exitcode = INTERRUPTED

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from scrapy import signals
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
+from sitecrawler.errors import ArgumentError
+
 if TYPE_CHECKING:
     from sitecrawler.crawling.wiring import Crawl
 
@@ -18,7 +20,9 @@ _SECONDS_TO_LAND = 1  # for the requests in flight; the rest are fetched again b
 
 def run_site_spider(process: Any, crawler: Crawler, arguments: dict[str, str]) -> int:
     """Returns the exit status."""
-    assert isinstance(process, AsyncCrawlerProcess)
+    if not isinstance(process, AsyncCrawlerProcess):
+        name = "FORCE_CRAWLER_PROCESS" if process.settings.getbool("FORCE_CRAWLER_PROCESS") else "TWISTED_REACTOR"
+        raise ArgumentError(f"{name} is not supported: this spider runs on asyncio.", fix=f"Leave out {name}.")
     crawling = process.crawl(crawler, **arguments)
     stopper = _Stopper(crawler, crawling.get_loop())
     for number in _SIGNALS:

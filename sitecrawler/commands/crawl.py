@@ -3,20 +3,31 @@
 import gc
 import signal
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from scrapy.commands import crawl
-from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.exceptions import UsageError
 
 from sitecrawler.commands._base import reporting_errors
 from sitecrawler.commands._running import run_site_spider
 from sitecrawler.errors import INTERRUPTED, ArgumentError, suggest
 from sitecrawler.extract import processes
+from sitecrawler.shortcommand.help import arguments_help
+from sitecrawler.terminal import Terminal
 
 
 class Command(crawl.Command):
+    def add_options(self, parser: ArgumentParser) -> None:
+        super().add_options(parser)
+        options_help = parser.format_help
+        parser.format_help = lambda: f"{options_help()}\n{arguments_help()}\n"  # type: ignore[method-assign]
+
     def process_options(self, args: list[str], opts: Namespace) -> None:
-        super().process_options(args, opts)
+        try:
+            super().process_options(args, opts)
+        except UsageError as error:  # Scrapy would add the usage of `scrapy crawl`, which the user may not have typed
+            Terminal().error(ArgumentError(str(error)))
+            sys.exit(ArgumentError.exit_status)
         signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))  # nothing has begun yet
         gc.disable()  # while the modules load: collections find nothing there, and cost a tenth of the start
         processes.start_spares()
@@ -26,7 +37,7 @@ class Command(crawl.Command):
         from sitecrawler.spiders.site import SiteSpider
 
         process = self.crawler_process
-        assert isinstance(process, AsyncCrawlerProcess)
+        assert process is not None
         if len(args) != 1 or args[0] not in process.spider_loader.list():
             raise _wrong_words(args, process.spider_loader.list())
         if issubclass(process.spider_loader.load(args[0]), SiteSpider):

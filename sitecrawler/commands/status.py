@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from scrapy.commands import ScrapyCommand
 
+from sitecrawler.commandlines.invocation import invocation
 from sitecrawler.commands._base import open_job, reporting_errors
 from sitecrawler.errors import UserError
 from sitecrawler.terminal import show
@@ -34,7 +35,7 @@ class Command(ScrapyCommand):
         with open_job(self, args, most=2) as (job, _):
             if len(args) == 1:
                 counts, lines = describe_counts(JobReader(job))
-                show(json.dumps(counts) if opts.json else "\n".join(lines))
+                show(json.dumps(counts) if opts.json else invocation.reword("\n".join(lines)))
                 return
             seed = parse_seed(args[1], "URL")
             history = JobReader(job).history(seed.url)
@@ -42,4 +43,6 @@ class Command(ScrapyCommand):
                 history = JobReader(job).history(over_http(seed.url))
             if history is None:
                 raise UserError(f"The job has not come across {seed.url}.", fix="No page that it has read links there.")
-            show(json.dumps(asdict(history)) if opts.json else "\n".join(describe_history(history)))
+            # The other lines hold the site's own text.
+            lines = [invocation.reword(each) if each.startswith("why") else each for each in describe_history(history)]
+            show(json.dumps(asdict(history)) if opts.json else "\n".join(lines))

@@ -2,12 +2,14 @@
 
 import os
 
+from sitecrawler.commandlines.invocation import Form, invocation
 from sitecrawler.crawling.opening import Run
 from sitecrawler.errors import INTERRUPTED, UserError
 from sitecrawler.job.reader import JobReader, UrlHistory
 from sitecrawler.outputs.status import describe_counts, unmatched_fields
 from sitecrawler.policy.fetcherrors import ErrorCode
 from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.seeds import hide_password
 from sitecrawler.terminal import command_line
 
 _MOST_PROBLEMS = 5
@@ -36,10 +38,9 @@ def conclude(run: Run) -> int:
         except UserError as error:
             problems.append(error)
     elif terminal.abandoned:
-        terminal.say("The job is safe. The next run writes its lists and feeds.")
-        terminal.say(f"Resume: {_resume_command(run)}")
+        terminal.say("\n".join(["The job is safe. The next run writes its lists and feeds.", *_how_to_resume(run)]))
     for problem in problems[:_MOST_PROBLEMS]:
-        terminal.say(f"Error: {problem}")
+        terminal.error(problem)
     if len(problems) > _MOST_PROBLEMS:
         terminal.say(f"... and {len(problems) - _MOST_PROBLEMS} more like these.")
     return INTERRUPTED if run.reporter.interrupted else 1 if problems else 0
@@ -61,20 +62,45 @@ def _summarise(run: Run) -> None:
     lines += [*unmatched_fields(job, list(run.config.extraction.fields)), *run.reporter.notes]
     lines.append(f"Lists{' and text' if run.config.extraction.extension else ''}: {job.folder}{os.sep}")
     lines += [f"Feed: {place}" for place in run.reporter.feeds]
-    lines.append(f"{'Resume' if unfinished else 'Run again'}: {_resume_command(run)}")
+    lines += _how_to_resume(run) if unfinished else _what_to_try(run)
     run.reporter.terminal.say("\n".join(lines))
 
 
-def _resume_command(run: Run) -> str:
-    secrets = {
-        "proxy": ["-a", "proxy=..."],
-        "cookies": ["-a", "cookies=..."],
-        "login": ["-a", "seed=..."],
-        "form": ["-a", "login=...", "-a", "user=..."],
-    }
-    again = [word for kind in run.access.kinds() for word in secrets.get(kind, ())]
-    again += ["-s", "JOB_DATABASE=..."] if run.job.db.shared else []
-    return command_line("crawl", run.config.spider, "-s", f"JOBDIR={run.job.folder}", *again)
+def _how_to_resume(run: Run) -> list[str]:
+    return [] if invocation.form is Form.PYTHON else [f"Resume: {command_line(*_crawl_again(run))}"]
+
+
+def _what_to_try(run: Run) -> list[str]:
+    if invocation.form is Form.PYTHON:
+        return []
+    folder, database = run.job.folder, _database(run)
+    return [
+        f"Search it: {command_line('search', folder, 'WORDS', *database)}",
+        f"See a report: {command_line('report', folder, *database)}",
+        f"Later, see what changed: {command_line(*_crawl_again(run), '-a', 'refresh=true')}",
+    ]
+
+
+def _crawl_again(run: Run) -> list[str]:
+    """Return the words of a command that runs this job again, with what a job does not remember. Secrets are dots."""
+    given, kinds = run.config.arguments, run.access.kinds()
+    arguments = {name: hide_password(given[name]) for name in ("login", "user", "cookies") if given.get(name)}
+    if "login" in kinds:
+        arguments["seed"] = "..."
+    elif invocation.url_names_job:
+        arguments = {"seed": run.config.seeds[0].text} | arguments
+    if "proxy" in kinds:
+        arguments["proxy"] = "..."
+    return [
+        *(("runspider", invocation.spider_file) if invocation.spider_file else ("crawl", run.config.spider)),
+        *([] if invocation.url_names_job else ["-s", f"JOBDIR={run.job.folder}"]),
+        *(word for name, value in arguments.items() for word in ("-a", f"{name}={value}")),
+        *_database(run),
+    ]
+
+
+def _database(run: Run) -> list[str]:
+    return ["-s", "JOB_DATABASE=..."] if run.job.db.shared and not os.environ.get("JOB_DATABASE") else []
 
 
 def _why_nothing(histories: list[UrlHistory]) -> UserError | None:

@@ -3,49 +3,177 @@
 from dataclasses import dataclass
 
 FIELD_PREFIX = "field."
+FIELD = f"{FIELD_PREFIX}NAME"
 
 
 @dataclass(frozen=True)
 class Argument:
     name: str
     value: str  # a word for its value in the help, or its choices with | between; the first choice is the default
-    help: str
+    help: str  # short enough for one line of the help
+    details: str = ""  # what the reference adds, in Markdown
     remembered: bool = True  # by the job, for later runs
     exports: bool = False  # it also works with `export`
 
+    @property
+    def is_flag(self) -> bool:
+        """Whether its option takes no value."""
+        return self.value == "false|true"
 
-_DEFINITIONS = (
-    Argument("seed", "URL", "where to start", remembered=False),
-    Argument("seeds", "FILE", "a file of start URLs", remembered=False),
-    Argument("scope", "host|path|domain|any", "how far links are followed"),
-    Argument("allow", "REGEX", "follow only the URLs that match"),
-    Argument("deny", "REGEX", "leave out the URLs that match"),
-    Argument("follow", "true|false", "whether to follow links"),
-    Argument("sitemap", "auto|on|off", "whether to read sitemaps"),
-    Argument("max_misses", "N", "missing IDs in a row that end an open walk"),
-    Argument("traps", "on|off", "whether to cut traps and variants"),
-    Argument("actions", "skip|follow", "links that would change the site, when logged in"),
-    Argument("render", "auto|always|never", "when to use a browser"),
-    Argument("wait_for", "CSS", "an element to wait for in the browser"),
-    Argument("click", "CSS", 'a "load more" control to click'),
-    Argument("scroll", "N", "the most times to scroll to the end"),
-    Argument("text", "all|main|markdown|main-markdown|none", "the text to keep", exports=True),
-    Argument("select", "CSS", "take the text from these elements", exports=True),
-    Argument("exclude", "CSS", "leave these elements out of the text", exports=True),
-    Argument("encoding", "NAME", "override the encoding that pages declare", exports=True),
-    Argument("each", "CSS", "one row for each such element", exports=True),
-    Argument("files", "EXTENSIONS", "download linked files: pdf,docx or all"),
-    Argument("download", "FIELDS", "download the URLs in these fields"),
-    Argument("check", "KINDS", "check links: external,files,assets or all"),
-    Argument("login", "URL", "the page with the log-in form", remembered=False),
-    Argument("user", "NAME", "who logs in", remembered=False),
-    Argument("cookies", "FILE", "cookies from a browser", remembered=False),
-    Argument("proxy", "URL", "a proxy, or a file of them", remembered=False),
-    Argument("refresh", "false|true", "fetch the job's URLs again", remembered=False),
-    Argument("retry", "transient|all", "which earlier failures to try again", remembered=False),
-)
 
-ARGUMENTS = {argument.name: argument for argument in _DEFINITIONS}
+GROUPS = {
+    "Which pages": (
+        Argument(
+            "seed",
+            "URL",
+            "where to start: a page or a sitemap",
+            "Without a scheme it means https, then http if that cannot connect (never after a certificate error, never"
+            " with credentials). `{1..500}`, `{001..500}` or `{1..}` walks numeric IDs",
+            remembered=False,  # the job keeps its seeds apart from its arguments
+        ),
+        Argument(
+            "seeds",
+            "FILE",
+            "a file of start URLs, one a line",
+            "Blank lines, `#` comments and a heading such as `url` are ignored",
+            remembered=False,
+        ),
+        Argument(
+            "scope",
+            "host|path|domain|any",
+            "how far links are followed",
+            "`host`: the seed's host and port, with http, https and a leading `www.` counting as one. `path`: also"
+            " under the seed's folder. `domain`: subdomains too. `any`: every site; needs `DEPTH_LIMIT`, and a public"
+            " page's links to private addresses are skipped",
+        ),
+        Argument(
+            "allow",
+            "REGEX",
+            "follow only the URLs that match",
+            "It is searched in each link's URL as written and percent-decoded. Seeds are exempt",
+        ),
+        Argument("deny", "REGEX", "leave out the URLs that match", "It is searched as `allow` is"),
+        Argument("follow", "true|false", "whether to follow links", "For an ID walk the default is `false`"),
+        Argument(
+            "sitemap",
+            "auto|on|off",
+            "whether to read sitemaps",
+            "`auto` reads them when links are followed and there is no `DEPTH_LIMIT`. Sitemaps outside the scope are"
+            " skipped",
+        ),
+        Argument("max_misses", "N", "missing IDs in a row that end a {1..} walk (5)"),
+        Argument(
+            "traps",
+            "on|off",
+            "whether to cut endless URLs and other views of a page",
+            "`off` follows the links that were skipped as `trap` or `variant`",
+        ),
+    ),
+    "Text and fields": (
+        Argument(
+            "text",
+            "all|main|markdown|main-markdown|none",
+            "all text or the main content, plain or as Markdown",
+            "Markdown goes to `.md` files",
+            exports=True,
+        ),
+        Argument(
+            "select",
+            "CSS",
+            "take the text from these elements",
+            "A page with no match keeps its text by the mode. Links still come from the whole page",
+            exports=True,
+        ),
+        Argument("exclude", "CSS", "leave these elements out of the text", exports=True),
+        Argument("encoding", "NAME", "override the encoding that pages declare", exports=True),
+        Argument(
+            FIELD,
+            "SELECTOR",
+            "add the column NAME; give it once for each column",
+            "CSS (with `::text` and `::attr()`), or XPath if it starts with `/` or `(`",
+            exports=True,
+        ),
+        Argument(
+            "each",
+            "CSS",
+            "one row for each such element, not for each page",
+            "Fields are relative to the element, and the columns are `url` and the fields. Other pages give no row",
+            exports=True,
+        ),
+    ),
+    "Files and links": (
+        Argument(
+            "files",
+            "EXTENSIONS",
+            "download and read linked files: pdf,docx or all",
+            "Those in scope go to `files/`. The text of PDF, Word (`.docx`), Excel, PowerPoint (`.pptx`) and EPUB files"
+            " goes to `text_file`, search and feeds as a page's does",
+        ),
+        Argument(
+            "download",
+            "FIELDS",
+            "download the URLs in these fields",
+            "They may be on any public host. Each field gets a column `FIELD_file`",
+        ),
+        Argument(
+            "check",
+            "KINDS",
+            "find broken links: external,files,assets or all",
+            "Only their status is asked for, and nothing is followed from them",
+        ),
+    ),
+    "JavaScript": (
+        Argument("render", "auto|always|never", "when to use a browser"),
+        Argument("wait_for", "CSS", "an element to wait for", "It implies `render=always`, as the next two do"),
+        Argument("click", "CSS", 'a "load more" control to click', "It is clicked until it is gone or changes nothing"),
+        Argument("scroll", "N", "the most times to scroll to the end (0)"),
+    ),
+    "Log-ins and proxies": (
+        Argument(
+            "login",
+            "URL",
+            "log in through the form on this page",
+            "The password comes from the environment variable `SITECRAWLER_PASSWORD`, or a prompt",
+            remembered=False,
+        ),
+        Argument("user", "NAME", "who logs in; the password is asked for", remembered=False),
+        Argument(
+            "cookies",
+            "FILE",
+            "cookies from the login command, or from a browser",
+            "A Netscape `cookies.txt`, a browser extension's JSON, Playwright's storage state, or a `Cookie:` line",
+            remembered=False,
+        ),
+        Argument("actions", "skip|follow", "links that would change the site, when logged in"),
+        Argument(
+            "proxy",
+            "URL",
+            "a proxy, or a file of them to rotate through",
+            "Its scheme is `http`, `https`, `socks5` or `socks5h`",
+            remembered=False,
+        ),
+    ),
+    "Running again": (
+        Argument(
+            "refresh",
+            "false|true",
+            "fetch the job's URLs again and list what changed",
+            "An interrupted refresh resumes",
+            remembered=False,
+        ),
+        Argument("retry", "transient|all", "which earlier failures to try again", "Seeds always are", remembered=False),
+    ),
+}
+
+ARGUMENTS = {argument.name: argument for group in GROUPS.values() for argument in group if argument.name != FIELD}
+
+# The settings that the short command has an option for.
+SETTING_OPTIONS = {"JOBDIR": "--job", "DEPTH_LIMIT": "--depth", "DOWNLOAD_DELAY": "--delay"}
+
+
+def option_for(name: str) -> str:
+    """Return the short command's option for an argument."""
+    return "--" + name.partition(".")[0].replace("_", "-")
 
 
 def is_remembered(name: str) -> bool:

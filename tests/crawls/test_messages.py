@@ -23,6 +23,7 @@ from tests.support.web import HANG_UP, Answer
         ({"seeds": "none.txt"}, "cannot read none.txt"),
         ({"field.title": "h1"}, "clashes"),
         ({"field.x": "//a[nothing()]"}, "field.x"),
+        ({"FORCE_CRAWLER_PROCESS": "1"}, "FORCE_CRAWLER_PROCESS is not supported"),
         ({"click": "a[["}, "click"),
     ],
 )
@@ -99,7 +100,7 @@ def test_without_a_jobdir_the_summary_says_where_the_job_went(site, job):
 
     (folder,) = (job.place / "crawls").iterdir()
     assert f"JOBDIR=crawls/{folder.name}" in output
-    assert len(output.splitlines()) == 3
+    assert len(output.splitlines()) == 5
 
 
 def test_a_terminal_shows_live_progress(site, job):
