@@ -2,12 +2,14 @@
 
 import sys
 
+from sitecrawler.commandlines.invocation import find_program, invocation
 from sitecrawler.errors import INTERRUPTED, UserError
 from sitecrawler.shortcommand.dispatch import dispatch
 from sitecrawler.terminal import Terminal
 
 
 def main() -> None:
+    invocation.program = find_program()
     try:
         dispatch(sys.argv[1:])
     except UserError as error:

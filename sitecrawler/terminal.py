@@ -60,7 +60,9 @@ class Terminal:
                 print(message, file=sys.stderr, flush=True)
 
     def error(self, error: UserError) -> None:
-        """Report why the command fails. A caller in Python gets it as an exception instead."""
+        """Report why the command fails, once. A caller in Python gets it as an exception instead."""
+        if error in invocation.errors:
+            return
         invocation.errors.append(error)
         if invocation.form is not Form.PYTHON:
             self.say(f"Error: {error}")

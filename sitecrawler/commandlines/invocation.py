@@ -32,10 +32,10 @@ class Form(Enum):
 @dataclass
 class Invocation:
     form: Form = Form.SCRAPY
-    program: Sequence[str] = ()  # its path, and any words up to the command; empty for a script of the user's
+    program: Sequence[str] = ()  # its path, and any words up to the command; `sitecrawler` if empty
     shell: Shell = field(default_factory=find_shell)
     url_names_job: bool = False  # the job's folder follows from the seed
-    spider_file: str = ""  # what `runspider` was given
+    crawl_words: Sequence[str] = ()  # `crawl` or `runspider` and its spider; empty for a script of the user's
     errors: list[UserError] = field(default_factory=list)  # those that were reported, for a caller in Python
 
     def command_line(self, *words: object) -> str:
@@ -103,12 +103,13 @@ def _as_keyword(kind: str, name: str, value: str) -> str:
     return f"{name}={literal}"
 
 
-def _program() -> list[str]:
+def find_program() -> list[str]:
+    """Return the program that was started, for `Invocation.program`."""
     path = Path(sys.argv[0] if sys.argv else "")
     if path.name == "__main__.py" and path.parent.name in ("scrapy", "sitecrawler"):
         return [sys.executable, "-m", path.parent.name]
     return [str(path)] if path.stem in ("scrapy", "sitecrawler") and path.suffix != ".py" else []
 
 
-#: This process's own. The short command and the Python interface set its form.
-invocation = Invocation(program=_program())
+#: This process's own. The commands fill it in.
+invocation = Invocation()

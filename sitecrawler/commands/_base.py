@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 
+from sitecrawler.commandlines.invocation import find_program, invocation
 from sitecrawler.errors import INTERRUPTED, UserError
 from sitecrawler.terminal import Terminal
 
@@ -27,6 +28,7 @@ def reporting_errors(run: Callable[[Any, list[str], Namespace], None]) -> Callab
     """For a command's `run`: a user's error becomes a message and an exit status."""
 
     def guarded(command: ScrapyCommand, args: list[str], opts: Namespace) -> None:
+        invocation.program = find_program()  # not sooner: outside this project, `scrapy` lacks our commands
         try:
             run(command, args, opts)
         except UserError as error:

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
 
+from sitecrawler.commandlines.invocation import invocation
 from sitecrawler.commands._base import reporting_errors
 from sitecrawler.commands._running import run_site_spider
 from sitecrawler.errors import INTERRUPTED, ArgumentError, suggest
@@ -41,6 +42,7 @@ class Command(crawl.Command):
         if len(args) != 1 or args[0] not in process.spider_loader.list():
             raise _wrong_words(args, process.spider_loader.list())
         if issubclass(process.spider_loader.load(args[0]), SiteSpider):
+            invocation.crawl_words = ["crawl", *args]
             self.exitcode = run_site_spider(process, self._create_crawler(args[0]), opts.spargs)
         else:
             gc.enable()

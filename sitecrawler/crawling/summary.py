@@ -67,11 +67,13 @@ def _summarise(run: Run) -> None:
 
 
 def _how_to_resume(run: Run) -> list[str]:
-    return [] if invocation.form is Form.PYTHON else [f"Resume: {command_line(*_crawl_again(run))}"]
+    if _is_run_from_python():
+        return [f"To resume, run the crawl again with its job in {run.job.folder}"]
+    return [f"Resume: {command_line(*_crawl_again(run))}"]
 
 
 def _what_to_try(run: Run) -> list[str]:
-    if invocation.form is Form.PYTHON:
+    if _is_run_from_python():
         return []
     folder, database = run.job.folder, _database(run)
     return [
@@ -79,6 +81,10 @@ def _what_to_try(run: Run) -> list[str]:
         f"See a report: {command_line('report', folder, *database)}",
         f"Later, see what changed: {command_line(*_crawl_again(run), '-a', 'refresh=true')}",
     ]
+
+
+def _is_run_from_python() -> bool:
+    return invocation.form is Form.PYTHON or not invocation.crawl_words
 
 
 def _crawl_again(run: Run) -> list[str]:
@@ -92,7 +98,7 @@ def _crawl_again(run: Run) -> list[str]:
     if "proxy" in kinds:
         arguments["proxy"] = "..."
     return [
-        *(("runspider", invocation.spider_file) if invocation.spider_file else ("crawl", run.config.spider)),
+        *invocation.crawl_words,
         *([] if invocation.url_names_job else ["-s", f"JOBDIR={run.job.folder}"]),
         *(word for name, value in arguments.items() for word in ("-a", f"{name}={value}")),
         *_database(run),

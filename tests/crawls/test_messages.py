@@ -125,3 +125,26 @@ def test_no_port_is_opened_and_no_one_else_is_contacted(site, outside, job):
 
     assert [each for each in connections if each.type == socket.SOCK_STREAM and not each.raddr] == []
     assert outside.log == []
+
+
+def test_runspider_has_the_messages_and_statuses_of_crawl(site, job):
+    site.page("/")
+    job.extend("class Mine(SiteSpider):\n    name = 'mine'\n")
+    del job.environment["SCRAPY_SETTINGS_MODULE"]
+    command = ["runspider", "mine.py", "-s", "JOBDIR=job", "-a", f"seed={site.url()}"]
+
+    output = job.command(*command, "-a", "text=mian").ends(2, saying=["Error: text cannot be 'mian'"])
+    job.command(*command).ends(saying=["runspider mine.py -s JOBDIR=job -a refresh=true"])
+
+    assert output.count("Error") == 1
+
+
+def test_a_script_of_the_user_s_prints_why_the_crawl_failed(site, job):
+    script = f"""
+from scrapy.crawler import AsyncCrawlerProcess
+from sitecrawler.spiders.site import SiteSpider
+process = AsyncCrawlerProcess({{"JOBDIR": "job", "LOG_ENABLED": False}})
+process.crawl(SiteSpider, seed={site.url()!r})
+process.start()
+"""
+    job.python(script).ends(saying=["Error: Could not fetch the seed"])

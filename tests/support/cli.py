@@ -15,6 +15,7 @@ import psutil
 from tests.support.web import words
 
 ROOT = Path(__file__).parents[2]
+WINDOWS = os.name == "nt"
 
 
 class Process:
@@ -22,10 +23,9 @@ class Process:
         self._log = folder / f"output-{time.monotonic_ns()}.txt"
         with self._log.open("wb") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            command = [sys.executable, "-m", "sitecrawler", *map(str, arguments)]
-            self.popen = subprocess.Popen(
-                command, cwd=folder, env=environment, start_new_session=True, **streams | options
-            )
+            command = [sys.executable, *map(str, arguments)]
+            group = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP} if WINDOWS else {"start_new_session": True}
+            self.popen = subprocess.Popen(command, cwd=folder, env=environment, **group | streams | options)
 
     @property
     def output(self):
@@ -40,10 +40,13 @@ class Process:
         raise AssertionError(f"no progress: {self.output}")
 
     def signal(self, *numbers):
-        """To the whole group, as a terminal does."""
+        """To the whole group, as a terminal does. Windows can send a group only Ctrl-Break."""
         for number in numbers:
             with suppress(ProcessLookupError):
-                os.killpg(self.popen.pid, number)
+                if WINDOWS:
+                    self.popen.send_signal(signal.CTRL_BREAK_EVENT)
+                else:
+                    os.killpg(self.popen.pid, number)
             time.sleep(0.03)
         return self
 
@@ -64,7 +67,8 @@ class Process:
 
     def kill(self):
         if self.popen.poll() is None:
-            self.signal(signal.SIGKILL).popen.wait()
+            self.popen.kill() if WINDOWS else self.signal(signal.SIGKILL)
+            self.popen.wait()
 
 
 class Job:
@@ -78,6 +82,12 @@ class Job:
         self.environment["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(place)])
 
     def command(self, *arguments, **options):
+        return self._launch("-m", "sitecrawler", *arguments, **options)
+
+    def python(self, code):
+        return self._launch("-c", code)
+
+    def _launch(self, *arguments, **options):
         self.processes.append(Process(arguments, self.place, self.environment, **options))
         return self.processes[-1]
 
