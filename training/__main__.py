@@ -19,7 +19,7 @@ from training.words import WordCounts
 
 FOLDS = 5
 INNER_FOLDS = 4
-IMPORTANCE = {"chinese": 3, "articles": 2}  # by the name of the file, so that the small sets are not drowned
+IMPORTANCE = {"chinese": 3, "articles": 2}  # so that the small sets are not drowned
 CREDITS = (
     "Trained on WCXB (Murrough Foley, CC BY 4.0), magic-html's benchmark (OpenDataLab, Apache 2.0) "
     "and article-extraction-benchmark (Scrapinghub, MIT)."
@@ -33,7 +33,9 @@ def train(examples, counts):
     rows = {}
     for fold in range(INNER_FOLDS):
         words = counts.fit([example for example in examples if example.fold(INNER_FOLDS) != fold])
-        rows |= {example: words.rows(example.outline) for example in examples if example.fold(INNER_FOLDS) == fold}
+        rows |= {
+            example: words.describe(example.outline)[0] for example in examples if example.fold(INNER_FOLDS) == fold
+        }
     base, trees = fit_trees(
         [row for example in examples for row in rows[example]],
         np.concatenate([example.labels for example in examples]),
@@ -45,19 +47,19 @@ def train(examples, counts):
 
 
 def cross_validate(examples, counts):
-    """Return each page's chances from a model that was trained on no page of its host."""
-    chances = {}
+    """Return the judgement of each page by a model that was trained on no page of its host."""
+    judgements = {}
     for fold in range(FOLDS):
         model = Model(train([example for example in examples if example.fold(FOLDS) != fold], counts))
-        chances |= {e: model.chances(e.outline) for e in examples if e.outline and e.fold(FOLDS) == fold}
-    return chances
+        judgements |= {e: model.judge(e.outline) for e in examples if e.outline and e.fold(FOLDS) == fold}
+    return judgements
 
 
-def report(examples, chances):
+def report(examples, judgements):
     scores = defaultdict(Scores)
     for example in examples:
         text = (
-            write_text(compress(example.outline.blocks, choose(example.outline, chances[example])))
+            write_text(compress(example.outline.blocks, choose(example.outline, judgements[example])))
             if example.outline
             else ""
         )
@@ -68,11 +70,11 @@ def report(examples, chances):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
-    parser.add_argument("files", nargs="+", type=Path, metavar="PAGES.jsonl.xz")
+    parser.add_argument("sets", nargs="+", type=Path, metavar="SET", help="a checkout of a data set, or PAGES.jsonl.xz")
     parser.add_argument("--score", action="store_true", help="cross-validate, and leave the model as it is")
     arguments = parser.parse_args()
     gc.disable()  # all that is made is kept, so collecting would only take time
-    examples = [example for path in sorted(arguments.files) for example in read_examples(path)]
+    examples = [example for path in sorted(arguments.sets) for example in read_examples(path)]
     counts = WordCounts([example for example in examples if example.outline])
     if arguments.score:
         report(examples, cross_validate(examples, counts))

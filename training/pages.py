@@ -1,7 +1,5 @@
-"""Reading the labelled pages."""
+"""Labelled pages as the model sees them, with a label and a weight for each block."""
 
-import json
-import lzma
 from collections import Counter
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -13,12 +11,13 @@ from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.maintext.outline import Outline
 from sitecrawler.extract.modes import PageText
+from training.datasets import read_records
 from training.labels import label_blocks, words_of
 
 
 @dataclass(eq=False)
 class Example:
-    source: str  # the name of its file
+    source: str
     kind: str
     url: str
     host: str
@@ -27,31 +26,28 @@ class Example:
     labels: np.ndarray  # the share of each block that is content
     weights: np.ndarray  # how much each block matters to the page's score
 
-    def fold(self, folds, salt=""):
+    def fold(self, folds):
         """All the pages of a host are in one fold."""
-        return crc32(f"{self.host[::-1]}{salt}".encode()) // 7 % folds
-
-
-def read_records(path):
-    with lzma.open(path, "rt", encoding="utf-8") as lines:
-        yield from map(json.loads, lines)
+        return crc32(self.host[::-1].encode()) // 7 % folds
 
 
 def read_examples(path):
-    return [_example(path.name.partition(".")[0], record) for record in read_records(path)]
+    return [_example(record) for record in read_records(path)]
 
 
-def _example(source, record):
-    dom, url = Dom(record["html"]), record["url"] or ""
+def _example(record):
+    dom, url = Dom(record.html), record.url
     layout, _ = PageText(dom, "http://site.test/", "utf-8", Extraction()).narrowed()
     outline = Outline(layout, dom, url or "http://site.test/") if any(b.text for b in layout.blocks) else None
     _let_go_of_the_tree(layout)
-    words = [words_of(block.text) for block in layout.blocks if block.text]
-    wanted = Counter(words_of(record["main_content"]))
-    sizes = np.array([len(block) + 1.0 for block in words])
-    weights = np.minimum(sizes / (0.7 * wanted.total() + 0.2 * sizes.sum() + 30), 0.15)
-    labels = np.array(label_blocks(words, record["main_content"]))
-    return Example(source, record["type"], url, _site_of(url) or record["id"], wanted, outline, labels, weights)
+    words = [words_of(block.text) for block in layout.blocks]
+    wanted = Counter(words_of(record.content))
+    judged = np.array(outline.is_judged if outline else [False] * len(words), bool)
+    labels = np.array(label_blocks(words, record.content))[judged]
+    sizes = np.array([len(block) + 1.0 for block in words])[judged]
+    # A word matters more to the score of a short page. The floor keeps long manuals from counting for nothing.
+    weights = np.minimum(sizes / min(0.7 * wanted.total() + 0.25 * sizes.sum() + 30, 4000), 0.15)
+    return Example(record.source, record.kind, url, _site_of(url), wanted, outline, labels, weights)
 
 
 def _site_of(url):

@@ -9,14 +9,14 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from sitecrawler.extract.maintext.model import EVERY_PAGE, FADING, PAGE_KINDS, WordWeights
+from sitecrawler.extract.maintext.model import EVERY_PAGE, PAGE_KINDS, WordWeights
 from sitecrawler.extract.maintext.vocabulary import name_of, words_of_block, words_of_element
 
 # A word of fewer hosts would be a rule for those hosts.
 FEWEST_HOSTS = {"inside": 5, "text": 12, "page": 8}
 SIGN_STRENGTH = 2.0  # of a word in the address, beside the hundreds in a page's names
 MOST_WORDS = 1 << 19
-SMALLEST_WEIGHT = 0.03
+SMALLEST_WEIGHT = 3  # hundredths
 FREEDOM = {"names": 1.0, "text": 1.0, "kinds": 0.05}  # scikit-learn's C
 
 
@@ -47,8 +47,7 @@ class WordCounts:
         signs, matrix = self._stack(examples, "page")
         fits = [_logistic(matrix, [e.kind in kinds for e in examples], None, FREEDOM["kinds"]) for kinds in PAGE_KINDS]
         weights = np.vstack([fit.coef_ for fit in fits]).T * matrix.max(axis=0).toarray().T
-        found = _rounded(signs, weights) | {EVERY_PAGE: [fit.intercept_[0] for fit in fits]}
-        return {sign: [round(100 * weight) for weight in row] for sign, row in found.items()}
+        return _rounded([EVERY_PAGE, *signs], np.vstack([[fit.intercept_[0] for fit in fits], weights]))
 
     def _stack(self, examples, *parts):
         """Return the words that enough hosts use, and those columns of all the examples' matrices."""
@@ -68,7 +67,7 @@ class WordCounts:
             ancestry[box] = [number, *ancestry[box.parent]]
         inside, near = (
             _matrix([[(at, fading**up) for up, at in enumerate(ancestry[box])] for box in page.homes], len(elements))
-            for fading in (1.0, FADING)
+            for fading in (1.0, 0.5)
         )
         signs = {word: 1.0 for words in elements for word in words} | dict.fromkeys(page.signs, SIGN_STRENGTH)
         return {
@@ -94,5 +93,5 @@ def _logistic(matrix, labels, weights, freedom):
 
 
 def _rounded(words, weights):
-    rows = zip(words, weights.astype(float).round(2).tolist(), strict=True)
+    rows = zip(words, (100 * weights).round().astype(int).tolist(), strict=True)
     return {word: row for word, row in rows if max(map(abs, row)) > SMALLEST_WEIGHT}

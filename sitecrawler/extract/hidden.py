@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -15,12 +16,17 @@ _PANEL_NAME = re.compile(
     re.I,
 )
 _MESSAGE_NAME = re.compile(r"error|success|alert|loading|spinner|template|empty|thank", re.I)
+_TOGGLE_NAME = re.compile(
+    r"toggle|expander|question|(?:accordion|collaps|faq|spoiler)\S*(?:head|title|btn|button|q\b)", re.I
+)
 _TOGGLING_SCRIPT = re.compile(r"toggle|sibling|\bnext\b|show|expand|fold|display|slide", re.I)
 _POINTING_ATTRIBUTES = (
     *("aria-controls", "aria-owns", "popovertarget", "commandfor", "onclick", "onmouseover", "onmouseenter"),
     *("data-target", "data-bs-target", "data-toggle", "data-tab"),
 )
 _CONTROLS = ", ".join(f"[{name}]" for name in _POINTING_ATTRIBUTES)
+_SHOWN_CLASSES = frozenset("active is-active current cur on selected show open".split())
+_MOST_PANELS = 30
 _SHORTEST_PAGE = 1000
 _NAME = re.compile(r"[\w-]+")
 _STREAMED_ID = re.compile(r"S:[0-9a-f]+")  # React sends a late part hidden, and moves it into place
@@ -128,15 +134,19 @@ def _toggles(element: LexborNode) -> bool:
         attributes = control.attributes
         if "aria-expanded" in attributes or _TOGGLING_SCRIPT.search(attributes.get("onclick") or ""):
             return True
-        is_title = control.tag in ("dt", "button", "a", "h2", "h3", "h4", "h5") or "question" in (
-            attributes.get("class") or ""
-        )
-        if is_title and re.search("accordion|collaps|toggle|expand|question|faq", attributes.get("class") or "", re.I):
+        if _TOGGLE_NAME.search(attributes.get("class") or "") and not _is_hidden(control):
             return True
     return element.tag == "dt"
 
 
 def _is_twin(before: LexborNode, classes: str | None) -> bool:
-    """Whether it continues a row of panels of one class, of which the page shows one at a time."""
-    first = (classes or "").split()[:1]
-    return bool(first) and "hid" not in first[0] and first == (before.attrs.get("class") or "").split()[:1]
+    """Whether it continues a row of panels of one class, of which the page shows the one that is marked."""
+    first, others = (classes or "").split()[:1], (before.attrs.get("class") or "").split()
+    if not first or first != others[:1]:
+        return False
+    parent = before.parent
+    return parent is not None and any(
+        names[:1] == first and not _SHOWN_CLASSES.isdisjoint(names)
+        for sibling in islice(parent.iter(), _MOST_PANELS)
+        if sibling.is_element_node and (names := (sibling.attrs.get("class") or "").split())
+    )

@@ -17,6 +17,11 @@ _ROMAN = tuple(
 _FIRST_UNSPACED = "\u2e80"  # from here on, scripts put no spaces between words
 
 
+def folder_of(url: str) -> str:
+    """A relative path means the same on all pages of a folder, so they can share a cache of addresses."""
+    return url.partition("#")[0].partition("?")[0].rpartition("/")[0] + "/"
+
+
 def image_source(image: LexborNode) -> str:
     """Return the address that the image has once it has loaded, as the page writes it."""
     attributes = image.attributes

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract import formulas
 from sitecrawler.extract.blocks import CONTROL, IMAGE, Block, Box, Span, Style
-from sitecrawler.extract.inline import image_source, is_drawn, media_source
+from sitecrawler.extract.inline import folder_of, image_source, is_drawn, media_source
 from sitecrawler.extract.text import fold
 
 # What to do after an element's children. A method that returns None instead has dealt with them too.
@@ -27,7 +27,7 @@ class Line:
     def __init__(self, base: str, styled: bool) -> None:
         self.parts: list[str] = []
         self._base, self._styled = base, styled
-        self._folder = base.partition("#")[0].partition("?")[0].rpartition("/")[0] + "/"
+        self._folder = folder_of(base)
         self._spans: list[Span] = []
         self._open: dict[Style, tuple[int, LexborNode]] = {}
         self._images: list[str] = []
@@ -131,7 +131,6 @@ class Line:
 
     def _add_source(self, source: str, style: Style, node: LexborNode) -> None:
         if source and self._base:
-            # The pages of a folder share most of their images.
             is_shared = len(source) < _LONGEST_CACHED and source[0] not in "?#"
             with suppress(ValueError):
                 self._images.append(_join_cached(self._folder, source) if is_shared else join_url(self._base, source))

@@ -30,9 +30,10 @@ class _Writer:
         self.pieces: list[str] = []
         self._inline = inline
         self._frames_of: dict[Box, Frames] = {}
-        self._started: set[Box] = set()
+        self._indents: dict[Box, str] = {}  # for the lines of each frame that has started
         self._last: Box | None = None  # the box of what was written last
         self._last_frames: Frames = ()
+        self._last_indent = ""
 
     def add_block(self, block: Block) -> None:
         box = block.box
@@ -44,15 +45,15 @@ class _Writer:
             return
         elif block.flags & HEADING:
             heading = _heading_around(box)
-            text = re.sub(r"(?<= )(?=#+$)", r"\\", text)
+            text = re.sub(r"(?<!\S)(?=#+$)", r"\\", text) if text[-1] == "#" else text
             if heading is self._last:
                 self.pieces.append(f" {text}")
             else:
                 self._add(heading, f"{'#' * int(heading.tag[1])} {text}")
         elif block.follows_break and box is self._last:
-            self.pieces.append(f"  \n{_indent(self._last_frames)}{escape_start(text)}")
+            self.pieces.append(f"  \n{self._last_indent}{escape_start(text)}")
         else:
-            self._add(box, escape_start(text))
+            self._add(box, escape_start(text), is_paragraph=True)
 
     def add_table(self, table: Box, rows: list[Block]) -> None:
         cells = [[self._cell(cell) for cell in row.cells] for row in rows]
@@ -74,32 +75,40 @@ class _Writer:
                 lines.append(f"{block.box.marker or '-'} {text}" if is_item else text)
         return "<br>".join(lines).replace("|", "\\|")
 
-    def _add(self, box: Box, text: str) -> None:
-        frames = self._frames(box)
-        new = [frame for frame in frames if frame not in self._started]
-        outer = frames[: len(frames) - len(new)]
-        self._started.update(new)
+    def _add(self, box: Box, text: str, is_paragraph: bool = False) -> None:
+        frames = self._frames(box) if box.flags & (ITEM | QUOTE) else ()
+        depth = len(frames)  # of those that have started already
+        while depth and frames[depth - 1] not in self._indents:
+            depth -= 1
+        indent = opening = outer = self._indents[frames[depth - 1]] if depth else ""
+        for level, frame in enumerate(frames[depth:], depth):
+            if frame.tag == "dd":
+                # Where definitions are not known, four spaces make code, and only a paragraph may follow the colon.
+                step = "" if level and frames[level - 1].tag == "dd" else "  "
+                opening += ": " if is_paragraph and frame is frames[-1] else step
+            else:
+                opening += (mark := _opening(frame))
+                step = mark if frame.tag == "blockquote" else " " * (mark.index(" ") + 1)
+            self._indents[frame] = indent = indent + step
         if self.pieces:
-            self.pieces.append("\n" if self._continues_list(new) else f"\n{_indent(outer).rstrip()}\n")
-        if frames:
-            indent = _indent(frames)
-            text = re.sub(r"\n(?=(.?))", lambda line: "\n" + (indent if line[1] else indent.rstrip()), text)
-            text = _indent(outer) + "".join(map(_opening, new)) + text
-        self.pieces.append(text)
-        self._last, self._last_frames = box, frames
+            is_tight = depth < len(frames) and self._continues_list(frames[depth], opening)
+            self.pieces.append("\n" if is_tight else f"\n{outer.rstrip()}\n")
+        if indent and "\n" in text:
+            first, *others = text.split("\n")
+            text = "\n".join([first, *[indent + line if line else indent.rstrip() for line in others]])
+        self.pieces.append(opening + text)
+        self._last, self._last_frames, self._last_indent = box, frames, indent
 
-    def _continues_list(self, new: list[Box]) -> bool:
-        """Whether a block that starts these frames needs no empty line before it."""
-        if not new or self._last is None:
+    def _continues_list(self, frame: Box, opening: str) -> bool:
+        """Whether the block that starts this frame needs no empty line before it."""
+        if self._last is None or frame.tag == "blockquote":
             return False
-        if new[0].tag == "dd":
-            return self._last.tag == "dt"
-        if new[0].tag != "li":
-            return False
-        if any(frame.parent is new[0].parent for frame in self._last_frames):
+        if frame.tag == "dd":
+            return self._last.tag == "dt" and opening.endswith(": ")
+        if frame.parent in [each.parent for each in self._last_frames]:
             return True
         # A list may interrupt the paragraph of its parent item only with a bullet or the number 1.
-        return self._last.tag == "li" and self._last in self._frames(new[0]) and new[0].marker in ("", "1.")
+        return self._last.tag == "li" and self._last in self._frames(frame) and frame.marker in ("", "1.")
 
     def _frames(self, box: Box) -> Frames:
         unknown = []
@@ -116,17 +125,10 @@ class _Writer:
 
 
 def _opening(frame: Box) -> str:
-    if frame.tag != "li":
-        return ": " if frame.tag == "dd" else "> "
+    if frame.tag == "blockquote":
+        return "> "
     # Markdown numbers its lists only with digits, so a letter follows a bullet.
-    return f"{frame.marker} " if frame.marker[:1].isdigit() else f"- {frame.marker} ".replace("  ", " ")
-
-
-def _indent(frames: Frames) -> str:
-    return "".join(
-        "> " if frame.tag == "blockquote" else " " * (len(frame.marker) + 1 if frame.marker[:1].isdigit() else 2)
-        for frame in frames
-    )
+    return "- " if not frame.marker else f"{frame.marker} " if frame.marker[0].isdigit() else f"- {frame.marker} "
 
 
 def _table_of(block: Block) -> Box | None:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract.blocks import CODE, Block, Style
-from sitecrawler.extract.inline import image_source, media_source
+from sitecrawler.extract.blocks import CODE, Block, Span, Style
+from sitecrawler.extract.inline import folder_of, image_source, media_source
 from sitecrawler.extract.links import absolute
 from sitecrawler.extract.text import fold
 
@@ -17,16 +18,18 @@ _MARKUP = re.compile(
       | (?<=&)(?=\#?\w+;) | (?<=_)(?![^\W_]) | (?<=_)(?<![^\W_]_) )""",
     re.VERBOSE,
 )
+_MAY_BE_MARKUP = re.compile(r"[\\`\[\]*_~<&]")
 _LINE_START = re.compile(r"#{1,6}(?= |$)|[-+*:](?= |$)|>|[-=|:][-=|: ]*$|(\d{1,9})(?=[.)](?: |$))")
-_UNSAFE_IN_URL = re.compile(r"[\s()<>\\\x00-\x1f\x7f]")
+_UNSAFE_IN_URL = re.compile(r"[\s()<>\\`\x00-\x1f\x7f]")
 _SCRIPT_SCHEMES = ("javascript:", "vbscript:", "data:")
-_SIGNS = {Style.STRONG: "**", Style.EMPHASIS: "*", Style.STRUCK: "~~"}
+_LONGEST_CACHED = 300
+_SIGNS = {Style.STRONG: "**", Style.EMPHASIS: "*", Style.STRUCK: "~~", Style.MONOSPACE: "`"}
+_LINK, _MONOSPACE = Style.LINK, Style.MONOSPACE  # looking up a member of an enum is slow
 
 
 class InlineWriter:
     def __init__(self, base: str, encoding: str) -> None:
-        self._base, self._encoding = base, encoding
-        self._urls: dict[str, str] = {}
+        self._base, self._folder, self._encoding = base, folder_of(base), encoding
 
     def write(self, block: Block) -> str:
         if block.flags & CODE:
@@ -34,60 +37,76 @@ class InlineWriter:
         if not block.spans:
             return _escape(block.text)
         raw = block.parts
-        parts = list(map(_escape, raw))
-        monospaced = {start: end for start, end, style, _ in block.spans if style is Style.MONOSPACE}
-        ended: dict[tuple[int, Style], int] = {}  # where the closing sign is, of a style that ends at a part
-        # Inner spans come first. Each puts its markup into the first and last of its parts.
-        for start, end, style, node in block.spans:
-            if style is Style.PICTURE:
-                parts[start] = self._image(node)
-                continue
-            if style is Style.MEDIA:
-                parts[start] = (url := self._url(media_source(node))) and f"[{node.tag}]({url})"
-                continue
-            text = "".join(parts[start:end])
-            if not (core := text.strip()):
-                continue
-            if style is Style.LINK:
-                url = self._url(node.attrs.get("href") or "")
-                if monospaced and any(first <= start and end <= last for first, last in monospaced.items()):
-                    core = core if "`" in core else _monospace(fold("".join(raw[start:end])))
-                core = f"[{core}]({url})" if url else core
-                if start and parts[start - 1].endswith("!"):
-                    parts[start - 1] = parts[start - 1][:-1] + "\\!"
-            elif style is Style.MONOSPACE:
-                if "](" in core and "](" not in "".join(raw[start:end]):
-                    continue  # a link inside code would not be one
-                core = _monospace(fold("".join(raw[start:end])))
-            elif style is Style.FORMULA:
-                core = f"${raw[start].strip().replace('<', '< ').replace('](', '] (')}$"
+        parts = list(map(_escape, raw)) if _MAY_BE_MARKUP.search(block.text) else list(raw)
+        last: Span | None = None
+        # Inner spans come first. Each puts all its text, with its markup, into the first of its parts.
+        for span in block.spans:
+            start, end, style, node = span
+            text = parts[start] if end == start + 1 else "".join(parts[start:end])
+            if style is _LINK or style in _SIGNS:
+                if not (core := text.strip()):
+                    continue
+                if style is _LINK:
+                    core = self._link(core, node, parts, start)
+                elif style is _MONOSPACE:
+                    core = self._code(core, span, last, raw)
+                else:
+                    core = _emphasised(core, _SIGNS[style], text, parts, start, end)
+                if last and last[1] == start and last[2] is style and style is not _LINK and not text[0].isspace():
+                    parts[last[0]], core = _merged(parts[last[0]], core, _SIGNS[style])
+                text = " " * text[0].isspace() + core + " " * text[-1].isspace()
             else:
-                core = _emphasised(core, _SIGNS[style], _outside(raw, start, end, text))
-            sign = "`" if style is Style.MONOSPACE else _SIGNS.get(style)
-            if sign and not text[0].isspace() and (before := ended.get((start, style))) is not None:
-                parts[before], core = _merged(parts[before], core, sign)
-            ended[end, style] = start
-            parts[start:end] = [" " * text[0].isspace() + core + " " * text[-1].isspace(), *[""] * (end - start - 1)]
+                text = self._embedded(style, node, raw[start])
+            parts[start], last = text, span
+            if end > start + 1:
+                parts[start + 1 : end] = [""] * (end - start - 1)
         return fold("".join(parts))
 
-    def _image(self, node: LexborNode) -> str:
+    def _link(self, text: str, node: LexborNode, parts: list[str], start: int) -> str:
+        if not (url := self._url(node.attrs.get("href") or "")):
+            return text
+        if start and parts[before := _last_filled(parts, start)].endswith("!"):
+            parts[before] = parts[before][:-1] + "\\!"  # or else the link would be an image
+        return f"[{text}]({url})"
+
+    def _code(self, text: str, span: Span, inner: Span | None, raw: Sequence[str]) -> str:
+        """Markup means nothing inside code, so a link there goes around it instead."""
+        start, end = span[:2]
+        code = _monospace(fold("".join(raw[start:end])))
+        if inner is None or inner[0] < start or "](" not in text:
+            return code
+        if inner[2] is _LINK and "".join(raw[inner[0] : inner[1]]).strip() == "".join(raw[start:end]).strip():
+            return f"[{code}]({url})" if code and (url := self._url(inner[3].attrs.get("href") or "")) else text
+        return text
+
+    def _embedded(self, style: Style, node: LexborNode, text: str) -> str:
+        if style is Style.FORMULA:
+            # TeX ignores these spaces, and they keep a reader without formulas from seeing a tag or a link.
+            return fold(text) and f"${fold(text).replace('<', '< ').replace('](', '] (').replace('`', '‘')}$"
+        if style is Style.MEDIA:
+            return (url := self._url(media_source(node))) and f"[{node.tag}]({url})"
         alt, url = _escape(fold(node.attrs.get("alt") or "")), self._url(image_source(node))
         return f"![{alt}]({url})" if url else alt and f" {alt} "
 
     def _url(self, href: str) -> str:
         """Return the absolute address, or nothing for a script or embedded data."""
-        target, sign, fragment = href.partition("#")
-        if target not in self._urls:
-            url = absolute(target, self._base, self._encoding)
-            self._urls[target] = "" if url.strip().lower().startswith(_SCRIPT_SCHEMES) else url
-        url = self._urls[target]
-        return url and _UNSAFE_IN_URL.sub(_percent_encode, url + sign + fragment.strip())
+        target, _, fragment = href.strip().partition("#")
+        if len(target) > _LONGEST_CACHED:
+            url = _safe_url(target, self._base, self._encoding)
+        else:
+            is_path = target[:1] in ("/", ".") or (
+                target[:1].isalnum() and not target.endswith(":") and ":?" not in target
+            )
+            url = _safe_url_cached(target, self._folder if is_path else self._base, self._encoding)
+        return f"{url}#{_UNSAFE_IN_URL.sub(_percent_encode, fragment)}" if url and fragment else url
 
 
 def escape_start(line: str) -> str:
     """Keep the start of a line from being read as a heading, a list, a quote or a rule."""
-    match = _LINE_START.match(line)
-    return line if match is None else f"{match[1] or ''}\\{line[len(match[1] or '') :]}"
+    if (match := _LINE_START.match(line)) is None:
+        return line
+    number = match[1] or ""
+    return f"{number}\\{line[len(number) :]}"
 
 
 def fence_for(code: str, least: int) -> str:
@@ -96,7 +115,19 @@ def fence_for(code: str, least: int) -> str:
 
 
 def _escape(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text) if _MARKUP.search(text) else text
+    return _MARKUP.sub(_with_backslash, text)
+
+
+def _with_backslash(match: re.Match[str]) -> str:
+    return "\\" + match[0]
+
+
+def _safe_url(href: str, base: str, encoding: str) -> str:
+    url = absolute(href, base, encoding)
+    return "" if fold(url).lower().startswith(_SCRIPT_SCHEMES) else _UNSAFE_IN_URL.sub(_percent_encode, url)
+
+
+_safe_url_cached = lru_cache(maxsize=5000)(_safe_url)
 
 
 def _percent_encode(match: re.Match[str]) -> str:
@@ -110,21 +141,28 @@ def _monospace(text: str) -> str:
     return f"{fence} {text} {fence}"
 
 
-def _outside(raw: Sequence[str], start: int, end: int, text: str) -> tuple[str, str]:
-    """Return the characters on each side of a span's signs."""
-    before = "" if text[0].isspace() or not start else raw[start - 1][-1:]
-    return before, "" if text[-1].isspace() or end >= len(raw) else raw[end][:1]
+def _last_filled(parts: Sequence[str], end: int) -> int:
+    while end > 1 and not parts[end - 1]:
+        end -= 1
+    return end - 1
 
 
-def _emphasised(text: str, sign: str, outside: tuple[str, str]) -> str:
+def _emphasised(core: str, sign: str, text: str, parts: Sequence[str], start: int, end: int) -> str:
     """CommonMark ignores a sign that stands between a letter outside and punctuation inside, so none is written."""
-    if (outside[0].isalnum() and not text[0].isalnum()) or (outside[1].isalnum() and not text[-1].isalnum()):
-        return text
-    return f"{sign}{text}{sign}" if any(map(str.isalnum, text)) else text
+    if not core[0].isalnum():
+        if start and not text[0].isspace() and parts[_last_filled(parts, start)][-1:].isalnum():
+            return core
+        if not any(map(str.isalnum, core)):
+            return core
+    if not core[-1].isalnum() and not text[-1].isspace() and "".join(parts[end : end + 3])[:1].isalnum():
+        return core
+    return f"{sign}{core}{sign}"
 
 
 def _merged(left: str, right: str, sign: str) -> tuple[str, str]:
     """Make one run of two that touch and have one style, since their signs would cancel each other."""
-    if left.endswith(sign) and right.startswith(sign) and "``" not in left + right:
-        return left[: -len(sign)], right[len(sign) :]
-    return left, right
+    if not (left.endswith(sign) and right.startswith(sign)) or left.endswith(f"\\{sign}"):
+        return left, right
+    if "``" in left or "``" in right:
+        return left, f" {right}"
+    return left[: -len(sign)], right[len(sign) :]

@@ -10,6 +10,7 @@ from sitecrawler.extract.blocks import Box
 _GUTTER = re.compile(r"line-?_?n(?:o|um)|gutter|blob-num|ln-num|(?<![\w-])(?:lnt?|lnr|gl)(?![\w-])", re.I)
 _NUMBERS = re.compile(r"[\d\s.:|]*")
 _LINE_EDGE = "\0"  # no parsed text holds it
+_BLANK_LINE = "\x01"
 _LINE_TAGS = frozenset(("div", "p", "li", "tr"))
 _UNSEEN_TAGS = frozenset(("script", "style", "button", "svg", "template", "noscript"))
 # Anything else inside code is only colour, and lexbor joins its text much faster than Python would.
@@ -24,11 +25,11 @@ def code_text(root: LexborNode, left_out: Mapping[int, LexborNode], around_left_
     entered = ancestors_of(structure, root)
     special = {element.mem_id for element in structure}
     parts: list[str] = []
-    pending: list[LexborNode | None] = [root]  # None ends a line
+    pending: list[LexborNode | tuple[LexborNode, int]] = [root]  # a pair ends a line, and says where it began
     while pending:
         node = pending.pop()
-        if node is None:
-            parts.append(_LINE_EDGE)
+        if isinstance(node, tuple):
+            _end_line(*node, parts)
             continue
         key = node.mem_id
         if key in left_out and node is not root:
@@ -40,17 +41,22 @@ def code_text(root: LexborNode, left_out: Mapping[int, LexborNode], around_left_
                 parts.append("\n")
             elif node.tag in _LINE_TAGS:
                 parts.append(_LINE_EDGE)
-                pending.append(None)
-                if _is_blank_line(node):
-                    parts.append(" ")
-                    continue
+                pending.append((node, len(parts)))
         if key in entered or key in around_left_out:
             children = list(node.iter(include_text=node.tag not in ("table", "tbody", "tr", "ol")))
             pending += reversed([child for child in children if not child.is_comment_node])
         elif text := node.text():
             parts.append(text)
-    text = _join(parts).replace("\xa0", " ").replace("\n \n", "\n\n").strip("\n").rstrip()
+    text = _join(parts).replace("\xa0", " ").replace(_BLANK_LINE, "").strip("\n").rstrip()
     return text, sum(len(element.text()) for element in structure if element.tag == "a")
+
+
+def _end_line(element: LexborNode, start: int, parts: list[str]) -> None:
+    """An empty element is a blank line, unless it is a `div` that may be only a wrapper or a toolbar."""
+    is_empty = not any(part.strip("\0\n") for part in parts[start:])
+    if is_empty and (element.tag != "div" or "\n" in parts[start:] or "line" in (element.attrs.get("class") or "")):
+        parts[start:] = [_BLANK_LINE]
+    parts.append(_LINE_EDGE)
 
 
 def _join(parts: list[str]) -> str:
@@ -72,11 +78,6 @@ def ancestors_of(elements: list[LexborNode], root: LexborNode | None = None) -> 
 
 def _is_gutter(element: LexborNode) -> bool:
     return bool(_GUTTER.search(element.attrs.get("class") or "") and _NUMBERS.fullmatch(element.text()))
-
-
-def _is_blank_line(element: LexborNode) -> bool:
-    is_line = element.tag != "div" or "line" in (element.attrs.get("class") or "") or element.css_matches("br")
-    return is_line and not element.text().strip("\n")
 
 
 def is_listing(table: LexborNode) -> bool:

@@ -8,6 +8,9 @@ from sitecrawler.extract.dom import Dom
 
 # A soft hyphen would split its word.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ufeff\ufffe\uffff]")
+_ICON = re.compile(
+    r"[\ue000-\uf8ff](?<!\S.)(?![\ue000-\uf8ff])"
+)  # a private character, which only the site's font draws
 
 
 def fold(text: str) -> str:
@@ -16,7 +19,7 @@ def fold(text: str) -> str:
     if "  " not in text and text.isprintable():
         return text
     text = " ".join(text.split())
-    return text if text.isprintable() else " ".join(_CONTROL.sub("", text).split()).strip("\u200b ")
+    return text if text.isprintable() else " ".join(_ICON.sub("", _CONTROL.sub("", text)).split()).strip("\u200b ")
 
 
 def plain(text: str) -> str:

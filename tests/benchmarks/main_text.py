@@ -1,38 +1,50 @@
-"""Quality and speed of `text=main`. Argument: a copy of scrapinghub/article-extraction-benchmark."""
+"""The CPU time of each text mode on labelled pages, and the scores and times of other extractors.
 
-import gzip
-import json
-import re
-import statistics
+Arguments: data sets, as `python -m training` takes them. It needs trafilatura and Resiliparse. The model was
+trained on these pages, so its own scores come from `python -m training --score`.
+"""
+
 import sys
 import time
 from collections import Counter
 from pathlib import Path
 
+import trafilatura
+from resiliparse.extract.html2text import extract_plain_text
+
 from sitecrawler.extract.extraction import Extraction
-from sitecrawler.extract.page import Source, read_page
+from sitecrawler.extract.page import Source, extract_stored, pack
+from training.datasets import read_records
+from training.labels import Scores, words_of
+
+OTHERS = {
+    "trafilatura": lambda html: trafilatura.extract(html),
+    "trafilatura, fast and without comments": lambda html: trafilatura.extract(html, fast=True, include_comments=False),
+    "Resiliparse": lambda html: extract_plain_text(html, main_content=True),
+}
 
 
-def four_grams(text):
-    words = re.findall(r"\w+", text)
-    return Counter(tuple(words[start : start + 4]) for start in range(max(len(words) - 3, 1)))
+def timed(extract, pages):
+    extract(pages[0])  # it may load something
+    started = time.process_time()
+    texts = [extract(page) for page in pages]
+    return texts, f"{1000 * (time.process_time() - started) / len(pages):.1f} ms a page"
 
 
-def main(folder):
-    truths = json.loads((folder / "ground-truth.json").read_text("utf-8"))
-    bodies = {name: gzip.decompress((folder / "html" / f"{name}.html.gz").read_bytes()) for name in truths}
-    for mode in ("all", "markdown", "main"):
-        precisions, recalls, spent = [], [], 0
-        for name, truth in truths.items():
-            started = time.perf_counter()
-            page = read_page(Source("http://site.test/", bodies[name], "utf-8", "text/html"), Extraction(mode))
-            spent += time.perf_counter() - started
-            got, wanted = four_grams(page.text), four_grams(truth["articleBody"])
-            precisions.append((got & wanted).total() / got.total())
-            recalls.append((got & wanted).total() / wanted.total())
-        score = statistics.harmonic_mean([statistics.mean(precisions), statistics.mean(recalls)])
-        print(f"text={mode}: F1 {score:.3f}, {1000 * spent / len(truths):.1f} ms a page")
+def main(path):
+    records = read_records(path)
+    print(f"{path.name}, {len(records)} pages")
+    sources = [Source("http://site.test/", pack(record.html.encode()), "utf-8", "text/html") for record in records]
+    for mode in ("all", "markdown", "main", "main-markdown"):
+        print(f"  text={mode}: {timed(lambda source, mode=mode: extract_stored(source, Extraction(mode)), sources)[1]}")
+    for name, extract in OTHERS.items():
+        texts, speed = timed(extract, [record.html for record in records])
+        scores = Scores()
+        for record, text in zip(records, texts, strict=True):
+            scores.add(record.kind, Counter(words_of(text or "")), Counter(words_of(record.content)))
+        print(f"  {name}: {speed}; {scores}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    for argument in sys.argv[1:]:
+        main(Path(argument))

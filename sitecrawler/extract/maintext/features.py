@@ -12,36 +12,144 @@ from math import log2
 from sitecrawler.extract.blocks import HEADING, Box
 from sitecrawler.extract.maintext.outline import Outline
 
-# For each box, the weight of its and its ancestors' names: summed, summed with the farther ones fading, and the worst.
-Names = Mapping[Box | None, tuple[float, float, float]]
+# For each box, the weights of its and its ancestors' names: summed, summed with the farther ones fading, and the worst.
+# All weights are hundredths of log-odds.
+Names = Mapping[Box | None, tuple[int, int, int]]
 
+# These tables make a number into a byte faster than a function could. `_LEVEL` takes `weight >> 4 & 0xFFF`.
+_LEVEL = [min(step + 128, 255) for step in range(2048)] + [max(step + 128, 0) for step in range(-2048, 0)]
 _LARGEST = 4095
 _LOG = [round(8 * log2(1 + number)) for number in range(_LARGEST + 1)]
-_CLASSES = bytes(
-    1 if byte in b",;" else 2 if byte in b".?!" else 3 if 48 <= byte <= 57 else 4 if 65 <= byte <= 90 else 0
-    for byte in range(256)
-)
+
+_COMMA, _STOP, _DIGIT, _CAPITAL = range(1, 5)
+_CLASS_OF = {**dict.fromkeys(b",;", _COMMA), **dict.fromkeys(b".?!", _STOP), **dict.fromkeys(b"0123456789", _DIGIT)}
+_CLASSES = bytes(_CLASS_OF.get(byte, _CAPITAL * chr(byte).isupper() * (byte < 128)) for byte in range(256))
 _ENDINGS = {
-    **dict.fromkeys(".。", 5),
-    **dict.fromkeys("!?！？", 4),
-    **dict.fromkeys('"”’)）', 3),
-    ":": 2,
-    "：": 2,
-    "…": 0,
-}
+    sign: rank for rank, signs in enumerate(("…", "", ":：", '"”’)）', "!?！？", ".。")) for sign in signs
+}  # any other character has rank 1
 _TAGS = {
     tag: rank for rank, tag in enumerate("figcaption div section td tr dd dt li h6 h5 h4 h3 h2 h1 pre p".split(), 1)
 }
 _SHORTEST_PROSE = 50  # bytes
+_SAMPLE = 255  # bytes of a block in which its punctuation is counted
+
+
+def feature_rows(page: Outline, names: Names, wordings: Sequence[int], kinds: Sequence[int]) -> list[bytes]:
+    """Describe each block, its four neighbours, the blocks in the same place, the groups around it, and the page."""
+    blocks, sizes = page.blocks, page.sizes
+    links = [
+        block.link_length and size * block.link_length // len(block.text)
+        for size, block in zip(sizes, blocks, strict=True)
+    ]
+    prose = [size - linked - _SHORTEST_PROSE for size, linked in zip(sizes, links, strict=True)]
+    prose = [size if size > 0 else 0 for size in prose]
+    prose_before = _sums(prose)
+    brief, detailed = _describe_blocks(page, names, wordings, links, prose_before)
+    of_place = _describe_places(page, links, prose)
+    of_group = _describe_groups(page, names, _sums(links), prose_before)
+    total, said = sum(sizes), prose_before[-1]
+    script = 2 * total // sum([len(block.text) for block in blocks])  # 2 for English, up to 6 for Chinese
+    of_page = bytes((_log(said), _log(len(blocks)), 64 * said // total, page.title is None, script))
+    of_page += bytes([_LEVEL[kind >> 4 & 0xFFF] >> 2 for kind in kinds])
+    edge = [bytes(len(brief[0]))] * 2
+    around = [*edge, *brief, *edge]
+    surroundings = [of_group[group.number] for group in page.group_of_block]
+    columns = (*[around[offset:] for offset in range(5)], detailed, of_place, surroundings, [of_page] * len(blocks))
+    return list(map(b"".join, zip(*columns, strict=False)))
+
+
+def _describe_blocks(
+    page: Outline, names: Names, wordings: Sequence[int], links: Sequence[int], prose: Sequence[int]
+) -> tuple[list[bytes], list[bytes]]:
+    """Return for each block what its neighbours are told too, and the rest."""
+    count, whole, title = len(page.blocks), prose[-1] + 1, page.title or 0
+    copies = Counter(page.encoded)
+    seen = set()
+    brief, detailed = [], []
+    heading = bytes(3)
+    for at, (block, home, data) in enumerate(zip(page.blocks, page.homes, page.encoded, strict=True)):
+        text, size, classes = block.text, len(data), data[:_SAMPLE].translate(_CLASSES)
+        commas, stops, sampled = classes.count(_COMMA), classes.count(_STOP), len(classes)
+        if size > len(text):
+            commas += text.count("，", 0, _SAMPLE // 3) + text.count("、", 0, _SAMPLE // 3)
+            stops += text.count("。", 0, _SAMPLE // 3)
+        path, near, lowest = names[home]
+        wording, linked, tag = _LEVEL[wordings[at] >> 4 & 0xFFF], 32 * links[at] // size, _TAGS.get(block.box.tag, 0)
+        name, ending = _LEVEL[path + near >> 4 & 0xFFF], _ENDINGS.get(text[-1], 1)
+        brief.append(bytes((_log(size), linked, wording, name, tag, ending, at in page.after_image)))
+        if block.flags & HEADING:
+            heading = bytes((wording, linked, tag))
+        below_title = at - title
+        row = (
+            commas,
+            stops,
+            64 * classes.count(_DIGIT) // sampled,
+            64 * classes.count(_CAPITAL) // sampled,
+            64 * at // count,
+            64 * prose[at] // whole,
+            0 if below_title < -128 else 255 if below_title > 127 else 128 + below_title,
+            _log(abs(prose[at] - prose[title])),
+            _LEVEL[path >> 4 & 0xFFF],
+            _LEVEL[near >> 4 & 0xFFF],
+            _LEVEL[lowest >> 4 & 0xFFF],
+            _log(copies[data]),
+            data in seen,
+            64 * (prose[at + 1] - prose[at]) // whole,
+        )
+        seen.add(data)
+        detailed.append(bytes(row) + heading + _bits(block.flags))
+    return brief, detailed
+
+
+def _describe_places(page: Outline, links: Sequence[int], prose: Sequence[int]) -> list[bytes]:
+    places = [block.box.place for block in page.blocks]
+    totals: dict[int, tuple[int, int, int, int]] = dict.fromkeys(places, (0, 0, 0, 0))
+    for place, size, linked, said in zip(places, page.sizes, links, prose, strict=True):
+        so_far = totals[place]
+        totals[place] = so_far[0] + 1, so_far[1] + size, so_far[2] + linked, so_far[3] + said
+    whole = sum(prose) + 1
+    rows = {
+        place: bytes((_log(count), _log(size // count), 32 * linked // size, 64 * said // whole))
+        for place, (count, size, linked, said) in totals.items()
+    }
+    return [rows[place] for place in places]
+
+
+def _describe_groups(page: Outline, names: Names, links: Sequence[int], prose: Sequence[int]) -> list[bytes]:
+    """Describe each group and four around it: the nearest two, the largest small one and the smallest large one."""
+    groups, sizes, whole, title = page.groups, _sums(page.sizes), prose[-1] + 1, page.title
+    alike = Counter([group.box.place for group in groups])
+    rows: list[bytes] = []
+    is_large: list[bool] = []
+    largest_small: list[int] = []
+    joined = []
+    for group in groups:
+        number, parent, start, end = group.number, group.parent, group.start, group.end
+        size, share, (path, near, _) = (
+            sizes[end] - sizes[start],
+            64 * (prose[end] - prose[start]) // whole,
+            names[group.box],
+        )
+        row = (
+            _log(size),
+            _log(end - start),
+            _log(size // (end - start)),
+            32 * (links[end] - links[start]) // size,
+            share,
+            title is not None and start <= title < end,
+            _LEVEL[path + near >> 4 & 0xFFF],
+            _log(alike[group.box.place]),
+        )
+        rows.append(bytes(row))
+        is_large.append(share >= 32 or not number)
+        largest_small.append(small := number if is_large[parent] else largest_small[parent])
+        large = number if is_large[number] else groups[small].parent
+        joined.append(b"".join((rows[number], rows[parent], rows[groups[parent].parent], rows[small], rows[large])))
+    return joined
 
 
 def _log(number: int) -> int:
     return _LOG[number] if number < _LARGEST else _LOG[min(number >> 12, _LARGEST)] + 88
-
-
-def level(score: float) -> int:
-    """Fit log-odds into a byte."""
-    return 0 if score < -16 else 255 if score > 15.8 else int(8 * score + 128)
 
 
 @cache
@@ -52,101 +160,3 @@ def _bits(flags: int) -> bytes:
 def _sums(values: Sequence[int]) -> list[int]:
     """The sum from `start` up to `end` is then `sums[end] - sums[start]`."""
     return [0, *accumulate(values)]
-
-
-def feature_rows(page: Outline, names: Names, wordings: Sequence[float], kinds: Sequence[float]) -> list[bytes]:
-    """Describe each block, its neighbours, the groups around it, and the blocks in the same place."""
-    blocks, sizes, count = page.blocks, page.sizes, len(page.blocks)
-    links = [size * block.link_length // len(block.text) for size, block in zip(sizes, blocks, strict=True)]
-    prose = [max(size - linked - _SHORTEST_PROSE, 0) for size, linked in zip(sizes, links, strict=True)]
-    all_prose = _sums(prose)
-    whole = all_prose[-1] + 1
-    title = page.title or 0
-    copies = Counter(page.encoded)
-    seen: set[bytes] = set()
-    own, rest = [], []
-    places: dict[int, list[int]] = {}
-    heading = bytes(3)
-    for at, (block, data, size) in enumerate(zip(blocks, page.encoded, sizes, strict=True)):
-        text, classes = block.text, data.translate(_CLASSES)
-        commas, stops = classes.count(1), classes.count(2)
-        if size > len(text):
-            commas, stops = commas + text.count("，") + text.count("、"), stops + text.count("。")
-        path, near, lowest = names[page.homes[at]]
-        wording, linked = level(wordings[at]), 32 * links[at] // size
-        kind = (_TAGS.get(block.box.tag, 0), _ENDINGS.get(text[-1], 1), at in page.after_image)
-        own.append(bytes((_log(size), linked, wording, level(path + near), *kind)))
-        if block.flags & HEADING:
-            heading = bytes((wording, linked, kind[0]))
-        signs = (min(commas, 255), min(stops, 255), 64 * classes.count(3) // size, 64 * classes.count(4) // size)
-        position = (
-            64 * at // count,
-            64 * all_prose[at] // whole,
-            128 + max(min(at - title, 127), -128),
-            _log(abs(all_prose[at] - all_prose[title])),
-        )
-        others = (
-            level(path),
-            level(near),
-            level(lowest),
-            min(copies[data], 255),
-            data in seen,
-            64 * prose[at] // whole,
-        )
-        seen.add(data)
-        rest.append(bytes((*signs, *position, *others)) + heading + _bits(block.flags))
-        if (totals := places.get(block.box.place)) is None:
-            places[block.box.place] = [1, size, links[at], prose[at]]
-        else:
-            totals[:] = totals[0] + 1, totals[1] + size, totals[2] + links[at], totals[3] + prose[at]
-    of_place = {
-        place: bytes((_log(number), _log(size // number), 32 * linked // size, 64 * said // whole))
-        for place, (number, size, linked, said) in places.items()
-    }
-    of_group = _describe_groups(page, names, _sums(links), all_prose)
-    of_page = bytes((_log(whole), _log(count), 64 * whole // (sum(sizes) + 1), page.title is None))
-    script = 2 * sum(sizes) // sum([len(block.text) for block in blocks])  # 2 for English, up to 6 for Chinese
-    of_page += bytes([script, *[level(kind) // 6 for kind in kinds]])
-    edge = [bytes(len(own[0]))] * 2
-    around = [*edge, *own, *edge]
-    return [
-        b"".join((*around[at : at + 5], rest[at], of_place[block.box.place], of_group[group.number], of_page))
-        for at, (block, group) in enumerate(zip(blocks, page.group_of_block, strict=True))
-    ]
-
-
-def _describe_groups(page: Outline, names: Names, links: list[int], prose: list[int]) -> list[bytes]:
-    sizes, whole, title = _sums(page.sizes), prose[-1] + 1, page.title
-    alike = Counter([group.box.place for group in page.groups])
-    rows = []
-    for group in page.groups:
-        start, end = group.start, group.end
-        size, (path, near, _) = sizes[end] - sizes[start], names[group.box]
-        row = (
-            _log(size),
-            _log(end - start),
-            _log(size // (end - start)),
-            32 * (links[end] - links[start]) // size,
-            64 * (prose[end] - prose[start]) // whole,
-            title is not None and start <= title < end,
-            level(path + near),
-            min(alike[group.box.place], 255),
-        )
-        rows.append(bytes(row))
-    return _with_surroundings(
-        page, rows, [2 * (prose[group.end] - prose[group.start]) >= whole for group in page.groups]
-    )
-
-
-def _with_surroundings(page: Outline, rows: list[bytes], is_large: list[bool]) -> list[bytes]:
-    """Add to each group's row those of four ancestors: the nearest two, the largest small and the smallest large."""
-    largest_small, joined = [0] * len(rows), []
-    for group in page.groups:
-        number, parent = group.number, group.parent
-        is_inside_small = parent and not is_large[parent]
-        largest_small[number] = small = largest_small[parent] if is_inside_small else number
-        large = number if is_large[number] else page.groups[small].parent
-        joined.append(
-            b"".join((rows[number], rows[parent], rows[page.groups[parent].parent], rows[small], rows[large]))
-        )
-    return joined

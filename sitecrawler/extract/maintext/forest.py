@@ -8,6 +8,8 @@ import alone takes longer than reading a dozen pages.
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, repeat
+from operator import sub
 
 SCALE = 256  # a score is the log-odds times this
 _BIAS = 1 << 15  # keeps a negative score inside its 16 bits
@@ -41,7 +43,7 @@ class Forest:
         ones = int.from_bytes(b"\x01\x00" * count, "little")
         everyone = ones << 8
         # Adding 256 - threshold carries into a block's ninth bit exactly when its value reaches the threshold.
-        offsets = [(256 - threshold) * ones for threshold in range(256)]
+        offsets = list(accumulate(repeat(ones, 255), sub, initial=everyone))
         total = everyone * (_BIAS + self.base)
         for tree in self.trees:
             reached = [(tree[0], everyone)]

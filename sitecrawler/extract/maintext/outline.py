@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, compress
 
 from sitecrawler.extract.blocks import ASIDE, CONTROL, DIALOG, FOOTER, HEADING, NAV, TOP_HEADING, Block, Box
 from sitecrawler.extract.dom import Dom
@@ -12,6 +12,7 @@ from sitecrawler.extract.text import title_of
 
 _TERM = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 _LONGEST_TITLE = 250
+_LEAST_BESIDE_MENUS = 200  # characters
 
 
 class Group:
@@ -25,13 +26,14 @@ class Group:
 
 
 class Outline:
-    """`blocks` has only those with text, of which there must be one, and positions count only these."""
+    """The page must have text. `blocks` has those that may be content, and positions count only these."""
 
     def __init__(self, layout: Layout, dom: Dom, url: str) -> None:
         boxes, blocks = layout.boxes, layout.blocks
         self.signs = words_of_page(url, dom)
-        self.blocks = [block for block in blocks if block.text]
-        positions = list(accumulate([bool(block.text) for block in blocks], initial=0))
+        self.is_judged = _worth_judging(blocks)  # for each block of the layout
+        self.blocks = list(compress(blocks, self.is_judged))
+        positions = list(accumulate(self.is_judged, initial=0))
         self.after_image = {positions[number] for number, block in enumerate(blocks) if not block.text}
         self.boxes = [box for box in boxes if positions[box.end] > positions[box.start]]
         # In UTF-8 a Chinese character weighs about as much as the part of an English word that says the same.
@@ -51,6 +53,19 @@ class Outline:
         self.homes = [block.holder if block.cells else block.box for block in self.blocks]
         self.group_of_block = [group_of[box] for box in self.homes]
         self.title = _find_title(self.blocks, title_of(dom))
+
+
+def _worth_judging(blocks: Sequence[Block]) -> list[bool]:
+    """A third of a page's blocks are options and the links of menus. They are content only if nothing else is."""
+    judged = [
+        block.link_length < len(block.text) - 1
+        if block.flags & (NAV | FOOTER)
+        else bool(block.text) and block.box.tag != "option"
+        for block in blocks
+    ]
+    if sum([len(block.text) for block in compress(blocks, judged)]) < _LEAST_BESIDE_MENUS:
+        return [bool(block.text) for block in blocks]
+    return judged
 
 
 def _find_title(blocks: Sequence[Block], title: str) -> int | None:
