@@ -22,7 +22,7 @@ STORY = [
 PROMOTION = (
     "Every crossing is run by the island's own cooperative, which spends what it earns on the harbour and its pier."
 )
-TOP = "<header><a href=/>Island News</a><nav><ul><li><a href=/a>Weather</a><li><a href=/b>Subscribe</a></ul></nav></header>"
+TOP = "<header><a href=/>Island News</a><nav><a href=/a>Weather</a> <a href=/b>Subscribe</a></nav></header>"
 BOTTOM = (
     "<div class=sidebar><h3>Popular</h3><ul><li><a href=/c>Ten beaches that you must see</a></ul></div>"
     "<div class=cookie-banner>We use cookies to improve your experience. <button>Accept</button></div>"
