@@ -56,7 +56,7 @@ def document_of(
         route = Route(meta["proxy"] and parse_proxy(meta["proxy"], "the meta key proxy"))
     else:
         route = route_to(url, access)
-    is_proxied = bool(route.proxy) and not (route.bypass and access.proxies.is_bypassed(url))
+    is_proxied = bool(route.proxy) if "proxy" in meta else access.is_proxied(url)
     if not is_private(hostname_of(url) if is_proxied else str(response.ip_address)):
         # The other hosts that bypass the proxy are mostly private ones, and nothing would check their addresses.
         route = replace(route, is_public=True, bypass="" if is_proxied or not route.proxy else hostname_of(url))
@@ -79,8 +79,13 @@ def route_to(url: str, access: Access) -> Route:
     """The system's proxy applies even if the page itself bypasses it, since what the page loads may not."""
     if access.proxies.given:
         return Route(access.proxy_for(url))
-    proxy = access.proxies.for_scheme(url.partition(":")[0])
-    return Route(proxy, bypass=access.proxies.system.get("no", "") if proxy else "")
+    bypass = access.proxies.system.get("no", "")
+    if proxy := access.proxies.for_scheme(url.partition(":")[0]):
+        return Route(proxy, bypass)
+    # A context has one proxy, and an http page may load https scripts.
+    if url.startswith("http:") and (proxy := access.proxies.for_scheme("https")):
+        return Route(proxy, f"{hostname_of(url)},{bypass}".rstrip(","))
+    return Route()
 
 
 def _secret_headers(access: Access, url: str) -> dict[str, str]:

@@ -40,7 +40,7 @@ class Command(ScrapyCommand):
             raise UsageError
         assert self.settings is not None
         seed, path, terminal = parse_seed(args[0], "URL"), Path(opts.output).expanduser(), Terminal()
-        if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        if (path.exists() and not path.is_file()) or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
             raise ArgumentError(f"Cannot write {path}.", fix="Give -o a file in a folder that exists.")
         route = route_to(seed.url, Access({"proxy": opts.proxy}, [seed], self.settings))
         options = self.settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS")
@@ -49,7 +49,7 @@ class Command(ScrapyCommand):
             raise UserError(
                 "The site left no cookies, so nothing was saved.", fix="Finish logging in, then press Enter."
             )
-        save_privately(state, path)
+        save_privately(state, path.resolve())
         terminal.say(f"Saved the session in {path}. Keep it as secret as a password.")
         crawl = command_line("crawl", "site", "-a", f"seed={origin_of(seed.url)}/", "-a", f"cookies={path}")
         terminal.say(f"To crawl with it: {crawl}")

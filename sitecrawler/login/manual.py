@@ -54,7 +54,10 @@ async def _watch(browser: Browser, url: str, options: dict[str, Any], terminal: 
     except Error as error:
         if not page.is_closed():
             raise UserError(f"Cannot open {url}: {error.message.splitlines()[0].removeprefix('Page.goto: ')}") from None
-    terminal.say("Log in in the browser's window. Then press Enter here, or close the window.")
+    # Back would lead to an empty page, which also keeps a log-in page from closing its own window.
+    with suppress(Error):
+        await (await context.new_cdp_session(page)).send("Page.resetNavigationHistory")
+    terminal.say("Use the browser's window to log in. Then press Enter here, or close the window.")
     entered, is_done = threading.Event(), False
     # A daemon that reads without Python's buffer, so that the command can end while it waits.
     threading.Thread(target=_await_enter, args=(entered,), daemon=True).start()

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 
 _PROXY = "sitecrawler_proxy"  # the proxy that was chosen here
+_OWN_PROXY = "sitecrawler_own_proxy"  # the request's own, whose log-in HttpProxyMiddleware moves to a header
 _ADDED = "sitecrawler_added_headers"  # the names of the headers that were added here
 _OWN_COOKIES = "sitecrawler_own_cookies"  # the Cookie header that the request came with
 
@@ -35,6 +36,8 @@ class AccessMiddleware:
         access, url, meta, headers = self._access, request.url, request.meta, request.headers
         if "proxy" not in meta and access.proxies:
             meta["proxy"] = meta[_PROXY] = access.proxy_for(url)
+        elif "@" in (meta.get("proxy") or ""):
+            meta[_OWN_PROXY] = meta["proxy"]
         # Scrapy's DefaultHeadersMiddleware has put these on, whatever the host.
         for name, value in access.secret_headers.items():
             if headers.get(name) == value.encode():
@@ -90,10 +93,12 @@ class AccessMiddleware:
                 request.headers["Cookie"] = own
         for name in meta.pop(_ADDED, ()):
             request.headers.pop(name, None)
-        if _PROXY not in meta:
+        if _PROXY not in meta and _OWN_PROXY not in meta:
             return None
         meta.pop("proxy", None)
         meta.pop("_auth_proxy", None)
         request.headers.pop("Proxy-Authorization", None)
-        proxy: str | None = meta.pop(_PROXY)
+        if _OWN_PROXY in meta:
+            meta["proxy"] = meta.pop(_OWN_PROXY)  # the browser needs it whole
+        proxy: str | None = meta.pop(_PROXY, None)
         return proxy

@@ -28,7 +28,7 @@ _LEGACY_SERVER_CONNECT = 0x4  # OpenSSL's option, which `ssl` names only from Py
 def make_ssl_context(settings: BaseSettings) -> ssl.SSLContext:
     """Return Scrapy's TLS context, changed to connect to the servers that browsers connect to."""
     context = _make_ssl_context(settings)
-    # Servers from before RFC 5746 are let in, but may not renegotiate, which is what made them unsafe.
+    # Browsers still connect to servers from before RFC 5746, which OpenSSL 3 refuses by default.
     context.options |= _LEGACY_SERVER_CONNECT
     if settings["DOWNLOADER_CLIENT_TLS_CIPHERS"] == "DEFAULT":
         # Browsers do not offer DHE. Old servers that are offered it choose it, with a key that OpenSSL refuses.

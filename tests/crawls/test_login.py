@@ -226,11 +226,19 @@ def test_a_session_from_a_visible_browser_serves_the_crawl(site, job, screen):
 
     login = job.command("login", site.url("/login"), "-o", "mine.json", stdin=subprocess.PIPE)
     login.when(lambda: "/done" in site.requested).popen.communicate(b"\n", 60)
-    login.ends(saying=["cookies=mine.json"])
+    login.ends(saying=["--cookies mine.json"])
     job.crawl(site.url(), cookies="mine.json")
 
     assert stat.S_IMODE((job.place / "mine.json").stat().st_mode) == 0o600
     assert (site.last("/").headers["Cookie"], job.text(site.url()).strip()) == ("in=1", "local session")
+
+
+def test_closing_the_window_saves_the_session(site, job, screen):
+    site.page("/login", body="<script>setInterval(close, 500)</script>", headers={"Set-Cookie": "in=1"})
+
+    job.command("login", site.url("/login")).ends()
+
+    assert [cookie["name"] for cookie in json.loads((job.place / "cookies.json").read_text())["cookies"]] == ["in"]
 
 
 def test_logging_in_by_hand_needs_a_screen(job):

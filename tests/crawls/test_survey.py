@@ -39,7 +39,7 @@ def test_a_survey_reports_every_part_in_a_few_requests(outside, make_site, job):
     assert {"WordPress", "PHP/8.3"} <= set(found["technologies"])
     assert found["browser"]["needed"] is False
     assert (found["registration"]["registrar"], found["registration"]["registered"]) == ("Names Ltd", "2001-02-03")
-    assert found["command"].startswith(f"sitecrawler crawl site -a seed={origin}/ ")
+    assert f"sitecrawler {origin}/ " in found["command"]
     assert len(outside.log) == 4
 
 

@@ -1,14 +1,18 @@
 """Which request gets which proxy, log-in and cookies."""
 
 import os
+from ipaddress import ip_address
 from types import SimpleNamespace
 
 import pytest
 from scrapy import Request
-from scrapy.http import Response
+from scrapy.downloadermiddlewares.httpproxy import HttpProxyMiddleware
+from scrapy.http import HtmlResponse, Response
 from scrapy.settings import Settings
 
 from sitecrawler.access.access import Access
+from sitecrawler.browser.documents import document_of
+from sitecrawler.browser.values import Route
 from sitecrawler.errors import ArgumentError
 from sitecrawler.middlewares.access import AccessMiddleware
 from sitecrawler.policy.metakeys import ANONYMOUS
@@ -32,6 +36,7 @@ def exchange(**settings):
     def send(url, set_cookie=None, **meta):
         request = Request(url, headers=settings.get("DEFAULT_REQUEST_HEADERS"), meta=meta)
         middleware.process_request(request)
+        HttpProxyMiddleware().process_request(request)
         sent = dict(request.headers.to_tuple_list())
         middleware.process_response(request, Response(url, headers={"Set-Cookie": set_cookie} if set_cookie else {}))
         assert set(request.headers) <= {b"Accept"} and request.meta == meta
@@ -82,6 +87,28 @@ def test_the_system_s_proxies(monkeypatch):
 
     assert proxies == ["socks5://p.test:1080", "http://q.test:8080", None]
     assert access_for(HTTPPROXY_ENABLED=False).proxy_for("http://a.test/") is None
+
+
+def test_a_request_s_own_proxy_is_used_and_left_whole():
+    assert exchange()("https://a.test/", proxy="http://me:pw@p.test:1") == {"Proxy-Authorization": "Basic bWU6cHc="}
+
+
+@pytest.mark.parametrize(
+    ("url", "address", "meta", "route"),
+    [
+        ("https://a.test/", "10.0.0.1", {}, Route("http://p.test:1", "", is_public=True)),
+        ("https://near.test/", "10.0.0.1", {}, Route("http://p.test:1", "near.test")),
+        ("http://a.test/", "93.184.216.34", {}, Route("http://p.test:1", "a.test", is_public=True)),
+        ("https://a.test/", "93.184.216.34", {"proxy": None}, Route(is_public=True)),
+        ("https://a.test/", "10.0.0.1", {"proxy": "me:pw@q.test:2"}, Route("http://me:pw@q.test:2", is_public=True)),
+    ],
+)
+def test_the_route_of_a_page_s_own_requests(monkeypatch, url, address, meta, route):
+    monkeypatch.setenv("https_proxy", "p.test:1")
+    monkeypatch.setenv("no_proxy", "near.test")
+    response = HtmlResponse(url, ip_address=ip_address(address))
+
+    assert document_of(response, None, access_for(), meta=meta).route == route
 
 
 def test_a_proxy_that_cannot_be_used_is_refused(monkeypatch):

@@ -28,6 +28,7 @@ from scrapy.utils._compression import zstd
 
 from sitecrawler.access.failures import fetch_error_of
 from sitecrawler.middlewares.compression import BoundedCompressionMiddleware
+from sitecrawler.middlewares.connector import make_ssl_context
 from sitecrawler.middlewares.handler import PageDownloadHandler
 from sitecrawler.policy.metakeys import WANTS_BODY
 from tests.support.sockets import socks_proxy
@@ -147,6 +148,17 @@ def test_a_public_server_s_certificate_cannot_send_us_to_a_private_address(root,
     with socks_proxy({"site.test": serve(Issued("site.test", middle, site.url("/ca"))), "127.0.0.1": site}) as proxy:
         assert download("https://site.test/", meta={"proxy": f"socks5://{proxy}"}).startswith("bad certificate")
     assert site.log == []
+
+
+def test_a_server_hello_from_before_secure_renegotiation_is_accepted():
+    """OpenSSL's own servers always announce RFC 5746, so the hello is written by hand: TLS 1.2, with no extensions."""
+    hello = b"\x03\x03" + bytes(range(32)) + b"\x00\xc0\x2f\x00"
+    received = ssl.MemoryBIO()
+    client = make_ssl_context(Settings()).wrap_bio(received, ssl.MemoryBIO(), server_hostname="a.test")
+    received.write(b"\x16\x03\x03\x00\x2a\x02\x00\x00\x26" + hello)
+
+    with pytest.raises(ssl.SSLWantReadError):  # it goes on to wait for the certificate
+        client.do_handshake()
 
 
 def test_a_socks_proxy_s_refusal_is_told_from_the_host_s(site):
