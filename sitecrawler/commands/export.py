@@ -33,8 +33,10 @@ class Command(BaseRunSpiderCommand):
         from sitecrawler.outputs.feedcheck import check_feeds
         from sitecrawler.outputs.feedfiles import FeedFiles
         from sitecrawler.outputs.folder import update_folder
-        from sitecrawler.outputs.status import describe_counts, unmatched_fields
+        from sitecrawler.outputs.selectors import unmatched_selectors
+        from sitecrawler.outputs.status import describe_counts
         from sitecrawler.policy.arguments import ARGUMENTS, FIELD_PREFIX
+        from sitecrawler.reporter import Reporter
 
         known = [name for name, argument in ARGUMENTS.items() if argument.exports]
         for name in opts.spargs:
@@ -48,18 +50,19 @@ class Command(BaseRunSpiderCommand):
             check_settings(crawler.settings)
             # On a copy: a feed or a setting that is given here is for this export only.
             merge_settings(SavedConfig.load(job.db), crawler.settings, job.folder)
-            notes: list[str] = []
+            reporter = Reporter(terminal)
+            notes = reporter.notes
             files = FeedFiles(job, notes)
             check_feeds(crawler.settings, files, fields, extended=True)
             if job.db.shared:
                 job.check_folder_is_free()
                 job.mark_shared()
             saved.save(job.db)
-            update_folder(job, terminal.progress, notes)
+            update_folder(job, reporter)
             written = []
             if crawler.settings.getdict("FEEDS"):
                 written = asyncio.run(JobFeedExporter(crawler).write(spider, files, terminal.progress))
-            lines = [f"Exported: {describe_counts(JobReader(job))[1][0]}", *unmatched_fields(job, fields), *notes]
+            lines = [f"Exported: {describe_counts(JobReader(job))[1][0]}", *unmatched_selectors(JobReader(job)), *notes]
             terminal.say("\n".join([*lines, f"Lists and text: {job.folder}", *(f"Feed: {each}" for each in written)]))
 
     def _idle_crawler(self, name: str) -> tuple[Crawler, Spider]:

@@ -16,7 +16,7 @@ class Command(ScrapyCommand):
         return "JOB WORDS [--limit N]"
 
     def short_desc(self) -> str:
-        return "Search the text of a job's pages"
+        return "Search the text of a job's pages and files"
 
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
@@ -24,12 +24,14 @@ class Command(ScrapyCommand):
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
+        from sitecrawler.job.reader import JobReader
         from sitecrawler.outputs.search import search
+        from sitecrawler.reporter import Reporter
 
         if opts.limit < 1:
             raise ArgumentError(f"--limit cannot be {opts.limit}.", fix="Give 1 or more.")
         with open_job(self, args, least=2, most=1000) as (job, terminal):
-            hits = search(job, " ".join(args[1:]), opts.limit, terminal.progress)
+            hits = search(JobReader(job), " ".join(args[1:]), opts.limit, Reporter(terminal))
         for hit in hits:
             show("\n  ".join(filter(None, (hit.url, hit.title, hit.snippet))) + "\n")
         if not hits:

@@ -6,7 +6,8 @@ from sitecrawler.commandlines.invocation import Form, invocation
 from sitecrawler.crawling.opening import Run
 from sitecrawler.errors import INTERRUPTED, UserError
 from sitecrawler.job.reader import JobReader, UrlHistory
-from sitecrawler.outputs.status import describe_counts, unmatched_fields
+from sitecrawler.outputs.selectors import unmatched_selectors
+from sitecrawler.outputs.status import describe_counts
 from sitecrawler.policy.fetcherrors import ErrorCode
 from sitecrawler.policy.scope import Skip
 from sitecrawler.policy.seeds import hide_password
@@ -59,7 +60,7 @@ def _summarise(run: Run) -> None:
     lines[0] = f"{'Stopped' if unfinished else 'Finished'}: {lines[0]}"
     if run.reporter.kept:
         lines.append(f"{run.reporter.kept:,} pages could not be fetched again, and keep their stored version.")
-    lines += [*unmatched_fields(job, list(run.config.extraction.fields)), *run.reporter.notes]
+    lines += [*unmatched_selectors(JobReader(job)), *run.reporter.notes]
     lines.append(f"Lists{' and text' if run.config.extraction.extension else ''}: {job.folder}{os.sep}")
     lines += [f"Feed: {place}" for place in run.reporter.feeds]
     lines += _how_to_resume(run) if unfinished else _what_to_try(run)

@@ -140,13 +140,6 @@ def extract_stored(packed: Source, extraction: Extraction) -> Extracted:
     return _read_html(dom, html, PageText(dom, base, encoding, extraction), base, encoding, extraction)[1]
 
 
-Reading = tuple[bytes, Fields]
-
-
-def read_stored(packed: Source, extraction: Extraction) -> Reading:
-    return extract_stored(packed, extraction)[:2]
-
-
 def _read_plain(content: str, extraction: Extraction) -> tuple[str, Extracted]:
     text = _with_last_newline(plain(content).rstrip())
     return text, Extracted(pack(text.encode()), {name: [] for name in extraction.fields}, [], False, "")

@@ -1,47 +1,123 @@
-"""Reading a job. It takes no lock, so a crawl may be running."""
+"""Reading a job. It takes no lock, so a crawl may be running. Whatever can be large is streamed."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, func, select
 
+from sitecrawler.extract.extraction import Extraction, extraction_of
 from sitecrawler.job.database import chunks
-from sitecrawler.job.items import described
 from sitecrawler.job.job import Job
-from sitecrawler.job.schema import State
-from sitecrawler.policy.kinds import Distance, Kind
+from sitecrawler.job.reading import urls as url_queries
+from sitecrawler.job.reading.contents import Contents
+from sitecrawler.job.reading.items import OwnItem, own_items
+from sitecrawler.job.reading.layout import Layout, survey_layout
+from sitecrawler.job.reading.pages import PageQuery, StoredPage, has_content, is_saved
+from sitecrawler.job.reading.responses import StoredResponse, stored_responses
+from sitecrawler.job.reading.urls import StoredUrl, UrlHistory, is_pending
+from sitecrawler.policy.columns import COLUMNS, field_names
 from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.urls import url_key
 
-
-@dataclass(frozen=True)
-class UrlHistory:
-    url: str
-    state: str  # an outcome, `skipped`, `pending` or `done`
-    reason: str | None
-    error_code: str | None
-    depth: int | None
-    item: dict[str, Any] | None
-    path: list[str]  # from a seed or a sitemap, ending with the URL
+__all__ = ["JobReader", "StoredPage", "StoredResponse", "StoredUrl", "UrlHistory"]
 
 
 class JobReader:
     def __init__(self, job: Job) -> None:
         self.folder = job.folder
+        self.shared = job.db.shared  # whether the job is kept in a database server
+        self.contents = Contents(job.db)
         self._db = job.db
 
+    def pages(
+        self, *, changed_since: int | None = None, with_files: bool = False, text: bool = True, html: bool = True
+    ) -> Iterator[StoredPage]:
+        """Yield the saved pages, in the order in which they were found.
+
+        `changed_since` is the number of a run, as `last_run` gives it: only what later runs added or changed is
+        yielded. `with_files` adds the downloaded files. It is faster to switch off `text` or `html` if unused.
+        """
+        schema = self._db.schema
+        conditions = [has_content(schema) if with_files else is_saved(schema)]
+        if changed_since is not None:
+            conditions.append(schema.results.c.changed_run > changed_since)
+        return self._pages(text, html).stream(*conditions)
+
+    def results(self, *, text: bool = False, html: bool = False, changed: bool = False) -> Iterator[StoredPage]:
+        """Yield every URL that has an outcome. With `changed`, only those that the last refresh found changed."""
+        conditions = [self._db.schema.results.c.difference.is_not(None)] if changed else []
+        return self._pages(text, html).stream(*conditions)
+
+    def pages_at(self, keys: Collection[int], *, text: bool = False, html: bool = False) -> dict[int, StoredPage]:
+        """Return the results of up to 900 URLs by their keys."""
+        return {page.key: page for page in self._pages(text, html).among(self._db.schema.urls.c.url_key, keys)}
+
+    def pages_numbered(self, numbers: Collection[int]) -> dict[int, StoredPage]:
+        """Return up to 900 results by their numbers, with their text. Those that were since replaced are missing."""
+        return {page.number: page for page in self._pages(True, False).among(self._db.schema.results.c.id, numbers)}
+
+    def urls(self) -> Iterator[StoredUrl]:
+        """Yield every URL that has an outcome, was skipped or is pending."""
+        return url_queries.stored_urls(self._db)
+
+    def items(self) -> Iterator[dict[str, Any]]:
+        """Yield the spider's own items. If it has none, yield each URL's item, or with `each` the rows."""
+        if self.has_own_items():
+            yield from (item.values for item in self.own_items())
+        elif self.arguments().get("each"):
+            yield from (
+                {"url": page.url, **row} for page in self.results() if page.edited({}) is not None for row in page.rows
+            )
+        else:
+            for page in self.results(text=True):
+                item = {name: getattr(page, name) for name in COLUMNS} | page.fields
+                if (edited := page.edited(item | {"text": page.text if page.has_content else None})) is not None:
+                    yield edited
+
+    def own_items(self) -> Iterator[OwnItem]:
+        return own_items(self._db)
+
+    def has_own_items(self) -> bool:
+        return bool(self._db.last_id(self._db.schema.items))
+
+    def responses(self) -> Iterator[StoredResponse]:
+        """Yield the last response to each URL, without cookies or credentials."""
+        return stored_responses(self._db)
+
+    def redirects(self) -> Iterator[tuple[int, int]]:
+        """Yield the key of each URL that redirects, with the key of its target."""
+        return url_queries.redirects(self._db)
+
+    def downloaded_files(self, keys: Collection[int]) -> dict[int, str]:
+        """Return where the URLs with these keys were downloaded to, after any redirects."""
+        return url_queries.downloaded_files(self._db, keys)
+
     def note(self, name: str) -> Any:
-        """A value that the job keeps under a name, or None."""
+        """Return a value that the job keeps under a name, or None."""
         return self._db.recall(name)
 
+    def arguments(self) -> dict[str, str]:
+        """Return the arguments that the job remembers."""
+        return dict((self.note("recipe") or {}).get("arguments", {}))
+
+    def extraction(self) -> Extraction:
+        return extraction_of(self.arguments())
+
+    def layout(self) -> Layout:
+        return survey_layout(self._db, field_names(self.arguments()))
+
+    def last_run(self) -> int:
+        """Return the number of the job's latest run."""
+        return self._db.rows(select(func.max(self._db.schema.runs.c.number)))[0][0] or 0
+
     def counts(self) -> dict[str, int]:
-        """How many URLs have each outcome, and how many are pending."""
-        results = self._db.schema.results
+        """Count the URLs that have each outcome, and those that are pending."""
+        results, pending = self._db.schema.results, select(func.count()).where(is_pending(self._db.schema))
 
         def count(connection: Connection) -> dict[str, int]:
             counts = dict.fromkeys((outcome.value for outcome in Outcome), 0)
             counts |= connection.execute(select(results.c.outcome, func.count()).group_by(results.c.outcome)).all()
-            return counts | {"pending": connection.execute(select(func.count()).where(self._is_pending())).scalar_one()}
+            return counts | {"pending": connection.execute(pending).scalar_one()}
 
         return self._db.read(count)
 
@@ -52,53 +128,39 @@ class JobReader:
         return {row[0]: row[1] for row in self._db.rows(query.group_by(urls.c.reason))}
 
     def change_counts(self) -> dict[str, int]:
-        """What the last refresh found."""
+        """Count what the last refresh found."""
         difference = self._db.schema.results.c.difference
         found = {row[0]: row[1] for row in self._db.rows(select(difference, func.count()).group_by(difference))}
         return {name: found.get(name, 0) for name in ("added", "changed", "removed")}
 
+    def url_count(self) -> int:
+        """Return about how many URLs the job knows, without counting them."""
+        return self._db.last_id(self._db.schema.urls)
+
+    def unselected_count(self) -> int:
+        """Count the pages on which `select` matched nothing."""
+        return int(self._db.rows(select(func.count()).where(self._db.schema.results.c.unselected))[0][0])
+
     def has_work(self) -> bool:
-        return bool(self._db.rows(select(self._db.schema.urls.c.id).where(self._is_pending()).limit(1)))
+        schema = self._db.schema
+        return bool(self._db.rows(select(schema.urls.c.id).where(is_pending(schema)).limit(1)))
 
     def answered(self, keys: list[int]) -> set[int]:
-        """Those of the URLs that the job has, and has not failed to connect to."""
+        """Return those of the URLs that the job has, and has not failed to connect to."""
         schema = self._db.schema
         query = select(schema.urls.c.url_key).where(~schema.has_result(schema.results.c.status.is_(None)))
         return {row[0] for some in chunks(keys) for row in self._db.rows(query.where(schema.urls.c.url_key.in_(some)))}
 
     def history(self, url: str) -> UrlHistory | None:
-        """What became of one URL, and the way to it."""
-        db, urls = self._db, self._db.schema.urls
-        rows = db.rows(select(urls).where(urls.c.url_key == url_key(url)))
-        # A job with its own fingerprinter has other keys.
-        rows = rows or db.rows(select(urls).where(urls.c.url == url).limit(1))
-        if not rows:
-            return None
-        row = rows[0]
-        path, referrer = {row.url_key: row.url}, row.referrer
-        while referrer not in (None, *path) and (steps := db.rows(select(urls).where(urls.c.url_key == referrer))):
-            path[referrer], referrer = steps[0].url, steps[0].referrer
-        query = described(db).add_columns(db.schema.results.c.error_code)
-        results = db.rows(query.where(urls.c.url_key == row.url_key))
-        item: dict[str, Any] | None = results[0]._asdict() if results else None
-        states = {State.SKIPPED: "skipped", State.DONE: "done"}
-        return UrlHistory(
-            url=row.url,
-            state=item["outcome"] if item else states.get(row.state, "pending"),
-            reason=item["error"] if item else row.reason,
-            error_code=item.pop("error_code") if item else None,
-            depth=Distance(row.unlinked, row.depth).clicks,
-            item=item,
-            path=list(reversed(path.values())),
-        )
+        """Return what became of one URL, and the way to it."""
+        return url_queries.history_of(self._db, url)
 
     def seed_histories(self, most: int = 50) -> list[UrlHistory]:
-        """The first seeds, and where their redirects led."""
+        """Return the histories of the first seeds, and of where their redirects led."""
         urls = self._db.schema.urls
         first = self._db.rows(select(urls.c.url, urls.c.unlinked, urls.c.depth).order_by(urls.c.id).limit(most))
         return [history for url, *distance in first if not any(distance) and (history := self.history(url))]
 
-    def _is_pending(self) -> ColumnElement[bool]:
-        """As users count it: sitemaps are left out."""
-        urls, waiting = self._db.schema.urls, [State.PENDING.value, State.LEASED.value, State.DEFERRED.value]
-        return urls.c.state.in_(waiting) & (urls.c.kind != Kind.SITEMAP.value)
+    def _pages(self, text: bool, html: bool) -> PageQuery:
+        layout: Callable[[], Layout] = cache(self.layout)
+        return PageQuery(self._db, layout, self.extraction().encoding if html else "", text=text, html=html)

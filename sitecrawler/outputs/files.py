@@ -7,7 +7,33 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from filelock import FileLock, Timeout
+
 from sitecrawler.errors import cannot_write
+from sitecrawler.reporter import Reporter
+
+
+@contextmanager
+def writing_in(folder: Path, reporter: Reporter) -> Iterator[None]:
+    """Take turns with any other command that writes this job's lists, text files or feeds."""
+    with taking_turns(folder / "outputs.lock", reporter):
+        yield
+
+
+@contextmanager
+def taking_turns(path: Path, reporter: Reporter) -> Iterator[None]:
+    lock = FileLock(path)
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.5)
+        except Timeout:
+            reporter.progress("Waiting for another command to finish writing", 0, 1)
+        except OSError as error:
+            raise cannot_write(path.parent, error) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def draft_of(path: Path) -> Path:

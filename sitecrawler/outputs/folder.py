@@ -1,40 +1,82 @@
 """Deriving the files of the job folder from the database."""
 
-from sqlalchemy import select
+import os
+from pathlib import Path
 
-from sitecrawler.config.saved import SavedConfig
+from sitecrawler.errors import cannot_write
 from sitecrawler.extract.page import unpack
+from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
-from sitecrawler.job.progress import Progress
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.revising import JobReviser
+from sitecrawler.outputs import pagefiles
+from sitecrawler.outputs.files import replacing, writing_in
 from sitecrawler.outputs.lists import write_lists
-from sitecrawler.outputs.pagefiles import read_text_file, text_file_size, write_text_file
 from sitecrawler.outputs.reread import reread_pages
+from sitecrawler.policy.filenames import text_file_name
+from sitecrawler.reporter import Reporter
 
 
-def update_folder(job: Job, progress: Progress, notes: list[str]) -> None:
-    write_lists(job, progress, notes)
-    # From the job, because `export` may have changed the arguments while a crawl ran.
-    reread_pages(job, SavedConfig.load(job.db).extraction(), progress, notes)
-    crashed = bool(job.db.recall("crashed"))
-    # A worker's folder may hold the text of a page whose lease it lost.
-    restore_text_files(job, progress, thorough=crashed or job.db.shared)
-    if crashed:
-        job.db.remember("crashed", None)
+def update_folder(job: Job, reporter: Reporter) -> None:
+    """Bring the lists, the text files and the downloads up to date. Called when a run ends, and by `export`."""
+    reader, reviser = JobReader(job), JobReviser(job)
+    with writing_in(job.folder, reporter):
+        write_lists(reader, reporter)
+        remove_retired_text_files(reader)
+        # From the job, because `export` may have changed the arguments while a crawl ran.
+        reread_pages(reviser, job.folder, reader.extraction(), reporter)
+        crashed = bool(reader.note("crashed"))
+        # A worker's folder may hold the text of a page whose lease it lost.
+        _restore_text_files(reader, reporter, thorough=crashed or reader.shared)
+        _restore_downloads(reader, reporter)
+        if crashed:
+            reviser.keep_note("crashed", None)
 
 
-def restore_text_files(job: Job, progress: Progress, *, thorough: bool) -> None:
+def remove_retired_text_files(job: JobReader) -> None:
+    """Delete the text files of removed pages and of an earlier mode, unless they were edited.
+
+    Only the stored text shows that a file is unedited, so this is also called before a crawl can replace that text.
+    """
+    folder = os.path.abspath(job.folder)
+    for key, url, text_file, packed in job.contents.retired_texts(job.extraction().extension):
+        for name in [text_file] if text_file else [text_file_name(url, key, ending) for ending in (".txt", ".md")]:
+            if pagefiles.file_size(folder, name) >= 0:
+                pagefiles.remove_text_file(folder, name, unpack(packed))
+
+
+def _restore_text_files(job: JobReader, reporter: Reporter, *, thorough: bool) -> None:
     """Write again the files that are missing or cut short.
 
     A power cut can also leave a file of the right size with the wrong bytes; `thorough` compares them all.
     """
-    db, folder = job.db, str(job.folder)
-    results, bodies = db.schema.results, db.schema.bodies
-    total = db.last_id(results)
-    files = select(results.c.url_key, results.c.text_file, results.c.text_size).where(results.c.text_file.is_not(None))
-    for rows in db.pages(files, results.c.id, size=200):
-        doubtful = {key: name for key, name, size, _ in rows if thorough or text_file_size(folder, name) < size}
-        if doubtful:
-            for key, packed in db.rows(select(bodies.c.url_key, bodies.c.text).where(bodies.c.url_key.in_(doubtful))):
-                if read_text_file(folder, doubtful[key]) != (text := unpack(packed)):
-                    write_text_file(folder, doubtful[key], text)
-        progress("Checking the text files", rows[-1].position, total)
+    folder, done, total = os.path.abspath(job.folder), 0, job.contents.last_number()
+    for files in chunks(job.contents.text_files(), 200):
+        doubtful = {key: name for key, name, size in files if thorough or pagefiles.file_size(folder, name) < size}
+        for key, packed in job.contents.packed_texts(doubtful).items():
+            found, text = pagefiles.read_text_file(folder, doubtful[key]), unpack(packed)
+            if found != text and (thorough or pagefiles.is_remnant(found, text)):
+                pagefiles.write_text_file(folder, doubtful[key], text)
+        reporter.progress("Checking the text files", done := done + len(files), total)
+
+
+def _restore_downloads(job: JobReader, reporter: Reporter) -> None:
+    """Write again the downloads that are missing or cut short. One that the user made shorter is left alone."""
+    folder, total = os.path.abspath(job.folder), job.contents.last_number()
+    for done, (key, name, size) in enumerate(job.contents.downloads()):
+        if pagefiles.file_size(folder, name) < size:
+            try:
+                path = Path(pagefiles.path_in(folder, name))
+                if path.exists() and not _is_cut_short(path, job, key):
+                    continue
+                path.parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise cannot_write(job.folder / name, error) from None
+            with replacing(path, reporter.notes) as file:
+                file.writelines(job.contents.download(key))
+        reporter.progress("Checking the downloads", done, total)
+
+
+def _is_cut_short(path: Path, job: JobReader, key: int) -> bool:
+    with path.open("rb") as file:
+        return all(pagefiles.is_remnant(file.read(len(chunk)), chunk) for chunk in job.contents.download(key))

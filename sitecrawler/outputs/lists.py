@@ -8,24 +8,18 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any, BinaryIO
 
-from sqlalchemy import case, select
-
-from sitecrawler.job.job import Job
-from sitecrawler.job.progress import Progress
-from sitecrawler.job.schema import State
+from sitecrawler.job.database import chunks
+from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.files import replacing
-from sitecrawler.policy.kinds import Kind
 from sitecrawler.policy.responses import Outcome
+from sitecrawler.reporter import Reporter
 
 
-def write_lists(job: Job, progress: Progress, notes: list[str]) -> None:
-    db = job.db
-    urls, results = db.schema.urls, db.schema.results
-    last_url, last_result = db.last_id(urls), db.last_id(results)
+def write_lists(job: JobReader, reporter: Reporter) -> None:
     with ExitStack() as stack:
 
         def start(name: str, *header: str) -> BinaryIO:
-            file = stack.enter_context(replacing(job.folder / name, notes))
+            file = stack.enter_context(replacing(job.folder / name, reporter.notes))
             if header:
                 file.write(BOM_UTF8)
                 _write_rows(file, [header])
@@ -33,26 +27,16 @@ def write_lists(job: Job, progress: Progress, notes: list[str]) -> None:
 
         saved, failed, pending = start("urls.txt"), start("failed.txt"), start("pending.txt")
         skipped = start("skipped.csv", "url", "reason", "referrer")
-        changes = start("changes.csv", "url", "change") if db.recall("refresh") else None
-
-        reached = select(urls.c.url, results.c.outcome, results.c.difference).where(urls.c.url_key == results.c.url_key)
-        for rows in db.pages(reached, results.c.id, size=10_000):
-            _write_lines(saved, [row[0] for row in rows if row[1] == Outcome.SAVED])
-            _write_lines(failed, [row[0] for row in rows if row[1] == Outcome.FAILED])
+        changes = start("changes.csv", "url", "change") if job.note("refresh") else None
+        done, total = 0, job.url_count()
+        for urls in chunks(job.urls(), 5000):
+            _write_lines(saved, [each.url for each in urls if each.outcome == Outcome.SAVED])
+            _write_lines(failed, [each.url for each in urls if each.outcome == Outcome.FAILED])
+            _write_lines(pending, [each.url for each in urls if each.pending])
+            _write_rows(skipped, [(each.url, each.reason, each.referrer) for each in urls if each.reason])
             if changes:
-                _write_rows(changes, [(row[0], row[2]) for row in rows if row[2]])
-            progress("Writing the lists", rows[-1].position, last_result + last_url)
-
-        referrer = db.schema.url_of(urls.c.referrer)
-        is_skipped = urls.c.state == State.SKIPPED.value
-        waiting = select(urls.c.url, urls.c.reason, case((is_skipped, referrer))).where(
-            urls.c.state != State.DONE.value,
-            case((is_skipped, db.schema.is_skipped_link()), else_=urls.c.kind != Kind.SITEMAP.value),
-        )
-        for rows in db.pages(waiting, urls.c.id, size=10_000):
-            _write_lines(pending, [row[0] for row in rows if not row[1]])
-            _write_rows(skipped, [row[:3] for row in rows if row[1]])
-            progress("Writing the lists", last_result + rows[-1].position, last_result + last_url)
+                _write_rows(changes, [(each.url, each.change) for each in urls if each.change])
+            reporter.progress("Writing the lists", done := done + len(urls), total)
 
 
 def _write_lines(file: BinaryIO, lines: list[str]) -> None:

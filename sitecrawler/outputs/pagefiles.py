@@ -1,9 +1,50 @@
 """The text files under `pages/`. Reader processes import this, so it needs no database."""
 
+import json
 import os
+from contextlib import suppress
+from typing import Any
 
 from sitecrawler.errors import cannot_write
-from sitecrawler.extract.page import unpack
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import Source, extract_stored, unpack
+from sitecrawler.policy.filenames import long_path, text_file_name
+
+
+def read_again(
+    packed: Source, extraction: Extraction, folder: str, key: int, old_name: str | None, old_packed_text: bytes
+) -> tuple[tuple[Any, ...], bool]:
+    """Read a stored page with other arguments, and write its text file.
+
+    Returns the values of a `job.revising.Revision`, and whether the file was left alone because it was edited.
+    """
+    page = extract_stored(packed, extraction)
+    text, is_same = unpack(page.packed_text), page.packed_text == old_packed_text
+    name, edited = None, False
+    if extension := extraction.extension:
+        name = os.path.splitext(old_name)[0] + extension if old_name else text_file_name(packed.url, key, extension)
+    if name and not (is_same and name == old_name):
+        found = read_text_file(folder, name)
+        edited = not (is_remnant(found, text) or is_remnant(found, unpack(old_packed_text)))
+        if not edited:
+            write_text_file(folder, name, text)
+    fields, elements = (json.dumps(value) if value else None for value in (page.fields, page.rows))
+    unselected = bool(extraction.select) and not page.select_matched
+    return (page.title, name, len(text), fields, elements, unselected, None if is_same else page.packed_text), edited
+
+
+def is_remnant(found: bytes | None, whole: bytes) -> bool:
+    """Whether a file is missing, whole, or as a crash leaves it. Anything else is the user's work."""
+    return found is None or whole.startswith(found.rstrip(b"\0"))
+
+
+def remove_text_file(folder: str, name: str, text: bytes) -> None:
+    """Delete the file if it holds just this text, and the folders that this leaves empty."""
+    if read_text_file(folder, name) == text:
+        with suppress(OSError):
+            os.remove(path_in(folder, name))
+            while (name := name.rpartition("/")[0]) != "pages":
+                os.rmdir(path_in(folder, name))
 
 
 def write_text_files(folder: str, texts: list[tuple[str, bytes]]) -> None:
@@ -14,7 +55,7 @@ def write_text_files(folder: str, texts: list[tuple[str, bytes]]) -> None:
 
 def write_text_file(folder: str, name: str, text: bytes) -> None:
     try:
-        path = _path(folder, name)
+        path = path_in(folder, name)
         try:
             _write(path, text)
         except FileNotFoundError:
@@ -26,27 +67,24 @@ def write_text_file(folder: str, name: str, text: bytes) -> None:
 
 def read_text_file(folder: str, name: str) -> bytes | None:
     try:
-        with open(_path(folder, name), "rb") as file:
+        with open(path_in(folder, name), "rb") as file:
             return file.read()
     except OSError:
         return None
 
 
-def text_file_size(folder: str, name: str) -> int:
+def file_size(folder: str, name: str) -> int:
     try:
-        return os.stat(_path(folder, name)).st_size
+        return os.stat(path_in(folder, name)).st_size
     except OSError:
         return -1
 
 
-def _path(folder: str, name: str) -> str:
-    if not name.startswith("pages/") or "/../" in name or "\\" in name:
+def path_in(folder: str, name: str) -> str:
+    """Return the path of a text file or a download."""
+    if not name.startswith(("pages/", "files/")) or "/../" in name or "\\" in name:
         raise OSError("the name leads out of the job folder")
-    path = f"{folder}/{name}"
-    if os.name == "nt" and len(path := os.path.abspath(path)) >= 248 and not path.startswith("\\\\?"):
-        # This form lifts the limit of 260 characters.
-        return "\\\\?\\UNC" + path[1:] if path.startswith("\\\\") else "\\\\?\\" + path
-    return path
+    return long_path(f"{folder}/{name}")
 
 
 def _write(path: str, text: bytes) -> None:

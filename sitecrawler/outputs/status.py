@@ -1,7 +1,5 @@
 """A job's counts and one URL's history, in words."""
 
-from sitecrawler.job.items import survey_items
-from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader, UrlHistory
 from sitecrawler.policy.scope import Skip
 
@@ -54,8 +52,3 @@ def describe_history(history: UrlHistory) -> list[str]:
         "path:",
         *path,
     ]
-
-
-def unmatched_fields(job: Job, fields: list[str]) -> list[str]:
-    matched = survey_items(job.db, fields).matched if fields else set()
-    return [f"field.{name} matched no page. Check its selector." for name in fields if name not in matched]

@@ -5,7 +5,8 @@ from typing import Self
 from scrapy.crawler import Crawler
 
 from sitecrawler.crawling.wiring import crawl_of
-from sitecrawler.outputs.folder import update_folder
+from sitecrawler.job.reader import JobReader
+from sitecrawler.outputs.folder import remove_retired_text_files, update_folder
 from sitecrawler.pipelines.text import TextFilePipeline
 
 
@@ -22,6 +23,9 @@ class UrlListPipeline:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
+    async def open_spider(self) -> None:
+        await self._in_thread(remove_retired_text_files, JobReader(self._job))
+
     async def close_spider(self) -> None:
         reporter = self._reporter
         await self._commit_last()
@@ -29,4 +33,4 @@ class UrlListPipeline:
             await text_files.close_spider()  # Scrapy closes pipelines side by side
         with reporter.writing_outputs():
             if not reporter.job_is_broken:
-                await self._in_thread(update_folder, self._job, reporter.progress, reporter.notes)
+                await self._in_thread(update_folder, self._job, reporter)

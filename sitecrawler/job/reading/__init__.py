@@ -1,0 +1,1 @@
+"""The queries behind `JobReader`, and the plain values that they give."""

@@ -1,0 +1,161 @@
+"""A job's results, with their text and HTML.
+
+They are read in the order in which their URLs were found. A result that a running crawl replaces keeps its place
+in that order, so it is neither missed nor read twice.
+"""
+
+import json
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, case, func, null, select
+
+from sitecrawler.extract.page import Source, unpack
+from sitecrawler.extract.stored import decode_stored
+from sitecrawler.job.database import Database
+from sitecrawler.job.reading.layout import Layout
+from sitecrawler.job.records import unpack_keys
+from sitecrawler.job.schema import Schema
+from sitecrawler.policy.columns import COLUMNS
+from sitecrawler.policy.responses import Outcome
+
+Query = Select[Any, *tuple[Any, ...]]
+
+
+@dataclass(slots=True, repr=False)
+class StoredPage:
+    """What became of one URL. The attributes that are named like columns hold what those do."""
+
+    url: str
+    outcome: str
+    status: int | None
+    depth: int | None
+    referrer: str | None
+    title: str | None
+    content_type: str | None
+    text_file: str | None
+    rendered: bool
+    redirect_to: str | None
+    duplicate_of: str | None
+    error: str | None
+    fetched_at: str
+    file: str | None
+    bytes: int | None
+    seconds: float | None
+    changed_at: str | None
+    change: str | None  # what the last refresh found: `added`, `changed` or `removed`
+    key: int  # of the URL
+    number: int  # of the result. A URL that is fetched again gets a higher one.
+    _fields: str | None
+    _elements: str | None
+    _edits: str | None
+    _links: Any
+    packed_text: Any
+    _body: Any
+    _encoding: str | None
+    _layout: Callable[[], Layout] = field(compare=False)
+
+    def __repr__(self) -> str:
+        return f"<StoredPage {self.outcome} {self.url}>"
+
+    @property
+    def has_content(self) -> bool:
+        return self.outcome == Outcome.SAVED or self.file is not None
+
+    @property
+    def text(self) -> str:
+        """The text in the job's mode. A page that a refresh found removed keeps its last text."""
+        return unpack(self.packed_text).decode() if self.packed_text else ""
+
+    @property
+    def source(self) -> Source | None:
+        """A saved page with its body still packed, for a reader process."""
+        if not self._body or self.outcome != Outcome.SAVED:
+            return None
+        return Source(self.url, self._body, self._encoding or "utf-8", self.content_type or "")
+
+    @property
+    def html(self) -> str | None:
+        """A saved page as the server sent it, or as the browser rendered it."""
+        source = self.source
+        return decode_stored(source) if source else None
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Each field's match or None. A field that has several matches on some page is a list on all."""
+        layout = self._layout()
+        return layout.shape(json.loads(self._fields) if self._fields else {}, layout.page_lists)
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """The fields of each element that `each` matches."""
+        layout = self._layout()
+        return [layout.shape(element, layout.row_lists) for element in json.loads(self._elements or "[]")]
+
+    @property
+    def link_keys(self) -> tuple[int, ...]:
+        """The keys of the URLs that it links or redirects to."""
+        return unpack_keys(self._links)
+
+    def edited(self, item: dict[str, Any]) -> dict[str, Any] | None:
+        """Repeat on an item what the pipelines did to this page's. Returns None if they dropped it."""
+        if not self._edits:
+            return item
+        if not (changes := json.loads(self._edits)):
+            return None
+        return {name: value for name, value in item.items() if name not in changes["removed"]} | dict(changes["set"])
+
+
+def described(schema: Schema) -> Query:
+    """Select the columns of every URL's item."""
+    urls, results = schema.urls, schema.results
+    sources = {
+        "url": urls.c.url,
+        "depth": case((~urls.c.unlinked, urls.c.depth)),
+        "referrer": schema.url_of(urls.c.referrer),
+        "duplicate_of": schema.url_of(results.c.original),
+    }
+    columns = ((sources[name] if name in sources else results.c[name]).label(name) for name in COLUMNS)
+    return select(*columns).select_from(urls.join(results, urls.c.url_key == results.c.url_key))
+
+
+def has_content(schema: Schema) -> ColumnElement[bool]:
+    """For a query on `results`: it is a saved page or a downloaded file."""
+    return is_saved(schema) | schema.results.c.file.is_not(None)
+
+
+def is_saved(schema: Schema) -> ColumnElement[bool]:
+    # As an expression, so that the planner does not take the index on outcomes and then sort for every batch.
+    return schema.results.c.outcome + "" == Outcome.SAVED.value
+
+
+class PageQuery:
+    """`text` and `html` say whether to load those. `encoding` overrides what the pages declare."""
+
+    def __init__(self, db: Database, layout: Callable[[], Layout], encoding: str, *, text: bool, html: bool) -> None:
+        results, bodies = db.schema.results, db.schema.bodies
+        self._db = db
+        self._layout = layout
+        self._batch = 50 if html else 200 if text else 1000
+        names = ("file", "size", "seconds", "changed_at", "difference", "url_key", "id", "fields", "elements", "edits")
+        self._query = described(db.schema).add_columns(
+            *(results.c[name] for name in (*names, "links")),
+            bodies.c.text if text else null(),
+            func.coalesce(bodies.c.rendered_body, bodies.c.body) if html else null(),
+            case((results.c.rendered, "utf-8"), else_=encoding or bodies.c.encoding) if html else null(),
+        )
+        if text or html:
+            self._query = self._query.outerjoin(bodies, bodies.c.url_key == results.c.url_key)
+
+    def stream(self, *conditions: ColumnElement[bool]) -> Iterator[StoredPage]:
+        for rows in self._db.pages(self._query.where(*conditions), self._db.schema.urls.c.id, size=self._batch):
+            for row in rows:
+                yield self._page(row[:-1])
+
+    def among(self, column: ColumnElement[int], values: Collection[int]) -> list[StoredPage]:
+        return [self._page(row) for row in self._db.rows(self._query.where(column.in_(values)))]
+
+    def _page(self, row: Any) -> StoredPage:
+        values: list[Any] = [*row, self._layout]
+        return StoredPage(*values)
