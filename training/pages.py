@@ -37,7 +37,7 @@ def read_examples(path):
 
 def _example(record):
     dom, url = Dom(record.html), record.url
-    layout, _ = PageText(dom, "http://site.test/", "utf-8", Extraction()).narrowed()
+    layout, _ = PageText(dom, "http://site.test/", "utf-8", Extraction("main")).narrowed()
     outline = Outline(layout, dom, url or "http://site.test/") if any(b.text for b in layout.blocks) else None
     _let_go_of_the_tree(layout)
     words = [words_of(block.text) for block in layout.blocks]

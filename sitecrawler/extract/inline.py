@@ -9,6 +9,7 @@ from sitecrawler.extract.blocks import NAV, Box
 # While one of these holds the address, `src` is a placeholder.
 _LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-actualsrc", "data-lazy", "data-echo", "zoomfile")
 _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
+_PIXEL_SIZES = ("0", "1", "2")
 _UNNUMBERED_LIST = re.compile(r"crumb|comment|children|pagina|carousel|menu|nav|unstyled|list-none", re.I)
 _NO_MARKERS = re.compile(r"list-style(?:-type)?\s*:\s*none", re.I)
 _ROMAN = tuple(
@@ -23,11 +24,13 @@ def folder_of(url: str) -> str:
 
 
 def image_source(image: LexborNode) -> str:
-    """Return the address that the image has once it has loaded, as the page writes it."""
+    """Return the address that the image has once it has loaded, as the page writes it. A tracking pixel has none."""
     attributes = image.attributes
     for name in _LAZY_SOURCES:
         if source := attributes.get(name):
             return source.strip()
+    if attributes.get("width") in _PIXEL_SIZES and attributes.get("height") in _PIXEL_SIZES:
+        return ""
     source = (attributes.get("src") or "").strip()
     if not source or source.startswith("data:"):
         for name in _SOURCE_SETS:

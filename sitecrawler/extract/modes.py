@@ -11,6 +11,8 @@ from sitecrawler.extract.hidden import find_hidden
 from sitecrawler.extract.layout import Layout
 from sitecrawler.extract.text import write_text
 
+# The model chooses whole blocks, so it cannot take a wiki's edit link out of a heading. The others are for paper.
+_NEVER_MAIN = "[class*=editsection], .printfooter, .print-only"
 _SHORTEST_FALLBACK = 500  # characters; less is only a plea to turn scripts on
 
 
@@ -59,6 +61,8 @@ class PageText:
         select, exclude = self._extraction.select, self._extraction.exclude
         excluded = {element.mem_id: element for element in tree.css(exclude)} if exclude else {}
         selected = _outside(tree.css(select), hidden) if select else []
+        if self._extraction.is_main and not selected:
+            excluded |= {element.mem_id: element for element in tree.css(_NEVER_MAIN)}
         if not (selected or excluded or fallback):
             return self.whole, False
         roots = _outermost(selected) or tree.tags("body")[:1]
