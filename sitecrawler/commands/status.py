@@ -27,22 +27,22 @@ class Command(ScrapyCommand):
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
+        from sitecrawler.api.jobs import find_history
         from sitecrawler.job.reader import JobReader
         from sitecrawler.outputs.status import describe_counts, describe_history
-        from sitecrawler.policy.seeds import parse_seed
-        from sitecrawler.policy.urls import over_http
+        from sitecrawler.policy.seeds import hide_password
 
         with open_job(self, args, most=2) as (job, _):
             if len(args) == 1:
                 counts, lines = describe_counts(JobReader(job))
                 show(json.dumps(counts) if opts.json else invocation.reword("\n".join(lines)))
                 return
-            seed = parse_seed(args[1], "URL")
-            history = JobReader(job).history(seed.url)
-            if history is None and seed.may_use_http:
-                history = JobReader(job).history(over_http(seed.url))
+            history = find_history(JobReader(job), args[1])
             if history is None:
-                raise UserError(f"The job has not come across {seed.url}.", fix="No page that it has read links there.")
+                raise UserError(
+                    f"The job has not come across {hide_password(args[1])}.",
+                    fix="No page that it has read links there.",
+                )
             # The other lines hold the site's own text.
             lines = [invocation.reword(each) if each.startswith("why") else each for each in describe_history(history)]
             show(json.dumps(asdict(history)) if opts.json else "\n".join(lines))

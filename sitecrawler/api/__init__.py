@@ -1,0 +1,1 @@
+"""The Python interface: `sitecrawler.crawl` and `sitecrawler.open_job`."""
