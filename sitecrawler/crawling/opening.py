@@ -7,7 +7,7 @@ from scrapy.settings import BaseSettings
 
 from sitecrawler.access.access import Access
 from sitecrawler.config import remembering
-from sitecrawler.config.contracts import keep_contracts
+from sitecrawler.config.contracts import check_handlers_save_files, keep_contracts
 from sitecrawler.config.crawlconfig import CrawlConfig, Given, read_config
 from sitecrawler.config.saved import SavedConfig
 from sitecrawler.config.settingcheck import check_settings
@@ -42,6 +42,8 @@ def open_run(given: Given, settings: BaseSettings) -> Run:
             job.check_folder_is_free()
         saved = SavedConfig.load(job.db) if resumed else SavedConfig()
         config = read_config(given, saved, settings, job.folder, resumed=resumed)
+        if config.options.files or config.options.download:
+            check_handlers_save_files(settings)
         access = Access(config.arguments, config.seeds, settings)
         remembering.check_same_access(access.lacks(saved.needs), job.folder)
         saved.needs = access.kinds()

@@ -47,6 +47,10 @@ class RequestCodec:
                 fix="Use a method, and pass values in cb_kwargs.",
             ) from None
         check_playwright_meta(meta)
+        if "priority_adjust" in meta:
+            raise UserError(
+                "The meta key priority_adjust cannot be honoured.", fix="A retry goes first after its back-off."
+            )
         headers = values["headers"]
         secrets = {
             "headers": {name: headers.pop(name) for name in list(headers) if is_secret_header(name)},
