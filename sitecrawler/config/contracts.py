@@ -59,7 +59,7 @@ _BASE_CLASSES = {
 def keep_contracts(settings: BaseSettings) -> None:
     """Raises `ArgumentError` for what cannot be honoured."""
     for name, fix in _REFUSED.items():
-        if (settings[name] or None) != (getattr(default_settings, name, None) or None):
+        if (settings[name] or None) != (vars(default_settings).get(name) or None):
             raise ArgumentError(f"{name} cannot be honoured by this crawler.", fix=f"Leave it out. {fix}")
     if settings.getdict("DOWNLOADER_MIDDLEWARES").get(_FETCH_STATE) is None:
         raise ArgumentError(f"The crawl cannot work without {_FETCH_STATE}.", fix="Do not switch it off.")
@@ -112,7 +112,7 @@ def _follow_switches(settings: BaseSettings) -> None:
 
 def _check_base_classes(settings: BaseSettings) -> None:
     for name, base in _BASE_CLASSES.items():
-        if settings[name] != base and not issubclass(load_object(settings[name]), load_object(base)):
+        if settings[name] != base and load_object(base) not in load_object(settings[name]).__mro__:
             raise ArgumentError(
                 f"{name} must be a subclass of {base}.",
                 fix="Any other keeps its state outside the job's transactions, and would lose pages in a crash.",

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import time
 from functools import partial
 from typing import Any
 
@@ -20,8 +21,7 @@ from sitecrawler.policy.responses import Outcome
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.states import UrlState
 
-_COLLECT_EVERY = 48 << 20  # bytes
-_ERROR_SIZE = 1 << 20  # an error's traceback may hold what was downloaded before it
+_SECONDS_BETWEEN_COLLECTIONS = 1
 
 
 class DownloadWatch:
@@ -31,7 +31,7 @@ class DownloadWatch:
         self._finisher = finisher
         self._known = known
         self._under_way: dict[asyncio.Task[Any], LeasedRequest] = {}
-        self._uncollected = 0
+        self._collected_at = time.monotonic()
 
     def watch(self, request: Request, leased: LeasedRequest) -> bool:
         """Call this from the asyncio task in which the downloader middlewares run: its result is the download's.
@@ -66,10 +66,10 @@ class DownloadWatch:
             if result.request is None or result.request.meta.get(FETCH) is not leased:
                 result.request = request  # or Scrapy would pass our callback by
             self._driver.tell(events.Responded(leased.fetch, len(result.body), retry_after(result)))
-            self._count(len(result.body))
         else:
             self._driver.tell(events.Responded(leased.fetch))
-            self._count(_ERROR_SIZE if leased.fetch.goes_out else 0)
+            if leased.fetch.goes_out:
+                self._collect_garbage()
 
     def _replace(self, leased: LeasedRequest, request: Request) -> None:
         own, is_copy = leased.request, request.meta.get(FETCH) is leased
@@ -88,12 +88,11 @@ class DownloadWatch:
         self._intake.add(request, context)
         self._finisher.finish(context)
 
-    def _count(self, size: int) -> None:
-        """Python collects by the number of objects, so a few large responses caught in cycles could stay for long."""
-        self._uncollected += size
-        if self._uncollected > _COLLECT_EVERY:
-            self._uncollected = 0
+    def _collect_garbage(self) -> None:
+        """An error's traceback is a cycle that can hold all that was downloaded, and Python collects only by count."""
+        if time.monotonic() > self._collected_at + _SECONDS_BETWEEN_COLLECTIONS:
             gc.collect()
+            self._collected_at = time.monotonic()
 
 
 def _result_of(download: asyncio.Task[Any]) -> Any:

@@ -16,6 +16,7 @@ from sitecrawler.crawling.renderer import Renderer
 from sitecrawler.crawling.spiderstate import SpiderState
 from sitecrawler.crawling.summary import conclude
 from sitecrawler.extract.pool import ReaderPool
+from sitecrawler.job.logins import queue_only_log_ins
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import Changes
 from sitecrawler.job.writer import JobWriter
@@ -47,6 +48,7 @@ class Lifecycle:
         self._join = join
         self._follow_ups = follow_ups
         self._files = files
+        self._is_logging_in = False  # only the spider's own log-in is queued
         self._followed_up_at = -1  # the committer's count of pages at the time
         self._writer = writer
         self._committer = committer
@@ -62,6 +64,10 @@ class Lifecycle:
 
     def is_finished(self) -> bool:
         if not self._committer.is_finished() or self._background.work:
+            return False
+        if self._is_logging_in:
+            self._is_logging_in = False
+            self._committer.resume_deferred()
             return False
         if not self._follow_ups.are_wanted or self._followed_up_at == self._committer.committed:
             return True
@@ -101,6 +107,7 @@ class Lifecycle:
             self._background.on_stop(logging_in.cancel)
             await asyncio.wait([logging_in])
         await self._join()
+        self._is_logging_in = await self._committer.in_thread(queue_only_log_ins, self._run.job.db)
 
     async def _follow_up(self) -> None:
         try:

@@ -6,7 +6,6 @@ from typing import Any
 from scrapy import Request, Spider
 from scrapy.http import HtmlResponse
 from scrapy.settings import BaseSettings
-from scrapy.utils.response import get_meta_refresh
 
 from sitecrawler.access.headers import header
 from sitecrawler.crawling.context import LeasedRequest
@@ -49,8 +48,8 @@ class Redirects:
         response, page = parsed.response, parsed.page
         if not (page and isinstance(response, HtmlResponse) and any(h & Hint.REFRESH for h in page.links.values())):
             return
-        delay, url = get_meta_refresh(response)
-        target = resolve(url) if url and (delay or 0) < self._longest_refresh else None
+        refresh = response.meta_refresh
+        target = resolve(refresh.url) if refresh and refresh.delay < self._longest_refresh else None
         if target and url_key(target) != url_key(leased.lease.url) and not leased.request.meta.get("dont_redirect"):
             parsed.page, parsed.redirect = None, target
 

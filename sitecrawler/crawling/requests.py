@@ -20,6 +20,10 @@ JSON_VALUES = "Use text, numbers, booleans, None, lists, and dicts with text key
 _PLAIN_LINK = {"rule": 0, "link_text": "", "rule_name": None}
 _NOT_STORED = (metakeys.PREFIX, "download_latency", "verbatim_url", "_download", "_auth_")
 _PAGE_METHODS = "playwright_page_methods"
+_REFUSED = {
+    "priority_adjust": "Leave it out. A retry waits for its back-off, and then goes first.",
+    "body_file": "Download files with -a files=all, or with Scrapy's FilesPipeline.",
+}
 _IN_COLUMNS = ("url", "priority")
 
 
@@ -47,10 +51,8 @@ class RequestCodec:
                 fix="Use a method, and pass values in cb_kwargs.",
             ) from None
         check_playwright_meta(meta)
-        if "priority_adjust" in meta:
-            raise UserError(
-                "The meta key priority_adjust cannot be honoured.", fix="A retry goes first after its back-off."
-            )
+        for name in _REFUSED.keys() & meta.keys():
+            raise UserError(f"The meta key {name} cannot be honoured on a scheduled request.", fix=_REFUSED[name])
         headers = values["headers"]
         secrets = {
             "headers": {name: headers.pop(name) for name in list(headers) if is_secret_header(name)},

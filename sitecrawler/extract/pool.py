@@ -71,7 +71,8 @@ class ReaderPool:
 
         if waiting:
             batch = self.submit([call for call, _ in waiting])
-            batch.add_done_callback(lambda _: self._closed or loop.call_soon_threadsafe(deliver, batch))
+            # The callback must not name `batch`: that cycle would keep the pages until a garbage collection.
+            batch.add_done_callback(lambda done: self._closed or loop.call_soon_threadsafe(deliver, done))
 
     def close(self) -> None:
         self._closed = True
@@ -85,7 +86,7 @@ class ReaderPool:
         process = self._take()
         assert process.stdin and process.stdout
         try:
-            process.stdin.write(pickle.dumps(calls, pickle.HIGHEST_PROTOCOL))
+            pickle.dump(calls, process.stdin, pickle.HIGHEST_PROTOCOL)  # a large body is written without a copy
             process.stdin.flush()
             answers: list[Any] = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):

@@ -23,6 +23,7 @@ from sqlalchemy import (
     Table,
     delete,
     func,
+    inspect,
     literal_column,
     select,
     update,
@@ -85,6 +86,15 @@ class Database:
     def measure_limits(self) -> None:
         if self.dialect == "mysql":  # bytes can double on their way there
             self.largest_row = self.rows(select(literal_column("@@max_allowed_packet")))[0][0] // 2 - 65_536
+
+    def create_tables(self, connection: Connection) -> None:
+        """Create what is missing. On MySQL a crash can come between a table and its indexes."""
+        had_any = inspect(connection).has_table(self.schema.meta.name)
+        self.schema.meta.create(connection, checkfirst=True)
+        self.schema.metadata.create_all(connection)
+        for table in self.schema.metadata.tables.values() if had_any else ():
+            for index in table.indexes:
+                index.create(connection, checkfirst=True)
 
     def read(self, work: Callable[[Connection], T]) -> T:
         return self._run(work, writes=False, takes_turn=False)

@@ -114,7 +114,7 @@ class Job:
 
     def _create_tables(self, connection: Connection) -> None:
         engines.lock_for_creation(connection)
-        self.db.schema.metadata.create_all(connection)
+        self.db.create_tables(connection)
         facts = [("format", FORMAT), ("identity", secrets.randbits(62))]
         self.db.insert(connection, self.db.schema.meta, [{"name": name, "value": str(value)} for name, value in facts])
 

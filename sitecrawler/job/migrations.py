@@ -93,9 +93,9 @@ def _finish_tables(db: Database, connection: Connection) -> None:
                 connection.exec_driver_sql(f"ALTER TABLE {table.name} RENAME COLUMN {old} TO {new}")
         if _DROPPED.get(name) in have:
             connection.exec_driver_sql(f"ALTER TABLE {table.name} DROP COLUMN {_DROPPED[name]}")
-    (queue,) = [index for index in db.schema.urls.indexes if not index.unique]
+    (queue,) = [index for index in db.schema.urls.indexes if str(index.name).endswith("_queue")]
     queue.drop(connection, checkfirst=True)
-    queue.create(connection)
+    db.create_tables(connection)
 
 
 def _rewrite_rows(db: Database, connection: Connection) -> None:

@@ -33,7 +33,6 @@ class Keys(SiteSpider):
         yield follow("/swap")
         yield follow("/once", meta={"dont_retry": True})
         yield follow("/quiet", meta={"referrer_policy": "no-referrer"})
-        yield follow("/disk", meta={"body_file": "body.bin"})
         yield follow(response.urljoin("/basic").replace("//", "//ann:s3cret@"))
         yield {"file_urls": [response.urljoin(name) for name in ("/open.pdf", "/private/b.pdf")]}
 
@@ -73,7 +72,6 @@ def test_meta_keys_and_components(site, outside, job):
         "/swapped",
         "/quiet",
         "/basic",
-        "/disk",
         *usual,
     )
     outside.page("http://bank.test/allowed")
@@ -91,7 +89,12 @@ def test_meta_keys_and_components(site, outside, job):
     items = job.json_lines("items.jsonl")
     got = {item["got"]: item for item in items if "got" in item}
     expected = [*usual, "/urgent", "/again", "/again", "/allowed", "/private/mine", "/new", "/kept", "/target"]
-    expected += ["/flaky", "/swapped", "/quiet", "/basic", "/disk"]
+    expected += [
+        "/flaky",
+        "/swapped",
+        "/quiet",
+        "/basic",
+    ]
     assert sorted(item["got"] for item in items if "got" in item) == sorted(expected)
     assert sorted(item["lost"] for item in items if "lost" in item) == ["/once", "/private/other"]
     assert (got["/new"]["via"], got["/target"]["via"], got["/kept"]["status"]) == (["older", "old"], ["forward"], 302)
@@ -104,7 +107,6 @@ def test_meta_keys_and_components(site, outside, job):
     assert job.listed("urls.txt").count(site.url("/again")) == 1
     assert (site.last("/quiet").headers["Referer"], site.last("/urgent").headers["Referer"]) == (None, site.url())
     assert site.last("/basic").headers["Authorization"] == "Basic " + b64encode(b"ann:s3cret").decode()
-    assert words("/disk") in (job.place / "body.bin").read_text()
     assert not any(b"s3cret" in path.read_bytes() for path in job.folder.rglob("*") if path.is_file())
 
 
