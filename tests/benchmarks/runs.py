@@ -35,7 +35,7 @@ def at_once(concurrency):
 
 
 def ours(seed, folder, **options):
-    options = {"render": "never", **at_once(32), **({"seed": seed} if seed else {}), **options}
+    options = {**at_once(32), **({"seed": seed} if seed else {}), **options}
     return [*SITECRAWLER, "crawl", "site", "-o", folder / "urls.csv", *flags({"JOBDIR": folder / "job", **options})]
 
 

@@ -13,7 +13,7 @@ PEERS = {
     "stock": runs.stock,
     "crawlee": runs.crawlee,
     "wget2": runs.wget2,
-    "auto": partial(runs.ours, render="auto"),
+    "never": partial(runs.ours, render="never"),
 }
 
 
