@@ -10,8 +10,9 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.inline import image_source
-from sitecrawler.extract.links import base_url, find_forwards, find_links
-from sitecrawler.extract.page import _LONGEST_FORWARDING_PAGE, _PLAIN_TYPES, Source, _decode, _parse, unpack
+from sitecrawler.extract.links import find_forwards, find_links
+from sitecrawler.extract.page import _LONGEST_FORWARDING_PAGE, Source
+from sitecrawler.extract.stored import decode_stored, parse_stored
 from sitecrawler.extract.text import fold
 from sitecrawler.policy.urls import resolve
 
@@ -49,13 +50,14 @@ class Reference(NamedTuple):
 
 def references_of(source: Source) -> list[Reference]:
     """Return the references of a page whose body is packed: links and frames first, and then its assets."""
-    if source.media_type in _PLAIN_TYPES:
-        return []
-    html = _decode(unpack(source.body), source.encoding)
-    dom = _parse(html, source.media_type)
-    base = base_url(dom, source.url)
+    parsed = parse_stored(source)
+    return references_in(source, *parsed) if parsed else []
+
+
+def references_in(source: Source, dom: Dom, base: str) -> list[Reference]:
+    """Do the same for a page that is parsed already. The crawl's own rules decide what is a link."""
     followed = find_links(dom, base, source.encoding)
-    if not followed and len(html) < _LONGEST_FORWARDING_PAGE:
+    if not followed and len(decode_stored(source)) < _LONGEST_FORWARDING_PAGE:
         followed = find_forwards(dom, base, source.encoding)
     target_of = cache(lambda href: resolve(href, base, source.encoding))
     references, seen = [], set()

@@ -10,6 +10,7 @@ from sitecrawler.extract.extraction import Extraction, extraction_of
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
 from sitecrawler.job.reading import urls as url_queries
+from sitecrawler.job.reading.audit import AuditReader
 from sitecrawler.job.reading.contents import Contents
 from sitecrawler.job.reading.items import OwnItem, own_items
 from sitecrawler.job.reading.layout import Layout, survey_layout
@@ -26,6 +27,7 @@ class JobReader:
     def __init__(self, job: Job) -> None:
         self.folder = job.folder
         self.shared = job.db.shared  # whether the job is kept in a database server
+        self.audit = AuditReader(job.db)
         self.contents = Contents(job.db)
         self._db = job.db
 
