@@ -82,7 +82,7 @@ Span = tuple[int, int, Style, LexborNode]
 class Box:
     """An element that starts a new line. It holds the page's blocks from `start` up to `end`."""
 
-    __slots__ = ("attributes", "end", "flags", "marker", "node", "parent", "place", "start", "tag")
+    __slots__ = ("attributes", "end", "flags", "is_numbered", "marker", "node", "parent", "place", "start", "tag")
 
     def __init__(self, node: LexborNode, tag: str, parent: "Box | None", start: int) -> None:
         self.node = node
@@ -90,6 +90,7 @@ class Box:
         self.parent = parent
         self.start = self.end = start
         self.marker = ""  # the number or letter of an item in an ordered list
+        self.is_numbered: bool = parent is not None and parent.is_numbered  # it is or lies in an item with a marker
         self.attributes = attributes = node.attributes
         if parent is None:
             # The classes of `body` often name the page, so they are no part of a place.

@@ -100,8 +100,8 @@ class Layout:
                 leave = None
             elif handler.__class__ is str:
                 box = self._enter_box(node, handler)
-                if markers:
-                    box.marker = markers.pop(node.mem_id, "")
+                if markers and node.mem_id in markers:
+                    box.marker, box.is_numbered = markers.pop(node.mem_id), True
                 leave = _END_OF_BOX
             elif (leave := handler[0](self if handler[1] else line, node)) is None:
                 if not stack:
@@ -153,7 +153,7 @@ class Layout:
         if text := plain(text).rstrip():
             last = self.blocks[-1] if self.blocks else None
             if last and last.flags & CODE and preformatted.numbers_the_lines(last.text, text):
-                last.text = ""
+                last.text, last.link_length = "", 0
             block = Block(box, text)
             block.flags |= CODE
             block.link_length = min(linked, len(text))

@@ -32,22 +32,24 @@ class Line:
         self._open: dict[Style, tuple[int, LexborNode]] = {}
         self._images: list[str] = []
         self._readings: list[str] = []
-        self._link_start: int | None = None  # the first part of the link that is open
+        self._link: LexborNode | None = None  # the one that is open
+        self._link_start = 0  # its first part
         self._linked = self._in_controls = 0  # characters
         self._taken = 0  # blocks
 
     def take(self, box: Box, follows_break: bool) -> Block | None:
         """Return the block, unless it is empty. A link or a style that is open goes on in the next one."""
         parts = self.parts
-        if self._link_start is not None:
-            self._leave_link(goes_on=True)
+        if self._link is not None:
+            self._linked += len("".join(parts[self._link_start :]).strip()) or bool(self._images)
+            self._link_start = 0
         text = fold("".join(parts))
         block = Block(box, text, follows_break) if text or self._images else None
         if self._styled:
             self._hand_over_spans(block)
         if block is not None:
             if self._linked:
-                block.link_length = min(self._linked, len(text) or 1)
+                block.link_length = self._linked if self._linked <= len(text) else len(text) or 1
             if self._in_controls and 2 * self._in_controls > len(text):
                 block.flags |= CONTROL
             if self._images:
@@ -67,22 +69,23 @@ class Line:
                 block.parts, block.spans = self.parts[:], self._spans
             self._spans = []
 
-    def enter_link(self, node: LexborNode) -> Leave | None:
-        href = node.attrs.get("href")
-        if href is None or self._link_start is not None:
+    def enter_link(self, node: LexborNode) -> Leave:
+        if self._link is not None or "href" not in node.attrs:
             return _nothing
-        if href[:1] == "#" and node.text() in _PERMALINK_SIGNS:
-            return None
-        self._link_start = len(self.parts)
+        self._link, self._link_start = node, len(self.parts)
         if self._styled:
             self._open[Style.LINK] = (self._link_start, node)
         return self._leave_link
 
-    def _leave_link(self, goes_on: bool = False) -> None:
-        if parts := self.parts[self._link_start :]:
-            self._linked += len("".join(parts).strip()) or bool(self._images)
-        self._link_start = 0 if goes_on else None
-        if self._styled and not goes_on:
+    def _leave_link(self) -> None:
+        parts, start, link = self.parts, self._link_start, self._link
+        text = (parts[start] if len(parts) == start + 1 else "".join(parts[start:])).strip()
+        if text in _PERMALINK_SIGNS and link is not None and "#" in (link.attrs.get("href") or ""):
+            parts[start:] = [""] * (len(parts) - start)
+        else:
+            self._linked += len(text) or bool(self._images)
+        self._link = None
+        if self._styled:
             self._leave_style()
 
     def enter_style(self, node: LexborNode, style: Style) -> Leave:
@@ -164,7 +167,7 @@ class Line:
         def leave() -> None:
             if self._taken != taken or not (text := fold(raw := "".join(parts[start:]))):
                 return  # it was empty, or a new block began inside it
-            is_note = self._link_start is not None or self._linked > linked
+            is_note = self._link is not None or self._linked > linked
             text = (
                 formulas.superscript(text, before, is_note) if node.tag == "sup" else formulas.subscript(text, before)
             )

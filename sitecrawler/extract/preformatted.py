@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -82,7 +83,7 @@ def _is_gutter(element: LexborNode) -> bool:
 
 def is_listing(table: LexborNode) -> bool:
     """Whether a table only sets line numbers beside code."""
-    cell = table.css_first("td, th")
+    cell = next((element for element in islice(table.traverse(), 10) if element.tag in ("td", "th")), None)
     return cell is not None and _is_gutter(cell)
 
 

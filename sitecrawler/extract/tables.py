@@ -6,19 +6,22 @@ from itertools import groupby
 from sitecrawler.extract.blocks import CODE, CONTROL, HEADING, IMAGE, ROW, Block, Box
 
 _WIDEST_SPAN = 100
+_MOST_COLUMNS_PER_CELL = 10
 _MOST_BLOCKS_IN_A_CELL = {True: 40, False: 6}  # by whether the table has a header
 _LONGEST_CELL = 600  # of several blocks, in a table without a header
 
 
 def rows_of(table: Box, inside: Sequence[Box], blocks: Sequence[Block]) -> list[Block] | None:
     """Return the table's blocks with each row made into one, or None if the table is layout."""
+    if any(box.tag == "table" for box in inside):
+        return None
     cells = [box for box in inside if box.tag in ("td", "th")]
-    if any(box.tag == "table" for box in inside) or not _holds_data(table, cells, blocks):
+    if not _holds_data(table, cells, blocks):
         return None
     rows: list[Block] = []
     done = table.start
     covered: dict[int, int] = {}  # for each column, the row up to which a cell from above reaches
-    section = None
+    section, room = None, _MOST_COLUMNS_PER_CELL * len(cells) + _WIDEST_SPAN * 10
     for number, (box, own) in enumerate(groupby(cells, key=lambda cell: cell.parent)):
         assert box is not None
         if box.parent is not section:
@@ -34,18 +37,17 @@ def rows_of(table: Box, inside: Sequence[Box], blocks: Sequence[Block]) -> list[
                 if "rowspan" in cell.attributes:
                     end = number + (_span(cell, "rowspan") or len(cells))
                     covered.update(dict.fromkeys(range(first, len(columns)), end))
-        rows += _outside_rows(table, blocks[done : box.start])
+        if (room := room - len(columns)) < 0:
+            return None  # its spans would multiply the text
+        rows += blocks[done : box.start]
         done = box.end
         if box.end > box.start:
             rows.append(_row(box, columns, blocks[box.start : box.end]))
-    return [*rows, *_outside_rows(table, blocks[done:])]
-
-
-def _outside_rows(table: Box, caption: Sequence[Block]) -> Sequence[Block]:
-    """Hand a caption's blocks to the table, since the boxes inside it are given up."""
-    for block in caption:
-        block.box, block.flags = table, block.flags & ~HEADING
-    return caption
+    rows += blocks[done:]
+    for block in rows:
+        if not block.cells:  # a caption goes to the table, since the boxes inside that are given up
+            block.box, block.flags = table, block.flags & ~HEADING
+    return rows
 
 
 def _holds_data(table: Box, cells: Sequence[Box], blocks: Sequence[Block]) -> bool:

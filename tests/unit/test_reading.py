@@ -15,6 +15,8 @@ from sitecrawler.settings import USER_AGENT
 URL = "http://site.test/dir/page"
 FRAGMENTS = [
     *"<p> </p> <pre> <table> <td> <svg> <title> </template> <script> </script> <br> <frameset> <noscript>".split(),
+    *"<tr> <th> </table> <caption> <ol> <li> <dd> <h1> <sup> </sup> <del> <ruby> <rt> <math> <b> </b> <!---->".split(),
+    *("<td rowspan=0 colspan=2>", "<a href=x>", "</a>", "<img src=i>", "<button>", "<option>", "<nav>", "<div hidden>"),
     *"<loc> <urlset> <![CDATA[ &amp; &#0; > hidden 字 x \x01 \x1b \0".split(),
     *("<template shadowrootmode>", "<a href=", "<base href=//", "<meta http-equiv=refresh content=0;", " ", "\n"),
 ]
@@ -140,7 +142,7 @@ def test_telling_a_shell(html, shell):
     assert (scripts and scripts.shell) is shell
 
 
-@given(soup, st.sampled_from(["all", "main", "markdown"]))
+@given(soup, st.sampled_from(["all", "main", "markdown", "main-markdown"]))
 def test_any_markup_can_be_read_and_gives_no_control_characters(html, mode):
     page = read(html, text=mode, fields={"f": "p", "g": "a::attr(href)"})
     assert not set(page.text + page.title) & set(map(chr, [*range(9), *range(11, 32)]))

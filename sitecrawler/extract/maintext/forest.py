@@ -1,8 +1,8 @@
 """Boosted decision trees, run on all the blocks of a page at once.
 
 A column of features is one long integer with 16 bits for each block, so that one addition compares every
-block with a threshold. That is about ten times as fast as a loop over blocks, and needs no NumPy, whose
-import alone takes longer than reading a dozen pages.
+block with a threshold. That is much faster than a loop over the blocks, and needs no NumPy, which
+is large and slow to import.
 """
 
 import struct
@@ -12,6 +12,7 @@ from itertools import accumulate, repeat
 from operator import sub
 
 SCALE = 256  # a score is the log-odds times this
+_AT_ONCE = 2000  # blocks, which bounds the memory that a huge page takes
 _BIAS = 1 << 15  # keeps a negative score inside its 16 bits
 
 # The feature, the least value that goes right, what going right adds to the score, and the numbers of the
@@ -39,6 +40,9 @@ class Forest:
     trees: Sequence[Sequence[Split]]
 
     def scores(self, rows: Sequence[bytes]) -> list[int]:
+        return [score for at in range(0, len(rows), _AT_ONCE) for score in self._scores(rows[at : at + _AT_ONCE])]
+
+    def _scores(self, rows: Sequence[bytes]) -> list[int]:
         columns, count = Columns(rows), len(rows)
         ones = int.from_bytes(b"\x01\x00" * count, "little")
         everyone = ones << 8
