@@ -114,8 +114,13 @@ class _Controls:
             for name, value in control.attributes.items()
             if value and name in _POINTING_ATTRIBUTES
         ]
-        hrefs = [link.attrs.get("href") or "" for link in self._dom.elements("a")]
-        text = " ".join(values + [href for href in hrefs if href.startswith(("#", "javascript:"))])
+        values += [
+            value
+            for control in self._dom.elements("a", "button")
+            for name, value in control.attributes.items()
+            if value and (name.startswith("data-") or (name == "href" and value.startswith(("#", "javascript:"))))
+        ]
+        text = " ".join(values)
         return {*_NAME.findall(text), *text.replace("#", " ").split()}
 
 

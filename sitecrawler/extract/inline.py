@@ -12,6 +12,7 @@ _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _PIXEL_SIZES = ("0", "1", "2")
 _UNNUMBERED_LIST = re.compile(r"crumb|comment|children|pagina|carousel|menu|nav|unstyled|list-none", re.I)
 _NO_MARKERS = re.compile(r"list-style(?:-type)?\s*:\s*none", re.I)
+_SETS_APART = re.compile(r"line-through|display\s*:\s*(?:block|flex)", re.I)
 _ROMAN = tuple(
     zip((1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1), "m cm d cd c xc l xl x ix v iv i".split(), strict=True)
 )
@@ -61,15 +62,18 @@ def are_separate_words(left: LexborNode, right: LexborNode, before: str) -> bool
         return False
     if not (first.isalnum() or first in "$€£¥"):
         return False
+    ours, theirs = left.attributes, right.attributes
     if left.tag == "a" and right.tag == "a":
-        return left.attrs.get("href") != right.attrs.get("href") or first.isupper()
+        return ours.get("href") != theirs.get("href") or first.isupper()
+    if "-" in (right.tag or "") or _SETS_APART.search(f"{ours.get('style')} {theirs.get('style')}"):
+        return True
     if last >= _FIRST_UNSPACED or first >= _FIRST_UNSPACED or (len(before) == 1 and before.isalpha()):
         return False  # a single letter is an initial or a shortcut key
-    if last.islower() and first.isupper():
-        return True
-    return (left.attrs.get("class") or "") != (right.attrs.get("class") or "") and not (
-        last.isalpha() and first.islower()
-    )
+    if last.isalpha() and first.isalpha():
+        return last.islower() and first.isupper()
+    # An editor's spans carry a style or a language, and a counter has one for each digit.
+    is_plain = left.tag == "span" and len(before) > 1 and "style" not in ours and "lang" not in ours
+    return is_plain or ours.get("class") != theirs.get("class")
 
 
 def number_items(box: Box) -> dict[int, str]:

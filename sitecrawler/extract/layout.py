@@ -27,6 +27,7 @@ _STYLES = {
     **dict.fromkeys(("code", "kbd", "samp", "tt"), Style.MONOSPACE),
 }
 _MAY_TOUCH = frozenset(map(tag_id, "a span b strong i em small time ins cite abbr font".split()))
+_LAST_STANDARD_TAG = 1000  # a custom element's id is far larger
 _END_OF_BOX: Any = object()
 
 
@@ -73,7 +74,7 @@ class Layout:
         parts, handler_of = line.parts, _handlers(self._styled).get
         stack: list[tuple[LexborNode, Leave | None]] = []
         node: LexborNode | None = root
-        closed = None  # the element that ended just before `node`
+        closed: Any = None  # the element that ended just before `node`
         while True:
             if node is None:
                 closed, leave = stack.pop()
@@ -94,7 +95,8 @@ class Layout:
             if left_out and stack and node.mem_id in left_out:
                 node = node.next
                 continue
-            if closed is not None and parts and tag in _MAY_TOUCH and are_separate_words(closed, node, parts[-1]):
+            touches = closed is not None and parts and (tag in _MAY_TOUCH or tag > _LAST_STANDARD_TAG)
+            if touches and are_separate_words(closed, node, parts[-1]):
                 parts.append(" ")
             if (handler := handler_of(tag)) is None:
                 leave = None

@@ -127,7 +127,10 @@ class Line:
         return leave
 
     def add_image(self, node: LexborNode) -> None:
-        self._add_source(image_source(node), Style.PICTURE, node)
+        if "emoji" in (node.attrs.get("class") or "") and (sign := node.attrs.get("alt")):
+            self.parts.append(sign)
+        else:
+            self._add_source(image_source(node), Style.PICTURE, node)
 
     def add_media(self, node: LexborNode) -> None:
         self._add_source(media_source(node), Style.MEDIA, node)

@@ -8,11 +8,12 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.blocks import Box
 
-_GUTTER = re.compile(r"line-?_?n(?:o|um)|gutter|blob-num|ln-num|(?<![\w-])(?:lnt?|lnr|gl)(?![\w-])", re.I)
+_GUTTER = re.compile(r"line-?_?n(?:o|um)|gutter|numbering|blob-num|ln-num|(?<![\w-])(?:lnt?|lnr|gl)(?![\w-])", re.I)
 _NUMBERS = re.compile(r"[\d\s.:|]*")
 _LINE_EDGE = "\0"  # no parsed text holds it
 _BLANK_LINE = "\x01"
 _LINE_TAGS = frozenset(("div", "p", "li", "tr"))
+_LINE_CLASSES = frozenset(("line", "code-line", "token-line"))
 _UNSEEN_TAGS = frozenset(("script", "style", "button", "svg", "template", "noscript"))
 # Anything else inside code is only colour, and lexbor joins its text much faster than Python would.
 _STRUCTURE = ":not(span, code, b, i, em, strong), [class*=line i], [class^=ln], .gl"
@@ -40,7 +41,7 @@ def code_text(root: LexborNode, left_out: Mapping[int, LexborNode], around_left_
                 continue
             if node.tag == "br":
                 parts.append("\n")
-            elif node.tag in _LINE_TAGS:
+            elif node.tag in _LINE_TAGS or not _LINE_CLASSES.isdisjoint((node.attrs.get("class") or "").split()):
                 parts.append(_LINE_EDGE)
                 pending.append((node, len(parts)))
         if key in entered or key in around_left_out:

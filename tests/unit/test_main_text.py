@@ -71,6 +71,31 @@ def test_structure_and_images_between_paragraphs_are_kept():
     ]
 
 
+@pytest.mark.parametrize(
+    ("content", "parts"),
+    [
+        (f"<div>{TITLE}<p>{STORY[0]}</p><h2>Bring</h2><ul><li>Coat<li>Hat</ul></div>", ["Bring", "Coat", "Hat"]),
+        (f"<div>{TITLE}<p>{STORY[0]}</p><table><tr><th>Who<th>Fare<tr><td>Dog<td>2</table></div>", ["Dog\t2"]),
+        (f"<div>{TITLE}<p class=price>£25</p><p>{STORY[0]}</p></div>", ["£25"]),
+        (f"<div>{TITLE}<details><summary>Dogs?</summary><p>{STORY[0]}</p></details></div>", ["Dogs?"]),
+        (TITLE + each("<div class=post><p>{}</p></div>") + "<div class=post><p>Thanks!</p></div>", ["Thanks!"]),
+    ],
+    ids=["last-list", "last-table", "price", "question", "short-reply"],
+)
+def test_short_parts_of_the_content_are_kept(content, parts):
+    assert [part for part in parts if part not in main_text(content).splitlines()] == []
+
+
+def test_the_title_is_the_page_s_own_and_not_the_site_s():
+    text = main_text(f"<header><h1>Island News</h1></header><article><h2>The ferry</h2>{each('<p>{}</p>')}</article>")
+    assert text.splitlines() == ["The ferry", *STORY]
+
+
+def test_a_wiki_s_edit_links_are_no_part_of_its_headings():
+    heading = "<h2>Fares<span class=mw-editsection>[<a href=?edit>edit</a>]</span></h2>"
+    assert "\nFares\n" in main_text(f"<div>{TITLE}{heading}{each('<p>{}</p>')}</div>")
+
+
 def test_the_template_is_left_out_but_never_the_title_or_a_heading_over_own_text():
     content = f"<article>{TITLE}<p>{PROMOTION}</p><h2>Notes</h2>{each('<p>{}</p>')}</article>"
     template = frozenset(crc32(text.encode()) for text in ("The ferry", PROMOTION, "Notes"))

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from sitecrawler.errors import ArgumentError
+from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction, extraction_of
+from sitecrawler.extract.layout import Layout
 from sitecrawler.extract.page import Source, extract_stored, pack, unpack
 from sitecrawler.policy.urls import digest
 
@@ -54,6 +56,8 @@ def lines(template):
         ("<table><tr><th><th>b<th>c<tr><td rowspan=2>d<td colspan=2>e<tr><td>f<td>g</table>", "\tb\tc\nd\te\n\tf\tg"),
         ("<table><caption>t</caption><tr><th>a<th>b<tr><td>c<td><p>d<p>e.<br>f</table>", "t\na\tb\nc\td; e. f"),
         ("<table><tr><td>menu<td><h2>a</h2><p>b</table>", "menu\na\nb"),
+        ("<span>40</span><span>25</span> <x-a>b</x-a><x-a>c</x-a> <img class=emoji alt=😀 src=e.png>", "40 25 b c 😀"),
+        ("<span lang=zh>20</span><span lang=zh>19</span>", "2019"),
         ("<div>" * 3000 + "deep", "deep"),
     ],
     ids=lambda value: value[:30],
@@ -70,6 +74,7 @@ def test_nothing_fuses_doubles_or_shifts(html, text):
         ("<a href=\"javascript:show('a')\">q</a><p><p id=a hidden>secret", True),
         ("<h3><button aria-expanded=false>q</button></h3> <div hidden>secret</div>", True),
         ("<dl><dt>q<dd style='display:none'>secret</dl>", True),
+        ("<a data-panel=a>q</a><p><p id=a hidden>secret", True),
         ("<div role=tabpanel hidden>secret</div>", True),
         ("<div class='pane on'>q</div><div class=pane hidden>secret</div>", True),
         ("<ul><li><a href=/>q</a><ul hidden><li>secret</ul></ul>", True),
@@ -97,11 +102,14 @@ def test_hidden_text_is_kept_only_if_a_reader_can_get_at_it(html, shown, mode):
         f"<div class=highlight-py><pre>{lines('<span class=linenos>{n}</span>{}&#10;')}</pre></div>",
         f"<pre class=lang-py>{lines('<div class=line>{}</div>')}</pre>",
         f"<pre class=lang-py>{lines('<div class=line>{}</div>&#10;')}</pre>",
+        f"<pre class=lang-py>{lines('<span class=line>{}</span>')}</pre>",
+        f"<pre class=lang-py>{lines('<span class=line><span class=ln>{n}</span>{}&#10;</span>')}</pre>",
+        f"<pre class=lang-py><code>{CODE}</code><ul class=pre-numbering><li>1<li>2</ul></pre>",
         f"<div class=language-py><table><tr><td><pre>1\n2\n3\n4</pre><td><pre>{CODE}</pre></table></div>",
         f"<table><tr><td class=linenos><pre>1\n2\n3\n4</pre><td><pre><code class=lang-py>{CODE}</code></pre></table>",
         f"<table data-lang=py>{lines('<tr><td class=blob-num>{n}</td><td>{}</td></tr>')}</table>",
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_code_keeps_its_lines_and_language_and_loses_its_numbers(html):
     assert text_of(html) == CODE
@@ -150,6 +158,20 @@ def test_markdown(html, markdown):
 def test_text_that_looks_like_markup_stays_text(html):
     shown = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text_of(html, text="markdown"))
     assert "".join(text_of(shown).split()) == "".join(text_of(html).split())
+
+
+def test_spans_cannot_multiply_a_table():
+    html = "<table><tr>" + "<td rowspan=0 colspan=100>x" * 50 + "<tr><td>a<td>b" * 500
+    assert len(text_of(html)) < len(html)
+
+
+def test_a_block_has_its_images_but_no_tracking_pixel():
+    dom = Dom("<p><img src=ph.gif data-src='a.jpg?id=1'><img src=count.gif width=1 height=1><p>text")
+    blocks = Layout({}, "http://s.test/d/page").add([dom.tree.body]).blocks
+    assert [(block.text, list(block.images)) for block in blocks] == [
+        ("", ["http://s.test/d/a.jpg?id=1"]),
+        ("text", []),
+    ]
 
 
 NOTICES = (

@@ -1,5 +1,6 @@
 """Choosing the main content: the model's judgement, and the structure that belongs with it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import accumulate, compress, groupby, pairwise
@@ -22,6 +23,10 @@ _IN_A_GAP = 0.02
 _FOR_LINKS_IN_A_GAP = 0.15
 
 _SHORTEST_PASSAGE = 150  # bytes
+_LABEL_TAGS = ("summary", "dt", "table")  # the last holds a table's caption
+_PRICE = re.compile(r"[$€£¥￥] ?\d|\d ?[€元]")
+_LONGEST_PRICE = 60  # characters
+_NEAR_THE_TITLE = 8  # blocks
 
 
 def main_blocks(layout: Layout, dom: Dom, url: str, template: Collection[int]) -> list[Block]:
@@ -43,13 +48,14 @@ def choose(page: Outline, judgement: Judgement) -> list[bool]:
     kept = [chance >= least for chance in chances]
     _complete_body(page, judgement, kept)
     _complete_tables_and_lists(page, kept)
-    _fill_gaps(page, chances, kept)
+    _add_structure(page, chances, kept)
     if "forum" in judgement.kinds or not judgement.kinds & {"article", "documentation"}:
         _complete_posts(page, chances, kept)
         _drop_copies(page, kept)
     _add_headings(page, chances, kept)
     if page.title is not None:
-        _keep_title_once(page.blocks, page.title, kept)
+        _add_price(page, page.title, kept)
+        _keep_title_once(page, page.title, kept)
     return kept
 
 
@@ -104,16 +110,31 @@ def _complete_tables_and_lists(page: Outline, kept: list[bool]) -> None:
                 kept[start:end] = [True] * len(sizes)
 
 
-def _fill_gaps(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
-    """Keep the lists, tables and code that stand between the paragraphs of the content, on weaker evidence."""
-    for before, after in pairwise([at for at, is_kept in enumerate(kept) if is_kept]):
-        if page.group_of_block[before].end <= after and page.group_of_block[after].start > before:
-            continue  # the gap is between two sections, not within one
-        for at in range(before + 1, after):
+def _add_structure(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
+    """Keep the lists, tables and code that stand between or right after the content's paragraphs, on less evidence."""
+    for before, after in pairwise([*compress(range(len(kept)), kept), len(kept)]):
+        if after == before + 1:
+            continue
+        end = page.group_of_block[before].end
+        is_between = after < end or (after < len(kept) and page.group_of_block[after].start <= before)
+        for at in range(before + 1, after if is_between else min(after, end)):
             block = page.blocks[at]
-            if block.flags & (CODE | ROW | ITEM) and not block.flags & _FURNITURE & ~page.blocks[before].flags:
-                is_mostly_links = 2 * block.link_length > len(block.text)
+            is_structure = (
+                block.flags & (CODE | ROW | ITEM) and not block.flags & _FURNITURE & ~page.blocks[before].flags
+            )
+            is_mostly_links = 2 * block.link_length > len(block.text)
+            if is_structure and (is_between or not is_mostly_links):
                 kept[at] = chances[at] >= (_FOR_LINKS_IN_A_GAP if is_mostly_links else _IN_A_GAP)
+            elif not (is_between or block.flags & HEADING):
+                break
+
+
+def _add_price(page: Outline, title: int, kept: list[bool]) -> None:
+    """Labellers often leave out a product's price, but a reader wants it."""
+    for at, block in enumerate(page.blocks[title : title + _NEAR_THE_TITLE], title):
+        if len(block.text) < _LONGEST_PRICE and not block.link_length and _PRICE.search(block.text):
+            kept[at] = kept[at] or not block.flags & _FURNITURE
+            return
 
 
 def _complete_posts(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
@@ -137,17 +158,20 @@ def _drop_copies(page: Outline, kept: list[bool]) -> None:
 
 def _add_headings(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
     for at in reversed(range(len(kept) - 1)):
-        if kept[at + 1] and page.blocks[at].flags & HEADING and chances[at] >= _FOR_A_HEADING:
-            kept[at] = True
+        if kept[at + 1] and not kept[at]:
+            block = page.blocks[at]
+            kept[at] = block.box.tag in _LABEL_TAGS or (bool(block.flags & HEADING) and chances[at] >= _FOR_A_HEADING)
 
 
-def _keep_title_once(blocks: Sequence[Block], position: int, kept: list[bool]) -> None:
+def _keep_title_once(page: Outline, position: int, kept: list[bool]) -> None:
     """A copy above the title or right below it is a breadcrumb or a banner. One further down is part of the text."""
-    title = blocks[position]
-    for at, block in enumerate(blocks[: position + 4]):
+    title = page.blocks[position]
+    for at, block in enumerate(page.blocks[: position + 4]):
         if block.box is title.box and title.flags & HEADING:
             kept[at] = True  # each line of it
-        elif block.text == title.text and not block.flags & CODE:
+        elif (block.text == title.text and not block.flags & CODE) or (
+            at < position and block.text.lower() == page.site_name
+        ):
             kept[at] = False
     kept[position] = True
 
@@ -158,9 +182,12 @@ def _with_images(blocks: list[Block], taken: list[bool], template: Collection[in
     sizes = list(accumulate([len(block.text) for block in blocks], initial=0))
     content = list(accumulate([len(block.text) * each for block, each in zip(blocks, taken, strict=True)], initial=0))
 
+    first, last = taken.index(True), len(taken) - taken[::-1].index(True) - 1
     for number, block in enumerate(blocks):
         if block.text or block.flags & _FURNITURE or (template and text_hash(block) in template):
             continue
+        if not texts[first] <= texts[number] <= texts[last] + 1:
+            continue  # other text stands between it and the content
         # A caption or two say little, so the element around the image must have more text than that.
         box = block.holder
         while box.parent is not None and texts[box.end] - texts[box.start] < 3:

@@ -4,13 +4,27 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate, compress
 
-from sitecrawler.extract.blocks import ASIDE, CONTROL, DIALOG, FOOTER, HEADING, NAV, TOP_HEADING, Block, Box
+from sitecrawler.extract.blocks import (
+    ARTICLE,
+    ASIDE,
+    CONTROL,
+    DIALOG,
+    FOOTER,
+    HEADER,
+    HEADING,
+    MAIN,
+    NAV,
+    TOP_HEADING,
+    Block,
+    Box,
+)
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.layout import Layout
 from sitecrawler.extract.maintext.vocabulary import words_of_page
 from sitecrawler.extract.text import title_of
 
 _TERM = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+_TITLE_SEPARATOR = re.compile(r" [-–—·»] |[|_]")
 _LONGEST_TITLE = 250
 _LEAST_BESIDE_MENUS = 200  # characters
 
@@ -52,7 +66,9 @@ class Outline:
             group_of[box] = group
         self.homes = [block.holder if block.cells else block.box for block in self.blocks]
         self.group_of_block = [group_of[box] for box in self.homes]
-        self.title = _find_title(self.blocks, title_of(dom))
+        title = title_of(dom)
+        self.site_name = _site_name(title)
+        self.title = _find_title(self.blocks, title.lower(), self.site_name)
 
 
 def _worth_judging(blocks: Sequence[Block]) -> list[bool]:
@@ -68,9 +84,14 @@ def _worth_judging(blocks: Sequence[Block]) -> list[bool]:
     return judged
 
 
-def _find_title(blocks: Sequence[Block], title: str) -> int | None:
+def _site_name(title: str) -> str:
+    """Most titles end with the name of the site."""
+    parts = _TITLE_SEPARATOR.split(title.lower())
+    return parts[-1].strip() if len(parts) > 1 else ""
+
+
+def _find_title(blocks: Sequence[Block], title: str, site_name: str) -> int | None:
     """Return the position of the block that names the page: one like its `<title>`, or else its first `h1`."""
-    title = title.lower()
     terms = set(_TERM.findall(title))
     best, best_score = None, 0.0
     for position, block in enumerate(blocks):
@@ -88,7 +109,9 @@ def _find_title(blocks: Sequence[Block], title: str) -> int | None:
             continue
         elif not flags & HEADING:
             score *= 0.6
-        if flags & (NAV | FOOTER | ASIDE | DIALOG):
+        if flags & (NAV | FOOTER | ASIDE | DIALOG) or (
+            flags & (HEADER | MAIN | ARTICLE) == HEADER and text.lower() == site_name
+        ):
             score *= 0.3
         if score > best_score:
             best, best_score = position, score
