@@ -46,8 +46,9 @@ def spell_program(program: Sequence[str], shell: Shell) -> str:
     """Return what to type for a program's path and its first words. A name that is on the PATH is enough."""
     path = Path(program[0]).absolute()
     name = path.name.removesuffix(".exe")
+    found = None if "UV" in os.environ else shutil.which(name)  # uvx adds to the PATH, for this process only
     # Folders are compared because a virtual environment's Python is a link to the system's.
-    if not ((found := shutil.which(name)) and Path(found).parent.resolve() == path.parent.resolve()):
+    if not (found and Path(found).parent.resolve() == path.parent.resolve()):
         path = path.with_name(name)
         name = str(path.relative_to(Path.cwd()) if Path.cwd() in path.parents[1:] else path)
     word = quote(name, shell)

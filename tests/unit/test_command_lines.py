@@ -130,7 +130,10 @@ def test_the_shell_is_told_by_its_variables():
 @pytest.mark.skipif(os.name == "nt", reason="the paths are POSIX ones")
 def test_a_program_is_named_so_that_the_shell_finds_it(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("UV", raising=False)
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable))
     assert spell_program([sys.executable, "-m", "x"], Shell.POSIX) == f"{os.path.basename(sys.executable)} -m x"
     assert spell_program([str(tmp_path / ".venv/bin/scrapy")], Shell.POSIX) == ".venv/bin/scrapy"
     assert spell_program(["/my tools/scrapy.exe"], Shell.POWERSHELL) == '& "/my tools/scrapy"'
+    monkeypatch.setenv("UV", "uv")
+    assert spell_program([sys.executable], Shell.POSIX) == shlex.quote(sys.executable)
