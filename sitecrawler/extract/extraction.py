@@ -15,6 +15,7 @@ TEXT_MODES = ("all", "main", "markdown", "main-markdown", "none")
 
 # Raise this when the main text or the Markdown of a page changes, so that jobs read their pages again.
 _REVISION = 2
+_FIELD_BITS = 32  # the low bits of the hash, which are all that fields change
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,17 @@ class Extraction:
     @cached_property
     def extraction_hash(self) -> int:
         """A page that was stored under another hash must be read again."""
-        choices = {"select": self.select, "exclude": self.exclude, "encoding": self.encoding, "each": self.each}
+        choices = {"select": self.select, "exclude": self.exclude, "encoding": self.encoding}
         extras: list[object] = [item for item in choices.items() if item[1]]
         if self.is_main or self.is_markdown:
             extras += [_REVISION, sorted(self.template) if self.is_main else []]
-        return digest(repr((self.text, sorted(self.fields.items()), *extras)))
+        of_text = digest(repr((self.text, [], *extras)))  # the empty list keeps the hash that format 1 stored
+        of_fields = digest(repr((sorted(self.fields.items()), self.each))) if self.fields else 0
+        return of_text ^ (of_fields & (1 << _FIELD_BITS) - 1)
+
+    def has_the_text_of(self, extraction_hash: int) -> bool:
+        """Whether a page that was stored under that hash differs at most in its fields."""
+        return extraction_hash >> _FIELD_BITS == self.extraction_hash >> _FIELD_BITS
 
     @property
     def is_main(self) -> bool:

@@ -45,7 +45,14 @@ class FieldReader:
     def __init__(self, dom: Dom, html: str, hidden: Mapping[int, LexborNode], base: str, encoding: str) -> None:
         self._dom, self._html, self._hidden, self._base, self._encoding = dom, html, hidden, base, encoding
 
-    def of_page(self, selectors: Mapping[str, str]) -> Fields:
+    def read(self, selectors: Mapping[str, str], each: str) -> tuple[Fields, list[Fields]]:
+        """Return the page's fields and its rows. With `each`, the fields have the matches of all the rows."""
+        if not each:
+            return self._of_page(selectors), []
+        rows = self._of_each(each, selectors)
+        return {name: [value for row in rows for value in row[name]] for name in selectors}, rows
+
+    def _of_page(self, selectors: Mapping[str, str]) -> Fields:
         fields = {}
         for name, selector in selectors.items():
             if css := _as_css(selector):
@@ -55,7 +62,7 @@ class FieldReader:
             fields[name] = self._tidy(selector, values)
         return fields
 
-    def of_each(self, each: str, selectors: Mapping[str, str]) -> list[Fields]:
+    def _of_each(self, each: str, selectors: Mapping[str, str]) -> list[Fields]:
         """Return the fields of each element that matches, in the order of the page."""
         elements = list({element.mem_id: element for element in self._dom.tree.css(each)}.values())
         twins = self._twins(elements) if elements and not all(map(_as_css, selectors.values())) else {}

@@ -129,15 +129,22 @@ def read_page(source: Source, extraction: Extraction) -> Page:
     )
 
 
-def extract_stored(packed: Source, extraction: Extraction) -> Extracted:
-    """Read a page again from its packed body, for other arguments. Its links and hashes are not needed."""
+def extract_stored(packed: Source, extraction: Extraction, packed_text: bytes | None = None) -> Extracted:
+    """Read a page again from its packed body, for other arguments. Its links and hashes are not needed.
+
+    `packed_text` is its stored text if that is still right, which saves most of the work.
+    """
     encoding = extraction.encoding or packed.encoding
     html = _decode(unpack(packed.body), encoding)
     if packed.media_type in _PLAIN_TYPES:
         return _read_plain(html, extraction)[1]
     dom = _parse(html, packed.media_type)
     base = base_url(dom, packed.url)
-    return _read_html(dom, html, PageText(dom, base, encoding, extraction), base, encoding, extraction)[1]
+    page_text = PageText(dom, base, encoding, extraction)
+    if packed_text is None or extraction.select:
+        return _read_html(dom, html, page_text, base, encoding, extraction)[1]
+    fields, rows = FieldReader(dom, html, page_text.hidden, base, encoding).read(extraction.fields, extraction.each)
+    return Extracted(packed_text, fields, rows, False, title_of(dom)[:LONGEST_TITLE])
 
 
 def _read_plain(content: str, extraction: Extraction) -> tuple[str, Extracted]:
@@ -148,15 +155,7 @@ def _read_plain(content: str, extraction: Extraction) -> tuple[str, Extracted]:
 def _read_html(
     dom: Dom, html: str, page_text: PageText, base: str, encoding: str, extraction: Extraction
 ) -> tuple[str, Extracted]:
-    fields: Fields = {}
-    rows: list[Fields] = []
-    if extraction.fields:
-        reader = FieldReader(dom, html, page_text.hidden, base, encoding)
-        if extraction.each:
-            rows = reader.of_each(extraction.each, extraction.fields)
-            fields = {name: [value for row in rows for value in row[name]] for name in extraction.fields}
-        else:
-            fields = reader.of_page(extraction.fields)
+    fields, rows = FieldReader(dom, html, page_text.hidden, base, encoding).read(extraction.fields, extraction.each)
     text, select_matched = page_text.chosen()
     text = _with_last_newline(text)
     return text, Extracted(pack(text.encode()), fields, rows, select_matched, title_of(dom)[:LONGEST_TITLE])

@@ -4,6 +4,7 @@ Arguments: data sets, as `python -m training` takes them. It needs trafilatura a
 trained on these pages, so its own scores come from `python -m training --score`.
 """
 
+import gc
 import sys
 import time
 from collections import Counter
@@ -26,6 +27,8 @@ OTHERS = {
 
 def timed(extract, pages):
     extract(pages[0])  # it may load something
+    gc.freeze()  # as a reader process does
+    gc.set_threshold(50_000)
     started = time.process_time()
     texts = [extract(page) for page in pages]
     return texts, f"{1000 * (time.process_time() - started) / len(pages):.1f} ms a page"

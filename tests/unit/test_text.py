@@ -238,8 +238,17 @@ def test_a_selector_finds_rows_with_or_without_the_tbody_that_browsers_add(selec
     assert extract("<table><tr><td>a</td></tr></table>", **{"field.f": selector}).fields == {"f": ["a"]}
 
 
-def test_only_what_changes_the_text_makes_a_job_read_its_pages_again():
+def test_only_what_changes_the_result_makes_a_job_read_its_pages_again():
     assert Extraction(template=frozenset([1])).extraction_hash == digest(repr(("all", [])))
-    others = [Extraction(**{name: "b"}) for name in ("select", "exclude", "encoding", "each")]
+    others = [Extraction(**{name: "b"}) for name in ("select", "exclude", "encoding")]
+    others += [Extraction(fields={"f": "b"}), Extraction(fields={"f": "b"}, each="p")]
     others += [Extraction(), Extraction("main"), Extraction("main", template=frozenset([1]))]
     assert len({each.extraction_hash for each in others}) == len(others)
+
+
+def test_new_fields_need_no_new_text():
+    with_fields = Extraction(fields={"f": "b"})
+    assert with_fields.has_the_text_of(Extraction().extraction_hash)
+    assert not with_fields.has_the_text_of(Extraction(exclude="p").extraction_hash)
+    page = extract_stored(Source("http://s.test/", pack(b"<b>a</b>"), "utf-8", "text/html"), with_fields, b"stored")
+    assert (page.packed_text, page.fields) == (b"stored", {"f": ["a"]})
