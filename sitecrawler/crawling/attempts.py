@@ -8,6 +8,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from sitecrawler.access.failures import fetch_error_of
+from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.context import LeasedRequest, NotRequestedError, SkippedError
 from sitecrawler.crawling.driver import Driver
 from sitecrawler.crawling.intake import Intake
@@ -17,9 +18,11 @@ from sitecrawler.crawling.renderer import PostponedError, Renderer
 from sitecrawler.errors import cannot_write
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
 from sitecrawler.policy.kinds import SEED, Kind
+from sitecrawler.policy.responses import REFUSES_ROBOTS
 from sitecrawler.policy.urls import digest, over_http, site_of
 from sitecrawler.reporter import Reporter
 from sitecrawler.scheduling import events
+from sitecrawler.scheduling.corners import SHORT_WAIT
 from sitecrawler.scheduling.states import UrlState
 from sitecrawler.scheduling.walls import Signature
 
@@ -35,6 +38,7 @@ class Attempts:
         *,
         parser: ResponseParser,
         renderer: Renderer,
+        comparer: Comparer,
         redirects: Redirects,
         intake: Intake,
         reporter: Reporter,
@@ -43,6 +47,7 @@ class Attempts:
         self._driver = driver
         self._parser = parser
         self._renderer = renderer
+        self._comparer = comparer
         self._redirects = redirects
         self._intake = intake
         self._reporter = reporter
@@ -66,15 +71,19 @@ class Attempts:
             self._driver.move(fetch, UrlState.TRUSTED)
         elif not await self._driver.is_trusted(_parsed_event(leased, parsed)):
             return None
-        if parsed.page and lease.kind is Kind.PAGE and leased.request.method == "GET":
-            if not leased.pages_only:
+        if (parsed.page or parsed.shell) and lease.kind is Kind.PAGE and leased.request.method == "GET":
+            if parsed.page and not leased.pages_only:
                 self._redirects.apply_meta_refresh(leased, parsed)
             try:
-                parsed = await self._renderer.improve(leased, parsed) if parsed.page else parsed
+                parsed = await self._renderer.improve(leased, parsed)
             except PostponedError as postponed:
                 self._driver.move(fetch, postponed.state)
                 return None
-        return None if self._tries_again(leased, parsed) else parsed
+        if self._tries_again(leased, parsed):
+            return None
+        if (settled := await self._comparer.settle(leased, parsed)) is None:
+            self._driver.tell(events.LookAgain(fetch))
+        return settled
 
     async def _parse(
         self, leased: LeasedRequest, response: Response | None, exception: BaseException | None
@@ -94,6 +103,7 @@ class Attempts:
         parsed = await self._parser.parse(
             response,
             may_be_sitemap=lease.kind is Kind.SITEMAP or lease.distance == SEED,
+            finds_shells=lease.kind is Kind.PAGE and self._renderer.may_render,
             redirect_statuses=None if statuses is None else set(map(int, statuses)),
         )
         if parsed.status == 304 and not lease.previous:
@@ -106,6 +116,10 @@ class Attempts:
         # A retry middleware of the user's may have used some of the retries.
         response = parsed.response
         retried = response.request.meta.get("retry_times", 0) if response is not None and response.request else 0
+        if error and was_sent and lease.kind is Kind.CHECK and _is_refusal(leased, parsed):
+            may_pass = parsed.status == 429 or fetch.retry_after is not None
+            parsed.error = FetchError(ErrorCode.REFUSED, error.text, retry_next_run=may_pass)
+            return False
         if error and was_sent and lease.kind is Kind.CHECK and own.method == "HEAD" and not error.is_unreachable:
             leased.request = own.replace(method="GET")  # many servers answer HEAD wrongly
             self._driver.move(fetch, UrlState.QUEUED)
@@ -139,6 +153,14 @@ class Attempts:
             self._has_https.add(site_of(lease.url))
         is_unreachable = parsed.error is not None and parsed.error.code in _NO_HTTPS
         return is_unreachable and not lease.referrer and site_of(lease.url) not in self._has_https
+
+
+def _is_refusal(leased: LeasedRequest, parsed: ParsedResponse) -> bool:
+    """Whether a checked link's host will not tell its status. Some hosts refuse only HEAD, so GET has the last word."""
+    if (leased.fetch.retry_after or 0) > SHORT_WAIT:
+        return True
+    is_challenge = parsed.response is not None and "cf-mitigated" in parsed.response.headers
+    return leased.request.method == "GET" and (parsed.status in REFUSES_ROBOTS or is_challenge)
 
 
 def _parsed_event(leased: LeasedRequest, parsed: ParsedResponse) -> events.Parsed:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from sitecrawler.crawling.context import KnownUrls, LeasedRequest
 from sitecrawler.crawling.driver import Driver
+from sitecrawler.crawling.judging import Judging
 from sitecrawler.crawling.leasing import Leasing
 from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.spiderstate import SpiderState
@@ -38,6 +39,7 @@ class Committer:
         leased: dict[Fetch, LeasedRequest],
         known: KnownUrls,
         state: SpiderState,
+        judging: Judging,
         reporter: Reporter,
         shared: bool,
     ) -> None:
@@ -50,6 +52,7 @@ class Committer:
         self._leased = leased
         self._known = known
         self._state = state
+        self._judging = judging
         self._reporter = reporter
         self._shared = shared
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="job")
@@ -67,6 +70,10 @@ class Committer:
         self._driver.tell(events.Tick())
         if self._job_is_empty:
             self._driver.wake_engine()
+
+    def resume_deferred(self) -> None:
+        self._outbox.changes.resume_deferred = True
+        self._outbox.poked.set()
 
     def in_thread(self, work: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
         """Run something on the job's thread, after the transactions before it."""
@@ -101,6 +108,7 @@ class Committer:
     def _take_changes(self) -> tuple[Changes, list[Fetch]]:
         changes, fetches = self._outbox.take()
         self._state.add_to(changes)
+        self._judging.add_to(changes)
         return changes, fetches
 
     def _next_claim(self) -> Claim | None:
@@ -134,6 +142,8 @@ class Committer:
         else:
             self.committed += len(fetches)
             tell(events.Committed(fetches, changes.crashes, claimed.more_to_scan))
+        if claimed.lessons:
+            self._judging.load(claimed.lessons)
         by_host: dict[int, list[Fetch]] = defaultdict(list)
         for lease in claimed.leases:
             if leased := self._leasing.take(lease):

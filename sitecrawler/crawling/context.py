@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 
+from sitecrawler.content.groups import Sample
+from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.extract.page import Page
 from sitecrawler.items import PageItem
 from sitecrawler.job.records import Lease, Result
@@ -42,6 +44,8 @@ class LeasedRequest:
     page_key: int | None = None  # the key of its URL, if `dont_filter` gave the lease another
     rewritten: Request | None = None  # what a downloader middleware wants sent in its place
     is_leaving: bool = False  # between the scheduler and the first downloader middleware
+    sample: Sample | None = None  # what was known of its URL when its turn came
+    first_look: ParsedResponse | None = None  # while it is fetched a second time
     bounces: int = 0  # redirects to itself
 
 

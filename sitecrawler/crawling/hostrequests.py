@@ -24,7 +24,7 @@ from sitecrawler.scheduling import actions, events
 
 FIRST_CONTACT_TIMEOUT = 15
 
-_OUR_OWN = {"verbatim_url": True, "dont_retry": True, "dont_redirect": True, "dont_obey_robotstxt": True}
+_OUR_OWN = dict.fromkeys(("verbatim_url", "dont_retry", "dont_redirect", "dont_obey_robotstxt", "dont_cache"), True)
 
 
 class HostRequests:
@@ -123,4 +123,6 @@ class HostRequests:
 def _describe(parsed: ParsedResponse) -> str:
     if parsed.error:
         return parsed.error.text
+    if parsed.page and parsed.page.signs.gate:
+        return parsed.page.signs.gate
     return f"a redirect to {parsed.redirect}" if parsed.redirect else "one page for every URL"

@@ -15,6 +15,7 @@ from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.referers import Referers
 from sitecrawler.crawling.requests import RequestCodec
 from sitecrawler.crawling.starts import Starts
+from sitecrawler.errors import UserError
 from sitecrawler.job.records import Found
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.kinds import LISTED, SEED, Distance, Kind
@@ -24,7 +25,7 @@ from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import digest, resolve, site_of
 
 _ALLOW_OFFSITE, _INTENDED, _REPEATED = Hint.ALLOW_OFFSITE.value, Hint.INTENDED.value, Hint.REPEATED.value
-_FEED = Hint.FEED.value
+_FEED, _LISTED = Hint.FEED.value, Hint.LISTED.value
 _HIGHEST_PRIORITY = 2**31 - 1
 _DEPTH_OF_UNLINKED = 10_000  # for DEPTH_PRIORITY, so that breadth first keeps sitemaps last
 
@@ -49,6 +50,7 @@ class Intake:
         codec: RequestCodec,
         referers: Referers,
         outbox: Outbox,
+        priority_of: Callable[[str, int, str | None], int],
         on_work: Callable[[int, int], None],
     ) -> None:
         """`on_work` is called with a host and a priority when the job is to get a pending URL of theirs."""
@@ -61,6 +63,7 @@ class Intake:
         self._codec = codec
         self._referers = referers
         self._outbox = outbox
+        self._priority_of = priority_of
         self._on_work = on_work
         self._depth_priority = settings.getint("DEPTH_PRIORITY")
         self._counts_depths = settings.getbool("DEPTH_STATS_VERBOSE")
@@ -75,6 +78,12 @@ class Intake:
         """Returns False for a request that is dropped. Raises `UserError` for one that cannot be stored."""
         if request.meta.pop(RESOLVED, None) != request.url:
             if (resolved := resolve(request.url)) is None:
+                if self._wants_any_body(request) and "rule" not in request.meta:
+                    scheme = request.url.partition(":")[0]
+                    raise UserError(
+                        f"The spider made a request for a {scheme}: URL, and only http and https are crawled.",
+                        fix="Read such a resource in the callback itself.",
+                    )
                 return False
             login = secrets.user_info(request.url) if "@" in request.url else {}
             request = request.replace(url=resolved, meta={**login, **request.meta, "verbatim_url": True})
@@ -109,6 +118,10 @@ class Intake:
         kind, skip = self._scope.admit(url, distance, kind, hints)
         again = is_log_in and self._starts.repeats_log_in(key, lease.key if lease else None)
         host, priority = _host_key(site_of(url)), self._priority(request, distance)
+        may_be_junk = not skip and kind is not Kind.FILE and distance != SEED and not hints & _LISTED
+        has_own_priority = request.priority and "redirect_times" not in meta
+        if lease and may_be_junk and not has_own_priority and (lower := self._priority_of(url, hints, lease.url)):
+            priority = min(priority, 0) + lower
         stored = self._codec.encode(request, key)
         found = Found(
             key, url, host, distance, lease.key if lease else referrer, skip, kind, priority, hints, stored, again

@@ -46,6 +46,8 @@ class Outgoing:
         meta |= {FETCH: leased, FOUND_ON: lease.referrer, WANTS_BODY: partial(self._wants_body, leased)}
         if lease.kind is Kind.CHECK:
             meta[ANONYMOUS] = True
+        if lease.kind in (Kind.CHECK, Kind.DOWNLOAD):  # their bodies are not in the response
+            meta["dont_cache"] = True
         if lease.request is None:  # `replace` takes twice as long, and a plain link has nothing more to copy
             request = Request(
                 own.url, self._callback, own.method, meta=meta, errback=self._errback, priority=own.priority

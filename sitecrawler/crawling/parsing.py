@@ -1,6 +1,7 @@
 """Turning one of Scrapy's responses into what it means for the crawl."""
 
 from collections.abc import Callable, Container
+from contextlib import suppress
 from dataclasses import dataclass
 
 from scrapy.http import Response, TextResponse
@@ -11,6 +12,7 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.links import header_links
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderDiedError, ReaderPool, time_limit
+from sitecrawler.extract.signs import Gate
 from sitecrawler.extract.sitemaps import Sitemap, is_sitemap, read_sitemap
 from sitecrawler.policy import responses
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError, error_of_status
@@ -19,6 +21,7 @@ from sitecrawler.policy.urls import digest
 from sitecrawler.scheduling.walls import ERROR, Signature
 
 _SHELL, _LOG_IN = 1, 2
+_LARGEST_SHELL = 200_000
 
 
 @dataclass(slots=True)
@@ -33,6 +36,10 @@ class ParsedResponse:
     sitemap: Sitemap | None = None
     before_rendering: "ParsedResponse | None" = None
     session_ended: bool = False  # it is the form that `login` names, or a redirect to it
+    shell: Page | None = None  # of an app, in a response that says 404
+    extraction: Extraction | None = None  # with which the page was read
+    fingerprint: int | None = None  # of the page's own content
+    unchanged: bool = False  # that content is the same as in the stored version
 
     @property
     def status(self) -> int | None:
@@ -42,16 +49,28 @@ class ParsedResponse:
     def rendered(self) -> bool:
         return self.before_rendering is not None
 
+    def source(self) -> Source:
+        """The page with its packed body."""
+        assert self.page is not None and isinstance(self.response, TextResponse)
+        return Source(self.response.url, self.page.packed_body, self.response.encoding, self.media_type or "")
+
+    def gate(self, url: str) -> Gate | None:
+        """What the response asks of a visitor instead of showing the page."""
+        if self.redirect and responses.looks_like_log_in(self.redirect) and not responses.looks_like_log_in(url):
+            return Gate.CAPTCHA if "captcha" in self.redirect.lower() else Gate.LOG_IN
+        return self.page.signs.gate if self.page else None
+
     def signature(self, url: str) -> Signature:
         if self.session_ended:
-            return Signature(_LOG_IN, alarming=True, log_in=True)
-        if page := self.page:
+            return Signature(_LOG_IN, alarming=True, log_in=True, is_gate=True)
+        if self.page or self.redirect:
             # All shells count as one, or an app's new release would look like a wall before every URL.
-            value = _SHELL if page.scripts and page.scripts.shell else page.signature
-            return Signature(value, responses.looks_like_challenge(f"{page.title} {page.text[:600]}"))
-        if self.redirect:
-            log_in = responses.looks_like_log_in(self.redirect) and not responses.looks_like_log_in(url)
-            return Signature(digest(self.redirect.partition("?")[0]), log_in, log_in)
+            page, gate = self.page, self.gate(url)
+            if page:
+                value = _SHELL if page.scripts and page.scripts.shell and not gate else page.signs.signature
+            else:
+                value = digest((self.redirect or "").partition("?")[0])
+            return Signature(value, bool(gate), log_in=gate is Gate.LOG_IN, is_gate=bool(gate))
         error = self.error
         if error and (error.transient or error.is_unreachable or self.status in responses.REFUSAL_STATUSES):
             return Signature(ERROR.value, alarming=True, log_in=self.status in (401, 403))
@@ -68,7 +87,7 @@ class ResponseParser:
     ) -> None:
         self._shows_log_in = shows_log_in
         self._readers = readers
-        self._extraction = extraction
+        self.extraction = extraction
         self._follows_refresh = settings.getbool("METAREFRESH_ENABLED")
         self._redirect_statuses = frozenset(map(int, settings.getlist("REDIRECT_HTTP_CODES")))
         self._retry_statuses: frozenset[int] | None = None
@@ -76,7 +95,12 @@ class ResponseParser:
             self._retry_statuses = frozenset(map(int, settings.getlist("RETRY_HTTP_CODES")))
 
     async def parse(
-        self, response: Response, *, may_be_sitemap: bool = False, redirect_statuses: Container[int] | None = None
+        self,
+        response: Response,
+        *,
+        may_be_sitemap: bool = False,
+        finds_shells: bool = False,
+        redirect_statuses: Container[int] | None = None,
     ) -> ParsedResponse:
         parsed, status = (
             ParsedResponse(response, responses.media_type(header(response, "Content-Type"))),
@@ -91,6 +115,8 @@ class ResponseParser:
             parsed.error = None if status == 304 else error_of_status(status)
             if parsed.error and self._retry_statuses is not None:
                 parsed.error = FetchError(ErrorCode.STATUS, parsed.error.text, status in self._retry_statuses)
+            if status == 404 and finds_shells and b"<script" in response.body[:_LARGEST_SHELL]:
+                parsed.shell = await self._shell_of(parsed.media_type, response)
         elif "download_stopped" not in response.flags and "saved_to_file" not in response.flags:
             try:
                 await self._read(parsed, response, may_be_sitemap)
@@ -101,15 +127,25 @@ class ResponseParser:
 
     async def _read(self, parsed: ParsedResponse, response: Response, may_be_sitemap: bool) -> None:
         body, media = response.body, parsed.media_type or ""
-        seconds = time_limit(len(body), self._extraction)
+        seconds = time_limit(len(body), self.extraction)
         if may_be_sitemap and is_sitemap(body, media):
             parsed.sitemap = await self._readers.call(seconds * 6, read_sitemap, response.url, body)
         elif responses.is_page_type(media) and isinstance(response, TextResponse):
             if media != "text/html" and b"\0" in body[:1024] and not response.encoding.startswith("utf-16"):
                 return  # a binary file that is served as text
             source = Source(response.url, body, response.encoding, media)
-            parsed.page = await self._readers.call(seconds, read_page, source, self._extraction)
+            parsed.extraction = self.extraction
+            parsed.page = await self._readers.call(seconds, read_page, source, parsed.extraction)
             self._add_header_links(parsed.page.links, response)
+
+    async def _shell_of(self, media_type: str | None, response: Response) -> Page | None:
+        """A static host answers an app's routes with 404 and the app."""
+        error_page = ParsedResponse(response, media_type)
+        if len(response.body) <= _LARGEST_SHELL:
+            with suppress(UnreadableError):
+                await self._read(error_page, response, may_be_sitemap=False)
+        page = error_page.page
+        return page if page and page.scripts and page.scripts.shell else None
 
     def _add_header_links(self, links: dict[str, int], response: Response) -> None:
         if b"Link" in response.headers or b"Refresh" in response.headers:

@@ -25,8 +25,9 @@ from sitecrawler.crawling.recording import Recorder
 from sitecrawler.crawling.redirects import Redirects
 from sitecrawler.extract.sitemaps import Sitemap
 from sitecrawler.items import PageItem
+from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.kinds import LISTED, Kind
-from sitecrawler.policy.metakeys import FETCH, FOUND_AS
+from sitecrawler.policy.metakeys import FETCH, FOUND_AS, HINTS
 from sitecrawler.scheduling.states import UrlState
 
 _FEW_LINKS = 100
@@ -96,6 +97,8 @@ class Receiver:
         except Exception as error:  # the page must not count as done
             self._background.fail(error)
             return None
+        if parsed.page:
+            failure = None  # it was an app's route that answers 404, or only the second fetch failed
         if response is not None:
             context.referrer_policy = header(response, "Referrer-Policy")
         return self._outputs(context, parsed, failure)
@@ -110,7 +113,7 @@ class Receiver:
             if not context.ends_here:
                 yield self._redirects.request_for_target(leased, parsed)
         elif parsed.sitemap and parsed.response:
-            async for request in self._listed(parsed.sitemap, parsed.response):
+            async for request in self._listed(parsed.sitemap, parsed.response, is_feed=bool(context.hints)):
                 yield request
         elif leased.lease.kind not in (Kind.SITEMAP, Kind.CHECK):
             output = self._call_spider(context, parsed, failure)
@@ -123,7 +126,7 @@ class Receiver:
                 for each in iterate_spider_output(output):
                     yield each
 
-    async def _listed(self, sitemap: Sitemap, response: Response) -> AsyncIterator[Request]:
+    async def _listed(self, sitemap: Sitemap, response: Response, *, is_feed: bool) -> AsyncIterator[Request]:
         for url in sitemap.sitemaps:
             yield Request(url, meta=found_as(url, LISTED, Kind.SITEMAP))
         for count, url in enumerate(sitemap.pages):
@@ -131,6 +134,7 @@ class Receiver:
                 await self._outbox.reserve(0)
             if request := self._spider.request_for_listed(url, response):
                 request.meta[FOUND_AS] = (LISTED, Kind.PAGE)
+                request.meta[HINTS] = 0 if is_feed else Hint.LISTED.value  # a wiki's feed lists diffs
                 yield request
 
     def _call_spider(self, context: ResponseContext, parsed: ParsedResponse, failure: Failure | None) -> Any:

@@ -2,7 +2,8 @@
 
 from sitecrawler.crawling.context import ResponseContext
 from sitecrawler.crawling.files import FileSaver
-from sitecrawler.crawling.judging import Judge
+from sitecrawler.crawling.gates import Gates
+from sitecrawler.crawling.judging import Judging
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.crawling.results import item_of, result_of
 from sitecrawler.crawling.starts import Starts
@@ -11,15 +12,24 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.job.records import Lease
 from sitecrawler.policy.kinds import SEED, Kind
 from sitecrawler.policy.responses import GONE_STATUSES
+from sitecrawler.policy.scope import Skip
 from sitecrawler.reporter import Reporter
 
 
 class Recorder:
     def __init__(
-        self, extraction: Extraction, judge: Judge, walks: Walks, starts: Starts, files: FileSaver, reporter: Reporter
+        self,
+        extraction: Extraction,
+        judging: Judging,
+        gates: Gates,
+        walks: Walks,
+        starts: Starts,
+        files: FileSaver,
+        reporter: Reporter,
     ) -> None:
         self._extraction = extraction
-        self._judge = judge
+        self._judging = judging
+        self._gates = gates
         self._walks = walks
         self._starts = starts
         self._files = files
@@ -29,15 +39,20 @@ class Recorder:
         """Give the context its result and item. Returns False if the job keeps what it has for the URL."""
         leased, lease = context.leased, context.leased.lease
         context.ends_here = self._walks.advance(leased, parsed)
+        context.hints = await self._judging.take_note(leased, parsed)
         if lease.kind is Kind.SITEMAP or parsed.sitemap:
             return True
+        self._gates.note(lease, parsed)
         self._files.refuse_page(leased, parsed)
         if self._keeps_previous(lease, parsed):
             return False
+        if parsed.page and parsed.page.signs.gate:
+            # The spider still gets it, for its links or to log in.
+            context.skip, context.page = Skip.WALL, parsed.page
+            return True
         context.result, context.page = result_of(leased, parsed, self._extraction), parsed.page
         text = parsed.page.text if parsed.page else await self._files.keep(leased, parsed, context.result)
         context.page_item = item_of(leased, context.result, parsed.page, text, self._extraction)
-        context.hints = self._judge.take_note(lease, parsed)
         if lease.distance == SEED and parsed.redirect == lease.url + "/":
             self._starts.seed_is_folder(parsed.redirect)
         return True

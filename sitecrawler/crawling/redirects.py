@@ -62,6 +62,8 @@ class Redirects:
         assert target is not None and parsed.response is not None
         if own.meta.get("redirect_times", 0) >= self._most_hops or own.meta.get("redirect_ttl") == 0:
             parsed.redirect, parsed.error = None, FetchError(ErrorCode.REDIRECT, "too many redirects")
+        elif leased.lease.kind is Kind.CHECK and _returns_for_a_cookie(own, target, parsed):
+            parsed.redirect, parsed.error = None, FetchError(ErrorCode.REFUSED, "the host insists on cookies")
         elif url_key(target) == url_key(leased.lease.url) and own.method in ("GET", "HEAD"):
             changes_something = target != own.url or parsed.rendered or header(parsed.response, "Set-Cookie")
             if changes_something and leased.bounces < _MOST_BOUNCES:
@@ -97,3 +99,9 @@ class Redirects:
             for key in () if meta.get("http_auth_domain") else ("http_user", "http_pass"):
                 request.meta.pop(key, None)
         return request
+
+
+def _returns_for_a_cookie(own: Request, target: str, parsed: ParsedResponse) -> bool:
+    """Whether a redirect sets a cookie and leads back. A check sends no cookies, so it would go round for ever."""
+    is_loop = target in (own.url, *own.meta.get("redirect_urls", ()))
+    return is_loop and parsed.response is not None and "Set-Cookie" in parsed.response.headers

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from scrapy.http import HtmlResponse, TextResponse
@@ -11,20 +12,23 @@ from sitecrawler.browser import installing
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import document_of, forbids_scripts, keep_cookies
 from sitecrawler.browser.values import DataError, NoBrowserError, RenderError, Rendering
+from sitecrawler.content.rendering import Plan
 from sitecrawler.crawling.background import Background
 from sitecrawler.crawling.context import LeasedRequest
 from sitecrawler.crawling.driver import Driver
 from sitecrawler.crawling.opening import Run
 from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.parsing import ParsedResponse, ResponseParser
+from sitecrawler.crawling.sampling import Sampling
 from sitecrawler.errors import UserError
-from sitecrawler.extract.page import Page
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
-from sitecrawler.policy.rendering import Plan, Sampler, Verdict, pattern_of, shows_more
+from sitecrawler.policy.recent import Recent
 from sitecrawler.policy.responses import names_a_file
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import resolve
 from sitecrawler.scheduling.states import UrlState
+
+_LONGEST_APOLOGY = 200
 
 
 class PostponedError(Exception):
@@ -42,6 +46,7 @@ class Renderer:
         browser: Browser,
         parser: ResponseParser,
         *,
+        sampling: Sampling,
         scope: Scope,
         driver: Driver,
         outbox: Outbox,
@@ -55,51 +60,53 @@ class Renderer:
         self._driver = driver
         self._outbox = outbox
         self._background = background
-        self._sampler = Sampler({})
+        self._sampling = sampling
+        self._shown_by: Recent[int, str] = Recent(2_000)  # the first URL to show each page
         self._under_way: set[asyncio.Task[Any]] = set()
         self._offer: asyncio.Task[None] | None = None
         self._asked = False
         self._samples = asyncio.Semaphore(2)  # each further tab would cost more than the wait for one
         background.on_stop(self._stop)
 
-    def recall(self, rules: dict[int, Verdict]) -> None:
-        """Take in what earlier runs have learnt."""
-        self._sampler = Sampler(rules)
+    @property
+    def may_render(self) -> bool:
+        return self._mode != "never"
 
     async def improve(self, leased: LeasedRequest, static: ParsedResponse) -> ParsedResponse:
         """The response as a browser shows it, or `static` where that is enough."""
-        page, url = static.page, leased.lease.url
-        assert page is not None and static.response is not None
-        mode, previous = self._mode, leased.lease.previous
-        if mode == "never" or static.media_type in ("text/plain", "text/markdown") or forbids_scripts(static.response):
+        assert static.response is not None
+        page, mode, previous = static.page or static.shell, self._mode, leased.lease.previous
+        if page is None or mode == "never" or page.signs.plain or forbids_scripts(static.response):
             return static
+        if static.shell:
+            return await self._route(leased, static)
         forced = mode == "always" or bool(leased.request.meta.get("playwright")) or bool(previous and previous.rendered)
-        plan = Plan.RENDER if forced else self._sampler.plan(url, page.scripts, len(page.text))
+        plan = Plan.RENDER if forced else self._sampling.plan(leased, page)
         if plan is Plan.STATIC:
             return static
-        teaches = not forced and page.scripts is not None and not page.scripts.shell and "#" not in url
-        gained = None
         try:
             rendered, complete = await self._render(leased, static, needed=plan is Plan.RENDER)
-            gains = self._gains(page, rendered)
-            gained = gains if gains or (complete and not rendered.error) else None
-            # As when a script in the head never arrives: the HTML's own text is what there is.
-            stuck = rendered.error and not rendered.error.transient and not (page.scripts and page.scripts.shell)
-            return rendered if gains or (plan is Plan.RENDER and not (stuck and forced and not previous)) else static
         except NoBrowserError:
             self._reporter.note("No browser was found, so pages with scripts were saved as the site sent them.")
             return static
-        finally:
-            if teaches:
-                self._outbox.changes.render_rules[pattern_of(url)] = self._sampler.learn(url, plan, gained)
+        if not forced and await self._sampling.gains(leased, static, rendered, complete=complete):
+            return rendered
+        # As when a script in the head never arrives: the HTML's own text is what there is.
+        stuck = rendered.error and not rendered.error.transient and not (page.scripts and page.scripts.shell)
+        return rendered if plan is Plan.RENDER and not (stuck and forced and not previous) else static
 
-    def _gains(self, static: Page, rendered: ParsedResponse) -> bool:
-        known = set(static.links)
-        if rendered.page is None:
-            return rendered.redirect is not None and rendered.redirect not in known
-        if shows_more(static.text, rendered.page.text) or rendered.page.fields != static.fields:
-            return True
-        return any(self._scope.covers(url) for url in rendered.page.links if url not in known)
+    async def _route(self, leased: LeasedRequest, missing: ParsedResponse) -> ParsedResponse:
+        """An app that came with status 404 has a page only if it shows one that no other route shows."""
+        static = replace(missing, page=missing.shell, shell=None, error=None)
+        try:
+            rendered, _ = await self._render(leased, static, needed=False)
+        except NoBrowserError:
+            return missing
+        page, url = rendered.page, leased.lease.url
+        if page is None or page.signs.missing or (page.scripts and page.scripts.shell):
+            return missing
+        is_apology = page.signs.apology is not None and sum(page.marks.sizes) < _LONGEST_APOLOGY
+        return missing if is_apology or self._shown_by.get(page.signs.signature) != url else rendered
 
     async def _render(
         self, leased: LeasedRequest, static: ParsedResponse, *, needed: bool
@@ -132,8 +139,10 @@ class Renderer:
                 response, static.media_type, FetchError(ErrorCode.TOO_LARGE, "larger than DOWNLOAD_MAXSIZE")
             ), False
         shown = response.replace(cls=HtmlResponse, body=rendering.html, encoding="utf-8", flags=["playwright"])
-        parsed = await self._parser.parse(shown)
-        parsed.before_rendering = static
+        parsed = await self._parser.parse(shown.replace(status=200))
+        parsed.response, parsed.before_rendering = shown, static
+        if parsed.page and self._shown_by.get(parsed.page.signs.signature) is None:
+            self._shown_by[parsed.page.signs.signature] = leased.lease.url
         if parsed.page and target:
             parsed.page.links[target] = 0
         return parsed, rendering.complete

@@ -6,6 +6,7 @@ from typing import Any
 from scrapy.http import Response
 
 from sitecrawler.access.headers import header
+from sitecrawler.content.rendering import pattern_of
 from sitecrawler.crawling.context import LeasedRequest
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.crawling.secrets import is_secret_header
@@ -16,8 +17,7 @@ from sitecrawler.job.records import Body, Exchange, Result
 from sitecrawler.policy.fetcherrors import ErrorCode
 from sitecrawler.policy.filenames import text_file_name
 from sitecrawler.policy.kinds import Kind
-from sitecrawler.policy.rendering import pattern_of
-from sitecrawler.policy.responses import REFUSES_ROBOTS, Outcome
+from sitecrawler.policy.responses import Outcome
 
 _LONGEST_ERROR_BODY = 256 * 1024  # that is kept for an archive
 
@@ -27,16 +27,22 @@ def result_of(leased: LeasedRequest, parsed: ParsedResponse, extraction: Extract
     result = Result(Outcome.CHECKED if leased.lease.kind is Kind.CHECK else Outcome.FILE, parsed.status)
     result.content_type, result.rendered = fold(parsed.media_type or "")[:200] or None, parsed.rendered
     result.edits = "false"  # dropped, until the item has passed the pipelines
-    if error and result.outcome is Outcome.CHECKED and parsed.status in REFUSES_ROBOTS:
-        result.error, result.error_code = f"could not be checked: {error.text}", ErrorCode.REFUSED
+    if error and error.code is ErrorCode.REFUSED:
+        result.error, result.error_code = f"could not be checked: {error.text}", error.code
+        result.transient = error.retry_next_run
     elif error:
         result.outcome, result.error, result.error_code = Outcome.FAILED, fold(error.text), error.code
         result.transient = error.transient or error.retry_next_run
     elif parsed.redirect:
         result.outcome, result.redirect_to = Outcome.REDIRECT, parsed.redirect
+        result.transient = parsed.gate(leased.lease.url) is not None  # the next run may be logged in
     elif page and fetched.page:
         result.outcome, result.title, result.digest = Outcome.SAVED, page.title, page.digest
-        result.extraction, result.fields = extraction.extraction_hash, json.dumps(page.fields) if page.fields else None
+        result.fingerprint, result.unchanged = parsed.fingerprint, parsed.unchanged
+        result.extraction, result.fields = (
+            (parsed.extraction or extraction).extraction_hash,
+            json.dumps(page.fields) if page.fields else None,
+        )
         result.elements = json.dumps(page.rows) if page.rows else None
         result.unselected = bool(extraction.select) and not page.select_matched
         encoding: str = getattr(fetched.response, "encoding", "utf-8")
@@ -44,7 +50,7 @@ def result_of(leased: LeasedRequest, parsed: ParsedResponse, extraction: Extract
         result.body = Body(encoding, fetched.page.packed_body, page.packed_text, rendered_body)
         result.text_size = page.text_size
         if page.scripts and not parsed.rendered:
-            result.pattern = pattern_of(leased.lease.url)
+            result.pattern = pattern_of(leased.lease.url, page.scripts)
     if (response := fetched.response) is not None:
         _add_response(result, response, leased.request.method)
     return result

@@ -65,6 +65,11 @@ class Starts:
         if not self._scope.logged_in:
             self._scope.logged_in = self._outbox.changes.notes["logged in"] = True
 
+    @property
+    def has_log_in_form(self) -> bool:
+        """Whether the spider has sent a log-in form of its own in this run."""
+        return bool(self._log_ins)
+
     def repeats_log_in(self, key: int, page: int | None) -> bool:
         """Take note of a log-in form. Returns whether to send it even if an earlier run did: its cookies are gone."""
         if page is not None and page not in self._log_in_pages and len(self._log_in_pages) < _MOST_LOG_IN_PAGES:

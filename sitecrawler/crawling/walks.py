@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from sitecrawler.config.crawlconfig import CrawlConfig
+from sitecrawler.content.misses import Misses, keeps_id
+from sitecrawler.content.model import SiteModel
 from sitecrawler.crawling.context import LeasedRequest
 from sitecrawler.crawling.intake import Intake
 from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.extract.page import Page
 from sitecrawler.job.reader import JobReader
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
 from sitecrawler.policy.kinds import SEED
-from sitecrawler.policy.misses import Misses, keeps_id, says_not_found
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.seeds import Walk
 from sitecrawler.policy.urls import digest, target_of
@@ -19,7 +21,10 @@ _ID_URL = "walk_url"  # in the meta of an ID's redirects, when the page at their
 
 
 class Walks:
-    def __init__(self, config: CrawlConfig, job: JobReader, scope: Scope, intake: Intake, outbox: Outbox) -> None:
+    def __init__(
+        self, config: CrawlConfig, job: JobReader, scope: Scope, intake: Intake, outbox: Outbox, model: SiteModel
+    ) -> None:
+        self._model = model
         self._scope = scope
         self._intake = intake
         self._outbox = outbox
@@ -39,12 +44,24 @@ class Walks:
             if (number := walk.number(url)) is None:
                 continue
             leads_home = bool(parsed and parsed.redirect and target_of(parsed.redirect) == "/")
-            hit = parsed is not None and not leads_home and self._is_hit(walk, number, parsed)
+            hit = parsed is not None and not leads_home and self._is_hit(walk, number, leased.lease.url, parsed)
             if parsed and parsed.redirect and not hit and walk.last is None:
                 leased.request.meta[_ID_URL] = url
             self._queue_successors(walk, number, url.partition(":")[0], hit=hit)
             return leads_home
         return False
+
+    def wants_second_look(self, leased: LeasedRequest, page: Page) -> bool:
+        return any(misses.wants_second_look(page.signs) for misses in self._open_walks_of(leased))
+
+    def compare(self, leased: LeasedRequest, first: Page, second: Page) -> None:
+        for misses in self._open_walks_of(leased):
+            misses.compare(first.marks, second.marks)
+
+    def _open_walks_of(self, leased: LeasedRequest) -> list[Misses]:
+        url = leased.request.meta.get(_ID_URL, leased.lease.url)
+        walks = self._misses.items() if leased.lease.distance == SEED else ()
+        return [misses for walk, misses in walks if walk.last is None and walk.number(url) is not None]
 
     def skipped(self, leased: LeasedRequest) -> None:
         self.advance(leased, None)
@@ -57,17 +74,19 @@ class Walks:
         if hit and walk.last is None and (highest is None or number > highest):
             self._highest_hit[walk] = self._outbox.changes.notes[_name(walk)] = number
 
-    def _is_hit(self, walk: Walk, number: int, parsed: ParsedResponse) -> bool:
+    def _is_hit(self, walk: Walk, number: int, url: str, parsed: ParsedResponse) -> bool:
         misses, page = self._misses[walk], parsed.page
         if parsed.redirect:
             leaves_scope = not self._scope.covers(parsed.redirect)
-            return keeps_id(parsed.redirect, number) or (leaves_scope and misses.is_new(number, parsed.redirect))
+            return keeps_id(parsed.redirect, number) or (leaves_scope and misses.is_new(number, hash(parsed.redirect)))
         if page is None:
             return parsed.error is None
-        if says_not_found(page.title, page.text):
+        if page.signs.gate:
+            return False
+        if page.signs.missing:
             parsed.page, parsed.error = None, FetchError(ErrorCode.NOT_FOUND, "the page says that there is no such ID")
             return False
-        return misses.is_new_page(number, f"{page.title}\n{page.text}", page.pictures)
+        return misses.is_new_page(number, self._model.steady(url, page.marks), page.signs)
 
 
 def _name(walk: Walk) -> str:

@@ -10,20 +10,25 @@ from scrapy.crawler import Crawler
 
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.values import Actions
+from sitecrawler.content.judge import Judge
+from sitecrawler.content.lessons import Lessons
 from sitecrawler.crawling import followups, spiderstate
 from sitecrawler.crawling.attempts import Attempts
 from sitecrawler.crawling.background import Background
 from sitecrawler.crawling.committer import Committer
+from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.context import KnownUrls, LeasedRequest
 from sitecrawler.crawling.downloads import DownloadWatch
 from sitecrawler.crawling.driver import Driver
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.finishing import Finisher
+from sitecrawler.crawling.gates import Gates
 from sitecrawler.crawling.hostrequests import HostRequests
 from sitecrawler.crawling.intake import Intake
-from sitecrawler.crawling.judging import Judge
+from sitecrawler.crawling.judging import Judging
 from sitecrawler.crawling.leasing import Leasing, retry_times
 from sitecrawler.crawling.lifecycle import Lifecycle
+from sitecrawler.crawling.maintemplate import MainTemplate
 from sitecrawler.crawling.opening import Run
 from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.outgoing import Outgoing
@@ -34,12 +39,14 @@ from sitecrawler.crawling.redirects import Redirects
 from sitecrawler.crawling.referers import Referers
 from sitecrawler.crawling.renderer import Renderer
 from sitecrawler.crawling.requests import RequestCodec
+from sitecrawler.crawling.sampling import Sampling
 from sitecrawler.crawling.slots import DownloadSlots
 from sitecrawler.crawling.starts import Starts
 from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.pool import ReaderPool
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.savedpages import saved_pages_after
+from sitecrawler.job.stored import stored_source
 from sitecrawler.job.writer import JobWriter
 from sitecrawler.policy.kinds import LISTED, Kind
 from sitecrawler.policy.scope import Scope, Skip
@@ -98,8 +105,8 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         domains=config.domains,
     )
     starts = Starts(config, scope, job, outbox, on_site=run.access.add_site)
-    writer, judge = JobWriter(run.job.db, run.job.folder, scope, options), Judge(options)
-
+    writer, lessons = JobWriter(run.job.db, run.job.folder, scope, options), Lessons()
+    judge, gates = Judge(lessons), Gates(starts, reporter)
     files = FileSaver(run.job.folder, options.files, scope, readers)
 
     def key_of(request: Request) -> int:
@@ -115,7 +122,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
     def skip_rule(fetch: Fetch) -> Skip | None:
         lease = leased[fetch].lease
         # The spider may have logged in since the link was found.
-        return Skip.ACTION if scope.would_act(lease.url, lease.hints) else judge.skip_reason(lease)
+        return Skip.ACTION if scope.would_act(lease.url, lease.hints) else judging.skip_reason(leased[fetch])
 
     def on_robots(host: int, rules: int, sitemaps: list[str]) -> None:
         outbox.changes.robots[host] = rules
@@ -131,7 +138,8 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         robots = [settings.getbool("ROBOTSTXT_OBEY"), settings["USER_AGENT"], settings["ROBOTSTXT_USER_AGENT"]]
         seed_keys = [key_of_url(url) for url in seed_urls()]
         await committer.in_thread(writer.join, seed_keys, digest(repr([*scope.describe(), robots])))
-        renderer.recall(await committer.in_thread(writer.render_rules))
+        judging.load(await committer.in_thread(writer.lessons))
+        sampling.recall(await committer.in_thread(writer.render_rules))
 
     intake = Intake(
         settings,
@@ -143,6 +151,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         codec=codec,
         referers=referers,
         outbox=outbox,
+        priority_of=judge.variants.priority,
         on_work=lambda host, priority: driver.tell(events.WorkFound(host, priority)),
     )
     host_requests = HostRequests(
@@ -154,11 +163,23 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         on_robots=on_robots,
         log_in=login.log_in if login else None,
     )
-    walks = Walks(config, job, scope, intake, outbox)
+    walks = Walks(config, job, scope, intake, outbox, judge.model)
+    comparer = Comparer(judge, walks, readers, lambda key: committer.in_thread(stored_source, run.job.db, key))
+    template = MainTemplate(job, judge.model, parser, outbox)
+    judging = Judging(judge, lessons, outbox, template, cuts=options.traps, read_saved=comparer.read_saved)
+    sampling = Sampling(lessons, judge.model, readers, scope, known, outbox)
     dispatcher = Dispatcher(_limits(crawler, run, slots), skip_rule)
     driver: Driver = Driver(dispatcher, leased, outbox, host_requests, background, reporter, wake_engine, walks.skipped)
     renderer = Renderer(
-        settings, run, browser, parser, scope=scope, driver=driver, outbox=outbox, background=background
+        settings,
+        run,
+        browser,
+        parser,
+        sampling=sampling,
+        scope=scope,
+        driver=driver,
+        outbox=outbox,
+        background=background,
     )
     finisher = Finisher(driver, outbox, background, reporter)
     attempts = Attempts(
@@ -166,6 +187,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         driver,
         parser=parser,
         renderer=renderer,
+        comparer=comparer,
         redirects=redirects,
         intake=intake,
         reporter=reporter,
@@ -175,7 +197,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         spider,
         driver,
         attempts=attempts,
-        recorder=Recorder(config.extraction, judge, walks, starts, files, reporter),
+        recorder=Recorder(config.extraction, judging, gates, walks, starts, files, reporter),
         redirects=redirects,
         finisher=finisher,
         outbox=outbox,
@@ -192,6 +214,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         leased=leased,
         known=known,
         state=state,
+        judging=judging,
         reporter=reporter,
         shared=run.job.db.shared,
     )
@@ -219,6 +242,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
     crawler.signals.connect(finisher.item_scraped, signals.item_scraped)
     crawler.signals.connect(finisher.user_code_failed, signals.item_error)
     crawler.signals.connect(finisher.user_code_failed, signals.spider_error)
+    crawler.signals.connect(gates.report, signals.spider_closed)
     crawler.signals.connect(lifecycle.close, signals.engine_stopped)
     return Crawl(
         run=run,

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
@@ -11,15 +11,13 @@ from sitecrawler.extract.blocks import Block
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.fields import FieldReader, Fields
-from sitecrawler.extract.hashes import BlockHashes, hash_blocks, hash_lines
 from sitecrawler.extract.links import base_url, find_forwards, find_links
+from sitecrawler.extract.marks import Marks, marks_of, marks_of_text, pictures_of, split_margins
 from sitecrawler.extract.modes import PageText
-from sitecrawler.extract.scripts import find_scaffold
+from sitecrawler.extract.scripts import Scripts, find_scripts
+from sitecrawler.extract.signs import Signs, find_signs
 from sitecrawler.extract.text import plain, title_of
-from sitecrawler.policy.rendering import Scripts
-from sitecrawler.policy.responses import SHORT_PAGE
-from sitecrawler.policy.traps import Marks, content_marks, without_volatile_parts
-from sitecrawler.policy.urls import digest, path_of, target_of
+from sitecrawler.policy.urls import digest
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -65,11 +63,9 @@ class Page:
     fields: Fields  # with `each`, the matches of all its rows
     rows: list[Fields]  # one for each element that `each` matches
     select_matched: bool  # False without `select`
-    blocks: BlockHashes  # of the whole page, whatever the arguments are
-    digest: int | None  # of the visible text, if there is any
-    signature: int  # see `policy.vetting`
-    marks: Marks
-    pictures: str  # the paths of its first images
+    digest: int | None  # of the visible text and the images, if there are any
+    marks: Marks  # of the whole page, whatever the arguments are
+    signs: Signs
     scripts: Scripts | None
     packed_body: bytes
     packed_text: bytes
@@ -93,7 +89,7 @@ def read_page(source: Source, extraction: Extraction) -> Page:
     if source.media_type in _PLAIN_TYPES:
         text, reading = _read_plain(html, extraction)
         visible = text.rstrip()
-        hashes = hash_lines(visible)
+        marks, signs = marks_of_text(url, visible), Signs(plain=True, signature=digest(visible))
     else:
         dom = _parse(html, source.media_type)
         base = base_url(dom, url)
@@ -105,11 +101,10 @@ def read_page(source: Source, extraction: Extraction) -> Page:
         page_text = PageText(dom, base, encoding, extraction)
         text, reading = _read_html(dom, html, page_text, base, encoding, extraction)
         blocks, visible = page_text.whole.blocks, page_text.visible
-        hashes = hash_blocks(blocks)
-        scaffold = find_scaffold(dom)
-        scripts = scaffold.with_text(visible) if scaffold else None
-    images = [image for block in blocks for image in block.images][:100]
-    whole = digest(visible)
+        body, margin = split_margins(blocks)
+        marks, signs = marks_of(url, body, margin), find_signs(dom, url, reading.title, body)
+        scripts = find_scripts(dom, body, visible)
+    shown = "\n".join([visible, *(image for block in blocks if block.images for image in pictures_of(block))])
     return Page(
         title=reading.title,
         text=text,
@@ -117,16 +112,25 @@ def read_page(source: Source, extraction: Extraction) -> Page:
         fields=reading.fields,
         rows=reading.rows,
         select_matched=reading.select_matched,
-        blocks=hashes,
-        digest=whole if visible else None,
-        signature=_signature(url, reading.title, visible, list(links)) if len(visible) < SHORT_PAGE else whole,
-        marks=content_marks(url, visible, images),
-        pictures=" ".join(image.partition("?")[0][-100:] for image in images[:10]),
+        digest=digest(shown) if shown else None,
+        marks=marks,
+        signs=signs,
         scripts=scripts,
         packed_body=pack(source.body),
         packed_text=reading.packed_text,
         text_size=len(text.encode()),
     )
+
+
+def read_packed(packed: Source, extraction: Extraction) -> Page:
+    return read_page(replace(packed, body=unpack(packed.body)), extraction)
+
+
+def blocks_of(packed: Source) -> list[Block]:
+    """The blocks of a page's packed body. A text file is read as the preformatted text that a browser shows."""
+    html = _decode(unpack(packed.body), packed.encoding)
+    dom = _parse(f"<plaintext>{html}" if packed.media_type in _PLAIN_TYPES else html, packed.media_type)
+    return PageText(dom, base_url(dom, packed.url), packed.encoding, Extraction()).whole.blocks
 
 
 def extract_stored(packed: Source, extraction: Extraction, packed_text: bytes | None = None) -> Extracted:
@@ -190,10 +194,3 @@ def _open_shadow_roots(html: str) -> str:
         return "" if shown and (shown.pop() if tag[1] else shown[-1]) else tag[0]
 
     return re.sub(r"<(/?)template\b[^<>]*>", rename, html)
-
-
-def _signature(url: str, title: str, text: str, links: list[str]) -> int:
-    target = target_of(url)
-    words = f"{title}\n{text}".replace(target, "") if len(target) > 1 else f"{title}\n{text}"
-    paths = {path_of(link) for link in links[:50]} - {path_of(url)}
-    return digest(without_volatile_parts(f"{words}\n{sorted(paths)}"))

@@ -1,11 +1,12 @@
 """What a page's HTML says about its need for a browser."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from zlib import crc32
 
+from sitecrawler.extract.blocks import Block
 from sitecrawler.extract.dom import Dom
-from sitecrawler.policy.rendering import Scripts
-from sitecrawler.policy.urls import digest
 
 # The browser uses these too, so it keeps to what Python and JavaScript share.
 PLACEHOLDER = r"loading|please wait|enable javascript|requires javascript|加载|载入|載入|请稍|読み込み"
@@ -15,35 +16,39 @@ MOUNT_POINTS = ["root", "app", "__next", "__nuxt", "___gatsby", "swagger-ui"]
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript", "text/babel")
 _LITERALS = re.compile(r"""\d+|"[^"]*"|'[^']*'""")
 _DIGITS = re.compile(r"\d+")
+_WAITING = re.compile(rf"\W*(?:正在)?(?:{PLACEHOLDER})(?:中?\W*|.{{0,24}}(?:\.\.\.|…))", re.I)
+_LONGEST_WAITING = 40
+_MOST_PARTS = 60
 
 
-@dataclass(frozen=True)
-class Scaffold:
-    """Read before the scripts are taken out of the tree."""
-
-    template: int
-    empty_mount_point: bool
-
-    def with_text(self, text: str) -> Scripts:
-        short = len(text) < PLACEHOLDER_LENGTH
-        shell = not text or (short and (self.empty_mount_point or bool(re.search(PLACEHOLDER, text, re.I))))
-        return Scripts(self.template, shell)
+@dataclass(frozen=True, slots=True)
+class Scripts:
+    parts: frozenset[int]  # a hash of each script, and of each empty container that one might fill
+    shell: bool  # without them the page shows nothing, or a placeholder
+    waits: bool = False  # one of its blocks says "Loading..."
 
 
-def find_scaffold(dom: Dom) -> Scaffold | None:
+def find_scripts(dom: Dom, blocks: Sequence[Block], text: str) -> Scripts | None:
     """None for a page that runs no scripts."""
     scripts = set()
     for element in dom.elements("script"):
         if (element.attrs.get("type") or "").strip().lower() in _SCRIPT_TYPES:
             source = element.attrs.get("src")
             scripts.add(
-                source.partition("?")[0].rpartition("/")[2] if source else _LITERALS.sub("", element.text()[:200])
+                source.partition("?")[0].rpartition("/")[2] if source else _LITERALS.sub("", element.text()[:200])[:60]
             )
     if not scripts:
         return None
     empty = {
         _DIGITS.sub("", element.id or "")
-        for element in dom.elements("div", "ul", "tbody", "main")
-        if element.first_child is None
+        for element in dom.elements("div", "ul", "tbody", "main", "article", "section")
+        if (child := element.first_child) is None or (child.next is None and not (child.text_content or "x").strip())
     }
-    return Scaffold(digest(repr((sorted(scripts), sorted(empty)))), not empty.isdisjoint(MOUNT_POINTS))
+    is_short = len(text) < PLACEHOLDER_LENGTH
+    shell = not text or (is_short and (not empty.isdisjoint(MOUNT_POINTS) or bool(re.search(PLACEHOLDER, text, re.I))))
+    waits = any(
+        len(b.text) <= _LONGEST_WAITING and not b.link_length and _WAITING.fullmatch(b.text) and b.box.tag[0] != "h"
+        for b in blocks
+    )
+    parts = sorted(crc32(part.encode()) for part in (*scripts, *(f"#{name}" for name in empty if name)))
+    return Scripts(frozenset(parts[:_MOST_PARTS]), shell, waits)

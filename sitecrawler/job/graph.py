@@ -22,7 +22,8 @@ Admit = Callable[[str, Distance, Kind, int], Admission]
 
 _PENDING, _SKIPPED = State.PENDING.value, State.SKIPPED.value  # `.value` is slow, and each link needs one
 _REPEATED = Hint.REPEATED.value
-_PERMISSIONS = (Hint.ALLOW_OFFSITE | Hint.INTENDED).value  # these stay once any request has had them
+_PERMISSIONS = (Hint.ALLOW_OFFSITE | Hint.INTENDED | Hint.LISTED).value  # these stay once any request has had them
+_DOUBTS = (Hint.NOTHING_NEW | Hint.DISOWNED | Hint.NOFOLLOW).value
 
 
 class Graph:
@@ -119,7 +120,9 @@ def _improvements(row: dict[str, Any], link: Found) -> dict[str, Any]:
 def _lifts_skip(row: dict[str, Any], link: Found) -> bool:
     if row["reason"] == Skip.ROBOTS:
         return link.distance == SEED or "dont_obey_robotstxt" in (link.request or "")
-    return not (row["reason"] == Skip.TRAP and link.hints & Hint.NOTHING_NEW)
+    if row["reason"] in (Skip.TRAP, Skip.VARIANT):  # it is judged again if this link speaks better for it
+        return bool(row["hints"] & ~link.hints & _DOUBTS or link.hints & _PERMISSIONS)
+    return bool(row["reason"] != Skip.WALL)
 
 
 def url_row(link: Found) -> dict[str, Any]:

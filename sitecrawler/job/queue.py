@@ -20,11 +20,14 @@ from sqlalchemy import Connection, bindparam, case, delete, func, select, update
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.graph import Admit, Graph, url_row
 from sitecrawler.job.hosts import Hosts
+from sitecrawler.job.lessons import LessonStore
 from sitecrawler.job.oversized import within_packet_limit
 from sitecrawler.job.records import Changes, Finished, Found, Lease, PreviousResult
+from sitecrawler.job.requeue import WALLS_NOTE
 from sitecrawler.job.results import Results, Run
 from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.policy.kinds import Distance, Kind
+from sitecrawler.policy.scope import Skip
 from sitecrawler.scheduling.limits import SUSPECT
 
 _LOWEST_KEY = -(2**63)
@@ -39,6 +42,7 @@ class Queue:
     def __init__(self, db: Database, folder: Path, admit: Admit) -> None:
         self.db = db
         self.hosts = Hosts(db)
+        self.lessons = LessonStore(db)
         self.worker = 0
         self.run = Run(0, refresh=False)
         self._graph = Graph(db, admit)
@@ -140,6 +144,8 @@ class Queue:
         for reason in set(changes.skipped.values()):
             keys = [key for key, why in changes.skipped.items() if why is reason]
             self._end_leases(connection, keys, State.SKIPPED, reason=reason.value)
+            if reason is Skip.WALL:
+                self.db.put(connection, WALLS_NOTE, True)
         self._end_leases(connection, changes.deferred, State.DEFERRED)
         self._end_leases(connection, changes.released, State.PENDING)
         if changes.resume_deferred:
@@ -147,6 +153,7 @@ class Queue:
         for key, crashes in changes.crashes.items():
             connection.execute(self._set, {"keys": [key], "crashes": crashes})
         self._store_render_rules(connection, changes)
+        woken |= self.lessons.store(connection, changes)
         for name, value in changes.notes.items():
             self.db.put(connection, name, value)
         return woken
@@ -203,8 +210,8 @@ class Queue:
 
     def _store_render_rules(self, connection: Connection, changes: Changes) -> None:
         patterns = self.db.schema.patterns
-        for pattern, verdict in changes.render_rules.items():
-            values = {"needs_browser": verdict.needs_browser, "fruitless": verdict.fruitless}
+        for pattern, rule in changes.render_rules.items():
+            values = {"needs_browser": rule.needs_browser, "fruitless": rule.fruitless}
             if not self.db.insert(connection, patterns, [{"pattern": pattern, **values}]):
                 connection.execute(update(patterns).where(patterns.c.pattern == pattern), values)
 

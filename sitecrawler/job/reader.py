@@ -1,6 +1,7 @@
 """Reading a job. It takes no lock, so a crawl may be running. Whatever can be large is streamed."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -103,7 +104,10 @@ class JobReader:
         return dict((self.note("recipe") or {}).get("arguments", {}))
 
     def extraction(self) -> Extraction:
-        return extraction_of(self.arguments())
+        extraction = extraction_of(self.arguments())
+        return (
+            replace(extraction, template=frozenset(self.note("template") or ())) if extraction.is_main else extraction
+        )
 
     def layout(self) -> Layout:
         return survey_layout(self._db, field_names(self.arguments()))

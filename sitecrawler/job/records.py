@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from struct import pack, unpack
 from typing import Any, NamedTuple
 
+from sitecrawler.content.lessons import Lesson
+from sitecrawler.content.rendering import RenderRule
 from sitecrawler.policy.fetcherrors import ErrorCode
 from sitecrawler.policy.kinds import Distance, Kind
-from sitecrawler.policy.rendering import Verdict
 from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.scope import Skip
 
@@ -78,7 +79,6 @@ class Body(NamedTuple):
     body: bytes
     text: bytes
     rendered_body: bytes | None = None
-    blocks: bytes | None = None
 
 
 class Exchange(NamedTuple):
@@ -111,6 +111,7 @@ class Result:
     text_size: int | None = None
     file: str | None = None
     digest: int | None = None
+    fingerprint: int | None = None
     pattern: int | None = None
     etag: str | None = None
     modified: str | None = None
@@ -119,6 +120,7 @@ class Result:
     fields: str | None = None
     elements: str | None = None
     edits: str | None = None
+    unchanged: bool = False  # its own content is that of the stored version, whatever the digest says
     body: Body | None = None
     exchange: Exchange | None = None
 
@@ -148,7 +150,10 @@ class Changes:
     robots: dict[int, int] = field(default_factory=dict)  # by host: the digest of its rules
     probe_urls: dict[int, tuple[str, int]] = field(default_factory=dict)  # by host: a URL and its signature
     pauses: dict[int, float] = field(default_factory=dict)  # by host: seconds from now
-    render_rules: dict[int, Verdict] = field(default_factory=dict)
+    render_rules: dict[int, RenderRule] = field(default_factory=dict)
+    lessons: list[Lesson] = field(default_factory=list)
+    cuts: dict[int, int] = field(default_factory=dict)  # by URL: the rule by which it is a variant or a trap
+    reopened: list[int] = field(default_factory=list)  # rules whose URLs are pending again
     notes: dict[str, Any] = field(default_factory=dict)  # for the `meta` table
 
     def __bool__(self) -> bool:
@@ -179,6 +184,7 @@ class Claimed:
     woken: set[int] = field(default_factory=set)  # hosts that have pending URLs
     turns: dict[int, float] = field(default_factory=dict)  # by host: seconds until its booking starts
     hosts: dict[int, StoredHost] = field(default_factory=dict)
+    lessons: list[Lesson] = field(default_factory=list)  # that workers have stored since the last claim
     more_to_scan: bool = False
     finished: bool = False
     lease_lost: bool = False

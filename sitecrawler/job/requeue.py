@@ -14,7 +14,7 @@ from sitecrawler.policy.kinds import Distance, Kind
 from sitecrawler.policy.responses import Outcome, names_a_file
 from sitecrawler.policy.scope import Admission, Skip
 
-LOG_IN_PRIORITY = 1_000_000
+WALLS_NOTE = "met walls"
 
 
 def retry_failures(db: Database, connection: Connection, *, everything: bool, seeds: list[int]) -> None:
@@ -32,6 +32,10 @@ def retry_failures(db: Database, connection: Connection, *, everything: bool, se
         done = update(urls).where(urls.c.url_key.in_(some), urls.c.worker.is_(None))
         connection.execute(done.values({**QUEUED, "bounced": 0}))
     connection.execute(update(urls).where(urls.c.state == State.DEFERRED.value).values(QUEUED))
+    if db.get(connection, WALLS_NOTE):  # the note saves going through all skipped URLs at each start
+        walled = update(urls).where(urls.c.state == State.SKIPPED.value, urls.c.reason == Skip.WALL.value)
+        connection.execute(walled.values(QUEUED))
+        db.put(connection, WALLS_NOTE, False)
 
 
 def _failed_seeds(db: Database, connection: Connection, keys: list[int]) -> list[int]:
@@ -56,14 +60,6 @@ def _failed_seeds(db: Database, connection: Connection, keys: list[int]) -> list
     return failed
 
 
-def repeat_log_ins(db: Database, connection: Connection) -> None:
-    """A job stores no cookies, so the pages from which the spider logged in are fetched again, before all others."""
-    urls = db.schema.urls
-    if keys := db.get(connection, "log-in pages"):
-        pages = update(urls).where(urls.c.url_key.in_(keys), urls.c.worker.is_(None))
-        connection.execute(pages.values({**QUEUED, "precedence": -LOG_IN_PRIORITY}))
-
-
 def admit_again(db: Database, admit: Admit, *, traps: bool) -> None:
     """Apply changed limits to all that is skipped or pending, and to what was only listed or checked."""
     urls = db.schema.urls
@@ -74,7 +70,7 @@ def admit_again(db: Database, admit: Admit, *, traps: bool) -> None:
             is_done = state == State.DONE
             if (is_done and kind not in (Kind.FILE, Kind.CHECK)) or state in (State.LEASED, State.DEFERRED):
                 continue
-            if reason == Skip.TRAP and hints & Hint.NOTHING_NEW and traps:
+            if traps and (reason == Skip.VARIANT or (reason == Skip.TRAP and hints & Hint.NOTHING_NEW)):
                 continue
             new = admit(url, Distance(unlinked, depth), _as_found(url, Kind(kind), hints), hints)
             if (not new.skip and new.kind > kind) if is_done else new != (kind, reason):

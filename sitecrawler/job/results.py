@@ -16,7 +16,7 @@ from sitecrawler.policy.responses import Outcome
 
 LOOP_ERROR = "redirect loop"
 
-_STORED = tuple(field.name for field in fields(Result) if field.name not in ("body", "exchange"))
+_STORED = tuple(field.name for field in fields(Result) if field.name not in ("unchanged", "body", "exchange"))
 _LONGEST_LOOP = 30
 
 
@@ -30,9 +30,12 @@ class Results:
         self._db = db
         self._folder = folder
         results = db.schema.results
-        self._originals = select(results.c.digest, results.c.url_key).where(
-            results.c.digest.in_(bindparam("digests", expanding=True)), results.c.original.is_(None)
-        )
+        self._originals = {
+            name: select(results.c[name], results.c.url_key).where(
+                results.c[name].in_(bindparam("values", expanding=True)), results.c.original.is_(None)
+            )
+            for name in ("digest", "fingerprint")
+        }
         self._redirect = select(results.c.links).where(
             results.c.url_key == bindparam("key"), results.c.outcome == Outcome.REDIRECT.value
         )
@@ -42,12 +45,16 @@ class Results:
         schema = self._db.schema
         entries = [(entry, entry.result) for entry in finished if entry.result]
         replaced = self._forget(connection, [entry for entry, _ in entries if entry.lease.previous])
-        digests = [result.digest for _, result in entries if result.digest is not None]
-        originals = dict(connection.execute(self._originals, {"digests": digests}).all()) if digests else {}
+        originals: dict[int, int] = {}
+        for name, query in self._originals.items():
+            if values := [value for _, result in entries if (value := getattr(result, name)) is not None]:
+                originals |= connection.execute(query, {"values": values}).all()
         rows: list[dict[str, Any]] = []
         for entry, result in entries:
             key, difference = entry.lease.key, _difference(entry, result)
-            original = key if result.digest is None else originals.setdefault(result.digest, key)
+            hashes = [value for value in (result.digest, result.fingerprint) if value is not None]
+            original = next((originals[value] for value in hashes if value in originals), key)
+            originals = dict.fromkeys(hashes, original) | originals
             row = {name: getattr(result, name) for name in _STORED}
             row |= {
                 "url_key": key,
@@ -82,7 +89,9 @@ class Results:
         schema = self._db.schema
         results, bodies = schema.results, schema.bodies
         keys = [entry.lease.key for entry in replaced]
-        noted = select(results.c.url_key, results.c.difference, results.c.changed_run, results.c.changed_at)
+        noted = select(
+            *(results.c[name] for name in ("url_key", "fingerprint", "difference", "changed_run", "changed_at"))
+        )
         old = {row.url_key: row for row in connection.execute(noted.where(results.c.url_key.in_(keys)))}
         for table in (results, schema.responses):
             connection.execute(delete(table).where(table.c.url_key.in_(keys)))
@@ -90,8 +99,11 @@ class Results:
         connection.execute(delete(bodies).where(bodies.c.url_key.in_(with_body)))
         for entry in replaced:
             previous = entry.lease.previous
-            if previous and entry.result and previous.digest not in (None, entry.result.digest):
-                copies = (results.c.digest == previous.digest, results.c.original == entry.lease.key)
+            if previous and previous.digest is not None and entry.result and _difference(entry, entry.result):
+                is_alike = results.c.digest == previous.digest
+                if (fingerprint := old[entry.lease.key].fingerprint if entry.lease.key in old else None) is not None:
+                    is_alike |= results.c.fingerprint == fingerprint
+                copies = (is_alike, results.c.original == entry.lease.key)
                 heir = connection.scalar(select(results.c.url_key).where(*copies).order_by(results.c.id).limit(1))
                 if heir is not None:
                     connection.execute(update(results).where(results.c.url_key == heir).values(original=None))
@@ -129,4 +141,4 @@ def _difference(entry: Finished, result: Result) -> str | None:
         return "removed" if had_content else None
     if previous is None or not had_content:
         return "added"
-    return "changed" if previous.digest != result.digest else None
+    return "changed" if previous.digest != result.digest and not result.unchanged else None

@@ -107,7 +107,8 @@ class Schema:
             Column("text_file", text),
             Column("text_size", Integer),
             Column("digest", BigInteger),
-            Column("original", BigInteger),  # the key of the first page with this digest
+            Column("fingerprint", BigInteger),  # of its own content
+            Column("original", BigInteger),  # the key of the first page with this digest or this fingerprint
             Column("pattern", BigInteger),  # set where a page with scripts was saved without a browser
             Column("etag", text),
             Column("modified", text),
@@ -122,6 +123,7 @@ class Schema:
             Column("changed_at", String(20)),
             Index(prefix + "results_key", "url_key", unique=True),
             Index(prefix + "results_digest", "digest"),
+            Index(prefix + "results_fingerprint", "fingerprint"),
             Index(prefix + "results_outcome", "outcome", "transient"),
             sqlite_autoincrement=True,
         )
@@ -134,7 +136,6 @@ class Schema:
             # zstd, as it was fetched. Empty for a download. For a page that format 1 rendered, the rendered HTML.
             Column("body", blob, nullable=False),
             Column("rendered_body", blob),  # zstd, in UTF-8
-            Column("blocks", blob),  # the hashes of its blocks
             Index(prefix + "bodies_key", "url_key", unique=True),
         )
         self.responses = table(
@@ -181,6 +182,21 @@ class Schema:
             Column("pattern", BigInteger, primary_key=True, autoincrement=False),
             Column("needs_browser", Boolean, nullable=False),
             Column("fruitless", Integer, nullable=False),
+        )
+        self.lessons = table(
+            "lessons",
+            Column("id", serial, primary_key=True),
+            Column("lesson_key", BigInteger, nullable=False),
+            Column("progress", BigInteger, nullable=False),
+            Column("value", text, nullable=False),  # JSON: a template, noise, or the evidence on a group of URLs
+            Index(prefix + "lessons_key", "lesson_key", unique=True),
+            sqlite_autoincrement=True,
+        )
+        self.cuts = table(
+            "cuts",
+            Column("url_key", BigInteger, primary_key=True, autoincrement=False),
+            Column("rule", BigInteger, nullable=False),  # the key of the lesson by which it is a variant or a trap
+            Index(prefix + "cuts_rule", "rule"),
         )
         self.workers = table(
             "workers",

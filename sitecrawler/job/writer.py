@@ -4,12 +4,13 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
+from sitecrawler.content.lessons import Lesson
+from sitecrawler.content.rendering import RenderRule
 from sitecrawler.job import requeue
 from sitecrawler.job.database import Database
 from sitecrawler.job.queue import LeaseLostError, Queue
 from sitecrawler.job.records import Changes, Claim, Claimed, timestamp
 from sitecrawler.policy.options import Options
-from sitecrawler.policy.rendering import Verdict
 from sitecrawler.policy.scope import Scope
 
 _HOSTS_PER_SCAN = 250
@@ -41,7 +42,6 @@ class JobWriter:
             if options.refresh and db.get(connection, "refresh") != "running":
                 requeue.start_refresh(db, connection)
             requeue.retry_failures(db, connection, everything=options.retry_all, seeds=seed_keys)
-            requeue.repeat_log_ins(db, connection)
             number = (connection.scalar(select(func.max(db.schema.runs.c.number))) or 0) + 1
             queue.run = queue.run._replace(number=number, refresh=db.get(connection, "refresh") == "running")
             connection.execute(db.schema.runs.insert().values(started_at=timestamp(), **queue.run._asdict()))
@@ -49,9 +49,12 @@ class JobWriter:
 
         db.write(begin)
 
-    def render_rules(self) -> dict[int, Verdict]:
+    def render_rules(self) -> dict[int, RenderRule]:
         rows = self._db.rows(select(self._db.schema.patterns).limit(50_000))
-        return {pattern: Verdict(*rule) for pattern, *rule in rows}
+        return {pattern: RenderRule(*rule) for pattern, *rule in rows}
+
+    def lessons(self) -> list[Lesson]:
+        return self._db.read(self._queue.lessons.news)
 
     def sync(self, changes: Changes, claim: Claim) -> Claimed:
         """Commit the changes and answer the claim, in one transaction."""
@@ -82,6 +85,8 @@ class JobWriter:
             requeue.redo_static_pages(self._db, connection)
         if self._db.shared and claim.scan:
             queue.reap(connection)
+        if self._db.shared and (changes or claim.scan):
+            claimed.lessons = queue.lessons.news(connection)
         claimed.leases = queue.claim(connection, claim.wanted, claim.linked_only)
         claimed.hosts = queue.hosts.load(connection, claim.recall)
         if claim.turns:

@@ -1,14 +1,17 @@
 """A job's counts and one URL's history, in words."""
 
+from sitecrawler.job.cuts import largest_cuts
 from sitecrawler.job.reader import JobReader, UrlHistory
 from sitecrawler.policy.scope import Skip
 
+_CUTS_SHOWN = 5
 _SKIPS: dict[str | None, str] = {
     Skip.OFFSITE: "it is outside the scope; widen it with -a scope=domain or any",
     Skip.DEPTH: "it is more clicks away than DEPTH_LIMIT",
     Skip.FILTERED: "allow, deny or follow leaves it out",
     Skip.ACTION: "it may change the site or log the crawl out; -a actions=follow follows it",
     Skip.VARIANT: "it is another view of a page that the job has; -a traps=off follows it",
+    Skip.WALL: "it showed a log-in form or a captcha; the next run asks for it again",
     Skip.ROBOTS: "the site's robots.txt forbids it",
     Skip.TRAP: "it looks like part of an endless set of URLs; -a traps=off follows it",
     Skip.TOO_LONG: "it is longer than URLLENGTH_LIMIT",
@@ -24,8 +27,12 @@ def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
         lines.append(
             "Skipped: " + ", ".join(f"{count:,} {reason}" for reason, count in skipped.items()) + " (see skipped.csv)"
         )
-    if Skip.TRAP in skipped:
-        lines.append("Links that look endless were cut as traps. To follow them, add -a traps=off")
+    if Skip.TRAP in skipped or Skip.VARIANT in skipped:
+        lines.append("Links that gave nothing new were cut. To follow them, add -a traps=off")
+        lines += [
+            f"  {cut.label}: {cut.skipped:,} skipped after {cut.samples:,} samples"
+            for cut in largest_cuts(job._db, _CUTS_SHOWN)
+        ]
     if Skip.ACTION in skipped:
         lines.append("Links that may change the site were not followed. To follow them, add -a actions=follow")
     if job.note("refresh"):

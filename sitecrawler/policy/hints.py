@@ -13,6 +13,8 @@ class Hint(IntFlag):
     REPEATED = 8  # only a request with `dont_filter` has asked for it
     NOFOLLOW = 16  # it has `rel=nofollow`
     FEED = 32  # it is an RSS or Atom feed, which is read as a sitemap
+    DISOWNED = 64  # the linking page had `noindex`, or named another page as canonical
+    LISTED = 128  # a sitemap names it, so it is never cut as a variant or a trap
     INTENDED = 1 << 12  # the spider made it with a method or a body, as to log in, so it is never taken for an action
     ASSET = 1 << 13  # it is an image, a script or a style of the page, not a link
     ALLOW_OFFSITE = 1 << 14  # the request has the meta key `allow_offsite`

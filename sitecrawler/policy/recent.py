@@ -28,5 +28,13 @@ class Recent(Generic[K, V]):
             self._old, self._new = self._new, {}
         self._new[key] = value
 
+    def update(self, entries: dict[K, V]) -> None:
+        if len(self._new) >= self._size:
+            self._old, self._new = self._new, {}
+        self._new.update(entries)
+
+    def pop(self, key: K) -> V | None:
+        return self._new.pop(key, self._old.pop(key, None))
+
     def clear(self) -> None:
         self._old, self._new = {}, {}

@@ -21,11 +21,6 @@ _FILE_EXTENSIONS = frozenset(
 # Wikis and code hosts give a file's description page the file's name.
 _PAGE_ABOUT_A_FILE = re.compile(r"/[^/]+(?::|%3A)[^/]+$|/blob/", re.I)
 _LOG_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|captcha|challenge|/auth|/sso|passport|verify", re.I)
-_CHALLENGE = re.compile(
-    r"captcha|are (?:a )?human|not a robot|unusual traffic|just a moment|checking your browser|access denied"
-    r"|验证码|人机验证|安全验证|访问过于频繁",
-    re.I,
-)
 
 
 class Outcome(StrEnum):
@@ -62,7 +57,3 @@ def names_a_file(url: str) -> bool:
 
 def looks_like_log_in(url: str) -> bool:
     return bool(_LOG_IN.search(target_of(url)))
-
-
-def looks_like_challenge(text: str) -> bool:
-    return len(text) < SHORT_PAGE // 4 and bool(_CHALLENGE.search(text))

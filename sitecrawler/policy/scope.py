@@ -23,6 +23,7 @@ class Skip(StrEnum):
     TRAP = "trap"
     VARIANT = "variant"
     ACTION = "action"
+    WALL = "wall"
     TOO_LONG = "too_long"
 
 
@@ -109,6 +110,8 @@ class Scope:
             return Skip.TOO_LONG
         if self.would_act(url, hints):
             return Skip.ACTION
+        if kind is Kind.CHECK and options.deny and (options.deny.search(url) or options.deny.search(unquote(url))):
+            return Skip.FILTERED
         if distance == SEED or not is_link:
             return None
         if self._is_filtered(url) or (not options.follow and distance != LISTED):

@@ -15,6 +15,7 @@ _HOST_EVENTS: dict[type, Callable[[HostQueue, Any, float], None]] = {
     events.Leased: HostQueue.leased,
     events.Responded: HostQueue.responded,
     events.Retry: HostQueue.retry,
+    events.LookAgain: HostQueue.look_again,
     events.Woken: HostQueue.woken,
     events.Recalled: HostQueue.recalled,
     events.Booked: HostQueue.booked,

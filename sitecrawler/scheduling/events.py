@@ -47,6 +47,11 @@ class Retry(UrlEvent):
     """It failed and has a retry left, which it takes after a back-off."""
 
 
+@dataclass(slots=True)
+class LookAgain(UrlEvent):
+    """It is to be fetched a second time in a moment, to show which of its blocks are noise."""
+
+
 # About one host
 
 

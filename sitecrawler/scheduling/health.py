@@ -18,7 +18,9 @@ class Health:
         # Pages that have answered, each with its signature. The first is the one to probe next.
         self.probe_urls: list[tuple[str, int]] = []
         self.outage: Signature | None = None  # what the host answers while it is down
+        self.probes_again = False  # the last probe has not settled it
         self.recoveries = 0
+        self._first: tuple[str, int] | None = None
         self._detector: WallDetector[Fetch] = WallDetector()
         self._will_retry: set[Fetch] = set()
 
@@ -69,7 +71,9 @@ class Health:
 
     def add_probe_url(self, url: str, signature: int) -> None:
         """The first page to answer, usually a seed, is kept, and the latest beside it."""
-        self.probe_urls[1:] = [(url, signature)]
+        self._first = self._first or (url, signature)
+        if not (self.outage or self.probes_again):
+            self.probe_urls = [self._first, (url, signature)][: len(self.probe_urls) + 1]
 
     def probed(self, answer: Signature) -> Verdict:
         """Take in what the first probe URL has answered. Afterwards `outage` says whether the host is down."""
@@ -77,9 +81,18 @@ class Health:
         suspicion = self.outage or (detector.suspicion() if detector else None)
         is_like_the_others = suspicion is not None and answer.value == suspicion.value
         if answer.value == self.probe_urls[0][1] or not (answer.alarming or is_like_the_others):
+            # A gate often spares the home page, so the latest page to answer is asked for as well.
+            has_other = len({url for url, _ in self.probe_urls}) > 1
+            self.probes_again = (
+                not self.probes_again and has_other and not self.outage and bool(suspicion and suspicion.is_gate)
+            )
+            if self.probes_again:
+                self.probe_urls.reverse()
+                return Verdict()
             self.recoveries += self.outage is not None
             self.outage = None
             return Verdict(detector.acquit() if detector else ())
-        self.outage = answer
-        self.probe_urls.reverse()  # it may be this page alone that broke
+        self.outage, self.probes_again = answer, False
+        if not answer.is_gate:
+            self.probe_urls.reverse()  # it may be this page alone that broke
         return Verdict(*detector.convict(answer))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
 from sitecrawler.policy.scope import Skip
 from sitecrawler.policy.urls import origin_of, site_of
 from sitecrawler.scheduling import events
@@ -31,6 +32,7 @@ from sitecrawler.scheduling.waiting import MOST_POSTPONED, Waiting
 SkipRule = Callable[[Fetch], Skip | None]
 
 _MOST_THROTTLES = 5
+_SECOND_LOOK = 1.1  # seconds, so that a clock has moved on
 _WIDEST_WINDOW = 8
 _ENDS = frozenset({UrlState.PENDING, UrlState.UNCOMMITTED, UrlState.SKIPPED, UrlState.DEFERRED, UrlState.WITHDRAWN})
 
@@ -58,6 +60,7 @@ class HostQueue:
         self._asking = False  # robots.txt, the probe or the log-in is under way
         self._just_logged_in = False
         self._responses = 0
+        self._no_checks_until = 0.0  # a link check does not wait out a long Retry-After, and is not sent during one
         self._wake_at = math.inf
 
     # Sending
@@ -113,6 +116,8 @@ class HostQueue:
                     self.status.move(HostState.READING_ROBOTS)
                     return
                 fetch.error = fetch.error or rules.error
+                if not fetch.patient and now < self._no_checks_until:
+                    fetch.error = FetchError(ErrorCode.REFUSED, "the host asks for a pause", retry_next_run=True)
                 if rules.robots and fetch.obeys_robots and not rules.robots.allows(fetch.url):
                     fetch.skip = Skip.ROBOTS
             if fetch.skip and not fetch.has_errback:
@@ -209,7 +214,10 @@ class HostQueue:
         if self.status.state is HostState.GIVEN_UP:
             self._apply(Verdict(blamed=[fetch]))
         elif fetch.retry_after is not None and not fetch.patient:
-            self.status.obey_retry_after(min(fetch.retry_after, SHORT_WAIT), now)
+            if fetch.retry_after > SHORT_WAIT:
+                self._no_checks_until, self._cleared = now + fetch.retry_after, None
+            else:
+                self.status.obey_retry_after(fetch.retry_after, now)
             self._apply(Verdict([fetch]))
         elif fetch.retry_after is not None and fetch.throttles < _MOST_THROTTLES:
             self._told_to_retry(fetch, fetch.retry_after, now)
@@ -218,6 +226,10 @@ class HostQueue:
             window = 1 if self.throttle.delay else min(self.throttle.most, _WIDEST_WINDOW)
             will_retry = event.failed and fetch.retries > fetch.failures
             self._apply(self.health.hold(fetch, signature, window, will_retry=will_retry, hurry=hurry))
+
+    def look_again(self, event: events.LookAgain, now: float) -> None:
+        event.fetch.not_before = now + _SECOND_LOOK
+        self.move(event.fetch, UrlState.QUEUED)
 
     def retry(self, event: events.Retry, now: float) -> None:
         event.fetch.failures += 1
@@ -301,6 +313,8 @@ class HostQueue:
         self._asking = False
         status, was_down = self.status, self.health.outage is not None
         self._apply(self.health.probed(event.signature))
+        if self.health.probes_again:
+            return
         told, self._told_to_wait = self._told_to_wait, []
         just_logged_in, self._just_logged_in = self._just_logged_in, False
         if self.health.outage is None:
@@ -321,7 +335,7 @@ class HostQueue:
         if not was_down and max(waits) <= 0:
             what = event.description
             self._actions.append(Notice(f"{status.site} is down or is blocking the crawl ({what}). Waiting for it."))
-        status.back_off(event.description, now)
+        status.back_off(event.description, now, log_in=event.signature.log_in and event.signature.is_gate)
 
     def _close_corner(self, fetch: Fetch, now: float) -> None:
         """The host is up, so only this URL waits. It fails if that would take too long or has not helped."""

@@ -7,6 +7,12 @@ from sitecrawler.scheduling.actions import Action, GiveUp, Notice, RecordPause
 from sitecrawler.scheduling.states import HOST_MOVES, HostState, IllegalMoveError
 from sitecrawler.scheduling.throttle import Throttle, back_off
 
+HOW_TO_LOG_IN = (
+    "Run the same job with a log-in: -a login=URL -a user=NAME."
+    " Or log in with a browser: sitecrawler login URL, then -a cookies=FILE"
+)
+HOW_TO_PASS_A_CAPTCHA = "Run it again later with -s DOWNLOAD_DELAY=2, or with a browser's cookies: -a cookies=FILE"
+
 _LONGEST_PAUSE = 24 * 3600
 
 
@@ -47,7 +53,7 @@ class HostStatus:
             self._actions.append(Notice(f"{self.site} asks for a pause of {seconds:.0f} s (Retry-After)."))
         self._pause(min(seconds, _LONGEST_PAUSE), now)
 
-    def back_off(self, what: str, now: float) -> None:
+    def back_off(self, what: str, now: float, *, log_in: bool = False) -> None:
         """robots.txt or the probe has failed. Pause before the next try, or give up if that has gone on too long."""
         self.failures += 1
         self._failing_since = min(self._failing_since, now)
@@ -57,7 +63,9 @@ class HostStatus:
             self.give_up(
                 UserError(
                     f"{self.site} stayed down or kept blocking the crawl ({what}). Its pages are still pending.",
-                    fix="Resume later. If it blocks the crawl, slow down with -s DOWNLOAD_DELAY=2,"
+                    fix=HOW_TO_LOG_IN
+                    if log_in
+                    else "Resume later. If it blocks the crawl, slow down with -s DOWNLOAD_DELAY=2,"
                     " or give fresh cookies.",
                 )
             )

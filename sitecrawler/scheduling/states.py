@@ -61,7 +61,7 @@ URL_MOVES: dict[UrlState, dict[UrlState, str]] = {
     _U.TRUSTED: {
         _U.RENDERING: "it needs a browser",
         _U.IN_SPIDER: "it is the URL's final response",
-        _U.QUEUED: "a retry is left, it redirects to itself, or a check falls back to GET",
+        _U.QUEUED: "a retry is left, it redirects to itself, a check falls back to GET, or it gets a second look",
         _U.DEFERRED: "it is a sitemap that could not be read, or there is no browser",
     },
     _U.RENDERING: {_U.TRUSTED: "the browser is done with it"},

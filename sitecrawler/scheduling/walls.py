@@ -22,6 +22,7 @@ class Signature:
     value: int
     alarming: bool = False  # an error, a refusal, or something that reads like a log-in or a captcha
     log_in: bool = False  # it leads to a log-in page
+    is_gate: bool = False  # it is a log-in form or a captcha, or leads to one
 
     def resembles(self, other: "Signature") -> bool:
         return self.value == other.value or (self.alarming and other.alarming)

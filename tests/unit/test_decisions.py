@@ -1,11 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.policy.rendering import Plan, Sampler, Scripts, Verdict, pattern_of
 from sitecrawler.scheduling.throttle import Throttle
 from sitecrawler.scheduling.walls import ERROR, Signature, WallDetector
-
-SCRIPTED = Scripts(template=1, shell=False)
 
 
 @given(st.integers(1, 8), st.integers(0, 20), st.sampled_from([ERROR, Signature(-1)]), st.randoms())
@@ -33,29 +30,3 @@ def test_a_struggling_host_gets_fewer_requests_until_it_recovers():
     for _ in range(100):
         pace.answered()
     assert pace.limit == 4
-
-
-def test_a_static_pattern_is_sampled_a_few_times_and_then_now_and_then():
-    sampler, sampled = Sampler({}), []
-    for number in range(1, 451):
-        url = f"http://a.test/post/{number}"
-        if sampler.plan(url, SCRIPTED) is Plan.SAMPLE:
-            sampled.append(number)
-            sampler.learn(url, Plan.SAMPLE, gained=False)
-    assert sampled == [1, 2, 40, 200, 400]
-
-
-def test_an_error_teaches_nothing_and_a_gain_settles_only_its_pattern():
-    sampler, url = Sampler({}), "http://a.test/post/1"
-    for _ in range(20):
-        assert sampler.plan(url, SCRIPTED) is Plan.SAMPLE
-        sampler.learn(url, Plan.SAMPLE, gained=None)
-    sampler.learn(url, Plan.SAMPLE, gained=True)
-    assert sampler.plan("http://a.test/post/other", SCRIPTED) is Plan.RENDER
-    assert sampler.plan("http://a.test/about/team", SCRIPTED) is Plan.SAMPLE
-
-
-def test_a_stored_verdict_is_used():
-    url = "http://a.test/post/1"
-    assert Sampler({pattern_of(url): Verdict(fruitless=2)}).plan(url, SCRIPTED) is Plan.STATIC
-    assert Sampler({pattern_of(url): Verdict(needs_browser=True)}).plan(url, SCRIPTED) is Plan.RENDER

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from sitecrawler.errors import ArgumentError
 from sitecrawler.policy.addresses import may_follow
 from sitecrawler.policy.filenames import text_file_name
+from sitecrawler.policy.kinds import Distance, Kind
 from sitecrawler.policy.options import parse_options
-from sitecrawler.policy.scope import UNLINKED, Scope
+from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.seeds import parse_seed
 from sitecrawler.policy.urls import normalise, referer_header, resolve, url_key
 
@@ -112,20 +113,20 @@ def test_plain_urls_get_plain_names():
         ("path", "https://site.test/docs/a", 1, None),
         ("path", "https://site.test/docs2/", 1, "offsite"),
         ("any", "https://other.test/", 4, "depth"),
-        ("host", "https://site.test/x", UNLINKED + 3, None),
-        ("host", "https://site.test/edit", 1, "filtered"),
-        ("host", "https://site.test/edit", 0, None),
-        ("host", "https://site.test/?do=log_out", 1, "filtered"),
+        ("host", "https://site.test/x", -3, None),
+        ("host", "https://site.test/print", 1, "filtered"),
+        ("host", "https://site.test/print", 0, None),
+        ("host", "https://site.test/?do=log_out", 1, "action"),
         ("host", "https://site.test/blog/catalogoutline", 1, None),
         ("host", "https://site.test/a/b/a/b/a/b/a/b/a/", 1, "trap"),
         ("host", "https://site.test/tile/0/0/0/0/0/0/", 1, None),
     ],
 )
 def test_scope(scope, url, depth, reason):
-    options = parse_options({"scope": scope, "deny": "edit"}, depth_limit=3)
+    options = parse_options({"scope": scope, "deny": "print"}, depth_limit=3)
     limits = Scope(options, depth_limit=3, length_limit=100, logged_in=True)
     limits.add_seed("https://www.site.test/docs/index.html")
-    assert limits.skip_reason(url, depth) == reason
+    assert limits.admit(url, Distance(depth < 0, abs(depth)), Kind.PAGE, 0).skip == reason
 
 
 @pytest.mark.parametrize(

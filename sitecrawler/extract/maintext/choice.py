@@ -8,10 +8,10 @@ from operator import mul
 
 from sitecrawler.extract.blocks import ASIDE, CODE, CONTROL, DIALOG, FOOTER, HEADING, ITEM, NAV, ROW, Block
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.hashes import text_hash
 from sitecrawler.extract.layout import Layout
 from sitecrawler.extract.maintext.model import Judgement, shipped_model
 from sitecrawler.extract.maintext.outline import Outline
+from sitecrawler.extract.marks import is_template
 
 _FURNITURE = NAV | ASIDE | FOOTER | DIALOG | CONTROL
 
@@ -61,7 +61,7 @@ def choose(page: Outline, judgement: Judgement) -> list[bool]:
 
 def _without_template(page: Outline, chances: list[float], template: Collection[int]) -> list[float]:
     """A heading such as "Parameters", or a line of code, may be on every page and still be part of each."""
-    repeated = [text_hash(block) in template for block in page.blocks]
+    repeated = [is_template(block, template) for block in page.blocks]
     if all(repeated):
         return chances
     return [
@@ -184,7 +184,7 @@ def _with_images(blocks: list[Block], taken: list[bool], template: Collection[in
 
     first, last = taken.index(True), len(taken) - taken[::-1].index(True) - 1
     for number, block in enumerate(blocks):
-        if block.text or block.flags & _FURNITURE or (template and text_hash(block) in template):
+        if block.text or block.flags & _FURNITURE or (template and is_template(block, template)):
             continue
         if not texts[first] <= texts[number] <= texts[last] + 1:
             continue  # other text stands between it and the content

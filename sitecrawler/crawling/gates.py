@@ -1,0 +1,50 @@
+"""Telling the user when log-in forms or captchas have kept a run from doing its job."""
+
+from collections import Counter
+
+from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.crawling.starts import Starts
+from sitecrawler.errors import UserError
+from sitecrawler.extract.signs import Gate
+from sitecrawler.job.records import Lease
+from sitecrawler.policy.kinds import SEED
+from sitecrawler.policy.urls import site_of
+from sitecrawler.reporter import Reporter
+from sitecrawler.scheduling.hoststatus import HOW_TO_LOG_IN, HOW_TO_PASS_A_CAPTCHA
+
+_FEWEST_GATES = 3
+
+
+class Gates:
+    """The probe finds a wall that rises during a crawl. This finds one that was there from the start."""
+
+    def __init__(self, starts: Starts, reporter: Reporter) -> None:
+        self._starts = starts
+        self._reporter = reporter
+        self._met: Counter[Gate] = Counter()
+        self._site = ""
+        self._pages = 0  # that the run got, other than its seeds
+        self._open_seeds = self._closed_seeds = self._closed_again = 0
+
+    def note(self, lease: Lease, parsed: ParsedResponse) -> None:
+        """Called with each URL's final response."""
+        is_seed = lease.distance == SEED
+        if gate := parsed.gate(lease.url):
+            self._met[gate] += 1
+            self._site = site_of(lease.url)
+            self._closed_seeds += is_seed and parsed.page is not None
+            self._closed_again += lease.previous is not None and lease.previous.has_content
+        elif parsed.page or parsed.status == 304:
+            self._open_seeds += is_seed
+            self._pages += not is_seed
+
+    def report(self) -> None:
+        """Called when the run ends. A spider that logs in by itself starts at a log-in form."""
+        no_way_in = self._closed_seeds and not self._open_seeds and not self._starts.has_log_in_form
+        only_seeds = self._open_seeds and not self._pages and self._met.total() >= _FEWEST_GATES
+        mostly_lost = self._closed_again >= max(_FEWEST_GATES, self._pages)
+        if no_way_in or only_seeds or mostly_lost:
+            ((gate, _),) = self._met.most_common(1)
+            kept = " The pages that the job has are kept." if self._closed_again else ""
+            fix = HOW_TO_LOG_IN if gate is Gate.LOG_IN else HOW_TO_PASS_A_CAPTCHA
+            self._reporter.problem(UserError(f"{self._site} shows {gate} instead of its pages.{kept}", fix=fix))

@@ -1,0 +1,71 @@
+"""Deciding from samples which pages the browser adds something to."""
+
+from sitecrawler.content.additions import additions_of
+from sitecrawler.content.lessons import Lessons
+from sitecrawler.content.model import SiteModel
+from sitecrawler.content.rendering import Plan, RenderRule, Sampler
+from sitecrawler.crawling.context import KnownUrls, LeasedRequest
+from sitecrawler.crawling.outbox import Outbox
+from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.extract.page import Page, UnreadableError
+from sitecrawler.extract.pool import ReaderPool
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.urls import digest, normalise
+
+_SECONDS = 60  # for a reader; both versions have been read in time before
+
+
+class Sampling:
+    def __init__(
+        self, lessons: Lessons, model: SiteModel, readers: ReaderPool, scope: Scope, known: KnownUrls, outbox: Outbox
+    ) -> None:
+        self._lessons = lessons
+        self._model = model
+        self._readers = readers
+        self._scope = scope
+        self._known = known
+        self._outbox = outbox
+        self._sampler = Sampler(lessons, {})
+
+    def recall(self, rules: dict[int, RenderRule]) -> None:
+        """Take in what earlier runs have learnt."""
+        self._sampler = Sampler(self._lessons, rules)
+
+    def plan(self, leased: LeasedRequest, page: Page) -> Plan:
+        if page.scripts is None:
+            return Plan.STATIC
+        url, sample = leased.lease.url, leased.sample
+        own = self._model.own_content(url, page.marks)
+        is_suspect = bool(page.signs.gate or leased.lease.hints & Hint.DISOWNED or (sample and sample.is_suspect))
+        return self._sampler.plan(url, page.scripts, sum(own.sizes) + len(own.sizes), is_suspect=is_suspect)
+
+    async def gains(
+        self, leased: LeasedRequest, static: ParsedResponse, rendered: ParsedResponse, *, complete: bool
+    ) -> bool:
+        """Learn from a rendering. Returns whether it has own content or new links that the HTML lacks."""
+        url, page = leased.lease.url, static.page
+        assert page is not None
+        if page.scripts is None or page.scripts.shell or "#" in url or self._sampler.is_settled(url, page.scripts):
+            return False
+        additions = await self._additions(url, page, static, rendered)
+        if not additions and (rendered.error or not complete):
+            self._sampler.failed(url, page.scripts)
+            return False
+        gains, rules = self._sampler.learn(url, page.scripts, additions)
+        self._outbox.changes.render_rules |= rules
+        return gains
+
+    async def _additions(self, url: str, page: Page, static: ParsedResponse, rendered: ParsedResponse) -> set[int]:
+        shown = rendered.page
+        if shown is None:
+            return {digest(f"{url} {rendered.redirect}")} if rendered.redirect not in (None, *page.links) else set()
+        had = set(map(normalise, [url, *page.links]))
+        links = [link for link, hints in shown.links.items() if not hints and normalise(link) not in had]
+        additions = {digest(link) for link in links if self._scope.covers(link) and not self._known.get(link)}
+        if shown.fields != page.fields:
+            additions.add(digest(url))
+        try:
+            return additions | await self._readers.call(_SECONDS, additions_of, static.source(), rendered.source())
+        except UnreadableError:
+            return additions

@@ -1,0 +1,194 @@
+"""Changes, duplicates, walls, missing pages and renderings, each told by a page's own content."""
+
+import itertools
+
+import pytest
+
+from sitecrawler.content.additions import additions_of
+from sitecrawler.content.changes import has_changed
+from sitecrawler.content.lessons import Lessons
+from sitecrawler.content.misses import Misses
+from sitecrawler.content.model import SiteModel
+from sitecrawler.content.rendering import Plan, RenderRule, Sampler, pattern_of
+from sitecrawler.extract.page import Source, pack
+from sitecrawler.extract.scripts import Scripts
+from sitecrawler.extract.signs import Gate
+from tests.support.simulation import ORIGIN, read
+from tests.support.web import markup, words
+
+URL = ORIGIN + "/shop/item"
+PASSWORD = "<form><label>Name <input></label><label>Password <input type=password></label><button>Go</button></form>"
+
+
+def stored(html):
+    return Source(URL, pack(html.encode()), "utf-8", "text/html")
+
+
+def product(name, fact="In stock", around="{}"):
+    return markup(around.format(f"<div class=item><h1>{name}</h1><p>{words(name)}</p><div id=fact>{fact}</div></div>"))
+
+
+def model_of(around):
+    model = SiteModel(Lessons())
+    for number in range(6):
+        model.learn(URL, read(product(words(number, 2), around=around)).marks)
+    return model
+
+
+def recent(first):
+    return "{}<ul>" + "".join(f"<li><a href=/{n}>{words(n, 3)}</a>" for n in range(first, first + 4)) + "</ul>"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("{}<footer>Visitor 41</footer>", "{}<footer>Visitor 97</footer>"),
+        ("{}<div>Made at 09:00:01 in 0.21 s</div>", "{}<div>Made at 17:30:44 in 0.19 s</div>"),
+        ("<div id=top>Today is Monday</div>{}", "<div id=top>Today is Friday</div>{}"),
+        ("{}<p>Posted 3 hours ago, 12 views</p>", "{}<p>Posted 2 days ago, 1,300 views</p>"),
+        (recent(0), recent(3)),
+    ],
+    ids=["footer", "clock", "banner", "age", "recent-posts"],
+)
+def test_the_site_s_furniture_changes_no_page_and_hides_no_change(before, after):
+    template, old = model_of(before).template(URL), stored(product("Stool", around=before))
+
+    assert not has_changed(old, stored(product("Stool", around=after)), template, ())
+    assert has_changed(old, stored(product("Stool", "Sold out", after)), template, ())
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("$19.99", "$18.99"),
+        ("Open 9:00 to 17:00", "Open 9:00 to 18:00"),
+        ("Due 2024-05-01", "Due 2024-05-02"),
+        ("Best lap 61.5 s", "Best lap 60.2 s"),
+        ("<img src=/a.jpg>", "<img src=/b.jpg>"),
+        ("<aside>Weight: 3 kg</aside>", "<aside>Weight: 4 kg</aside>"),
+        ("<p>First</p><p>Second</p>", "<p>Second</p><p>First</p>"),
+    ],
+)
+def test_one_changed_fact_is_a_change(before, after):
+    template = model_of("{}").template(URL)
+    assert has_changed(stored(product("Stool", before)), stored(product("Stool", after)), template, ())
+
+
+@pytest.mark.parametrize("noisy", ["{{}}<p>Seen by {}</p>", "{{}}<p>{}x</p>", "{{}}<aside>Tip {}</aside>"])
+def test_what_differs_between_two_fetches_is_noise_on_the_pattern_s_other_pages(noisy):
+    model, counts = SiteModel(Lessons()), itertools.count(100)
+
+    def fetch(name, fact="In stock"):
+        return product(name, fact, noisy.format(next(counts)))
+
+    assert model.learn_noise(URL, read(fetch("Chair"), "/shop/item").marks, read(fetch("Chair"), "/shop/item").marks)
+    knowledge = model.template(URL), model.noise(URL)
+    assert not has_changed(stored(fetch("Stool")), stored(fetch("Stool")), *knowledge)
+    assert has_changed(stored(fetch("Stool")), stored(fetch("Stool", "Sold out")), *knowledge)
+    assert not model.noise(ORIGIN + "/blog/post")
+
+
+def test_copies_share_a_fingerprint_whatever_surrounds_them():
+    menu = f"<div id=menu>{words('menu')}</div>{{}}"
+    model = model_of(menu)
+    pages = [
+        product("Stool", around=menu),
+        product("Stool", around="{}<footer>Printed</footer>"),
+        product("Stool", "Gone"),
+    ]
+    original, printed, other = (model.fingerprint(URL, read(page).marks) for page in pages)
+
+    assert original == printed != other
+    assert model.fingerprint(URL, read(markup(menu.format("Hello"))).marks) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "gate"),
+    [
+        (f"<nav>{words(1, 300)}</nav><h1>Please sign in</h1>{PASSWORD}", Gate.LOG_IN),
+        (PASSWORD, Gate.LOG_IN),
+        ("<h1>One more step</h1><form><img src=/puzzle><input></form>", Gate.CAPTCHA),
+        ('<div class="g-recaptcha" data-sitekey="1"></div>', Gate.CAPTCHA),
+        ("Please solve the captcha", Gate.CAPTCHA),
+        (f"<header>{PASSWORD}</header><h1>Log in to see prices</h1><img src=/photo.jpg>", None),
+        (f"<div>{PASSWORD}</div><h1>Harbour</h1><img src=/photo.jpg>", None),
+        (f"<h1>How to log in</h1><p>{words(1, 120)}</p>{PASSWORD}", None),
+        ("<h1>Our comment form</h1><p>We added reCAPTCHA last week.</p>", None),
+        (f"<h1>How to solve a captcha</h1><p>{words(1, 50)}</p>", None),
+        ('<h1>Write to us</h1><form><textarea></textarea><div data-sitekey="1"></div></form>', None),
+    ],
+)
+def test_a_gate_is_a_page_with_nothing_else_to_say(body, gate):
+    assert read(markup(body)).signs.gate is gate
+
+
+def test_an_apology_is_a_miss_whatever_it_echoes_or_rotates():
+    misses, tips = Misses(), itertools.count()
+
+    def fetch(number):
+        own = story if number < 6 else f"<p>Sorry, we have nothing under {number}.</p><p>{words(next(tips), 120)}</p>"
+        return read(markup(own.format(words(("real", number)))), f"/item/{number}")
+
+    story, hits = "<p>{}</p><p>No comments yet.</p>", []
+    for number in range(20):
+        page = fetch(number)
+        if misses.is_new_page(number, page.marks, page.signs):
+            hits.append(number)
+            if misses.wants_second_look(page.signs):
+                misses.compare(page.marks, fetch(number).marks)
+    assert hits == list(range(len(hits))) and 6 <= len(hits) <= 10
+
+
+@pytest.mark.parametrize(
+    ("added", "counts"),
+    [
+        (f"<p>{words('reviews', 8)}</p>", True),
+        ("<p>Now €19.99</p>", True),
+        ("<p>Monday, 3 May 2027 at 10:12:09</p>", False),
+        ("<div>We use cookies to improve your visit and to count readers.</div>", False),
+        (f"<nav>{words('menu')}</nav>", False),
+        (f"<ul><li>{words('page', 10)}</ul>", False),
+    ],
+    ids=["reviews", "price", "clock", "consent", "menu", "table-of-contents"],
+)
+def test_what_a_browser_adds(added, counts):
+    body = f"<p>{words('page')}</p>"
+    assert bool(additions_of(stored(markup(body)), stored(markup(body + added)))) is counts
+
+
+def renderings(sampler, pages, additions):
+    """Returns the numbers of the pages that go to the browser."""
+    rendered = []
+    for number, (url, scripts) in enumerate(pages):
+        if sampler.plan(url, scripts, 500) is not Plan.STATIC:
+            rendered.append(number)
+            sampler.learn(url, scripts, additions(url))
+    return rendered
+
+
+def sections(scripts=None):
+    scripts = scripts or Scripts(frozenset([1]), shell=False)
+    return [(f"{ORIGIN}/{section}/{number}", scripts) for section in "abcdefgh" for number in range(10)]
+
+
+@pytest.mark.parametrize("additions", [set(), {7}], ids=["nothing", "the-same-banner"])
+def test_a_site_with_one_set_of_scripts_pays_for_two_renderings(additions):
+    assert renderings(Sampler(Lessons(), {}), sections(), lambda url: additions) == [0, 1]
+
+
+@pytest.mark.parametrize("late", [Scripts(frozenset([1, 2]), False), Scripts(frozenset([1]), False, waits=True)])
+def test_a_later_pattern_with_a_sign_of_its_own_is_sampled_and_rendered(late):
+    pages = sections() + [(f"{ORIGIN}/reviews/{number}", late) for number in range(5)]
+
+    rendered = renderings(Sampler(Lessons(), {}), pages, lambda url: {hash(url)} if "reviews" in url else set())
+
+    assert rendered == [0, 1, 80, 81, 82, 83, 84]
+
+
+def test_what_sampling_taught_holds_in_the_next_run():
+    first, second, (url, scripts) = Lessons(), Lessons(), sections()[0]
+    renderings(Sampler(first, {}), sections(), lambda url: set())
+    second.load(first.take_changes())
+
+    assert renderings(Sampler(second, {}), sections(), lambda url: set()) == []
+    assert Sampler(second, {pattern_of(url, scripts): RenderRule(True)}).plan(url, scripts, 500) is Plan.RENDER

@@ -1,0 +1,215 @@
+"""Variants and traps, misjudged in neither direction."""
+
+import calendar
+import itertools
+import random
+import re
+from datetime import date, timedelta
+from urllib.parse import parse_qsl, urlencode
+
+import pytest
+
+from sitecrawler.content.lessons import Lessons
+from tests.support.simulation import Simulation
+from tests.support.web import markup, words
+
+NOINDEX = '<meta name="robots" content="noindex">'
+MENU = f"<div class=menu>{words('menu', 80)}</div>"
+NAMES = [words(("name", number), 1) + "-notes" for number in range(60)]
+FURNITURE = list(itertools.product(*(words(kind, 7).split() for kind in ("kind", "wood", "colour"))))
+
+
+def story(name):
+    return f"<h1>{name}</h1><p>{words(name, 50)}.</p><p>{words((name, 2), 50)}.</p>"
+
+
+def number_in(target):
+    return int(re.findall(r"\d+", target)[-1])
+
+
+def with_views(view, body, head=""):
+    """A site of stories, each of which links to one other view of itself."""
+
+    def serve(target):
+        name = next((name for name in NAMES if name in target), None)
+        if name is None:
+            return markup(MENU + words("home"), [f"/story/{name}" for name in NAMES])
+        if target == f"/story/{name}":
+            return markup(MENU + story(name), [view.format(name)])
+        return markup(MENU + body(name), head=head)
+
+    return serve
+
+
+@pytest.mark.parametrize(
+    ("view", "body", "head"),
+    [
+        ("/story/{}?sort=date", story, ""),
+        ("/story/{}/print", story, ""),
+        ("/w?title={}&action=history", lambda name: f"<li>{len(name)} bytes<li>{name} was made", NOINDEX),
+        ("/w?title={}&action=edit", lambda name: f"<h1>Editing {name}</h1><textarea>{story(name)}</textarea>", ""),
+        ("/share?story={}", lambda name: f"<h1>Send {name} to a friend</h1>", ""),
+    ],
+    ids=["sort", "print", "history", "edit", "form"],
+)
+def test_views_are_cut_after_a_few_samples_and_come_last(view, body, head):
+    crawl = Simulation(with_views(view, body, head))
+
+    assert set(crawl.requested[1:56]) < {f"/story/{name}" for name in NAMES} < set(crawl.requested)
+    assert len(crawl.cut) >= 35
+    assert not any(cut.is_trap for cut in crawl.cut.values())
+
+
+@pytest.mark.parametrize("head", ["", NOINDEX], ids=["indexable", "noindex"])
+@pytest.mark.parametrize("view", ["/story/{}?tab=reviews", "/story/{}/reviews", "/w?title={}&action=talk"])
+def test_what_looks_like_a_view_but_has_content_is_crawled_whole(view, head):
+    assert Simulation(with_views(view, lambda name: story(name + view), head)).cut == {}
+
+
+def test_a_view_that_often_has_content_is_crawled_whole():
+    def reviews(name):
+        return story((name, "reviews")) if NAMES.index(name) % 4 == 0 else "<p>There are no reviews yet.</p>"
+
+    assert Simulation(with_views("/story/{}/reviews", reviews)).cut == {}
+
+
+@pytest.mark.parametrize(
+    ("junk", "content"),
+    [
+        ("/show?of={}&as=copy", "/show?of={}&as=notes"),
+        ("/show?of={}&t=1", "/show?of={}&t=2"),
+        ("/print?of={}", "/notes?of={}"),
+    ],
+    ids=["by-word", "by-number", "by-path"],
+)
+def test_one_parameter_is_junk_in_one_place_and_content_in_another(junk, content):
+    def serve(target):
+        name = next((name for name in NAMES if name in target), None)
+        if name is None:
+            return markup(words("home"), [f"/story/{name}" for name in NAMES])
+        if target == f"/story/{name}":
+            return markup(story(name), [junk.format(name), *[content.format(name)] * (name in NAMES[-8:])])
+        return markup(story(name) if target == junk.format(name) else story(target))
+
+    crawl = Simulation(serve)
+
+    assert {content.format(name) for name in NAMES[-8:]} < set(crawl.requested)
+    assert len(crawl.cut) >= 35
+
+
+def test_posts_are_no_copies_of_the_lists_that_quote_them_whole():
+    def serve(target):
+        if "post" in target:
+            return markup(story(NAMES[number_in(target)]))
+        shown = range(0 if target == "/" else number_in(target), 60)[:10]
+        links = [f"/?post={number}" for number in shown] + [f"/?start={shown[-1] + 1}"] * (shown[-1] < 59)
+        return markup("".join(story(NAMES[number]) for number in shown), links)
+
+    assert Simulation(serve).cut == {}
+
+
+def test_a_token_on_every_link_makes_no_new_pages():
+    tokens = random.Random(1)
+
+    def serve(target):
+        path, token = target.partition("?")[0], f"{tokens.getrandbits(96):024x}"
+        paths = ["/", *(f"/{name}" for name in random.Random(path).sample(NAMES, 20))]
+        return markup(story(path), [f"{each}?visit={token}" for each in paths])
+
+    crawl = Simulation(serve)
+
+    assert len({target.partition("?")[0] for target in crawl.requested}) == 61
+    assert len(crawl.requested) < 130
+
+
+SERIES = {
+    "gallery": lambda n: f'<h1>Harbour</h1><img src="/image?file={words(n, 1)}">',
+    "timetable": lambda n: (
+        "<table>" + "".join(f"<tr><td>Stop<td>{n // 60 + s}:{(n * 7 + s * 9) % 60:02}" for s in range(5))
+    ),
+    "catalogue": lambda n: "<ul><li>Kind: {}<li>Wood: {}<li>Colour: {}</ul>".format(*FURNITURE[n]),
+    "prices": lambda n: f"<h1>Gift voucher</h1><p>Price: {n * 7 + 3}.50</p>",
+}
+
+
+@pytest.mark.parametrize("head", ["", NOINDEX], ids=["indexable", "noindex"])
+@pytest.mark.parametrize("kind", SERIES)
+def test_a_series_of_similar_pages_is_crawled_whole(kind, head):
+    def serve(target):
+        if not target.startswith("/item"):
+            return markup(words(target), ["/about", "/contact", "/item?id=0"])
+        number = number_in(target)
+        return markup(SERIES[kind](number), [f"?id={n}" for n in range(number, min(number + 3, 320))], head=head)
+
+    crawl = Simulation(serve)
+
+    assert (len(set(crawl.requested)), crawl.cut) == (323, {})
+    assert len(crawl.requested) <= 325
+
+
+def test_an_archive_is_followed_across_empty_months():
+    def serve(target):
+        if not target.startswith("/archive"):
+            return markup(story(target), ["/archive/2021/01/01"] * (target == "/"))
+        day = date(*map(int, target.split("/")[2:]))
+        has_post = day.timetuple().tm_yday in (1, 2, 150, 360)
+        following = [f"/archive/{day + timedelta(1):%Y/%m/%d}"] * (day.year == 2021)
+        return markup(f"<h1>{day:%d %B %Y}</h1>", following + [f"/{words(day, 1)}"] * has_post)
+
+    assert Simulation(serve).cut == {}
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        lambda n: "",
+        lambda n: f"<p>You are visitor number {7000 + n}</p>",
+        lambda n: f"<div>Thought for the day: {words(n, 10)}</div>",
+        lambda n: f"<aside>{words(n, 200)}</aside>",
+        lambda n: f"<div>{words(n, 60)}</div>",
+        lambda n: f'<img src="/count?{words(n, 1)}">',
+    ],
+    ids=["plain", "counter", "quote", "sidebar", "long-quote", "beacon"],
+)
+def test_an_endless_calendar_ends(extra):
+    visits = itertools.count()
+
+    def serve(target):
+        number = 24300 if target == "/" else number_in(target)
+        grid = calendar.HTMLCalendar().formatmonth(number // 12, number % 12 + 1)
+        return markup(MENU + grid + extra(next(visits)), [f"/cal?m={number + step}" for step in (-1, 1)])
+
+    crawl = Simulation(serve)
+
+    assert len(crawl.requested) < 750
+    assert crawl.cut and all(cut.is_trap for cut in crawl.cut.values())
+
+
+def test_combinations_of_filters_end():
+    def serve(target):
+        chosen = dict(parse_qsl(target.partition("?")[2]))
+        options = itertools.product(["colour", "size", "brand", "shop"], ["one", "two", "six", "ten"])
+        shown = random.Random(target).sample(NAMES[:20], 8)
+        links = ["/?" + urlencode(sorted((chosen | {name: value}).items())) for name, value in options]
+        return markup("".join(f"<p>{words(name, 5)}</p>" for name in shown), links)
+
+    assert len(Simulation(serve).requested) < 300
+
+
+def test_one_find_among_the_rechecks_reopens_a_cut():
+    hubs = {"/": ["/a", "/b"], "/a": [], "/b": [f"/doc?id={number}" for number in range(200)]}
+
+    def serve(target):
+        if target in hubs:
+            return markup(words(target), hubs[target])
+        return markup(story(target)) if number_in(target) >= 30 else markup("Removed", head=NOINDEX)
+
+    assert Simulation(serve).cut == {}
+
+
+def test_what_was_learnt_holds_in_the_next_run():
+    serve, first, second = with_views("/story/{}?sort=date", story), Lessons(), Lessons()
+    Simulation(serve, first)
+    second.load(first.take_changes())
+
+    assert len(Simulation(serve, second).cut) >= 58
