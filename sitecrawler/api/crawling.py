@@ -19,6 +19,8 @@ def crawl(
     seed: str | None = None,
     job: StrPath | None = None,
     *,
+    depth: int | None = None,
+    delay: float | None = None,
     fields: Mapping[str, str] | None = None,
     output: StrPath | Iterable[StrPath] | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -34,6 +36,8 @@ def crawl(
     Args:
         seed: Where to start. It may be left out to resume `job`.
         job: The job's folder. By default it is named after the site.
+        depth: The most clicks from the seed, which is the setting DEPTH_LIMIT.
+        delay: The least seconds between two requests to a host, which is the setting DOWNLOAD_DELAY.
         fields: A CSS or XPath selector for each column to add.
         output: One or more feeds to write, as `-o` names them.
         settings: Scrapy settings, as `-s` gives them.
@@ -46,7 +50,8 @@ def crawl(
         UserError: An argument is wrong, or the crawl could not finish. What it saved stays in the job.
         KeyboardInterrupt: After Ctrl-C, once the job is saved.
     """
-    settings = dict(settings or {})
+    limits = {"DEPTH_LIMIT": depth, "DOWNLOAD_DELAY": delay}
+    settings = {**(settings or {}), **{name: value for name, value in limits.items() if value is not None}}
     with reworded_errors():
         if not isinstance(seed, str | None):
             raise ArgumentError("The seed must be one URL.", fix="For several, put them in a file: -a seeds=FILE")
@@ -56,5 +61,10 @@ def crawl(
         if texts.get("login") and not (password or os.environ.get(VARIABLE)) and sys.stdin and sys.stdin.isatty():
             password = getpass.getpass()
         line = CommandLine(arguments=texts, others=feed_options("--output", output))
-        run_command(["crawl", spider, *line.scrapy_options()], settings, quiet=quiet, password=password)
+        run_command(
+            ["crawl", spider, *line.scrapy_options()],
+            settings,
+            quiet=quiet,
+            password=password if texts.get("login") else None,
+        )
     return open_job(folder, database=settings.get("JOB_DATABASE"))

@@ -95,9 +95,11 @@ def _as_option(kind: str, name: str, value: str) -> list[str]:
 
 
 def _as_keyword(kind: str, name: str, value: str) -> str:
-    literal = json.dumps(value, ensure_ascii=False)
+    literal = value if value.isdecimal() and name != "JOBDIR" else json.dumps(value, ensure_ascii=False)
     if kind == "-s":
-        return f"job={literal}" if name == "JOBDIR" else f'settings={{"{name}": {literal}}}'
+        return (
+            f"{SETTING_OPTIONS[name][2:]}={literal}" if name in SETTING_OPTIONS else f'settings={{"{name}": {literal}}}'
+        )
     if name.startswith(FIELD_PREFIX):
         return f'fields={{"{name.removeprefix(FIELD_PREFIX)}": {literal}}}'
     return f"{name}={literal}"

@@ -17,8 +17,8 @@ from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 
 from sitecrawler.commandlines.invocation import find_program, invocation
-from sitecrawler.errors import INTERRUPTED, UserError
-from sitecrawler.terminal import Terminal
+from sitecrawler.errors import INTERRUPTED, ArgumentError, UserError
+from sitecrawler.terminal import Terminal, command_line
 
 if TYPE_CHECKING:
     from sitecrawler.job.job import Job
@@ -31,6 +31,11 @@ def reporting_errors(run: Callable[[Any, list[str], Namespace], None]) -> Callab
         invocation.program = find_program()  # not sooner: outside this project, `scrapy` lacks our commands
         try:
             run(command, args, opts)
+        except UsageError as error:
+            usage = f"{command_line(type(command).__module__.rpartition('.')[2])} {command.syntax()}"
+            problem = str(error).strip() or "The command has too few words, or too many."
+            Terminal().error(ArgumentError(problem, fix=f"Usage: {usage}"))
+            command.exitcode = ArgumentError.exit_status
         except UserError as error:
             Terminal().error(error)
             command.exitcode = error.exit_status

@@ -31,7 +31,8 @@ class Command(crawl.Command):
             sys.exit(ArgumentError.exit_status)
         signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))  # nothing has begun yet
         gc.disable()  # while the modules load: collections find nothing there, and cost a tenth of the start
-        processes.start_spares()
+        if not opts.spargs.get("login"):  # they would inherit the password, which is still in the environment
+            processes.start_spares()
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:

@@ -2,6 +2,8 @@
 
 import os
 import re
+from contextlib import redirect_stdout, suppress
+from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
     from scrapy.settings import Settings
 
 _HELP = {"-h", "--help", "/?"}
-_ADDRESS = re.compile(r"[.:/]|^localhost$")
+_HOST = re.compile(r"(?:[^\W_]|-)+(?:\.(?:[^\W_]|-)+)+/?|localhost")
+_ADDRESS = re.compile(r"[.:/\\]|^localhost$")
 
 
 def dispatch(words: list[str]) -> None:
@@ -63,11 +66,16 @@ def _run_command(words: list[str]) -> None:
         hint = f"To resume the job there, write --job {words[0]}" if Path(words[0]).is_dir() else ""
         fix = hint or f"{suggest(words[0], COMMANDS)} For a host of this name, write http://{words[0]}/"
         raise ArgumentError(f"There is no command named {words[0]}.", fix=fix)
-    run_scrapy(words, settings)
+    if not _HELP.intersection(words):
+        run_scrapy(words, settings)
+    # Scrapy writes its own name into a command's usage.
+    with redirect_stdout(StringIO()) as text, suppress(SystemExit):
+        run_scrapy([words[0], "--help"], settings)
+    show(text.getvalue().replace(f"scrapy {words[0]}", f"sitecrawler {words[0]}", 1).rstrip())
 
 
 def _crawl(line: CommandLine) -> None:
-    from sitecrawler.shortcommand.folders import default_folder
+    from sitecrawler.shortcommand.folders import default_folder, holds_job
 
     if len(line.words) + ("seed" in line.arguments) > 1:
         raise ArgumentError(
@@ -75,28 +83,37 @@ def _crawl(line: CommandLine) -> None:
             fix="Give one URL, or a file of them with --seeds. Put quotes round a value that has spaces.",
         )
     if line.words:
-        if os.path.isfile(line.words[0]):
-            raise ArgumentError(
-                f"{line.words[0]} is a file.",
-                fix="For a file of URLs, put --seeds before it. For a host of this name, put https:// before it.",
-            )
-        line.arguments["seed"] = line.words[0]
+        line.arguments["seed"] = _as_seed(line.words[0])
     if not line.settings.get("JOBDIR"):
         line.settings["JOBDIR"] = default_folder(line.arguments)
         invocation.url_names_job = "seed" in line.arguments
     # Windows' shells, and bash after an =, leave ~ as it is.
     line.settings["JOBDIR"] = os.path.expanduser(line.settings["JOBDIR"])
     settings = project_settings()
-    _add_url_list(line, settings)
+    _add_url_list(line, settings, resumed=holds_job(line.settings["JOBDIR"]))
     run_scrapy(["crawl", "site", *line.scrapy_options()], settings)
 
 
-def _add_url_list(line: CommandLine, settings: "Settings") -> None:
+def _as_seed(word: str) -> str:
+    """Refuse a local path, which would be looked up as a host. A job's folder that is named after its host is both."""
+    from sitecrawler.shortcommand.folders import holds_job
+
+    if os.path.isfile(word):
+        raise ArgumentError(
+            f"{word} is a file.",
+            fix="For a file of URLs, put --seeds before it. For a host of this name, put https:// before it.",
+        )
+    if holds_job(word) and not _HOST.fullmatch(word):
+        raise ArgumentError(f"{word} is a job's folder.", fix="To resume it, put --job before it.")
+    return word
+
+
+def _add_url_list(line: CommandLine, settings: "Settings", *, resumed: bool) -> None:
     """Add the feed `urls.csv` in the job's folder. Scrapy joins it with those of `-o` and `-O`."""
     folder = Path(line.settings["JOBDIR"])
     path = folder / "urls.csv"
     is_named = os.path.realpath(path) in [os.path.realpath(feed.removesuffix(":csv")) for feed in line.feeds]
     if not is_named and "FEED_EXPORT_BATCH_ITEM_COUNT" not in line.settings:
         # Only what the command line gives is remembered, and it would replace the feeds of a job that is resumed.
-        priority = "project" if (folder / "job.lock").exists() else "cmdline"
+        priority = "project" if resumed else "cmdline"
         settings.set("FEEDS", {**settings.getdict("FEEDS"), str(path).replace("%", "%%"): {"format": "csv"}}, priority)

@@ -1,5 +1,6 @@
 """The folder that a job gets when the user names none."""
 
+import os
 from pathlib import Path
 
 from sitecrawler.errors import ArgumentError
@@ -14,4 +15,11 @@ def default_folder(arguments: dict[str, str]) -> str:
         return safe_name(site_of(parse_seed(arguments["seed"], "URL").url))
     if arguments.get("seeds"):
         return safe_name(f"{Path(arguments['seeds']).stem}-job")
-    raise ArgumentError("No URL was given.", fix="For example: scrapy crawl site -a seed=https://example.com")
+    raise ArgumentError(
+        "No URL was given.", fix="Give one, as in -a seed=https://example.com, or resume a job with -s JOBDIR=FOLDER"
+    )
+
+
+def holds_job(folder: str) -> bool:
+    """A quick look at the names of `job.job`'s files. That module is slow to import."""
+    return any(os.path.exists(os.path.join(folder, name)) for name in ("job.sqlite", "shared-job.txt"))

@@ -53,7 +53,8 @@ def test_a_crawl_in_an_event_loop_is_resumed_read_and_exported(site, job, here, 
 @pytest.mark.parametrize(
     ("options", "phrase"),
     [
-        ({"scope": "any"}, 'such as settings={"DEPTH_LIMIT": "2"}'),
+        ({"scope": "any"}, "such as depth=2"),
+        ({"depth": -1}, "DEPTH_LIMIT cannot be -1"),
         ({"output": "a.doc"}, "Unrecognized output format"),
         ({"settings": {"ITEM_PIPELINES": {lambda: 0: 1}}}, "a module that can be imported"),
         ({"seed": ["a.test"]}, 'seeds="FILE"'),
@@ -103,16 +104,14 @@ except KeyboardInterrupt:
     run.signal(signal.SIGINT).ends(saying=[f"pending: {site.url('/hangs')}"])
 
 
-def test_secrets_are_on_no_command_line_and_the_crawl_ends_with_its_caller(site, job):
-    site.page("/", wait=100)
-    (job.place / "mine.py").write_text(
-        f"import sitecrawler\nsitecrawler.crawl('http://me:s3cret@{site.address}/', 'job', password='s3cret')"
-    )
+def test_no_process_shows_the_password_and_the_crawl_ends_with_its_caller(site, job):
+    site.page("/login", wait=100)
+    call = f"sitecrawler.crawl({site.url()!r}, 'job', login={site.url('/login')!r}, user='me', password='s3cret')"
+    (job.place / "mine.py").write_text(f"import sitecrawler\n{call}")
     run = job.python("import mine").when(lambda: site.requested)
     children = run.children()
 
-    assert not any("s3cret" in str([child.cmdline(), child.environ()]) for child in children[:1])
-    assert not any("s3cret" in str(child.cmdline()) for child in children)
+    assert children and not any("s3cret" in str([child.cmdline(), child.environ()]) for child in children)
     run.kill()
     psutil.wait_procs(children[:1], timeout=20)
     assert job.listed("pending.txt") == [site.url()]

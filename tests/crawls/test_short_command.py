@@ -19,12 +19,14 @@ def test_a_url_alone_crawls_and_the_commands_that_it_prints_work(site, job):
 
     options = ["-o", "all.jsonl", "--render", "never", "-s", "CLOSESPIDER_PAGECOUNT=2"]
     resume = printed(job.command(site.url(), *options).ends(), "Resume")
+    (job.folder / "job.lock").unlink(missing_ok=True)  # as on Windows
     output = job.command(*resume).ends()
 
     assert resume == [site.url()]
     job.holds_exactly(site, targets)
     assert len(job.json_lines("all.jsonl")) == len(targets)
     job.command(*printed(output, "Later, see what changed")).ends(saying=["Last refresh: 0 added"])
+    job.command(job.folder.name).ends(2, saying=["put --job before it"])
     job.command(site.url("/n/1")).ends(2, saying=["new job folder (--job)"])
 
 
@@ -47,6 +49,7 @@ def test_arguments_are_options_of_a_crawl_and_of_an_export(site, job):
         (["urls.txt"], "put --seeds before it"),
         (["a.test", "b.test"], "Give one URL"),
         (["--depth", "2"], "No URL was given"),
+        (["search", "job"], "sitecrawler search JOB WORDS"),
         (["a.test", "--scope", "any"], "such as --depth 2"),
         (["a.test", "-o", "a.doc"], "Error: Unrecognized output format"),
     ],
@@ -67,4 +70,4 @@ def test_the_help_and_the_version_do_not_load_scrapy(job):
 
 
 def test_scrapy_s_help_lists_the_arguments(job):
-    job.command("crawl", "-h").ends(saying=["wait_for=CSS", "--loglevel"])
+    job.command("crawl", "-h").ends(saying=["sitecrawler crawl [options]", "wait_for=CSS", "--loglevel"])

@@ -73,7 +73,7 @@ def test_the_help_fits_a_narrow_terminal():
         ("Give -a proxy=... again", "Give --proxy ... again", 'Give proxy="..." again'),
         ("(or -a proxy= for none)", "(or --proxy= for none)", '(or proxy="" for none)'),
         ("-a login=URL -a user=NAME", "--login URL --user NAME", 'login="URL", user="NAME"'),
-        ("-s DOWNLOAD_DELAY=2, or", "--delay 2, or", 'settings={"DOWNLOAD_DELAY": "2"}, or'),
+        ("-s DOWNLOAD_DELAY=2, or", "--delay 2, or", "delay=2, or"),
         ("-s USER_AGENT=...", "-s USER_AGENT=...", 'settings={"USER_AGENT": "..."}'),
         ("-a field.p=img::attr(src)", "--field 'p=img::attr(src)'", 'fields={"p": "img::attr(src)"}'),
         ("Use a new JOBDIR.", "Use a new job folder (--job).", "Use a new job folder."),
