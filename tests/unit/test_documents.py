@@ -122,8 +122,9 @@ def test_a_book_is_read_in_order_unless_its_chapters_are_encrypted(tmp_path):
 
 
 @pytest.mark.parametrize("extension", ["docx", "xlsx"])
-def test_a_file_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch, extension):
-    monkeypatch.setattr("sitecrawler.extract.documents.archives.MOST_UNPACKED_BYTES", 10_000)
+@pytest.mark.parametrize("limit", ["MOST_UNPACKED_BYTES", "MOST_TAGS"])
+def test_a_file_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch, extension, limit):
+    monkeypatch.setattr(f"sitecrawler.extract.documents.archives.{limit}", 10_000)
     assert read_document(word(tmp_path, "<p/>" * 10_000), extension).problem.startswith("too large")
 
 

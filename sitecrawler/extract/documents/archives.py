@@ -1,14 +1,13 @@
 """A ZIP archive of XML parts, which is what Office files and EPUB books are."""
 
 import posixpath
-from collections.abc import Iterable
 from typing import Any
 from urllib.parse import unquote
 from zipfile import ZipFile
 
 from lxml import etree
 
-from sitecrawler.extract.documents.limits import MOST_UNPACKED_BYTES, NoTextError
+from sitecrawler.extract.documents.limits import MOST_TAGS, MOST_UNPACKED_BYTES, NoTextError
 
 Element = Any  # lxml has no type hints
 
@@ -22,18 +21,20 @@ class Archive(ZipFile):
             if file.read(len(_OLD_CONTAINER)) == _OLD_CONTAINER:
                 raise NoTextError("encrypted, or in the format of Office 2003 under a newer extension")
         super().__init__(path)
-        self._unpacked = 0
-
-    def count_towards_limit(self, names: Iterable[str]) -> None:
-        """Refuse parts that are too large, before they are unpacked. `zipfile` never reads past a stated size."""
-        self._unpacked += sum(self.getinfo(name).file_size for name in names)
-        if self._unpacked > MOST_UNPACKED_BYTES:
-            raise NoTextError(f"too large: its text unpacks to more than {MOST_UNPACKED_BYTES // 10**6} MB")
+        self._unpacked = self._tags = 0
 
     def part(self, name: str) -> bytes:
-        self.count_towards_limit([name])
+        """Return a part's content, unless with those before it the file is too large to parse."""
+        size = self.getinfo(name).file_size
+        self._unpacked += size
+        if self._unpacked > MOST_UNPACKED_BYTES:
+            raise NoTextError(f"too large: its text unpacks to more than {MOST_UNPACKED_BYTES // 10**6} MB")
         with self.open(name) as file:
-            return file.read(self.getinfo(name).file_size)
+            content = file.read(size)  # no more is unpacked than the size that was stated
+        self._tags += content.count(b"<") - content.count(b"</") + content.count(b"=")
+        if self._tags > MOST_TAGS:
+            raise NoTextError(f"too large: more than {MOST_TAGS:,} tags and attributes")
+        return content
 
     def xml(self, name: str) -> Element:
         return etree.fromstring(self.part(name), etree.XMLParser(resolve_entities=False, remove_comments=True))

@@ -20,7 +20,9 @@ def read_workbook(path: str) -> Iterator[str]:
 
     with Archive(path) as archive:
         yield archive.office_title()
-        archive.count_towards_limit(name for name in archive.namelist() if "/media/" not in name)
+        for name in archive.namelist():
+            if "/media/" not in name:
+                archive.part(name)  # openpyxl has no limits of its own
     # Given a name, openpyxl would judge the file by its extension. It warns of each feature that it drops.
     with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
         book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
