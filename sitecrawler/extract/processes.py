@@ -9,6 +9,8 @@ Process = subprocess.Popen[bytes]
 
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from sitecrawler.extract.reader import serve; serve()"
 _MOST_SPARES = 2
+# Or glibc gives each page's parse tree back to the kernel, and faults it in again for the next page.
+_MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(32 << 20), "MALLOC_MMAP_THRESHOLD_": str(8 << 20)}
 
 _spares: list[Process] = []
 
@@ -46,7 +48,7 @@ def _start() -> Process:
         [sys.executable, "-W", "ignore", "-c", _PROGRAM, *map(os.path.abspath, sys.path)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env={name: value for name, value in os.environ.items() if not name.endswith("_PASSWORD")},
+        env=_MALLOC | {name: value for name, value in os.environ.items() if not name.endswith("_PASSWORD")},
         pipesize=256 * 1024,
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
