@@ -44,6 +44,11 @@ REMOTE_CONTROL_ENABLED = False
 
 FEED_MODE = "append"
 FEED_EXPORT_ENCODING = "utf-8"
+FEED_EXPORTERS = {
+    "xlsx": "sitecrawler.extensions.exporters.WorkbookExporter",
+    # Scrapy takes the format of site.warc.gz to be gz.
+    **dict.fromkeys(("txt", "md", "warc", "gz", "sitemap"), "sitecrawler.extensions.exporters.DocumentExporter"),
+}
 
 LOG_LEVEL = "WARNING"
 LOG_VERSIONS: list[str] = []
@@ -107,5 +112,11 @@ site_spider_components: dict[str, Any] = {
         "scrapy.extensions.remote_control.RemoteControl": None,
         "scrapy.extensions.spiderstate.SpiderState": None,  # it keeps a pickle outside the job's transactions
     },
-    "FEED_EXPORTERS": {"csv": "sitecrawler.extensions.exporters.SpreadsheetExporter"},
+    "FEED_EXPORTERS": {
+        **FEED_EXPORTERS,
+        "csv": "sitecrawler.extensions.exporters.SpreadsheetExporter",
+        "json": "sitecrawler.extensions.exporters.JsonExporter",
+        **dict.fromkeys(("jsonlines", "jsonl", "jl"), "sitecrawler.extensions.exporters.JsonLinesExporter"),
+        "xml": "sitecrawler.extensions.exporters.XmlExporter",
+    },
 }

@@ -48,10 +48,8 @@ def open_run(given: Given, settings: BaseSettings) -> Run:
         remembering.check_same_access(access.lacks(saved.needs), job.folder)
         saved.needs = access.kinds()
         own_pipelines = [name for name in settings["ITEM_PIPELINES"] if not str(name).startswith("sitecrawler.")]
-        files = FeedFiles(job, reporter.notes, exists=resumed)
-        check_feeds(
-            settings, files, list(config.extraction.fields), extended=given.spider != "site" or bool(own_pipelines)
-        )
+        files = FeedFiles(job, reporter, exists=resumed)
+        check_feeds(settings, files, config.arguments, extended=given.spider != "site" or bool(own_pipelines))
         password = _password(config)
         job.lock()
         if not resumed:

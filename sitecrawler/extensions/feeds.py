@@ -1,9 +1,9 @@
 """Feeds, written from the job when a run ends, so that each holds the whole job exactly once."""
 
 import asyncio
-import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -12,15 +12,18 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter
 
-from sitecrawler.config.saved import SavedConfig
-from sitecrawler.crawling.wiring import crawl_of
-from sitecrawler.errors import UserError, cannot_write
-from sitecrawler.items import PageItem
-from sitecrawler.job.items import Layout, Stored, replay_items, survey_items
-from sitecrawler.job.progress import Progress
+from sitecrawler.errors import ArgumentError, UserError, cannot_write
+from sitecrawler.extensions.exporters import DocumentExporter, TableExporter
+from sitecrawler.extensions.feedcontents import FeedContents, Subject
+from sitecrawler.job.job import Job
+from sitecrawler.job.reader import JobReader
+from sitecrawler.outputs.documents import write_document
 from sitecrawler.outputs.feedcheck import form_of, local_path
+from sitecrawler.outputs.feedcolumns import NamedColumns
 from sitecrawler.outputs.feedfiles import FeedFiles
-from sitecrawler.outputs.files import draft_of, seal
+from sitecrawler.outputs.files import seal, writing_in
+from sitecrawler.outputs.spreadsheet import LongCells
+from sitecrawler.reporter import Reporter
 
 
 class DraftStorage:
@@ -31,7 +34,7 @@ class DraftStorage:
     def __init__(self, uri: str, *, feed_options: dict[str, Any]) -> None:
         self.path = local_path(uri) or Path(uri)
         self.options = feed_options
-        self.draft = self.path if FeedFiles.is_device(self.path) else draft_of(self.path.resolve())
+        self.draft = self.path if FeedFiles.is_device(self.path) else feed_options["draft_of"](self.path)
         self.file: IO[bytes] | None = None
         self.whole = False
 
@@ -56,7 +59,7 @@ class DraftStorage:
 
 
 class JobFeedExporter(FeedExporter):
-    """Scrapy's exporter, with all its feed options and storages, fed by a replay instead of by signals."""
+    """Scrapy's exporter, with all its feed options and storages, fed from the job instead of by signals."""
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -65,53 +68,118 @@ class JobFeedExporter(FeedExporter):
         return exporter
 
     async def spider_closed(self, spider: Spider) -> None:
+        from sitecrawler.crawling.wiring import crawl_of  # `export` has no crawl, and need not load its parts
+
         run = crawl_of(self.crawler).run
-        reporter = run.reporter
-        with reporter.writing_outputs():
-            if not reporter.job_is_broken:
-                reporter.feeds += await self.write(spider, FeedFiles(run.job, reporter.notes), reporter.progress)
+        with run.reporter.writing_outputs():
+            if not run.reporter.job_is_broken:
+                await self.write(spider, run.job, run.reporter)
 
-    async def write(self, spider: Spider, files: FeedFiles, progress: Progress) -> list[str]:
-        """Returns where the feeds went."""
-        db = files.job.db
-        layout = survey_items(db, list(SavedConfig.load(db).extraction().fields))
-        with_text = any("text" in (options["fields"] or ()) for options in self.feeds.values())
+    async def write(self, spider: Spider, job: Job, reporter: Reporter, subject: Subject = Subject.JOB) -> None:
+        """Write each feed in turn, and tell the reporter where it went. One that fails does not stop the others."""
+        feeds = self.feeds
         self.storages |= {"": DraftStorage, "file": DraftStorage}
-        self._configure(layout, with_text=with_text)
-        try:
-            self.open_spider(spider)
-            for count, stored in enumerate(replay_items(db, layout, progress, with_text=with_text)):
-                await self.item_scraped(_rebuild(stored), spider)
-                if count % 100 == 0:
-                    await asyncio.sleep(0)  # lets full batches close, and signals in
-            await self.close_spider(spider)
-            return [place for uri, options in self.feeds.items() for place in self._publish(uri, options, files)]
-        except OSError as error:
-            raise cannot_write(Path(error.filename or next(iter(self.feeds))), error) from None
-        finally:
-            for options in self.feeds.values():
-                for storage in options["drafts"]:
-                    storage.discard()
+        with writing_in(job.folder, reporter):
+            reader, files = JobReader(job), FeedFiles(job, reporter, subject=subject)
+            contents = FeedContents(reader, subject, reporter)
+            for uri, options in feeds.items():
+                self.feeds, self.slots = {uri: options}, []
+                options.update(drafts=[], draft_of=files.draft_of)
+                if local_path(uri) is None and options["mode"] == "append" and not uri.startswith("gs:"):
+                    options["mode"] = "overwrite"
+                try:
+                    failures = self._storage_failures()
+                    if issubclass(self.exporters[options["format"]], DocumentExporter):
+                        await self._write_document(spider, uri, reader, reporter)
+                    else:
+                        await self._write_items(spider, uri, contents, reader.contents.last_number(), reporter)
+                    if self._storage_failures() > failures and local_path(uri) is None:
+                        raise UserError("A feed could not be stored; the error is above.", fix="Run the command again.")
+                    reporter.feeds += self._publish(uri, files)
+                except UserError as error:
+                    reporter.problem(error)
+                except BrokenPipeError:
+                    raise
+                except OSError as error:
+                    reporter.problem(cannot_write(_shown(uri), error))
+                finally:
+                    self.feeds = feeds
+                    for storage in options["drafts"]:
+                        storage.discard()
+        await self.crawler.signals.send_catch_log_async(signals.feed_exporter_closed)
 
-    def _configure(self, layout: Layout, *, with_text: bool) -> None:
-        for uri, options in self.feeds.items():
-            options["drafts"] = []
-            if local_path(uri) is None and options["mode"] == "append":
-                options["mode"] = "overwrite" if not uri.startswith("gs:") else options["mode"]
-            if options["fields"]:
-                continue
-            if options["format"] == "csv" and not (options.get("item_classes") or options.get("item_processor")):
-                options["fields"] = layout.columns
-            elif with_text:
-                self.processors[uri] = _without_text(self.processors[uri])
+    async def _write_document(self, spider: Spider, uri: str, job: JobReader, reporter: Reporter) -> None:
+        options = self.feeds[uri]
+        options.update(batch_item_count=0, store_empty=True)
+        self.open_spider(spider)
+        for slot in self.slots:
+            write = partial(write_document, job, options, slot.uri, local_path(slot.uri), reporter)
+            options["item_export_kwargs"] = {"write": write}
+            await slot.start_exporting()
+        await self._close_slots(spider)
 
-    def _publish(self, uri: str, options: dict[str, Any], files: FeedFiles) -> list[str]:
+    async def _write_items(
+        self, spider: Spider, uri: str, source: FeedContents, total: int, reporter: Reporter
+    ) -> None:
+        options, long_cells = self.feeds[uri], LongCells()
+        contents, named = source.of(options), NamedColumns.of(options["fields"])
+        is_ours = issubclass(self.exporters[options["format"]], TableExporter)
+        if is_ours:
+            options["item_export_kwargs"] = {**options["item_export_kwargs"], "long_cells": long_cells}
+        if not options.get("item_processor"):
+            try:
+                named.check(contents.known_columns)
+            except ArgumentError as error:  # the user's code might have added it, so the crawl was not refused
+                reporter.note(" ".join(str(error).splitlines()))
+        is_table = (is_ours or options["format"] == "csv") and not options.get("item_processor")
+        is_renamed = any(name != heading for name, heading in named.headings.items())
+        has_fixed_columns = is_table or is_renamed or not named.are_added
+        options["fields"] = named.applied_to(contents.usual_columns) if has_fixed_columns else None
+        self.open_spider(spider)
+        await self._export_all(spider, uri, contents.items, total, reporter)
+        await self._close_slots(spider)
+        if long_cells.count:
+            reporter.note(long_cells.describe(_shown(uri)))
+
+    async def _export_all(self, spider: Spider, uri: str, items: Iterator[Any], total: int, reporter: Reporter) -> None:
+        failed, first = 0, ""
+        for count, item in enumerate(items):
+            try:
+                await self.item_scraped(item, spider)
+            except OSError:
+                raise
+            except Exception as error:  # from an exporter, a serializer or a processor, which may be the user's
+                failed += 1
+                url = ItemAdapter(item).get("url") or f"item {count + 1}"
+                first = first or f"{url} ({type(error).__name__}: {str(error)[:200]})"
+            if count % 100 == 0:
+                reporter.progress("Writing the feeds", count, total)
+                await asyncio.sleep(0)  # lets full batches close, and signals in
+        if failed:
+            lost = (
+                f"1 item, which could not be written: {first}"
+                if failed == 1
+                else f"{failed:,} items that could not be written. The first is {first}"
+            )
+            fix = "The job has every item. Put that right, or choose another format, and run the export command."
+            reporter.problem(UserError(f"{_shown(uri)} lacks {lost}.", fix=fix))
+
+    async def _close_slots(self, spider: Spider) -> None:
+        """Unlike `close_spider`, this raises the error of an exporter that cannot finish."""
+        for slot in self.slots:
+            await self._close_slot(slot, spider)
+        await asyncio.gather(*[task for task in self._pending_close_tasks if isinstance(task, asyncio.Task)])
+
+    def _storage_failures(self) -> int:
+        return sum(
+            count for name, count in self.crawler.stats.get_stats().items() if name.startswith("feedexport/failed")
+        )
+
+    def _publish(self, uri: str, files: FeedFiles) -> list[str]:
+        """Move a local feed's drafts to their places, and return those."""
         if local_path(uri) is None:
-            failed = any(name.startswith("feedexport/failed") for name in self.crawler.stats.get_stats())
-            if failed:
-                raise UserError("A feed could not be stored; the error is above.", fix="Run the same command again.")
-            return [uri.rpartition("@")[2]]
-        places = []
+            return [_shown(uri)]
+        places, options = [], self.feeds[uri]
         for storage in options["drafts"]:
             if not storage.whole:
                 raise cannot_write(storage.path, OSError("the feed could not be finished"))
@@ -124,24 +192,6 @@ class JobFeedExporter(FeedExporter):
         return [f"{places[0]} to {places[-1].name}"] if len(places) > 1 else list(map(str, places))
 
 
-def _rebuild(stored: Stored) -> Any:
-    """The item in its own class, for `item_classes` and field serializers. A job cannot make us import one."""
-    if stored.item_class is None:
-        return PageItem(stored.values)
-    module, _, name = stored.item_class.partition(":")
-    kind = getattr(sys.modules.get(module), name, None)
-    if isinstance(kind, type) and ItemAdapter.is_item_class(kind):
-        with suppress(TypeError, ValueError, KeyError):
-            return kind(**stored.values)
-    return stored.values
-
-
-def _without_text(processor: Callable[[Any], Any] | None) -> Callable[[Any], Any]:
-    """For a feed that does not name `text`, beside one that does."""
-
-    def process(item: Any) -> Any:
-        if isinstance(item, PageItem):
-            item = PageItem({name: value for name, value in item.items() if name != "text"})
-        return processor(item) if processor else [item]
-
-    return process
+def _shown(uri: str) -> str:
+    """Return the feed's name without any password."""
+    return uri if local_path(uri) else uri.rpartition("@")[2]

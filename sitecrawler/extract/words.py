@@ -16,7 +16,13 @@ _TERM = re.compile(f"[{_UNSPACED}]+|[^\\s{_UNSPACED}]+")
 # Stands where a run of such characters was broken, so that no phrase spans two sentences.
 _GAP = " zzgap "
 _BROKEN_RUN = re.compile(f"(?<=[{_UNSPACED}])\\W+(?=[{_UNSPACED}])")
+_WORD = re.compile(f"[{_UNSPACED}]|[^\\W{_UNSPACED}][^\\s{_UNSPACED}]*")
 _SNIPPET = 160
+
+
+def count_words(text: str) -> int:
+    """Each character of a script without spaces counts as a word, as it does in a word processor."""
+    return len(_WORD.findall(text))
 
 
 def searchable(text: str) -> str:

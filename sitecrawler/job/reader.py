@@ -15,10 +15,11 @@ from sitecrawler.job.reading.audit import AuditReader
 from sitecrawler.job.reading.contents import Contents
 from sitecrawler.job.reading.items import OwnItem, own_items
 from sitecrawler.job.reading.layout import Layout, survey_layout
+from sitecrawler.job.reading.pageitems import ItemRequest, page_items
 from sitecrawler.job.reading.pages import PageQuery, StoredPage, has_content, is_saved
 from sitecrawler.job.reading.responses import StoredResponse, stored_responses
 from sitecrawler.job.reading.urls import StoredUrl, UrlHistory, is_pending
-from sitecrawler.policy.columns import COLUMNS, field_names
+from sitecrawler.policy.columns import default_columns, field_names
 from sitecrawler.policy.responses import Outcome
 
 __all__ = ["JobReader", "StoredPage", "StoredResponse", "StoredUrl", "UrlHistory"]
@@ -66,16 +67,13 @@ class JobReader:
     def items(self) -> Iterator[dict[str, Any]]:
         """Yield the spider's own items. If it has none, yield each URL's item, or with `each` the rows."""
         if self.has_own_items():
-            yield from (item.values for item in self.own_items())
-        elif self.arguments().get("each"):
-            yield from (
-                {"url": page.url, **row} for page in self.results() if page.edited({}) is not None for row in page.rows
-            )
-        else:
-            for page in self.results(text=True):
-                item = {name: getattr(page, name) for name in COLUMNS} | page.fields
-                if (edited := page.edited(item | {"text": page.text if page.has_content else None})) is not None:
-                    yield edited
+            return (item.values for item in self.own_items())
+        arguments = self.arguments()
+        return self.page_items(ItemRequest([*default_columns(arguments), *([] if arguments.get("each") else ["text"])]))
+
+    def page_items(self, request: ItemRequest, layout: Layout | None = None) -> Iterator[dict[str, Any]]:
+        """Yield each URL's item as the pipelines left it, or with `each` the rows."""
+        return page_items(self._db, self.arguments(), layout or self.layout(), request, self.extraction().encoding)
 
     def own_items(self) -> Iterator[OwnItem]:
         return own_items(self._db)
@@ -87,13 +85,9 @@ class JobReader:
         """Yield the last response to each URL, without cookies or credentials."""
         return stored_responses(self._db)
 
-    def redirects(self) -> Iterator[tuple[int, int]]:
-        """Yield the key of each URL that redirects, with the key of its target."""
-        return url_queries.redirects(self._db)
-
-    def downloaded_files(self, keys: Collection[int]) -> dict[int, str]:
-        """Return where the URLs with these keys were downloaded to, after any redirects."""
-        return url_queries.downloaded_files(self._db, keys)
+    def aliases(self) -> Iterator[tuple[int, int]]:
+        """Yield the key of each redirect or duplicate, with the key of its target or its original."""
+        return url_queries.aliases(self._db)
 
     def note(self, name: str) -> Any:
         """Return a value that the job keeps under a name, or None."""
@@ -112,9 +106,10 @@ class JobReader:
     def layout(self) -> Layout:
         return survey_layout(self._db, field_names(self.arguments()))
 
-    def last_run(self) -> int:
-        """Return the number of the job's latest run."""
-        return self._db.rows(select(func.max(self._db.schema.runs.c.number)))[0][0] or 0
+    def last_run(self, *, refresh: bool = False) -> int:
+        """Return the number of the job's latest run, or of the latest that was part of a refresh."""
+        runs = self._db.schema.runs
+        return self._db.rows(select(func.max(runs.c.number)).where(*([runs.c.refresh] if refresh else [])))[0][0] or 0
 
     def counts(self) -> dict[str, int]:
         """Count the URLs that have each outcome, and those that are pending."""

@@ -7,22 +7,29 @@ longer found has been edited, so it is left alone and the feed goes beside it.
 
 import csv
 import mmap
+import os
 import platform
 from codecs import BOM_UTF8, getincrementaldecoder
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any, BinaryIO
 
 from sitecrawler.errors import ArgumentError, cannot_write
 from sitecrawler.job.job import Job
 from sitecrawler.job.paths import found_from, relative_to
-from sitecrawler.outputs.files import beside, draft_of, put_in_place, seal
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.revising import JobReviser
+from sitecrawler.outputs.files import beside, draft_of, put_in_place, seal, taking_turns
 from sitecrawler.policy.urls import digest
+from sitecrawler.reporter import Reporter
 
 _CHUNK = 1 << 20
+_LOCKS = 16
 _OPENING = 512
+_OLD_BLOCKS = 8
 
 Block = list[Any]  # its first bytes in hex, its length and its digest
 Span = tuple[int, int]
@@ -46,26 +53,35 @@ class _EditedError(_UnusableError):
 
 
 class FeedFiles:
-    def __init__(self, job: Job, notes: list[str], *, exists: bool = True) -> None:
-        self.job = job
-        self._notes = notes
+    def __init__(self, job: Job, reporter: Reporter, *, exists: bool = True, subject: str = "job") -> None:
+        """Feeds of another `subject`, such as the links, have a ledger of their own."""
+        reader = JobReader(job)
+        self.folder = job.folder
+        self._reviser = JobReviser(job)
+        self._reporter = reporter
+        self._place = f"{platform.node()} {job.folder.resolve()}"
         # Each worker of a shared job has feeds of its own.
-        place = f"{platform.node()} {job.folder.resolve()}" if job.db.shared else ""
-        self._name = f"feeds {digest(place)}"
-        self._ledger: dict[str, dict[str, Any]] = (job.db.recall(self._name) if exists else None) or {}
+        self._name = f"{'feeds' if subject == 'job' else subject} {digest(self._place if reader.shared else '')}"
+        if subject == "changes":  # those of a later refresh are added to a file, and do not replace these
+            self._name += f" {reader.last_run(refresh=True)}"
+        self._ledger: dict[str, dict[str, Any]] = (reader.note(self._name) if exists else None) or {}
         self._written: set[str] = set()
+
+    def draft_of(self, path: Path) -> Path:
+        """Return a name that no other job uses, since two may be writing one feed."""
+        path = path.resolve()
+        return draft_of(path.with_name(f"{path.name}.{digest(self._place) & 0xFFFFFF:06x}"))
 
     @staticmethod
     def is_device(path: Path) -> bool:
         return path.exists() and not path.is_file() and not path.is_dir()
 
-    def check(self, path: Path, form: FeedForm, columns: list[str], *, more_may_come: bool) -> None:
-        """`more_may_come` says that the user's own code may add columns after these."""
+    def check(self, path: Path, form: FeedForm, columns: list[str] | None) -> None:
+        """Refuse a file that the feed cannot be added to. `columns` is None if they are not known yet."""
         try:
-            if not self.is_device(path) and self._foreign_spans(path, form) and form.has_header:
-                found = _columns(_header(path, form), form)
-                if (found[: len(columns)] if more_may_come else found) != columns:
-                    raise _UnusableError("has other columns")
+            is_shared = not self.is_device(path) and self._foreign_spans(path, form)
+            if is_shared and form.has_header and columns not in (None, _columns(_header(path, form), form)):
+                raise _UnusableError("has other columns")
         except _EditedError:
             pass
         except _UnusableError as why:
@@ -81,9 +97,11 @@ class FeedFiles:
         try:
             for target in beside(path):
                 try:
-                    if self._merge(draft, target.resolve(), form, feed, may_overwrite=target == path):
+                    with taking_turns(_lock_for(target), self._reporter):
+                        is_placed = self._merge(draft, target.resolve(), form, feed, may_overwrite=target == path)
+                    if is_placed:
                         if why:
-                            self._notes.append(f"{path} {why}, so the feed went to {target}.")
+                            self._reporter.note(f"{path} {why}, so the feed went to {target}.")
                         return target
                     raise PermissionError
                 except PermissionError:
@@ -99,12 +117,12 @@ class FeedFiles:
     def remove_leftovers(self, feed: str) -> None:
         """Delete batches that an earlier run wrote under names that this run did not use, if untouched."""
         for name, entry in list(self._ledger.items()):
-            if entry["feed"] == relative_to(self.job.folder, feed) and name not in self._written:
-                path = Path(found_from(self.job.folder, name))
+            if entry["feed"] == relative_to(self.folder, feed) and name not in self._written:
+                path = Path(found_from(self.folder, name))
                 if path.is_file() and _find(path, entry["blocks"]) == (entry["header"], path.stat().st_size):
                     path.unlink()
                 del self._ledger[name]
-        self.job.db.remember(self._name, self._ledger)
+        self._reviser.keep_note(self._name, self._ledger)
 
     def _merge(self, draft: Path, path: Path, form: FeedForm, feed: str, *, may_overwrite: bool) -> bool:
         if form.mode == "overwrite" and not may_overwrite:
@@ -123,14 +141,15 @@ class FeedFiles:
                         _copy_lines(source, span, file)
                     seal(file)
             # Noted first, with the block before it, so that a crash leaves a known block either way.
-            name, block = relative_to(self.job.folder, path), _describe(draft, own)
-            earlier = [b for b in self._ledger.get(name, {}).get("blocks", ()) if path.exists() and _find(path, [b])]
+            name, block = relative_to(self.folder, path), _describe(draft, own)
+            # Older ones are kept too, for a copy of the file that comes back.
+            earlier = [each for each in self._ledger.get(name, {}).get("blocks", ()) if each[1] and each != block]
             self._ledger[name] = {
-                "feed": relative_to(self.job.folder, feed),
+                "feed": relative_to(self.folder, feed),
                 "header": len(header),
-                "blocks": [block, *earlier[:1]],
+                "blocks": [block, *earlier[:_OLD_BLOCKS]],
             }
-            self.job.db.remember(self._name, self._ledger)
+            self._reviser.keep_note(self._name, self._ledger)
             self._written.add(name)
             return put_in_place(merged if spans else draft, path)
         finally:
@@ -142,13 +161,13 @@ class FeedFiles:
         if not size or form.mode == "overwrite":
             return None
         start = len(_header(path, form))
-        entry = self._ledger.get(relative_to(self.job.folder, path))
-        # A job that was moved apart from its feed still knows the block.
-        entries = [entry] if entry else [e for name, e in self._ledger.items() if Path(name).name == path.name]
-        own = _find(path, [block for each in entries for block in each["blocks"]])
+        entry = self._ledger.get(relative_to(self.folder, path))
+        own = _find(path, entry["blocks"]) if entry else None
+        # A feed that was renamed, moved or copied is known by its block alone.
+        own = own or _find(path, [block for each in self._ledger.values() for block in each["blocks"]])
         if own == (start, size) or (entry and start == size):
             return None
-        if own is None and entry and all(block[1] for block in entry["blocks"]):
+        if own is None and entry and entry["blocks"][0][1]:
             raise _EditedError("was changed by another program")
         if not form.by_line or form.mode == "create":
             raise _UnusableError("already holds other data, and cannot be appended to")
@@ -159,6 +178,12 @@ class FeedFiles:
         except UnicodeError:
             raise _UnusableError(f"is not {form.encoding} text") from None
         return ((start, own[0]), (own[1], size)) if own else ((start, size), (size, size))
+
+
+def _lock_for(path: Path) -> Path:
+    """Two jobs that share a file take turns by this lock, which is kept out of the user's folders."""
+    user = os.getuid() if hasattr(os, "getuid") else ""
+    return Path(gettempdir(), f"sitecrawler-{user}-feed-{digest(os.fsencode(path.resolve())) % _LOCKS}.lock")
 
 
 def _header(path: Path, form: FeedForm) -> bytes:
@@ -203,7 +228,8 @@ def _find(path: Path, blocks: list[Block]) -> Span | None:
             opening, length = bytes.fromhex(block[0]), block[1]
             start = data.find(opening, 0, len(data) - length + len(opening)) if length else -1
             while start >= 0:
-                if _describe(path, (start, start + length)) == block:
+                starts_a_line = not start or data[start - 1] in b"\r\n"
+                if starts_a_line and _describe(path, (start, start + length)) == block:
                     return start, start + length
                 start = data.find(opening, start + 1, len(data) - length + len(opening))
     return None

@@ -90,8 +90,14 @@ class StoredPage:
     @property
     def rows(self) -> list[dict[str, Any]]:
         """The fields of each element that `each` matches."""
-        layout = self._layout()
-        return [layout.shape(element, layout.row_lists) for element in json.loads(self._elements or "[]")]
+        layout, elements = self._layout(), json.loads(self._elements or "[]")
+        # A pipeline sees the matches of all rows in one list. If it has kept their number, each goes back to its row.
+        for name, values in (self.edited({}) or {}).items():
+            if isinstance(values, list) and len(values) == sum(len(element.get(name, ())) for element in elements):
+                rest = iter(values)
+                for element in elements:
+                    element[name] = [next(rest) for _ in element.get(name, ())]
+        return [layout.shape(element, layout.row_lists) for element in elements]
 
     @property
     def link_keys(self) -> tuple[int, ...]:

@@ -94,12 +94,13 @@ def history_of(db: Database, url: str) -> UrlHistory | None:
     )
 
 
-def redirects(db: Database) -> Iterator[tuple[int, int]]:
-    """Yield the key of each URL that redirects, with the key of its target."""
+def aliases(db: Database) -> Iterator[tuple[int, int]]:
     results = db.schema.results
-    query = select(results.c.url_key, results.c.links).where(results.c.redirect_to.is_not(None))
+    query = select(results.c.url_key, results.c.original, results.c.links).where(
+        results.c.redirect_to.is_not(None) | results.c.original.is_not(None)
+    )
     for rows in db.pages(query, results.c.id):
-        yield from ((key, unpack_keys(links)[0]) for key, links, _ in rows if links)
+        yield from ((key, original or unpack_keys(links)[0]) for key, original, links, _ in rows if original or links)
 
 
 def downloaded_files(db: Database, keys: Collection[int]) -> dict[int, str]:

@@ -1,0 +1,126 @@
+"""Writing a job's feeds and files again with no network, for the `export` command and for Python."""
+
+import asyncio
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from scrapy import Spider
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings, Settings
+from scrapy.spiderloader import get_spider_loader
+from scrapy.statscollectors import MemoryStatsCollector
+
+from sitecrawler.config.remembering import merge_settings
+from sitecrawler.config.saved import SavedConfig
+from sitecrawler.config.settingcheck import check_settings
+from sitecrawler.errors import ArgumentError, suggest
+from sitecrawler.extensions.feedcontents import FeedContents, Subject
+from sitecrawler.extensions.feeds import JobFeedExporter
+from sitecrawler.job.job import Job
+from sitecrawler.job.reader import JobReader
+from sitecrawler.outputs.feedcheck import DOCUMENT_FORMATS, check_feeds, feeds_of
+from sitecrawler.outputs.feedcolumns import NamedColumns, known_columns
+from sitecrawler.outputs.feedfiles import FeedFiles
+from sitecrawler.outputs.folder import update_folder
+from sitecrawler.outputs.selectors import unmatched_selectors
+from sitecrawler.outputs.status import describe_counts
+from sitecrawler.policy.arguments import ARGUMENTS, FIELD_PREFIX
+from sitecrawler.reporter import Reporter
+from sitecrawler.spiders.site import SiteSpider
+
+
+def export_job(
+    job: Job,
+    settings: Settings,
+    arguments: Mapping[str, str],
+    reporter: Reporter,
+    *,
+    changed: bool = False,
+    links: bool = False,
+) -> list[str]:
+    """Return the lines of the summary. The job remembers the arguments, but no feed or setting that is given here.
+
+    What is refused raises `UserError`. A feed that then fails is among `reporter.problems`.
+    """
+    subject, reader = _subject(settings, changed=changed, links=links), JobReader(job)
+    saved = _with_arguments(SavedConfig.load(job.db), arguments)
+    crawler, spider = _idle_crawler(saved.spider, settings)
+    check_settings(crawler.settings)
+    remembered = SavedConfig.load(job.db)
+    if subject is Subject.LINKS:
+        remembered.settings.pop("FEED_EXPORT_FIELDS", None)
+    merge_settings(remembered, crawler.settings, job.folder)
+    _check_columns(crawler.settings, FeedContents(reader, subject, reporter), saved.arguments, subject)
+    check_feeds(crawler.settings, FeedFiles(job, reporter, subject=subject), saved.arguments, extended=True)
+    if reader.shared:
+        job.check_folder_is_free()
+        job.mark_shared()
+    if arguments:
+        saved.save(job.db)
+    update_folder(job, reporter)
+    if changed and not reader.note("refresh"):
+        reporter.note("The job has had no refresh, so nothing has changed. To refresh it, crawl with -a refresh=true")
+    if crawler.settings.getdict("FEEDS"):
+        _run(JobFeedExporter(crawler).write(spider, job, reporter, subject))
+    return [
+        f"Exported: {describe_counts(reader)[1][0]}",
+        *unmatched_selectors(reader),
+        *reporter.notes,
+        f"Lists and text: {job.folder}",
+        *(f"Feed: {place}" for place in reporter.feeds),
+    ]
+
+
+def _subject(settings: BaseSettings, *, changed: bool, links: bool) -> Subject:
+    if changed and links:
+        raise ArgumentError("--changed and --links do not go together.", fix="Run export once for each.")
+    if not (changed or links):
+        return Subject.JOB
+    option, feeds = "--changed" if changed else "--links", feeds_of(settings)
+    if not feeds:
+        raise ArgumentError(f"{option} needs a feed of its own.", fix=f"Name one: {option} -O {option[2:]}.csv")
+    for uri, options in feeds.items():
+        if options["format"] in DOCUMENT_FORMATS:
+            raise ArgumentError(f"{option} gives rows, which {uri} cannot hold.", fix="Use .csv, .xlsx or .jsonl.")
+    return Subject.CHANGES if changed else Subject.LINKS
+
+
+def _with_arguments(saved: SavedConfig, arguments: Mapping[str, str]) -> SavedConfig:
+    known = [name for name, argument in ARGUMENTS.items() if argument.exports]
+    for name in arguments:
+        if name not in known and not name.startswith(FIELD_PREFIX):
+            raise ArgumentError(f"export has no argument named {name}.", fix=suggest(name, [*known, "field.NAME"]))
+    saved.update_arguments(arguments)
+    saved.extraction()  # refuses a wrong one
+    return saved
+
+
+def _check_columns(settings: BaseSettings, contents: FeedContents, arguments: dict[str, str], subject: Subject) -> None:
+    """Unlike a crawl, an export knows which columns the user's code has added."""
+    ours = [] if subject is Subject.LINKS else known_columns(arguments)
+    for options in feeds_of(settings).values():
+        named = NamedColumns.of(options["fields"])
+        is_exempt = options["format"] in DOCUMENT_FORMATS or options.get("item_processor")
+        if set(named.headings).difference(ours) and not is_exempt:
+            named.check(list(dict.fromkeys([*ours, *contents.of(options).known_columns])))
+
+
+def _idle_crawler(name: str, settings: Settings) -> tuple[Crawler, Spider]:
+    """Make what Scrapy's feed exporter needs, with the settings and the item classes of the job's spider."""
+    loader = get_spider_loader(settings)
+    kind: Any = loader.load(name) if name in loader.list() else SiteSpider
+    crawler = Crawler(kind, settings)
+    crawler.stats = MemoryStatsCollector(crawler)
+    crawler.spider = Spider.from_crawler(crawler, name=name)
+    return crawler, crawler.spider
+
+
+def _run(work: Any) -> None:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        asyncio.run(work)
+    else:  # as in a notebook
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, work).result()

@@ -1,0 +1,143 @@
+"""What a page says about the order of a site's pages: its next-page link, and the order in which it lists others."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from sitecrawler.extract.page import Source
+from sitecrawler.extract.stored import parse_stored
+from sitecrawler.policy.urls import resolve, url_key
+
+_LISTS = "ul, ol, dl, table"
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6", "dt")  # one that holds a link is an entry of a list
+_LINKS_AND_BREAKS = f"a[href], {', '.join(_HEADINGS)}, hr, nav, aside, footer, :is({_LISTS}):not(:is({_LISTS}) *)"
+_LONGEST_LABEL = 120
+
+
+def _label(words: str) -> re.Pattern[str]:
+    """Match a link that says only these words, or these words and then a title: "Next: Chapter 2"."""
+    return re.compile(rf"\W*(?:{words})\s*(?:\W*$|[:：»›→>(（\n])", re.I)
+
+
+# A chapter that has several pages links to both the next page and the next chapter, so the page comes first.
+_NEXT = (
+    _label(r"next\s*page|下一?[页頁]|次のページ"),
+    _label(
+        r"next(?:\s*(?:chapter|section|topic|part|post))?|下一?[章节節篇回话話]|次へ|次の[章話]|다음(?:\s*[화글])?"
+        r"|weiter|nächste[sr]?(?: \w+)?|(?:page |chapitre )?suivante?|siguiente|próxim[oa]|avanti"
+        r"|далее|следующая(?: \w+)?"
+    ),
+)
+_PREVIOUS = _label(
+    r"prev(?:ious)?(?:\s*\w+)?|上一?[页頁章节節篇回话話]|前へ|前の\w+|이전(?:\s*[화글])?"
+    r"|zurück|vorherige[sr]?(?: \w+)?|(?:\w+ )?précédente?|anterior|indietro|назад|предыдущая(?: \w+)?"
+)
+_NEXT_NAME = re.compile(r"(?:^|[\s_-])next(?:$|[\s_-]|page|chapter|url)", re.I)
+
+
+class Signposts(NamedTuple):
+    next: int | None  # the key of the next page
+    has_previous: bool
+    listed: list[tuple[int, int]]  # each linked URL's key once, in order, with the length of the list that it is in
+
+
+class Mention(NamedTuple):
+    key: int
+    group: int  # links that no heading and no start of a list part have the same one
+    has_fragment: bool
+
+
+def read_signposts(packed: Source) -> Signposts | None:
+    if not (parsed := parse_stored(packed)):
+        return None
+    dom, base = parsed
+    own, folder = url_key(packed.url), base.partition("?")[0].rpartition("/")[0] + "/"
+
+    def key_of(href: str) -> int | None:
+        href = href if "#/" in href or "#!" in href else href.partition("#")[0]
+        key = _key(href, folder if href[:1].isalnum() or href[:1] in ("/", ".") else base, packed.encoding)
+        return None if key == own else key
+
+    mentions, group, has_previous = [], 0, False
+    nexts: dict[int, int] = {}  # by how sure the sign is
+    for element in [*dom.elements("link"), *dom.tree.css(_LINKS_AND_BREAKS)]:
+        if element.tag not in ("a", "link"):
+            group += element.tag not in _HEADINGS or element.css_first("a[href]") is None
+        elif (href := element.attrs.get("href")) and (key := key_of(href)) is not None:
+            direction = _direction(element)
+            has_previous |= direction == -1
+            if direction is not None and direction >= 0:
+                nexts.setdefault(direction, key)
+            if element.tag == "a":
+                mentions.append(Mention(key, group, "#" in href))
+    return Signposts(nexts[min(nexts)] if nexts else None, has_previous, listed_order(mentions))
+
+
+def listed_order(mentions: list[Mention]) -> list[tuple[int, int]]:
+    """Of several links to one page, keep the one in the table of contents.
+
+    A box of latest chapters, or a list of figures, only repeats pages that are listed elsewhere, and a figure is
+    a fragment of its page. Where the markup shows no lists, the longest run of links without a repeat is the table.
+    """
+    members = {(each.group, each.key) for each in mentions}
+    groups_of_page = Counter(key for _, key in members)
+    sizes = Counter(group for group, _ in members)
+    exclusive = Counter(group for group, key in members if groups_of_page[key] == 1)
+    run = _longest_run([each.key for each in mentions])
+    best: dict[int, tuple[bool, int, bool, int]] = {}
+    for place, (key, group, has_fragment) in enumerate(mentions):
+        weight = exclusive[group] if exclusive[group] * 4 > sizes[group] else 0
+        # Among links to fragments, the first is to the start of the page.
+        score = (not has_fragment, weight, place in run, -place if has_fragment else place)
+        best[key] = max(score, best.get(key, score))
+    chosen = (mentions[place] for place in sorted(abs(score[-1]) for score in best.values()))
+    return [(each.key, 1 if each.has_fragment else sizes[each.group]) for each in chosen]
+
+
+def _longest_run(keys: list[int]) -> range:
+    """Return the last of the longest stretches in which no key comes back after another."""
+    longest, start = range(0), 0
+    last: dict[int, int] = {}
+    for place, key in enumerate(keys):
+        if key in last and last[key] != place - 1:
+            start = max(start, last[key] + 1)
+        last[key] = place
+        if place + 1 - start >= len(longest):
+            longest = range(start, place + 1)
+    return longest
+
+
+def _direction(link: LexborNode) -> int | None:
+    """Return -1 for a link to the previous page. For one to the next, a lower number is a surer sign."""
+    attributes = link.attributes
+    relations = (attributes.get("rel") or "").lower().split()
+    if "next" in relations:
+        return 1
+    if "prev" in relations or "previous" in relations:
+        return -1
+    if link.tag != "a":
+        return None
+    label = link.text().strip() or attributes.get("aria-label") or attributes.get("title") or _alt_text(link)
+    direction = _direction_of_label(label[:_LONGEST_LABEL])
+    if direction is None and len(attributes) > 1:
+        return 3 if _NEXT_NAME.search(f"{attributes.get('class')} {attributes.get('id')}") else None
+    return direction
+
+
+@lru_cache(maxsize=5000)
+def _direction_of_label(label: str) -> int | None:
+    return 0 if _NEXT[0].match(label) else 2 if _NEXT[1].match(label) else -1 if _PREVIOUS.match(label) else None
+
+
+def _alt_text(link: LexborNode) -> str:
+    image = link.css_first("img[alt]")
+    return (image.attrs.get("alt") if image else None) or ""
+
+
+@lru_cache(maxsize=5000)
+def _key(href: str, base: str, encoding: str) -> int | None:
+    url = resolve(href, base, encoding) if href else None
+    return url_key(url) if url else None

@@ -1,0 +1,117 @@
+"""The order in which a site means its pages to be read.
+
+Each page is put under the page that lists it, which gives a table of contents for the whole site. Walking down that
+table, a page that is part of a chain of next-page links brings in its whole chain, from the start.
+"""
+
+from collections.abc import Iterator
+from sqlite3 import Connection
+
+from sitecrawler.extract.signposts import read_signposts
+from sitecrawler.job.database import chunks
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.reading.scratch import scratch_database
+from sitecrawler.outputs.parsing import parse_pages
+from sitecrawler.reporter import Reporter
+
+_UNLINKED = 1 << 40  # the depth of a page that only a sitemap leads to
+_MOST_REMEMBERED = 50_000
+_LONGEST_ALIAS_CHAIN = 20
+
+_TABLES = """
+    CREATE TABLE pages(
+        key INTEGER PRIMARY KEY, found, depth, parent, place, list_length DEFAULT 0, next, has_previous, done DEFAULT 0
+    );
+    CREATE TABLE aliases(key INTEGER PRIMARY KEY, target);  -- redirects and duplicates
+"""
+_SHORTEN_ALIASES = """
+    UPDATE aliases SET target = (SELECT target FROM aliases AS other WHERE other.key = aliases.target)
+    WHERE target IN (SELECT key FROM aliases)
+"""
+# The first page to list another is its parent, unless a much longer list that is no deeper has it too.
+_ADOPT = """
+    UPDATE pages SET parent = :parent, place = :place, list_length = :length
+    WHERE key = coalesce((SELECT target FROM aliases WHERE key = :key), :key)
+        AND key != :parent AND depth >= max(:depth, 1) AND :length > 2 * list_length
+"""
+_SET_NEXT = """
+    UPDATE pages SET next = coalesce((SELECT target FROM aliases WHERE key = :next), :next), has_previous = :previous
+    WHERE key = :key
+"""
+# The last chapter's "next" often leads back to the table of contents.
+_CUT_LINKS_BACK = """
+    UPDATE pages SET next = NULL WHERE EXISTS (
+        SELECT 1 FROM pages AS target WHERE target.key = pages.next AND NOT target.has_previous AND target.key IN (
+            pages.parent, (SELECT parent FROM pages AS above WHERE above.key = pages.parent)
+        )
+    )
+"""
+_CONTENTS = """
+    CREATE TABLE contents AS WITH RECURSIVE tree(key, level, place) AS (
+        SELECT key, 0, found FROM pages WHERE parent IS NULL
+        UNION ALL
+        SELECT pages.key, level + 1, pages.place FROM pages JOIN tree ON pages.parent = tree.key ORDER BY 2 DESC, 3
+    ) SELECT key FROM tree;
+    -- Pages that list each other are under no other page.
+    INSERT INTO contents SELECT key FROM pages WHERE key NOT IN (SELECT key FROM contents) ORDER BY found;
+"""
+
+
+def reading_order(job: JobReader, reporter: Reporter) -> Iterator[int]:
+    """Yield the key of each saved page that is no duplicate."""
+    with scratch_database(_TABLES) as scratch:
+        _add_pages(job, scratch)
+        _add_links(job, scratch, reporter)
+        scratch.executescript(
+            f"{_CUT_LINKS_BACK}; CREATE INDEX children ON pages(parent); CREATE INDEX chains ON pages(next, found);"
+            + _CONTENTS
+        )
+        for (key,) in scratch.execute("SELECT key FROM contents ORDER BY rowid"):
+            yield from _chain_through(key, scratch)
+
+
+def _add_pages(job: JobReader, scratch: Connection) -> None:
+    scratch.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?)", job.aliases())
+    for _ in range(_LONGEST_ALIAS_CHAIN):
+        if not scratch.execute(_SHORTEN_ALIASES).rowcount:
+            break
+    pages = (page for page in job.pages(text=False, html=False) if not page.duplicate_of)
+    rows = ((page.key, found, _UNLINKED if page.depth is None else page.depth) for found, page in enumerate(pages))
+    scratch.executemany("INSERT INTO pages(key, found, depth) VALUES (?, ?, ?)", rows)
+
+
+def _add_links(job: JobReader, scratch: Connection, reporter: Reporter) -> None:
+    total, done = job.contents.count(), 0
+    tried: dict[int, tuple[int, int]] = {}  # most links are in a menu that every page repeats
+    pages = (page for page in job.pages(text=False) if not page.duplicate_of)
+    for some in chunks(parse_pages(pages, read_signposts), 100):
+        adoptions, nexts = [], []
+        for page, signs in some:
+            if signs is None:
+                continue
+            depth = _UNLINKED if page.depth is None else page.depth
+            nexts.append({"key": page.key, "next": signs.next, "previous": signs.has_previous})
+            for place, (key, length) in enumerate(signs.listed):
+                longest, least_depth = tried.get(key, (0, _UNLINKED))
+                if length > longest or depth < least_depth:
+                    tried[key] = (length, depth)
+                    adoptions.append({"key": key, "parent": page.key, "place": place, "length": length, "depth": depth})
+        scratch.executemany(_ADOPT, adoptions)
+        scratch.executemany(_SET_NEXT, nexts)
+        if len(tried) > _MOST_REMEMBERED:
+            tried.clear()
+        reporter.progress("Finding the reading order", done := done + len(some), total)
+
+
+def _chain_through(key: int, scratch: Connection) -> Iterator[int]:
+    """Yield those pages of this page's chain that were not yielded before."""
+    start = key
+    before = "SELECT key FROM pages WHERE next = ? AND NOT done ORDER BY found LIMIT 1"
+    while row := scratch.execute(before, [start]).fetchone():
+        start = row[0]
+        if start == key:  # the chain is a ring
+            break
+    while row := scratch.execute("SELECT next FROM pages WHERE key = ? AND NOT done", [start]).fetchone():
+        scratch.execute("UPDATE pages SET done = 1 WHERE key = ?", [start])
+        yield start
+        start = row[0]
