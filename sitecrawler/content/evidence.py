@@ -17,6 +17,7 @@ class Evidence:
 
     samples: int = 0
     finds: int = 0
+    rich_finds: int = 0  # those with prose or images, or that led to other content
     fruitless: int = 0  # samples since the last find
     as_variant: float = 0  # their weight towards "another view of what the job has"
     as_trap: float = 0  # and towards "an endless set"
@@ -33,7 +34,7 @@ class Evidence:
 
     @property
     def is_trap(self) -> bool:
-        return self.as_trap >= (_PATIENCE_AFTER_FINDS if self.finds > 1 else _ENOUGH)
+        return self.as_trap >= (_PATIENCE_AFTER_FINDS if self.rich_finds > 1 else _ENOUGH)
 
     @property
     def is_spent(self) -> bool:
@@ -43,7 +44,7 @@ class Evidence:
     def is_promising(self) -> bool:
         return self.as_variant < -0.5 and self.as_trap < 0.5
 
-    def add_find(self, credit: float, *, wipes: bool) -> None:
+    def add_find(self, credit: float, *, wipes: bool, is_rich: bool) -> None:
         """Finds build up credit, though not the first, which is often only the wording of a form."""
         if wipes:
             self.as_variant = min(self.as_variant, 0)
@@ -51,6 +52,7 @@ class Evidence:
         self.as_variant = min(self.as_variant, 2) - credit * (self.finds > 0)
         self.as_trap = 0
         self.finds += 1
+        self.rich_finds += is_rich
 
     def add_fruitless(self, url: str, address: Address, as_variant: float, as_trap: float, *, disowned: bool) -> None:
         self.samples += 1

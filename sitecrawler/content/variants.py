@@ -66,7 +66,7 @@ class Variants:
                 self._cutting[spent] = None
                 if len(self._cutting) > _MOST_WATCHED:
                     del self._cutting[next(iter(self._cutting))]
-                return Cut(not evidence.is_variant or _grows_from_nothing(sample), lesson_key(Topic.EVIDENCE, spent))
+                return Cut(not evidence.is_variant or _is_endless(sample), lesson_key(Topic.EVIDENCE, spent))
             self._rechecks[url] = spent
         self._census.sent(sample.address)
         return sample
@@ -86,10 +86,11 @@ class Variants:
     def add(self, sample: Sample, news: News = _NO_NEWS) -> bool:
         """Take in what a sample gave. Returns whether that was content of its own."""
         credit = worth(sample, news)
-        if not credit or news.disowned:
+        if not news.prose or not credit or news.disowned:
             self._uncredited[sample.url] = sample
         if credit:
-            self._credit(sample, credit, samples=1, wipes=credit > 0.2 or not (news.disowned or sample.is_repeat))
+            wipes = credit > 0.2 or not (news.disowned or sample.is_repeat)
+            self._credit(sample, credit, samples=1, wipes=wipes, is_rich=news.prose > 0)
             if not news.disowned and not sample.is_suspect:
                 self.add_lead(sample.referrer)
             return True
@@ -106,7 +107,7 @@ class Variants:
         for _ in range(_CREDITED_ANCESTORS):
             if url is None or (sample := self._uncredited.pop(url)) is None:
                 return
-            self._credit(sample, 0.4, samples=0, wipes=True)
+            self._credit(sample, 0.4, samples=0, wipes=True, is_rich=True)
             url = sample.referrer
 
     def is_doubted(self, sample: Sample) -> bool:
@@ -124,7 +125,7 @@ class Variants:
             del self._cutting[name]
             self._reopened.append(lesson_key(Topic.EVIDENCE, name))
 
-    def _credit(self, sample: Sample, credit: float, *, samples: int, wipes: bool) -> None:
+    def _credit(self, sample: Sample, credit: float, *, samples: int, wipes: bool, is_rich: bool) -> None:
         rechecked = self._rechecks.pop(sample.url)
         # A wide group has evidence only once one of its samples was fruitless.
         wide = [name for name in wide_groups(sample) if self._lessons.get(Topic.EVIDENCE, name)]
@@ -132,7 +133,7 @@ class Variants:
             evidence = self._evidence(name)
             was_doubted = evidence.fruitless > 1
             evidence.samples += samples
-            evidence.add_find(credit, wipes=wipes or name == rechecked)
+            evidence.add_find(credit, wipes=wipes or name == rechecked, is_rich=is_rich)
             if evidence.refused and not evidence.is_spent:
                 evidence.refused = 0
                 self._cutting.pop(name, None)
@@ -155,12 +156,15 @@ class Variants:
         return evidence or Evidence()
 
 
-def _grows_from_nothing(sample: Sample) -> bool:
-    """Whether a page with nothing new made the URL out of its own, as the pages of an endless set do."""
-    if sample.hints & (_NOTHING_NEW | _DISOWNED | _WARNINGS) != _NOTHING_NEW or sample.referrer is None:
+def _is_endless(sample: Sample) -> bool:
+    """Whether a page made the URL out of its own, which the page at that URL will do again."""
+    if sample.hints & (_DISOWNED | _WARNINGS) or sample.referrer is None:
         return False
-    before = address_of(sample.referrer).segments
-    return sample.address.segments[: len(before)] == before
+    address, before = sample.address, address_of(sample.referrer)
+    adds_a_filter = bool(before.parameters) and not (address.has_command or address.opaque)
+    return address.segments[: len(before.segments)] == before.segments and bool(
+        sample.hints & _NOTHING_NEW or adds_a_filter
+    )
 
 
 def _is_outweighed(group: Group, evidence: Evidence, known: list[tuple[Group, Evidence]]) -> bool:

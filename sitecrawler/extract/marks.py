@@ -152,6 +152,8 @@ def _marks(
                 wordings.append(text_hash(line.translate(_NO_DIGITS), pictures))
                 continue
             words, numbers, is_date = wording.words_and_numbers(line, keep_times)
+            if dated and not words and len(numbers) == 1 and len(numbers[0]) <= 2:
+                numbers = ()  # a week of a month's grid with one day in it
             said = text_hash(" ".join([word for word in words if word not in echoes]), pictures)
             wordings.append(said)
             figures.append(crc32(" ".join([number for number in numbers if number not in echoes]).encode(), said))

@@ -22,7 +22,7 @@ _TOKEN = (
 _AGE = r"\d+ ?(?:sec|min|hour|day|week|month|year)\w* ago|\d+ ?(?:秒|分钟|小时|天)前"
 _DURATION = r"\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds?|milliseconds?|秒|毫秒)\b"
 _DATE = r"\d{4}-\d\d?(?:-\d\d?)?\b|\d{1,4}([/.-])\d\d?\1\d{2,4}\b|\d\d?/\d{4}\b"
-_VOLATILE = re.compile(rf"{_DATE}|{_AGE}|{_DURATION}|{_TOKEN}")
+_VOLATILE = re.compile(rf"{_TOKEN}|{_DATE}|{_AGE}|{_DURATION}")
 _TIME = re.compile(r"t?\d\d?:\d\d(?::\d\d)?(?: ?[ap]m\b)?")
 _TALLY = (
     rf"{_AGE}"
@@ -36,6 +36,7 @@ _SENTENCE_END = re.compile(r"[.!?]\s|[\n\t。！？]")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _PHRASE = 40  # letters
 _FIRST_IDEOGRAPH = "\u2e80"
+_MAY_BE_VOLATILE = re.compile(r"\d|[a-z]{32}")
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 
@@ -73,7 +74,7 @@ def words_and_numbers(line: str, keep_times: bool) -> tuple[tuple[str, ...], tup
     Dates, durations and tokens are left out, so that one empty month reads like another.
     """
     line = line.lower()
-    masked = _VOLATILE.sub(" ", line) if _DIGIT.search(line) else line
+    masked = _VOLATILE.sub(" ", line) if _MAY_BE_VOLATILE.search(line) else line
     if masked != line or not keep_times:
         masked = _TIME.sub(" ", masked)
     found = _WORD.findall(masked)

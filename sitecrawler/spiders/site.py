@@ -16,12 +16,13 @@ from sitecrawler.config.crawlconfig import Given
 from sitecrawler.crawling.intake import found_as
 from sitecrawler.crawling.opening import open_run
 from sitecrawler.crawling.wiring import Crawl, build_crawl
-from sitecrawler.errors import ArgumentError, suggest
+from sitecrawler.errors import ArgumentError, UserError, suggest
 from sitecrawler.policy.arguments import ARGUMENTS, FIELD_PREFIX
 from sitecrawler.policy.kinds import LISTED, SEED, Kind
 from sitecrawler.policy.metakeys import RESOLVED
 from sitecrawler.policy.urls import origin_of
 from sitecrawler.spiders.links import ResolvedLink, SiteLinkExtractor
+from sitecrawler.terminal import Terminal
 
 
 class SiteSpider(CrawlSpider):
@@ -51,6 +52,14 @@ class SiteSpider(CrawlSpider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        try:
+            return cls._open(crawler, *args, **kwargs)
+        except UserError as error:  # under `runspider` and in scripts, nothing else would print it plainly
+            Terminal().error(error)
+            raise
+
+    @classmethod
+    def _open(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         ours = {name: kwargs.pop(name) for name in list(kwargs) if name in ARGUMENTS or name.startswith(FIELD_PREFIX)}
         for name in kwargs:
             cls._check_own_argument(name)
