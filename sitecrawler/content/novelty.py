@@ -54,6 +54,8 @@ class Novelty:
         size, salt = sum(marks.sizes), hash(address.site) << 32
         cost = size * 1.25 ** (len(address.parameters) + len(address.opaque))
         here, home_of = Home(next(self._orders), 2 * disowned + signs.plain, size, cost), self._homes.get
+        if address.is_static_file and marks.figures is marks.texts and not disowned:
+            return self._see_file(marks, salt, here)
         rows = list(zip(marks.sizes, marks.texts, marks.figures, marks.wordings, marks.phrases, strict=True))
         wordings = figures = new_size = prose = 0
         known: list[tuple[int, int, Home]] = []
@@ -108,3 +110,11 @@ class Novelty:
         return News(
             disowned, size, wordings, figures, new_size, prose, rehomed, is_new_mix, is_twin, source and source.order
         )
+
+    def _see_file(self, marks: Marks, salt: int, here: Home) -> News:
+        """A static file is never a variant, so it is enough to know how much of it is new."""
+        keys = set(map(salt.__add__, marks.texts))
+        new = self._homes.missing(keys)
+        self._homes.update(dict.fromkeys(new, here))
+        new_size = here.size * len(new) // (len(keys) or 1)
+        return News(size=here.size, wordings=len(new), new_size=new_size, prose=new_size)

@@ -91,7 +91,10 @@ class Variants:
         if credit:
             wipes = credit > 0.2 or not (news.disowned or sample.is_repeat)
             self._credit(sample, credit, samples=1, wipes=wipes, is_rich=news.prose > 0)
-            if not news.disowned and not sample.is_suspect:
+            is_more_of_the_same = (
+                not news.prose and address_of(sample.referrer or sample.url).slots.keys() == sample.address.slots.keys()
+            )
+            if not (news.disowned or sample.is_suspect or is_more_of_the_same):
                 self.add_lead(sample.referrer)
             return True
         for group in sample.groups:

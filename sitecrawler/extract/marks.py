@@ -29,7 +29,7 @@ _MARGIN_NAME = re.compile(
     r"(?:(?:site|page|main|left|right)[-_]?)?(?:footer|foot|sidebar|navbar|navigation|nav|breadcrumbs?)", re.I
 )
 _GENERATED = re.compile(r"\?|\d(?![\da-zA-Z])|(?:/[^/]*){3}")
-_STATIC_FILE = re.compile(r"[^?]*[^\d/]\.html?")
+_STATIC_FILE = re.compile(r"[^?]*(?:[^\d/]|[a-z]\d|[a-z]-\d{1,2}(?:[.-]\d{1,2})*)\.html?")
 _CACHE_BUSTER = re.compile(r"(?<=[?&])(?:(?:_|t|ts|r|rnd|rand|time)=)?(?:1\d{9,12}|0\.\d+)(?=&|$)")
 _LONGEST_FACT = 40
 _SHORTEST_SENTENCE = 12
@@ -116,8 +116,8 @@ def _in_margin(start: Box, known: dict[int, bool]) -> bool:
 
 def marks_of(url: str, body: Sequence[Block], margin: Sequence[Block]) -> Marks:
     lines = [block.text for block in body]
-    images = [pictures_of(block) for block in body]
-    texts = list(map(text_hash, lines, images))
+    images = [block.images and pictures_of(block) for block in body]
+    texts = list(map(text_hash, lines, images) if any(images) else map(crc32, map(str.encode, lines)))
     for index in {*range(min(_EDGE, len(body))), *range(max(len(body) - _EDGE, 0), len(body))}:
         texts[index] = text_hash(wording.steady(lines[index]), images[index])
     places, sizes = [block.box.place for block in body], list(map(size_of, body))

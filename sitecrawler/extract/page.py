@@ -102,7 +102,8 @@ def read_page(source: Source, extraction: Extraction) -> Page:
         text, reading = _read_html(dom, html, page_text, base, encoding, extraction)
         blocks, visible = page_text.whole.blocks, page_text.visible
         body, margin = split_margins(blocks)
-        marks, signs = marks_of(url, body, margin), find_signs(dom, url, reading.title, body)
+        marks = marks_of(url, body, margin)
+        signs = find_signs(dom, url, reading.title, body, sum(marks.sizes))
         scripts = find_scripts(dom, body, visible)
     shown = "\n".join([visible, *(image for block in blocks if block.images for image in pictures_of(block))])
     return Page(

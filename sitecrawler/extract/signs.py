@@ -37,6 +37,7 @@ _APOLOGY = re.compile(
 )
 _MARGIN_TAGS = ("header", "nav", "aside", "footer", "dialog")
 _DIGIT = re.compile(r"\d")
+_NUMBERED = re.compile(r"\d(?![\da-zA-Z])")
 _ONE_SENTENCE = 100
 _FIRST_BLOCKS = 30
 _WIDGET = "[data-sitekey], #challenge-form, iframe[src*=captcha i], img[src*=captcha i], input[name*=captcha i]"
@@ -63,21 +64,21 @@ class Signs:
     signature: int = 0  # the same for all pages that one wall would serve
 
 
-def find_signs(dom: Dom, url: str, title: str, body: Sequence[Block]) -> Signs:
-    """`body` has the blocks that are not in the margins."""
+def find_signs(dom: Dom, url: str, title: str, body: Sequence[Block], size: int) -> Signs:
+    """`body` has the blocks that are not in the margins, and `size` is the sum of their `size_of`."""
     metas = (element.attributes for element in dom.elements("meta"))
     robots = " ".join(meta.get("content") or "" for meta in metas if (meta.get("name") or "").lower() == "robots")
     links = (element.attributes for element in dom.elements("link"))
     href = next((link.get("href") for link in links if (link.get("rel") or "").lower() == "canonical"), None)
     canonical = resolve(href, url) if href else None
-    is_short = sum(map(size_of, body)) < SHORT_PAGE
+    is_short = size < SHORT_PAGE
     return Signs(
         noindex=bool(re.search(r"\b(?:noindex|none)\b", robots, re.I)),
         defers=canonical is not None and _is_elsewhere(canonical, url),
-        gate=_gate(dom, title, body) if is_short else None,
+        gate=_gate(dom, title, body) if size <= 2 * _LONG_NOTICE else None,
         missing=is_short and _says_not_found(title, body),
-        apology=_apology(body),
-        signature=_signature(url, title, body),
+        apology=_apology(body) if size < _SHORT_NOTICE or _NUMBERED.search(target_of(url)) else None,
+        signature=_signature(url, title, body, size),
     )
 
 
@@ -96,10 +97,10 @@ def _apology(body: Sequence[Block]) -> int | None:
     return None
 
 
-def _signature(url: str, title: str, body: Sequence[Block]) -> int:
-    lines = [title, *(block.text for block in body)]
-    if sum(map(len, lines)) >= SHORT_PAGE:
-        return digest("\n".join(lines))
+def _signature(url: str, title: str, body: Sequence[Block], size: int) -> int:
+    lines = [title, *(block.text for block in body[:_FIRST_BLOCKS])]
+    if size > _LONG_NOTICE:
+        return digest(f"{size} {body[len(body) // 2].text} {lines}")
     target = target_of(url)
     lines = [line.replace(target, "") for line in lines] if len(target) > 1 else lines
     return digest(
@@ -132,8 +133,9 @@ def _gate(dom: Dom, title: str, body: Sequence[Block]) -> Gate | None:
             return Gate.LOG_IN
     if next(dom.elements("textarea"), None):  # a form for comments or messages has a captcha of its own
         return None
-    has_widget = dom.tree.css_first(_WIDGET) is not None
-    if _CHALLENGE.search(f"{headings}\n{notice}"):
+    is_challenge = _CHALLENGE.search(f"{headings}\n{notice}")
+    has_widget = bool(is_challenge or is_bare) and dom.tree.css_first(_WIDGET) is not None
+    if is_challenge:
         asks = has_widget or "text" in inputs or (size < _SHORT_NOTICE and not any(b.link_length for b in body))
         return Gate.CAPTCHA if asks and (has_widget or size < _SHORT_NOTICE) else None
     return Gate.CAPTCHA if has_widget and is_bare else None

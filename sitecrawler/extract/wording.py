@@ -31,6 +31,8 @@ _TALLY = (
 _TALLIES = re.compile(_TALLY, re.I)
 _CLOCK = r"(?:\d{4}-\d\d-\d\d[ t])?\d\d?:\d\d:\d\d|\d+\.\d+ ?(?:ms|s|secs?|seconds?|秒)\b"
 _RESTLESS = re.compile(f"{_CLOCK}|{_TALLY}|{_TOKEN}", re.I)
+# It is tried first, since it takes a tenth of the time.
+_MAY_BE_RESTLESS = re.compile(r"\d(?::\d| ?[A-Za-z秒分小天]|(?<=[:：] \d)|(?<=[:：]\d))")
 _YEAR = re.compile(r"1[5-9]\d\d|2\d\d\d")
 _SENTENCE_END = re.compile(r"[.!?]\s|[\n\t。！？]")
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -49,7 +51,7 @@ def echoes_of(url: str) -> frozenset[str]:
 
 def steady(text: str) -> str:
     """The text without what is plainly a clock, an age, a count of visits or a token. Dates and prices stay."""
-    return _RESTLESS.sub("", text) if len(text) <= LONGEST_LINE and _DIGIT.search(text) else text
+    return _RESTLESS.sub("", text) if len(text) <= LONGEST_LINE and _MAY_BE_RESTLESS.search(text) else text
 
 
 def without_tallies(text: str) -> str:

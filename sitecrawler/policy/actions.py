@@ -42,7 +42,7 @@ _LOG_OUT = re.compile(
     r"(?:(?:log|sign) ?(?:me )?(?:out|off)|end ?session|abmelden|ausloggen|d[eé]connexion|uitloggen|cerrar sesi[oó]n"
     r"|退出|注销|登出|ログアウト)(?: ?(?:user|all|now|page|action|confirm|handler|servlet|登录))?"
 )
-_ADMIN_AREA = re.compile(r"(?:wp-|site)?admin(?:istrator|cp|[-_]?panel)?|adm|modcp|mcp(?=\.php)", re.I)
+_ADMIN_AREA = re.compile(r"(?:site)?admin(?:istrator|cp|[-_]?(?:panel|ajax|post))?|adm|modcp|mcp", re.I)
 
 _COMMAND_PARAMETER = re.compile(r"(?:\w*_|ve|fuse|sub)?(?:action|task|cmd)2?|a|ac|act|do|op|sa|mode?|method|command")
 # What these hold is a subject, a filter or a place to return to.
@@ -67,7 +67,7 @@ _MANUALS = _words(
 )
 # What directly follows these is a name that an author chose.
 _BEFORE_A_NAME = _words("wiki blog news article articles tag tags category topics author search word index.php t")
-_BEFORE_A_PERSON = _words("user users u member members people profile")
+_BEFORE_A_PERSON = _words("author user users u member members people profile")
 _SCRIPT_EXTENSIONS = _words("php asp aspx ashx jsp do action cgi pl cfm")
 _ID = re.compile(r"\d+|[\da-f-]{24,36}")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -128,45 +128,36 @@ def _parameter_acts(name: str, value: str) -> bool:
 
 def _path_acts(path: str, names_a_thing: bool) -> bool:
     parts = [part.partition(";")[0] for part in path.split("/") if part]
-    in_manual = False
-    for position, part in enumerate(parts):
-        before, after = parts[position - 1].lower() if position else "", parts[position + 1 :]
-        follows_an_id = bool(_ID.fullmatch(before)) and not _is_date(parts[:position])
-        if in_manual and not follows_an_id:
-            continue
-        in_manual = in_manual or part.lower() in _MANUALS
-        stem, dot, extension = part.rpartition(".")
-        is_script = bool(dot) and extension.lower() in _SCRIPT_EXTENSIONS
-        is_html = bool(dot) and extension.lower() in ("html", "htm")
-        words = _split(stem if is_script or is_html else part)
-        is_name = before in _BEFORE_A_NAME and not is_script
-        if _logs_out(words) and not (is_name and (before not in ("wiki", "blog", "index.php") or part.istitle())):
-            return True
-        if ":" in part and _logs_out(words):
-            return True
-        if is_name and not (after and _ID.fullmatch(after[0]) and before != "t"):
-            continue
-        if _is_admin_area(part, is_script, before) and position < 3 and not _is_date(parts[:position]):
-            return True
-        precedes_an_id = bool(after) and bool(_ID.fullmatch(after[0]))
-        if not words or (after and not precedes_an_id and part[0] != "_" and part not in ("delete", "edit", "remove")):
-            continue
-        if _is_date(parts[:position]) or (is_html and not (names_a_thing or precedes_an_id)):
-            continue
-        if _is_command(words):
-            return True
-        if len(words) == 1 and words[0] in _VERBS:
-            is_noun = words[0] in _NOUNS_BEFORE_AN_ID
-            if follows_an_id or before in ("cart", "basket") or (not is_noun and (precedes_an_id or names_a_thing)):
-                return True
-        elif (is_script or names_a_thing) and "-" not in part and not _COMMANDS.isdisjoint((words[0], words[-1])):
-            return True
-    return False
+    return any(_part_acts(parts, position, names_a_thing) for position in range(len(parts)))
 
 
-def _is_admin_area(part: str, is_script: bool, before: str) -> bool:
-    match = _ADMIN_AREA.match(part)
-    return match is not None and before not in _BEFORE_A_PERSON and (is_script or match.end() == len(part))
+def _part_acts(parts: list[str], position: int, names_a_thing: bool) -> bool:
+    part, earlier, later = parts[position], [part.lower() for part in parts[:position]], parts[position + 1 :]
+    before = earlier[-1] if earlier else ""
+    stem, _, extension = part.rpartition(".")
+    is_script, is_html = bool(stem) and extension.lower() in _SCRIPT_EXTENSIONS, extension.lower() in ("html", "htm")
+    words = _split(stem if stem and (is_script or is_html) else part)
+    if not words or _is_date(earlier):
+        return False
+    if part == "wp-admin" or (":" in part and _logs_out(words)):
+        return True
+    follows_an_id = bool(_ID.fullmatch(before))
+    has_object = names_a_thing or (bool(later and _ID.fullmatch(later[0])) and before != "t")
+    if not _MANUALS.isdisjoint(earlier) and not (follows_an_id or has_object):
+        return False
+    is_name = before in _BEFORE_A_NAME and not (is_script or has_object)
+    if _logs_out(words):
+        return not is_name or (before in ("wiki", "blog", "index.php") and not part.istitle())
+    if _ADMIN_AREA.fullmatch(stem if is_script else part) and position < 3 and before not in _BEFORE_A_PERSON:
+        return not is_name or (before in ("wiki", "blog", "news") and part.islower())
+    is_in_the_middle = bool(later) and not has_object and part[0] != "_" and part not in ("delete", "edit", "remove")
+    if is_name or is_in_the_middle or (is_html and not has_object):
+        return False
+    if _is_command(words):
+        return True
+    if len(words) == 1 and words[0] in _VERBS:
+        return follows_an_id or before in ("cart", "basket") or (has_object and words[0] not in _NOUNS_BEFORE_AN_ID)
+    return (is_script or names_a_thing) and "-" not in part and not _COMMANDS.isdisjoint((words[0], words[-1]))
 
 
 def _is_date(parts: list[str]) -> bool:

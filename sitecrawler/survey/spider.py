@@ -14,13 +14,13 @@ from sitecrawler.access.headers import header, redirect_target
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import document_of
 from sitecrawler.browser.values import Actions, NoBrowserError, RenderError
+from sitecrawler.content.additions import additions_of
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderPool, time_limit
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
 from sitecrawler.policy import robots
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError, error_of_status
-from sitecrawler.policy.rendering import shows_more
 from sitecrawler.policy.responses import REDIRECT_STATUSES, media_type
 from sitecrawler.policy.robots import Robots
 from sitecrawler.policy.seeds import Seed
@@ -142,12 +142,15 @@ class SurveySpider(Spider):
         try:
             rendering = await browser.render(document_of(response, None, self.access))
             shown = await self._read(response.replace(body=rendering.html, encoding="utf-8"))
+            before = Source(response.url, page.packed_body, response.encoding, "text/html")
+            after = Source(response.url, shown.packed_body, "utf-8", "text/html")
+            additions = await self._readers.call(30, additions_of, before, after)
         except (NoBrowserError, RenderError, UnreadableError) as error:
             return {"error": f"the page has scripts, and could not be tried in a browser ({error})"}
         finally:
             await browser.close()
         new_links = {link for link in shown.links if site_of(link) == site_of(response.url)} - set(page.links)
-        needed = shows_more(page.text, shown.text) or bool(new_links)
+        needed = bool(additions or new_links - {response.url})
         return {"needed": needed, "why": f"its scripts add {'text or links' if needed else 'nothing'}"}
 
     async def _sitemaps(self, rules: Robots, url: str) -> Part:

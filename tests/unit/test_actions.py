@@ -14,6 +14,7 @@ ACTIONS = f"""
 /posts/5/delete /posts/delete/5 /blog/my-post/delete/ /node/5/edit /topics/7/lock /issues/4/watch /vote/5 /cart/add/3
 /notifications/mark_all_read /inbox/markAsRead /deleteInvoice.php /del.php?id=3 /unsubscribe /like?post=3 /cart/clear
 /owner/repo/_delete/main/a.go /projects/a/wiki/Start/edit /docs/5/delete /news/delete/5 /Items/Delete/5
+/articles/delete?id=3 /faq/edit/3 /blog/admin/posts /blog/wp-admin/ /blog/wp-admin/upload.php /docs/wp-admin/
 /wp-admin/ /blog/wp-admin/edit.php /admin/auth/user/ /administrator/index.php /adm/index.php /mcp.php?i=main /admin.php
 /logout /users/sign_out /accounts/logout/ /login/logout.php /Account/LogOff /ucp.php?mode=logout /logout/{HEX} /?logout
 /index.php/Special:UserLogout /index.php?title=Special:UserLogout /wiki/Spezial:Abmelden /wiki/Special:用户退出
