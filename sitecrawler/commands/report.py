@@ -20,8 +20,9 @@ class Command(ScrapyCommand):
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
         from sitecrawler.outputs.report.page import write_report
+        from sitecrawler.reporter import Reporter
 
-        notes: list[str] = []
         with open_job(self, args) as (job, terminal):
-            path = write_report(job, terminal.progress, notes)
-        show("\n".join(notes) or f"Report: {path}")
+            reporter = Reporter(terminal)
+            path = write_report(job, reporter)
+        show("\n".join(reporter.notes) or f"Report: {path}")

@@ -1,51 +1,310 @@
-"""The report, as a browser shows it."""
+"""The report, as a browser shows it. One crawl of one site serves most of the tests."""
 
-from playwright.sync_api import sync_playwright
+import csv
+import re
+import shlex
+import shutil
+from types import SimpleNamespace
 
-from tests.support.web import Answer
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from sitecrawler.job.job import Job as StoredJob
+from sitecrawler.outputs.report import crawltables, texts
+from sitecrawler.outputs.report.page import write_report
+from sitecrawler.reporter import Reporter
+from sitecrawler.terminal import Terminal
+from tests.support.cli import Job
+from tests.support.databases import program
+from tests.support.web import Answer, Site, words
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
+FORMULA = '=HYPERLINK("http://evil.test";"价格")'
+MANY = [f"/many/{number}" for number in range(60)]
 
 
-def test_the_report_shows_what_an_owner_needs_and_keeps_text_as_text(site, job, browser_path):
-    many = [f"/many/{number}" for number in range(45)]
-    site.page("/a", ["/gone", "/hop-1"], title=HOSTILE.replace("<", "&lt;"))
-    site.page("/b", ["/gone", "http://other.test/"], title="Bee")
-    site.redirect("/hop-1", "/hop-2")
+def described(text):
+    return f'<meta name="description" content="{text}">'
+
+
+def fill(site):
+    escaped = HOSTILE.replace("<", "&lt;")
+    site.page(
+        "/a",
+        body=f'<p>{words("a")} 中文 {escaped}</p><a href="/gone">{escaped}</a> '
+        '<a href="/hop-1">Old</a> <img src="/lost.png">',
+        title=escaped,
+        head=described("Shared"),
+    )
+    site.page(
+        "/b", ["/gone", "http://other.test/", "http://shy.test/", "/b.pdf"], title=FORMULA, head=described("Shared")
+    )
+    site.page("/%E6%96%B0%E9%97%BB/%2541", title="")
+    site.page("/alias", head='<link rel="canonical" href="/a">', title=FORMULA)
+    for number, target in enumerate(MANY):
+        site.page(target, body=words(target, 40 + number), title=f"Number {number % 59}", head=described(target))
+    site.redirect("/hop-1", "/hop-2", 301)
     site.redirect("/hop-2", "/gone")
-    site.answers["/sitemap.xml"] = Answer(site.url("/orphan"), media="text/plain")
-    site.hub("/a", "/b", *many)
-    site.answers["/orphan"] = site.answers["/many/0"]
-    job.crawl(site.url())
+    site.answers["/sitemap.xml"] = Answer(f"{site.url('/orphan')}\n{site.url('/stale')}", media="text/plain")
+    site.hub("/a", "/b", "/alias", "/新闻/%2541", *MANY)
+    site.answers["/orphan"] = site.answers["/many/1"]
+    site.answers["/b.pdf"] = Answer("%PDF", media="application/pdf")
 
-    job.command("report", job.folder).ends()
 
+@pytest.fixture(scope="module")
+def crawled(tmp_path_factory):
+    site, outside = Site(), Site()
+    fill(site)
+    outside.answers |= {"http://shy.test/": Answer("", 403)}
+    job = Job(tmp_path_factory.mktemp("place"), outside)
+    job.crawl(site.url(), render="never")
+    job.command("report", job.folder).ends(saying=["report.html"])
+    yield SimpleNamespace(site=site, outside=outside, job=job)
+    site.close()
+    outside.close()
+
+
+@pytest.fixture
+def copy(crawled, make_job):
+    """A job that a test may change."""
+    job = make_job()
+    shutil.copytree(crawled.job.folder, job.folder)
+    job.environment = crawled.job.environment
+    return job
+
+
+@pytest.fixture(scope="module")
+def browser():
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser_path).new_page()
-        loaded = []
-        page.on("request", lambda request: loaded.append(request.url))
-        page.route("http*://**", lambda route: route.abort())
+        yield playwright.chromium.launch(executable_path=program("chromium-headless-shell"))
+
+
+@pytest.fixture
+def report(browser, crawled):
+    """The report in a tab that may load nothing but files and the site."""
+    page, problems = browser.new_page(viewport={"width": 1280, "height": 600}), []
+    page.set_default_timeout(20_000)
+    page.on("pageerror", problems.append)
+    page.on("dialog", problems.append)
+    page.route(
+        lambda url: not url.startswith(("file:", "blob:", crawled.site.origin + "/")), lambda route: route.abort()
+    )
+
+    def rows(name):
+        cells = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.replaceAll(%r, '')))"
+        return page.locator(f"#{name} tbody tr").evaluate_all(cells % crawled.site.origin)
+
+    def show(job):
         page.goto((job.folder / "report.html").as_uri())
 
-        def rows(name):
-            lines = page.locator(f"#{name} tbody tr").all_inner_texts()
-            return [line.replace(site.origin, "").split("\t") for line in lines]
+    show(crawled.job)
+    yield SimpleNamespace(page=page, rows=rows, urls=lambda name: [row[0] for row in rows(name)], show=show)
+    page.close()
+    assert problems == []
 
-        assert sorted(rows("broken")) == [
-            ["/gone", "HTTP 404 Not Found", "/a", HOSTILE],
-            ["/gone", "HTTP 404 Not Found", "/b", "Bee"],
-            ["/hop-1", "HTTP 404 Not Found at /gone", "/a", HOSTILE],
-        ]
-        assert ["/hop-1", "302", "2", "/hop-2", "/gone", "HTTP 404 Not Found"] in rows("redirects")
-        assert rows("orphans") == [["/orphan", "A page"]]
-        assert {rows("duplicates")[0][0], rows("duplicates")[0][2]} == {"/orphan", "/many/0"}
-        assert rows("skipped") == [["http://other.test/", "offsite", "/b"]]
-        assert page.locator(".totals b").all_inner_texts() == ["49", "1", "2", "0", "1", "0"]
-        assert "/many/" in page.locator("figure").last.inner_text()
 
-        assert len(rows("all")) == 20
-        page.fill("#all input", "MANY/4")
-        for _ in range(2):
-            page.click("#all th:first-child")
-        assert [row[0] for row in rows("all")] == [f"/many/{number}" for number in (44, 43, 42, 41, 40, 4)]
-        assert len(loaded) == 1
+def rewrite_report(job):
+    stored = StoredJob(job.folder)
+    try:
+        write_report(stored, Reporter(Terminal(quiet=True)))
+    finally:
+        stored.close()
+
+
+def test_the_tables_show_what_an_owner_must_fix_and_text_stays_text(report):
+    rows, not_found = report.rows, "HTTP 404 Not Found"
+    assert sorted(rows("broken")) == [
+        ["/gone", "404", not_found, HOSTILE, "link", "/a"],
+        ["/gone", "404", not_found, "go", "link", "/b"],
+        ["/hop-1", "404", f"{not_found}, after a redirect to /gone", "Old", "link", "/a"],
+        ["/stale", "404", not_found, "", "sitemap", "/sitemap.xml"],
+    ]
+    assert rows("redirects")[0] == ["/hop-1", "301", "2", "/hop-2\n/gone", not_found, "/a"]
+    assert rows("titles") == [
+        ["/many/0", "Read", "duplicate", "Number 0", "2"],
+        ["/many/59", "Read", "duplicate", "Number 0", "2"],
+        ["/新闻/%41", "Read", "missing", "", ""],
+    ]
+    assert [(row[0], row[2]) for row in rows("descriptions")] == [
+        ("/a", "duplicate"),
+        ("/b", "duplicate"),
+        ("/", "missing"),
+        ("/新闻/%41", "missing"),
+    ]
+    assert rows("duplicates") == [["/orphan", "Read", "Number 1", "/many/1"]]
+    assert report.urls("orphans") == ["/orphan"]
+    assert [row[:4] for row in rows("sections")] == [
+        ["/many/", "60", "0", "0"],
+        ["/", "5", "2", "2"],
+        ["/新闻/", "1", "0", "0"],
+    ]
+    assert rows("skipped") == [["http://other.test/", "offsite", "/b"], ["http://shy.test/", "offsite", "/b"]]
+    assert report.page.locator("img").count() == 0
+
+
+def test_the_contents_lead_to_every_table(report):
+    page = report.page
+    links = page.locator(".contents a")
+    assert links.evaluate_all("links => links.map(link => link.hash.slice(1))") == page.locator("section").evaluate_all(
+        "sections => sections.map(section => section.id)"
+    )
+    links.get_by_text("Redirects").click()
+    expect(page.locator("#redirects h2")).to_be_in_viewport()
+
+
+def test_filters_are_exact_and_totals_and_bars_set_them(report):
+    page = report.page
+    page.select_option("#all [name=Status]", "301")
+    assert report.urls("all") == ["/hop-1"]
+    page.click(".totals >> text=failed")
+    assert sorted(report.urls("all")) == ["/gone", "/stale"]
+    page.click(".bar >> text=sitemap only")
+    assert report.urls("all") == ["/orphan"]
+    page.click("#all .clear")
+    page.select_option("#all [name=Reason]", "offsite")
+    page.fill("#all input", "SHY")
+    assert report.urls("all") == ["http://shy.test/"]
+
+
+def test_one_click_opens_the_text_of_a_page_that_was_searched_for(report, crawled):
+    page = report.page
+    page.fill("#find input", "onerror")
+    page.press("#find input", "Enter")
+    page.click("#all >> text=Read")
+
+    expect(page.locator("dialog pre")).to_be_visible()
+    assert page.text_content("dialog pre") == crawled.job.text(crawled.site.url("/a"))
+    assert f"中文 {HOSTILE}" in page.inner_text("dialog pre")
+    page.go_back()
+    expect(page.locator("dialog")).to_be_hidden()
+    page.click("#all >> text=Read")
+    page.click("dialog >> text=Close")
+    expect(page.locator("dialog")).to_be_hidden()
+    assert report.urls("all") == ["/a"]
+
+
+def test_the_rows_shown_download_as_a_csv_file_that_is_safe_for_excel(report, crawled):
+    def download():
+        with report.page.expect_download() as started:
+            report.page.click("#all .download")
+        assert started.value.path().read_bytes().startswith(b"\xef\xbb\xbf")
+        with started.value.path().open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    report.page.fill("#all input", "/many/")
+    report.page.click("#all th >> text=Size")
+    rows = download()
+    assert [row["URL"] for row in rows] == [crawled.site.url(target) for target in reversed(MANY)]
+    assert report.urls("all") == MANY[::-1][:25]
+    assert rows[0]["Size (bytes)"] == str(len(crawled.site.answers[MANY[-1]].body))
+
+    report.page.click("#all th >> text=Time")
+    times = [float(row["Time (seconds)"]) for row in download()]
+    assert times == sorted(times, reverse=True) and times[0] > 0
+
+    report.page.fill("#all input", "价格")
+    assert [row["Title"] for row in download()] == [f"'{FORMULA}"] * 2
+
+
+def test_on_a_phone_only_the_tables_scroll_sideways(report):
+    page = report.page
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    overflowing = "all => all.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.className)"
+    assert set(page.locator("section, figure, nav, form, .notice, .scroller").evaluate_all(overflowing)) == {"scroller"}
+    widths = page.locator("td[data-type=url], td[data-type=words]").evaluate_all("all => all.map(e => e.offsetWidth)")
+    assert min(widths) >= 150
+
+
+def test_back_brings_back_the_same_rows(report, crawled):
+    page = report.page
+    page.fill("#all input", "many")
+    page.select_option("#all [name=Outcome]", "saved")
+    page.click("#all th >> text=Size")
+    page.click("#all .next")
+    page.click("#all .top")
+    page.click(".contents >> text=All URLs")
+    before = report.rows("all")
+
+    page.click("#all tbody a")
+    page.wait_for_url(crawled.site.url("/many/34"))
+    page.go_back()
+
+    assert report.rows("all") == before
+    assert page.input_value("#all input") == "many" and page.input_value("#all [name=Outcome]") == "saved"
+    assert page.inner_text("#all .place") == "26 to 50 of 60 matching"
+
+
+def test_unchecked_links_are_counted_and_the_command_shown_checks_them(report, crawled, copy):
+    page = report.page
+    assert "4 links were not checked" in page.inner_text("#broken .notice")
+    assert sorted(report.urls("unchecked")) == ["/b.pdf", "/lost.png", "http://other.test/", "http://shy.test/"]
+
+    command = shlex.split(page.inner_text("#broken code").replace(str(crawled.job.folder), str(copy.folder)))
+    copy.command(*command[command.index("sitecrawler") + 1 :]).ends()
+    rewrite_report(copy)
+    report.show(copy)
+
+    assert page.locator("#broken .notice").count() == 0 and page.inner_text("#unchecked .count") == "none"
+    assert {"/lost.png", "http://other.test/"} < set(report.urls("broken"))
+    assert report.urls("refused") == ["http://shy.test/"]
+
+
+def test_no_broken_link_is_not_called_none_while_links_are_unchecked(report, site, job):
+    site.page("/", ["/prices.pdf"])
+    job.crawl(site.url())
+    rewrite_report(job)
+    report.show(job)
+
+    assert report.page.inner_text("#broken .count") == "0 of those checked"
+    assert "1 link was not checked" in report.page.inner_text("#broken .notice")
+    assert report.page.inner_text("#broken code").endswith(("check=files", "--check files"))
+
+
+def test_a_stopped_refresh_lists_what_is_pending_and_agrees_with_status(report, crawled, copy, monkeypatch):
+    home = crawled.site.answers["/"]
+    monkeypatch.setitem(crawled.site.answers, "/", Answer(f'{home.body}<p>{words("news")}</p><a href="/new">New</a>'))
+    copy.start(refresh="true", CLOSESPIDER_PAGECOUNT=6, CONCURRENT_REQUESTS=1).ends(None)
+    status = {
+        name: int(count)
+        for count, name in re.findall(r"(\d+) (\w+)", copy.command("status", copy.folder).ends().splitlines()[0])
+    }
+    rewrite_report(copy)
+    report.show(copy)
+    page = report.page
+
+    totals = {name: int(count) for count, name in map(str.split, page.locator(".totals a").all_inner_texts())}
+    assert {name: count for name, count in totals.items() if count} == status
+    pending = copy.listed("pending.txt")
+    assert totals["pending"] == len(pending) == int(page.inner_text("#pending .count")) > 25
+    assert {crawled.site.url(url) for url in report.urls("pending") if url.isascii()} < set(pending)
+    assert f"{len(pending)} URLs are pending. Of those, {len(pending) - 1} were fetched before" in page.inner_text(
+        ".notice"
+    )
+    assert int(page.inner_text("#all .count")) == sum(totals.values()) - (len(pending) - 1)
+    assert report.rows("changes") == [["/", "Read", "changed", "A page"]]
+
+
+def test_the_next_page_of_a_table_starts_at_its_first_row(report):
+    page = report.page
+    page.locator("#all .next").scroll_into_view_if_needed()
+    first = page.locator("#all tbody tr").first
+    expect(first).not_to_be_in_viewport()
+
+    page.click("#all .next")
+
+    expect(first).to_be_in_viewport(ratio=0.1)
+    assert page.inner_text("#all .place").startswith("26 to 50 of ")
+
+
+def test_a_large_job_says_what_is_cut_short_and_links_to_the_texts(report, copy, monkeypatch):
+    monkeypatch.setattr(crawltables, "MOST_URLS", 10)
+    monkeypatch.setattr(texts, "MOST_BYTES", 0)
+    rewrite_report(copy)
+    report.show(copy)
+    page = report.page
+
+    assert len(report.rows("all")) == 10
+    assert re.search(r"cut short: it has 10 of the 73 rows.*export .* -O urls.csv", page.inner_text("#all"), re.S)
+    page.click("#titles tr:has-text('missing') >> text=Read")
+    expect(page.locator("body")).to_contain_text(words("/%E6%96%B0%E9%97%BB/%2541"))

@@ -1,81 +1,65 @@
-// Each table keeps its rows as data and shows one page of them, so its size does not slow the browser.
-const ROWS_PER_PAGE = 20;
+// Starts the tables, shows saved texts, and keeps the reader's choices in the browser's history for Back and Reload.
+const dialog = document.querySelector("dialog");
+const written = document.querySelector("header p").textContent;
+const earlier = history.state?.written === written ? history.state : { views: {} };
+const tables = {};
+let openText = null;
 
-function readable(url) {
-  try {
-    return decodeURI(url);
-  } catch {
-    return url;
-  }
+function currentState() {
+  const views = Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, table.view]));
+  return { written, views, text: openText };
 }
 
-function cell(value) {
-  const element = document.createElement("td");
-  if (typeof value === "string" && /^https?:\/\/\S+$/.test(value)) {
-    const link = element.appendChild(document.createElement("a"));
-    link.href = value;
-    link.textContent = readable(value);
-  } else {
-    element.textContent = value ?? "";
-  }
-  return element;
+function remember() {
+  history.replaceState(currentState(), "");
 }
 
-function compare(a, b) {
-  if (a === b) return 0;
-  if (a === null || b === null) return a === null ? 1 : -1;
-  return a < b ? -1 : 1;
+// A bundle is a JSON object from URL to text, in gzip and Base64.
+async function readBundle(number) {
+  const bytes = Uint8Array.from(atob(document.getElementById(`texts-${number}`).textContent), (c) => c.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+async function showText(text) {
+  openText = text;
+  if (!text) return dialog.close();
+  const content = (await readBundle(text.bundle))[text.url];
+  if (openText !== text) return;
+  dialog.querySelector("h2").replaceChildren(linkTo(text.url));
+  dialog.querySelector("pre").textContent = content || "This page has no text.";
+  if (!dialog.open) dialog.showModal();
+  dialog.querySelector("pre").scrollTop = 0;
+  dialog.querySelector("pre").focus();
 }
 
 for (const section of document.querySelectorAll("section")) {
-  const part = (selector) => section.querySelector(selector);
-  const rows = [...section.querySelectorAll("script")].flatMap((piece) => JSON.parse(piece.textContent));
-  const texts = new Map();
-  let shown = rows;
-  let start = 0;
-
-  const textOf = (row) => {
-    if (!texts.has(row)) {
-      const text = row.join(" ");
-      texts.set(row, (text.includes("%") ? `${text} ${row.map(readable).join(" ")}` : text).toLowerCase());
-    }
-    return texts.get(row);
-  };
-
-  const draw = () => {
-    const lines = shown.slice(start, start + ROWS_PER_PAGE).map((row) => {
-      const line = document.createElement("tr");
-      line.append(...row.map(cell));
-      return line;
-    });
-    part("tbody").replaceChildren(...lines);
-    const range = `${start + 1} to ${start + lines.length} of ${shown.length.toLocaleString("en")}`;
-    part(".place").textContent = shown.length ? range : "No row matches";
-    part(".previous").disabled = start === 0;
-    part(".next").disabled = start + ROWS_PER_PAGE >= shown.length;
-  };
-
-  const filter = () => {
-    const words = part("input").value.toLowerCase().split(/\s+/).filter(Boolean);
-    shown = words.length ? rows.filter((row) => words.every((word) => textOf(row).includes(word))) : rows;
-    start = 0;
-    draw();
-  };
-
-  const headings = [...section.querySelectorAll("th")];
-  headings.forEach((heading, column) =>
-    heading.addEventListener("click", () => {
-      const direction = heading.ariaSort === "ascending" ? -1 : 1;
-      for (const other of headings) other.ariaSort = null;
-      heading.ariaSort = direction === 1 ? "ascending" : "descending";
-      rows.sort((a, b) => direction * compare(a[column], b[column]));
-      filter();
-    }),
-  );
-  part("input").addEventListener("input", filter);
-  part(".previous").addEventListener("click", () => ((start -= ROWS_PER_PAGE), draw()));
-  part(".next").addEventListener("click", () => ((start += ROWS_PER_PAGE), draw()));
-  part(".count").textContent = rows.length ? rows.length.toLocaleString("en") : "none";
-  section.classList.toggle("empty", !rows.length);
-  draw();
+  if (section.querySelector("table")) tables[section.id] = new Table(section, earlier.views[section.id], remember);
 }
+showText(earlier.text);
+
+document.addEventListener("click", (event) => {
+  const { bundle, url, column, value, outcome } = event.target.closest("a")?.dataset ?? {};
+  if (bundle) {
+    event.preventDefault();
+    history.pushState({ ...currentState(), text: { bundle, url } }, "");
+    showText({ bundle, url });
+  } else if (column) {
+    tables.all?.change({ ...freshView(), choices: { Outcome: outcome, [column]: value || BLANK } });
+  } else if (event.target === dialog) {
+    dialog.close();
+  }
+});
+
+document.getElementById("find").addEventListener("submit", (event) => {
+  event.preventDefault();
+  tables.all?.change({ ...freshView(), words: event.target.querySelector("input").value });
+  location.assign("#all");
+});
+
+// An open text has a history entry of its own, so Back closes it. A link within the report makes an entry with no state.
+dialog.addEventListener("close", () => openText && history.back());
+addEventListener("popstate", (event) => {
+  showText(event.state?.written === written ? event.state.text : null);
+  remember();
+});
+addEventListener("hashchange", remember);

@@ -1,0 +1,43 @@
+"""The commands that the report tells its reader to run."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sitecrawler.config.saved import SavedConfig
+from sitecrawler.job.job import Job
+from sitecrawler.policy.options import parse_options
+from sitecrawler.terminal import command_line
+
+
+class Advice(NamedTuple):
+    text: str
+    command: str = ""
+
+
+class Commands:
+    """They name the job by its full path, since the report does not know where its reader's terminal is."""
+
+    def __init__(self, job: Job, saved: SavedConfig) -> None:
+        self._folder = os.path.abspath(job.folder)
+        self._saved = saved
+        self._server = ("-s", "JOB_DATABASE=URL") if job.db.shared else ()
+
+    def crawl(self, *options: str) -> str:
+        spider = self._saved.spider or "site"
+        return command_line("crawl", spider, "-s", f"JOBDIR={self._folder}", *self._server, *options)
+
+    def check(self, kinds: Iterable[str]) -> str:
+        """The argument replaces the job's own, so it repeats what that had."""
+        had, every = (
+            parse_options({"check": value}).check for value in (self._saved.arguments.get("check", ""), "all")
+        )
+        wanted = had.union(kinds)
+        return self.crawl("-a", "check=" + ("all" if wanted == every else ",".join(sorted(wanted))))
+
+    def export(self, *options: str) -> str:
+        return command_line("export", self._folder, *self._server, *options)
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

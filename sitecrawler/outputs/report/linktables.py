@@ -1,0 +1,116 @@
+"""The report's tables about links: those that are broken, not checked or redirected."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sitecrawler.outputs.report.advice import Advice, Commands, counted
+from sitecrawler.outputs.report.findings import Findings
+from sitecrawler.outputs.report.table import MOST_ROWS, SOURCE, STATUS, URL, CellType, Column, Table
+from sitecrawler.policy.scope import Skip
+
+_KIND = Column("Kind", CellType.LABEL, has_menu=True)
+_UNCHECKED_NAMES = {
+    "external": ("outside link",),
+    "files": ("file",),
+    "assets": ("image, script or style sheet", "images, scripts and style sheets"),
+}
+# If the table is cut short, a broken link in every page's footer must not crowd out the other broken URLs.
+_BROKEN = f"""
+SELECT url, status, problem, text, kind, source FROM (
+    SELECT *, row_number() OVER (PARTITION BY url ORDER BY rowid) AS turn FROM broken ORDER BY turn LIMIT {MOST_ROWS}
+) ORDER BY url, turn
+"""
+_REFUSED = f"""
+SELECT url, status, CASE
+    WHEN outcome != 'skipped' THEN 'the host refuses robots'
+    WHEN reason = '{Skip.ROBOTS}' THEN 'robots.txt forbids it'
+    WHEN reason = '{Skip.OFFSITE}' THEN 'it is at a private address'
+    ELSE 'skipped: ' || reason END, referrer FROM refused
+"""
+_REDIRECTS = "SELECT url, status, referrer FROM urls WHERE outcome = 'redirect'"
+
+
+def link_tables(findings: Findings, commands: Commands) -> list[Table]:
+    export = Advice("This export has every link:", commands.export("--links", "-O", "links.csv"))
+    advice = _advice_to_check(findings, commands)
+    unchecked, refused = findings.count("SELECT 1 FROM unchecked"), findings.count(_REFUSED)
+    broken, failed = findings.count("SELECT 1 FROM broken"), findings.count("SELECT DISTINCT failed_key FROM broken")
+    is_partial = unchecked or refused or findings.count("SELECT 1 FROM urls WHERE is_pending")
+    summary = f"{counted(broken, 'link leads', 'links lead')} to {counted(failed, 'failed URL')}. " if broken else ""
+    return [
+        Table(
+            "broken",
+            "Broken links",
+            f"{summary}Each link to a URL that failed, directly or through redirects, has a row.",
+            [
+                Column("Broken URL", CellType.URL),
+                STATUS,
+                Column("Problem", CellType.WORDS, has_menu=True),
+                Column("Link text", CellType.WORDS),
+                _KIND,
+                SOURCE,
+            ],
+            findings.rows(_BROKEN),
+            broken,
+            export,
+            advice=advice,
+            is_fault=True,
+            when_empty="0 of those checked" if is_partial else "none",
+        ),
+        Table(
+            "unchecked",
+            "Not checked",
+            "A crawl asks for outside links, files, images, scripts and style sheets only when it is told to.",
+            [URL, _KIND, SOURCE],
+            findings.rows("SELECT url, kind, source FROM unchecked"),
+            unchecked,
+            export,
+        ),
+        Table(
+            "refused",
+            "Could not be checked",
+            "These links may work for a visitor. Try them in a browser.",
+            [URL, STATUS, Column("Why", CellType.WORDS, has_menu=True), SOURCE],
+            findings.rows(_REFUSED),
+            refused,
+            export,
+        ),
+        Table(
+            "redirects",
+            "Redirects",
+            "Linking straight to the final URL saves visitors each hop. The longest chains come first.",
+            [
+                URL,
+                STATUS,
+                Column("Hops", CellType.NUMBER, has_menu=True),
+                Column("Leads through and to", CellType.URLS),
+                Column("Ends as", CellType.LABEL, has_menu=True),
+                SOURCE,
+            ],
+            _redirect_chains(findings),
+            findings.count(_REDIRECTS),
+            Advice("This export has every URL, with its redirect_to:", commands.export("-O", "urls.csv")),
+        ),
+    ]
+
+
+def _advice_to_check(findings: Findings, commands: Commands) -> Advice | None:
+    counts = dict(findings.rows("SELECT argument, count(*) FROM unchecked GROUP BY argument"))
+    if not counts:
+        return None
+    kinds = "; ".join(counted(counts[name], *names) for name, names in _UNCHECKED_NAMES.items() if name in counts)
+    return Advice(
+        f"{counted(sum(counts.values()), 'link was', 'links were')} not checked, and may be broken ({kinds})."
+        " To check, run this and then write the report again:",
+        commands.check(counts),
+    )
+
+
+def _redirect_chains(findings: Findings) -> Iterator[tuple[Any, ...]]:
+    for url, status, referrer in findings.rows(f"{_REDIRECTS} ORDER BY hops(url) DESC"):
+        _, hops, last = findings.index.route(url)
+        if last is None:
+            ending = "not followed"
+        else:
+            ending = f"skipped: {last.reason}" if last.outcome == "skipped" else last.reason or last.outcome
+        yield url, status, len(hops), " ".join(hops) or None, ending, referrer
