@@ -103,6 +103,11 @@ def report(browser, crawled):
     assert problems == []
 
 
+def run_shown(command, job):
+    program = "sitecrawler "
+    job.command(*shlex.split(command[command.index(program) + len(program) :])).ends()
+
+
 def rewrite_report(job):
     stored = StoredJob(job.folder)
     try:
@@ -240,8 +245,7 @@ def test_unchecked_links_are_counted_and_the_command_shown_checks_them(report, c
     assert "4 links were not checked" in page.inner_text("#broken .notice")
     assert sorted(report.urls("unchecked")) == ["/b.pdf", "/lost.png", "http://other.test/", "http://shy.test/"]
 
-    command = shlex.split(page.inner_text("#broken code").replace(str(crawled.job.folder), str(copy.folder)))
-    copy.command(*command[command.index("sitecrawler") + 1 :]).ends()
+    run_shown(page.inner_text("#broken code").replace(str(crawled.job.folder), str(copy.folder)), copy)
     rewrite_report(copy)
     report.show(copy)
 
@@ -278,11 +282,27 @@ def test_a_stopped_refresh_lists_what_is_pending_and_agrees_with_status(report, 
     pending = copy.listed("pending.txt")
     assert totals["pending"] == len(pending) == int(page.inner_text("#pending .count")) > 25
     assert {crawled.site.url(url) for url in report.urls("pending") if url.isascii()} < set(pending)
-    assert f"{len(pending)} URLs are pending. Of those, {len(pending) - 1} were fetched before" in page.inner_text(
-        ".notice"
-    )
-    assert int(page.inner_text("#all .count")) == sum(totals.values()) - (len(pending) - 1)
-    assert report.rows("changes") == [["/", "Read", "changed", "A page"]]
+    again = len({row["url"] for row in copy.table()}.intersection(pending))
+    assert f"{len(pending)} URLs are pending. Of those, {again} were fetched before" in page.inner_text(".notice")
+    assert int(page.inner_text("#all .count")) == sum(totals.values()) - again
+
+    run_shown(page.inner_text(".notice code"), copy)
+    rewrite_report(copy)
+    report.show(copy)
+    assert page.locator("#pending").count() == 0
+    assert ["/", "Read", "changed", "A page"] in report.rows("changes")
+
+
+def test_a_pattern_that_was_cut_is_shown_with_its_evidence(report, site, job):
+    site.page("/list", [f"/list?order={number}" for number in range(150)], body=f"<p>{words('list', 200)}</p>")
+    site.otherwise = lambda asked: site.answers["/list"] if asked.target.startswith("/list?") else None
+    job.crawl(site.url("/list"))
+    rewrite_report(job)
+    report.show(job)
+
+    [(pattern, reason, skipped, evidence, samples)] = report.rows("patterns")
+    assert "order" in pattern and int(skipped) == list(job.skipped.values()).count(reason) > 0
+    assert "samples" in evidence and set(samples.split()) <= set(site.urls(*site.requested))
 
 
 def test_the_next_page_of_a_table_starts_at_its_first_row(report):

@@ -1,25 +1,28 @@
 """The report's tables about the crawl: what it left out, what it has still to fetch, and every URL."""
 
+from sitecrawler.job.cuts import CutRule
 from sitecrawler.outputs.report import texts
 from sitecrawler.outputs.report.advice import Advice, Commands, counted
 from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.pagetables import TEXT_PLACE, WITH_PAGES
 from sitecrawler.outputs.report.table import SOURCE, STATUS, TEXT, TITLE, URL, CellType, Column, Table
+from sitecrawler.policy.scope import Skip
 
 MOST_URLS = 150_000
+MOST_CUTS = 900
 
 _DEPTH = Column("Depth", CellType.NUMBER, has_menu=True)
 _REASON = Column("Reason", CellType.LABEL, has_menu=True)
 _SKIP_REASONS = {
-    "offsite": "outside the scope",
-    "depth": "too many clicks away",
-    "filtered": "left out by an argument",
-    "robots": "forbidden by robots.txt",
-    "trap": "part of an endless set of URLs",
-    "variant": "another view of a saved page",
-    "action": "it may change the site",
-    "too_long": "longer than URLLENGTH_LIMIT",
-    "wall": "a log-in form or a captcha",
+    Skip.OFFSITE: "outside the scope",
+    Skip.DEPTH: "too many clicks away",
+    Skip.FILTERED: "left out by an argument",
+    Skip.ROBOTS: "forbidden by robots.txt",
+    Skip.TRAP: "part of an endless set of URLs",
+    Skip.VARIANT: "another view of a saved page",
+    Skip.ACTION: "it may change the site",
+    Skip.TOO_LONG: "longer than URLLENGTH_LIMIT",
+    Skip.WALL: "a log-in form or a captcha",
 }
 _SKIPPED = "SELECT url, reason, referrer FROM urls WHERE outcome = 'skipped'"
 _PENDING = "SELECT url, nullif(outcome, 'pending'), depth, referrer FROM urls WHERE is_pending"
@@ -29,7 +32,7 @@ FROM {WITH_PAGES} ORDER BY outcome IN ('skipped', 'pending'), urls.rowid
 """
 
 
-def crawl_tables(findings: Findings, commands: Commands) -> list[Table]:
+def crawl_tables(findings: Findings, commands: Commands, cuts: list[CutRule]) -> list[Table]:
     reasons = [reason for (reason,) in findings.rows("SELECT DISTINCT reason FROM urls WHERE outcome = 'skipped'")]
     meanings = " ".join(f"{reason}: {meaning}." for reason, meaning in _SKIP_REASONS.items() if reason in reasons)
     pending = Table(
@@ -41,7 +44,9 @@ def crawl_tables(findings: Findings, commands: Commands) -> list[Table]:
         findings.count(_PENDING),
         Advice("pending.txt in the job's folder has them all. To bring it up to date:", commands.export()),
     )
+    all_skipped = Advice("skipped.csv in the job's folder has them all. To bring it up to date:", commands.export())
     return [
+        *([_patterns(cuts, commands, all_skipped)] if cuts else []),
         Table(
             "skipped",
             "Skipped",
@@ -49,7 +54,7 @@ def crawl_tables(findings: Findings, commands: Commands) -> list[Table]:
             [URL, _REASON, SOURCE],
             findings.rows(_SKIPPED),
             findings.count(_SKIPPED),
-            Advice("skipped.csv in the job's folder has them all. To bring it up to date:", commands.export()),
+            all_skipped,
         ),
         *([pending] if pending.total else []),
         Table(
@@ -78,6 +83,28 @@ def crawl_tables(findings: Findings, commands: Commands) -> list[Table]:
             advice=_advice_on_texts(findings, commands),
         ),
     ]
+
+
+def _patterns(cuts: list[CutRule], commands: Commands, export: Advice) -> Table:
+    largest = f" These are the {MOST_CUTS} largest; skipped.csv has every URL." if len(cuts) == MOST_CUTS else ""
+    return Table(
+        "patterns",
+        "Patterns that were cut",
+        f"The crawl stopped following these kinds of URL after samples of them gave nothing new.{largest}",
+        [
+            Column("Pattern", CellType.WORDS),
+            _REASON,
+            Column("URLs skipped", CellType.NUMBER),
+            Column("Evidence", CellType.WORDS),
+            Column("Samples", CellType.URLS),
+        ],
+        [(cut.label, cut.reason, cut.skipped, cut.evidence, " ".join(cut.examples) or None) for cut in cuts],
+        len(cuts),
+        export,
+        advice=Advice(
+            "If one of them has pages that you need, this follows them all:", commands.crawl("-a", "traps=off")
+        ),
+    )
 
 
 def _advice_on_texts(findings: Findings, commands: Commands) -> Advice | None:

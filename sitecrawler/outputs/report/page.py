@@ -12,6 +12,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from sitecrawler.config.saved import SavedConfig
+from sitecrawler.job.cuts import largest_cuts
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
@@ -19,7 +20,7 @@ from sitecrawler.job.records import timestamp
 from sitecrawler.outputs.files import replacing, writing_in
 from sitecrawler.outputs.report import overview
 from sitecrawler.outputs.report.advice import Commands, counted
-from sitecrawler.outputs.report.crawltables import crawl_tables
+from sitecrawler.outputs.report.crawltables import MOST_CUTS, crawl_tables
 from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.linktables import link_tables
 from sitecrawler.outputs.report.pagetables import page_tables
@@ -42,7 +43,7 @@ def write_report(job: Job, reporter: Reporter) -> Path:
         tables = [
             *link_tables(findings, commands),
             *page_tables(findings, commands, was_refreshed=bool(reader.note("refresh"))),
-            *crawl_tables(findings, commands),
+            *crawl_tables(findings, commands, largest_cuts(job.db, MOST_CUTS)),
         ]
 
         def data_of(table: Table) -> Iterator[Markup]:
