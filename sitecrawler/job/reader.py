@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from sitecrawler.extract.extraction import Extraction, extraction_of
+from sitecrawler.job.cuts import CutRule, largest_cuts
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
 from sitecrawler.job.reading import urls as url_queries
@@ -133,6 +134,10 @@ class JobReader:
         difference = self._db.schema.results.c.difference
         found = {row[0]: row[1] for row in self._db.rows(select(difference, func.count()).group_by(difference))}
         return {name: found.get(name, 0) for name in ("added", "changed", "removed")}
+
+    def cuts(self, most: int) -> list[CutRule]:
+        """Return the rules that have skipped the most variants and traps."""
+        return largest_cuts(self._db, most)
 
     def url_count(self) -> int:
         """Return about how many URLs the job knows, without counting them."""

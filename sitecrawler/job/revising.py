@@ -15,6 +15,7 @@ class OutdatedPage(NamedTuple):
     key: int
     text_file: str | None
     packed_text: bytes
+    extraction_hash: int
     source: Source  # with its body packed
 
 
@@ -45,7 +46,7 @@ class JobReviser:
         """Yield the saved pages whose text and fields were made with other arguments."""
         urls, results, bodies = self._db.schema.urls, self._db.schema.results, self._db.schema.bodies
         query = select(
-            *(results.c.id, results.c.url_key, results.c.text_file, bodies.c.text, urls.c.url),
+            *(results.c.id, results.c.url_key, results.c.text_file, bodies.c.text, results.c.extraction, urls.c.url),
             func.coalesce(bodies.c.rendered_body, bodies.c.body),
             bodies.c.encoding,
             case((results.c.rendered, True), else_=False),
@@ -56,9 +57,9 @@ class JobReviser:
             bodies.c.url_key == results.c.url_key,
         )
         for rows in self._db.pages(query, results.c.id, size=100):
-            for number, key, text_file, text, url, body, encoding, rendered, media_type, _ in rows:
+            for number, key, text_file, text, made_with, url, body, encoding, rendered, media_type, _ in rows:
                 source = Source(url, body, "utf-8" if rendered else encoding, media_type or "")
-                yield OutdatedPage(number, key, text_file, text, source)
+                yield OutdatedPage(number, key, text_file, text, made_with, source)
 
     def fits(self, revision: Revision) -> bool:
         """Whether the database server accepts a row of this size."""

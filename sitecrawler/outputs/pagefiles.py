@@ -3,7 +3,7 @@
 import json
 import os
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from sitecrawler.errors import cannot_write
 from sitecrawler.extract.extraction import Extraction
@@ -11,21 +11,25 @@ from sitecrawler.extract.page import Source, extract_stored, unpack
 from sitecrawler.policy.filenames import long_path, text_file_name
 
 
-def read_again(
-    packed: Source, extraction: Extraction, folder: str, key: int, old_name: str | None, old_packed_text: bytes
-) -> tuple[tuple[Any, ...], bool]:
+class OldText(NamedTuple):
+    name: str | None  # of its file
+    packed: bytes
+    is_current: bool  # the new arguments change only the fields
+
+
+def read_again(packed: Source, extraction: Extraction, folder: str, key: int, old: OldText) -> tuple[tuple[Any, ...], bool]:
     """Read a stored page with other arguments, and write its text file.
 
     Returns the values of a `job.revising.Revision`, and whether the file was left alone because it was edited.
     """
-    page = extract_stored(packed, extraction)
-    text, is_same = unpack(page.packed_text), page.packed_text == old_packed_text
+    page = extract_stored(packed, extraction, old.packed if old.is_current else None)
+    text, is_same = unpack(page.packed_text), page.packed_text == old.packed
     name, edited = None, False
     if extension := extraction.extension:
-        name = os.path.splitext(old_name)[0] + extension if old_name else text_file_name(packed.url, key, extension)
-    if name and not (is_same and name == old_name):
+        name = os.path.splitext(old.name)[0] + extension if old.name else text_file_name(packed.url, key, extension)
+    if name and not (is_same and name == old.name):
         found = read_text_file(folder, name)
-        edited = not (is_remnant(found, text) or is_remnant(found, unpack(old_packed_text)))
+        edited = not (is_remnant(found, text) or is_remnant(found, unpack(old.packed)))
         if not edited:
             write_text_file(folder, name, text)
     fields, elements = (json.dumps(value) if value else None for value in (page.fields, page.rows))

@@ -1,12 +1,13 @@
 """Reading stored pages again, for another text mode or other fields."""
 
 import os
+from functools import cache
 
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.reader import Call
 from sitecrawler.job.database import RAISE_PACKET, chunks
 from sitecrawler.job.revising import JobReviser, OutdatedPage, Revision
-from sitecrawler.outputs.pagefiles import read_again
+from sitecrawler.outputs.pagefiles import OldText, read_again
 from sitecrawler.outputs.parsing import answers_in_order, seconds_for
 from sitecrawler.reporter import Reporter
 
@@ -18,11 +19,11 @@ def reread_pages(job: JobReviser, folder: os.PathLike[str], extraction: Extracti
     total = job.count_outdated(extraction.extraction_hash)
     if not total:
         return
-    place = os.path.abspath(folder)
+    place, has_the_text_of = os.path.abspath(folder), cache(extraction.has_the_text_of)
 
     def call_for(page: OutdatedPage) -> Call:
-        arguments = (page.source, extraction, place, page.key, page.text_file, page.packed_text)
-        return Call(seconds_for(page.source, extraction), read_again, arguments)
+        old = OldText(page.text_file, page.packed_text, has_the_text_of(page.extraction_hash))
+        return Call(seconds_for(page.source, extraction), read_again, (page.source, extraction, place, page.key, old))
 
     done = unreadable = too_large = edited = 0
     for some in chunks(answers_in_order(job.outdated_pages(extraction.extraction_hash), call_for), _PAGES_PER_COMMIT):

@@ -12,6 +12,7 @@ def main(pages):
         def on_job(command, *arguments):
             return [*runs.SITECRAWLER, command, "job", *arguments]
 
+        no_fields = ["-a", "each=", "-a", "field.name=", "-a", "field.link="]
         steps = {
             "crawl, with its sitemaps": runs.ours(origin + "/p/0", folder),
             "refresh, all 304": runs.ours(None, folder, refresh="true"),
@@ -19,12 +20,20 @@ def main(pages):
             "export to CSV": on_job("export"),
             "export to JSON Lines": on_job("export", "-O", "urls.jsonl"),
             "export to XML": on_job("export", "-O", "urls.xml"),
+            "export to a workbook": on_job("export", "-O", "urls.xlsx"),
+            "export to WARC": on_job("export", "-O", "site.warc.gz"),
+            "export to a book": on_job("export", "-O", "book.txt"),
+            "export to a sitemap": on_job("export", "-O", "sitemap.xml:sitemap"),
+            "export the links": on_job("export", "--links", "-O", "links.csv"),
+            "export the changes": on_job("export", "--changed", "-O", "changed.jsonl"),
+            "export with metadata": on_job("export", "-O", "more.csv", "-s", "FEED_EXPORT_FIELDS=+h1,+words,+inlinks"),
             "search, building the index": on_job("search", "page"),
             "search, a word on every page": on_job("search", "more", "page"),
             "search, Chinese on every page": on_job("search", "章"),
             "report": on_job("report"),
             "export with two fields": on_job("export", "-a", "field.name=h1", "-a", "field.link=a::attr(href)"),
-            "export text=markdown": on_job("export", "-a", "field.name=", "-a", "field.link=", "-a", "text=markdown"),
+            "export with rows": on_job("export", "-a", "each=body"),
+            "export text=markdown": on_job("export", *no_fields, "-a", "text=markdown"),
             "export text=main": on_job("export", "-a", "text=main"),
             "survey": [*runs.SITECRAWLER, "survey", origin + "/p/0"],
         }

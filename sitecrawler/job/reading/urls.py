@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, case, select
 
+from sitecrawler.job.cuts import CutRule, rule_that_cut
+from sitecrawler.policy.scope import Skip
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.reading.pages import described
 from sitecrawler.job.records import unpack_keys
@@ -42,6 +44,7 @@ class UrlHistory:
     depth: int | None
     item: dict[str, Any] | None
     path: list[str]  # from a seed or a sitemap, ending with the URL
+    cut: CutRule | None = None  # the rule by which it is a variant or a trap
 
 
 def is_pending(schema: Schema) -> ColumnElement[bool]:
@@ -91,6 +94,7 @@ def history_of(db: Database, url: str) -> UrlHistory | None:
         depth=Distance(row.unlinked, row.depth).clicks,
         item=item,
         path=list(reversed(path.values())),
+        cut=rule_that_cut(db, row.url_key) if row.reason in (Skip.VARIANT, Skip.TRAP) else None,
     )
 
 
