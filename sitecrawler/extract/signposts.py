@@ -19,7 +19,7 @@ _LONGEST_LABEL = 120
 
 def _label(words: str) -> re.Pattern[str]:
     """Match a link that says only these words, or these words and then a title: "Next: Chapter 2"."""
-    return re.compile(rf"\W*(?:{words})\s*(?:\W*$|[:：»›→>(（\n])", re.I)
+    return re.compile(rf"\W*(?:{words})(?!\(\))\s*(?:\W*$|[:：»›→>(（\n])", re.I)
 
 
 # A chapter that has several pages links to both the next page and the next chapter, so the page comes first.

@@ -17,7 +17,9 @@ class OldText(NamedTuple):
     is_current: bool  # the new arguments change only the fields
 
 
-def read_again(packed: Source, extraction: Extraction, folder: str, key: int, old: OldText) -> tuple[tuple[Any, ...], bool]:
+def read_again(
+    packed: Source, extraction: Extraction, folder: str, key: int, old: OldText
+) -> tuple[tuple[Any, ...], bool]:
     """Read a stored page with other arguments, and write its text file.
 
     Returns the values of a `job.revising.Revision`, and whether the file was left alone because it was edited.

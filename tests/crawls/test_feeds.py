@@ -104,7 +104,7 @@ def test_csv_opens_right_in_excel(site, job):
     assert [job[site.url(target)]["title"] for target in titles] == ["'=cmd|x", "'@sum", "-3.5", '中文, "x"', "'-2+3"]
 
 
-def test_feed_options_work_and_text_is_there_only_when_named(site, job):
+def test_feed_options_work_and_json_has_the_text(site, job):
     site.page("/", body="<p>one</p><p>two</p>")
     zipped = {"format": "jsonl", "postprocessing": ["scrapy.extensions.postprocessing.GzipPlugin"]}
     feeds = {"a.jsonl": {"format": "jsonl", "fields": ["url", "text"]}, "b.jsonl.gz": zipped}
@@ -113,4 +113,18 @@ def test_feed_options_work_and_text_is_there_only_when_named(site, job):
         job.crawl(site.url(), feed=(), FEEDS=json.dumps(feeds))
 
     assert job.json_lines("a.jsonl") == [{"url": site.url(), "text": "one\ntwo\n"}]
-    assert "text" not in json.loads(gzip.decompress((job.place / "b.jsonl.gz").read_bytes()))
+    assert json.loads(gzip.decompress((job.place / "b.jsonl.gz").read_bytes()))["text"] == "one\ntwo\n"
+
+
+def test_a_feed_that_was_moved_or_is_exported_twice_at_once_holds_the_job_once(site, job):
+    targets = site.tree(10)
+    job.crawl(site.url(), DEPTH_LIMIT=1)
+    job.feed = job.feed.rename(job.place / "renamed.csv")
+    job.crawl(DEPTH_LIMIT=0)
+
+    for export in [job.command("export", job.folder, "-o", job.feed, "-o", "all.json") for _ in range(2)]:
+        export.ends()
+
+    job.holds_exactly(site, targets)
+    assert sorted(READERS["json"]((job.place / "all.json").read_text("utf-8"))) == site.urls(*targets)
+    assert [path.name for path in job.place.glob(".*")] == []

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, case, select
 
 from sitecrawler.job.cuts import CutRule, rule_that_cut
-from sitecrawler.policy.scope import Skip
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.reading.pages import described
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import Schema, State
 from sitecrawler.policy.kinds import Distance, Kind
 from sitecrawler.policy.responses import Outcome
+from sitecrawler.policy.scope import Skip
 from sitecrawler.policy.urls import url_key
 
 _MOST_REDIRECTS = 30
