@@ -50,9 +50,10 @@ def test_the_examples_for_extending_run(site, job):
     site.hub("/subject/1/")
 
     job.crawl(site.url(), spider="films")
+    assert job.table() == [{"film": "Red Sorghum", "url": site.url("/subject/1/")}]
 
-    rows = [(row["words"], row["film"]) for row in job.table() if "subject" in row["url"]]
-    assert rows == [("2", ""), ("", "Red Sorghum")]
+    job.crawl(site.url("/subject/1/"), feed=("-O", job.feed), JOBDIR="plain")
+    assert [row["words"] for row in job.table()] == ["2"]
 
 
 def test_a_built_wheel_crawls_from_any_folder(site, job, tmp_path):

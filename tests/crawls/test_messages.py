@@ -139,12 +139,13 @@ def test_runspider_has_the_messages_and_statuses_of_crawl(site, job):
     assert output.count("Error") == 1
 
 
-def test_a_script_of_the_user_s_prints_why_the_crawl_failed(site, job):
+@pytest.mark.parametrize(("text", "phrase"), [("all", "Could not fetch the seed"), ("mian", "text cannot be")])
+def test_a_script_of_the_user_s_prints_why_the_crawl_failed(site, job, text, phrase):
     script = f"""
 from scrapy.crawler import AsyncCrawlerProcess
 from sitecrawler.spiders.site import SiteSpider
 process = AsyncCrawlerProcess({{"JOBDIR": "job", "LOG_ENABLED": False}})
-process.crawl(SiteSpider, seed={site.url()!r})
+process.crawl(SiteSpider, seed={site.url()!r}, text={text!r})
 process.start()
 """
-    job.python(script).ends(saying=["Error: Could not fetch the seed"])
+    job.python(script).ends(saying=[f"Error: {phrase}"])
