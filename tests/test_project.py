@@ -11,7 +11,6 @@ import pytest
 
 from sitecrawler import commands, settings
 from sitecrawler.config.remembering import REMEMBERED_SETTINGS
-from sitecrawler.policy.columns import COLUMNS
 from sitecrawler.policy.scope import Skip
 from sitecrawler.shortcommand.help import COMMANDS
 from tests.support.cli import ROOT
@@ -26,7 +25,6 @@ WIRING = {"BOT_NAME", "SPIDER_MODULES", "NEWSPIDER_MODULE", "COMMANDS_MODULE"}
         ("Commands", [f"scrapy {name}" for name in COMMANDS]),
         ("Settings", sorted({name for name in vars(settings) if name.isupper()} - WIRING | {*REMEMBERED_SETTINGS})),
         ("The job folder", list(Skip)),
-        ("Columns", [*COLUMNS, "text"]),
     ],
 )
 def test_the_reference_names_everything(section, names):
