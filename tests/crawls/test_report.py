@@ -37,7 +37,10 @@ def fill(site):
         head=described("Shared"),
     )
     site.page(
-        "/b", ["/gone", "http://other.test/", "http://shy.test/", "/b.pdf"], title=FORMULA, head=described("Shared")
+        "/b",
+        ["/gone", "/gone#top", "http://other.test/", "http://shy.test/", "/b.pdf"],
+        title=FORMULA,
+        head=described("Shared"),
     )
     site.page("/%E6%96%B0%E9%97%BB/%2541", title="")
     site.page("/alias", head='<link rel="canonical" href="/a">', title=FORMULA)
@@ -119,11 +122,12 @@ def rewrite_report(job):
 def test_the_tables_show_what_an_owner_must_fix_and_text_stays_text(report):
     rows, not_found = report.rows, "HTTP 404 Not Found"
     assert sorted(rows("broken")) == [
-        ["/gone", "404", not_found, HOSTILE, "link", "/a"],
-        ["/gone", "404", not_found, "go", "link", "/b"],
-        ["/hop-1", "404", f"{not_found}, after a redirect to /gone", "Old", "link", "/a"],
-        ["/stale", "404", not_found, "", "sitemap", "/sitemap.xml"],
+        ["/gone", "404", not_found, HOSTILE, "link", "/a", "1"],
+        ["/gone", "404", not_found, "go", "link", "/b", "2"],
+        ["/hop-1", "404", f"{not_found}, after a redirect to /gone", "Old", "link", "/a", "1"],
+        ["/stale", "404", not_found, "", "sitemap", "/sitemap.xml", "1"],
     ]
+    assert "5 links lead to 2 failed URLs" in report.page.inner_text("#broken")
     assert rows("redirects")[0] == ["/hop-1", "301", "2", "/hop-2\n/gone", not_found, "/a"]
     assert rows("titles") == [
         ["/many/0", "Read", "duplicate", "Number 0", "2"],

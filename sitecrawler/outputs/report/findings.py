@@ -1,6 +1,7 @@
 """Reading a job once, into the temporary tables that all of the report is drawn from. So its numbers agree."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -19,7 +20,7 @@ from sitecrawler.policy.urls import path_of, readable, site_of, url_key
 
 _TABLES = f"""
 CREATE TABLE pages (key INTEGER PRIMARY KEY, description, is_distinct, was_read, bundle);
-CREATE TABLE broken (url, status, problem, text, kind, source, failed_key);
+CREATE TABLE broken (url, status, problem, text, kind, source, times, failed_key);
 CREATE TABLE assets (link_key INTEGER PRIMARY KEY, url, kind, source);
 CREATE VIEW unchecked AS
     SELECT url, 'outside link' AS kind, referrer AS source, 'external' AS argument FROM urls
@@ -32,7 +33,8 @@ CREATE VIEW refused AS
 """
 # A seed, an entry of a sitemap or a request that the spider made can fail without any link to it.
 _ADD_UNLINKED_FAILURES = """
-INSERT INTO broken SELECT url, status, reason, NULL, CASE WHEN depth IS NULL THEN 'sitemap' END, referrer, key FROM urls
+INSERT INTO broken
+SELECT url, status, reason, NULL, CASE WHEN depth IS NULL THEN 'sitemap' END, referrer, 1, key FROM urls
 WHERE outcome = 'failed' AND key NOT IN (SELECT failed_key FROM broken)
 """
 
@@ -65,16 +67,16 @@ class Findings:
             is_distinct = bool(audit and audit.is_canonical_html and not page.duplicate_of)
             row = (page.key, audit and audit.description, is_distinct, audit is not None, bundle)
             self._scratch.execute("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?, ?)", row)
-            for reference in audit.references if audit else ():
-                self._note(reference, page.url)
+            for reference, times in Counter(audit.references if audit else ()).items():
+                self._note(reference, page.url, times)
 
-    def _note(self, reference: Reference, source: str) -> None:
+    def _note(self, reference: Reference, source: str, times: int) -> None:
         target, text, _, kind = reference
         route = self.index.route(target)
         if route.last and route.is_broken:
             problem = f"{route.last.reason}, after a redirect to {route.hops[-1]}" if route.hops else route.last.reason
-            row = (target, route.last.status, problem, text or None, kind, source, route.last.key)
-            self._scratch.execute("INSERT INTO broken VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            row = (target, route.last.status, problem, text or None, kind, source, times, route.last.key)
+            self._scratch.execute("INSERT INTO broken VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         elif route.first is None and kind in ASSET_KINDS:
             self._scratch.execute(
                 "INSERT OR IGNORE INTO assets VALUES (?, ?, ?, ?)", (url_key(target), target, kind, source)

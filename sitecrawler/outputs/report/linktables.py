@@ -16,7 +16,7 @@ _UNCHECKED_NAMES = {
 }
 # If the table is cut short, a broken link in every page's footer must not crowd out the other broken URLs.
 _BROKEN = f"""
-SELECT url, status, problem, text, kind, source FROM (
+SELECT url, status, problem, text, kind, source, times FROM (
     SELECT *, row_number() OVER (PARTITION BY url ORDER BY rowid) AS turn FROM broken ORDER BY turn LIMIT {MOST_ROWS}
 ) ORDER BY url, turn
 """
@@ -34,14 +34,14 @@ def link_tables(findings: Findings, commands: Commands) -> list[Table]:
     export = Advice("This export has every link:", commands.export("--links", "-O", "links.csv"))
     advice = _advice_to_check(findings, commands)
     unchecked, refused = findings.count("SELECT 1 FROM unchecked"), findings.count(_REFUSED)
-    broken, failed = findings.count("SELECT 1 FROM broken"), findings.count("SELECT DISTINCT failed_key FROM broken")
+    broken, links, failed = next(findings.rows("SELECT count(*), sum(times), count(DISTINCT failed_key) FROM broken"))
     is_partial = unchecked or refused or findings.count("SELECT 1 FROM urls WHERE is_pending")
-    summary = f"{counted(broken, 'link leads', 'links lead')} to {counted(failed, 'failed URL')}. " if broken else ""
+    summary = f"{counted(links, 'link leads', 'links lead')} to {counted(failed, 'failed URL')}. " if broken else ""
     return [
         Table(
             "broken",
             "Broken links",
-            f"{summary}Each link to a URL that failed, directly or through redirects, has a row.",
+            f"{summary}A redirect to a URL that failed counts as broken too. A page's identical links share a row.",
             [
                 Column("Broken URL", CellType.URL),
                 STATUS,
@@ -49,6 +49,7 @@ def link_tables(findings: Findings, commands: Commands) -> list[Table]:
                 Column("Link text", CellType.WORDS),
                 _KIND,
                 SOURCE,
+                Column("Times", CellType.NUMBER),
             ],
             findings.rows(_BROKEN),
             broken,
