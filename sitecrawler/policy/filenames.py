@@ -57,7 +57,7 @@ def _name(root: str, url: str, key: int, extension: str, *, strip: int = 0, leaf
     *folders, last = map(readable, path[: len(path) - strip].split("/")[1:])
     wanted = [host, *folders, (last or "index") + readable("".join(rest))]
     taken = _TEXT_FILE if root == "pages" else _ANY_FILE
-    parts = [_folder(host, _TEXT_FILE), *(_folder(folder, taken) for folder in folders), _part(leaf or wanted[-1])]
+    parts = [_folder(host, _TEXT_FILE), *(_folder(folder, taken) for folder in folders), safe_name(leaf or wanted[-1])]
     stem = "/".join([root, *parts])
     exact = (
         parts == wanted
@@ -78,14 +78,15 @@ def _name(root: str, url: str, key: int, extension: str, *, strip: int = 0, leaf
     return stem + ending
 
 
-def _part(text: str) -> str:
+def safe_name(text: str) -> str:
+    """One part of a path, which every system accepts."""
     part = _UNSAFE.sub("_", text.encode()[:_LONGEST_PART_BYTES].decode(errors="ignore")) or "_"
     return "_" + part if _DEVICE.match(part) else part
 
 
 def _folder(text: str, taken: re.Pattern[str]) -> str:
     """A folder must not take the name of a file."""
-    part = _part(text)
+    part = safe_name(text)
     return part + "_" if taken.search(part) else part
 
 

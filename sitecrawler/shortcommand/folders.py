@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from sitecrawler.errors import ArgumentError
-from sitecrawler.policy.filenames import _part as safe_name
+from sitecrawler.policy.filenames import safe_name as safe_name
 from sitecrawler.policy.seeds import parse_seed
 from sitecrawler.policy.urls import site_of
 

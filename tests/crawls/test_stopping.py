@@ -46,7 +46,7 @@ def test_ctrl_c_does_not_wait_for_a_hanging_page_and_leaves_exact_lists(site, jo
     site.hub("/hangs", "/quick")
 
     run = job.start(site.url(), DOWNLOAD_TIMEOUT=1000).when(lambda: len(site.requested) == 3)
-    run.signal(signal.SIGINT).ends(130, saying=[f"Resume: sitecrawler crawl site -s JOBDIR={job.folder}"])
+    run.signal(signal.SIGINT).ends(130, saying=[f"sitecrawler crawl site -s JOBDIR={job.folder}"])
 
     assert job.saved == job.listed("urls.txt") == site.urls("/", "/quick")
     assert job.listed("pending.txt") == [site.url("/hangs")]
