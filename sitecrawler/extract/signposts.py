@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -11,9 +12,10 @@ from sitecrawler.extract.page import Source
 from sitecrawler.extract.stored import parse_stored
 from sitecrawler.policy.urls import resolve, url_key
 
-_LISTS = "ul, ol, dl, table"
+_LISTS = ("ul", "ol", "dl", "table")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6", "dt")  # one that holds a link is an entry of a list
-_LINKS_AND_BREAKS = f"a[href], {', '.join(_HEADINGS)}, hr, nav, aside, footer, :is({_LISTS}):not(:is({_LISTS}) *)"
+_LINKS_AND_BREAKS = ", ".join(["a[href]", *_HEADINGS, *_LISTS, "hr", "nav", "aside", "footer"])
+_DEEPEST_LEVEL = 6
 _LONGEST_LABEL = 120
 
 
@@ -38,16 +40,23 @@ _PREVIOUS = _label(
 _NEXT_NAME = re.compile(r"(?:^|[\s_-])next(?:$|[\s_-]|page|chapter|url)", re.I)
 
 
+class Entry(NamedTuple):
+    key: int
+    list_length: int  # 1 for a link that is in no table of contents
+    above: int | None  # in a nested list, the key of the entry that it is under
+
+
 class Signposts(NamedTuple):
     next: int | None  # the key of the next page
     has_previous: bool
-    listed: list[tuple[int, int]]  # each linked URL's key once, in order, with the length of the list that it is in
+    listed: list[Entry]  # each linked URL once, in order
 
 
 class Mention(NamedTuple):
     key: int
     group: int  # links that no heading and no start of a list part have the same one
     has_fragment: bool
+    above: int | None
 
 
 def read_signposts(packed: Source) -> Signposts | None:
@@ -63,20 +72,27 @@ def read_signposts(packed: Source) -> Signposts | None:
 
     mentions, group, has_previous = [], 0, False
     nexts: dict[int, int] = {}  # by how sure the sign is
+    levels: dict[int, int] = {}  # by element: how many lists within a list it is in
+    outline: list[int | None] = []  # the last link at each level of the present list
     for element in [*dom.elements("link"), *dom.tree.css(_LINKS_AND_BREAKS)]:
         if element.tag not in ("a", "link"):
-            group += element.tag not in _HEADINGS or element.css_first("a[href]") is None
-        elif (href := element.attrs.get("href")) and (key := key_of(href)) is not None:
+            if _starts_a_group(element, levels):
+                group, outline = group + 1, []
+            continue
+        href = element.attrs.get("href") or ""
+        key, level = key_of(href), levels.get(element.mem_id, 0) if levels else 0
+        outline = [*[*outline, *[None] * level][:level], key]
+        if key is not None:
             direction = _direction(element)
             has_previous |= direction == -1
             if direction is not None and direction >= 0:
                 nexts.setdefault(direction, key)
             if element.tag == "a":
-                mentions.append(Mention(key, group, "#" in href))
+                mentions.append(Mention(key, group, "#" in href, outline[-2] if level else None))
     return Signposts(nexts[min(nexts)] if nexts else None, has_previous, listed_order(mentions))
 
 
-def listed_order(mentions: list[Mention]) -> list[tuple[int, int]]:
+def listed_order(mentions: list[Mention]) -> list[Entry]:
     """Of several links to one page, keep the one in the table of contents.
 
     A box of latest chapters, or a list of figures, only repeats pages that are listed elsewhere, and a figure is
@@ -88,13 +104,32 @@ def listed_order(mentions: list[Mention]) -> list[tuple[int, int]]:
     exclusive = Counter(group for group, key in members if groups_of_page[key] == 1)
     run = _longest_run([each.key for each in mentions])
     best: dict[int, tuple[bool, int, bool, int]] = {}
-    for place, (key, group, has_fragment) in enumerate(mentions):
+    for place, (key, group, has_fragment, _) in enumerate(mentions):
         weight = exclusive[group] if exclusive[group] * 4 > sizes[group] else 0
         # Among links to fragments, the first is to the start of the page.
         score = (not has_fragment, weight, place in run, -place if has_fragment else place)
         best[key] = max(score, best.get(key, score))
     chosen = (mentions[place] for place in sorted(abs(score[-1]) for score in best.values()))
-    return [(each.key, 1 if each.has_fragment else sizes[each.group]) for each in chosen]
+    # An alphabetical index keeps coming back to the same pages, which a table of contents does not.
+    visits = Counter(group for (group, _), _ in groupby((each.group, each.key) for each in mentions))
+    lengths = {group: 1 if visits[group] > size * 1.25 else size for group, size in sizes.items()}
+    return [Entry(each.key, 1 if each.has_fragment else lengths[each.group], each.above) for each in chosen]
+
+
+def _starts_a_group(element: LexborNode, levels: dict[int, int]) -> bool:
+    """For a list, this also notes the level of what is in it."""
+    if element.tag in _HEADINGS:
+        return element.css_first("a[href]") is None
+    if element.tag not in _LISTS:
+        return True
+    is_outermost = element.mem_id not in levels
+    level = 0 if is_outermost else levels[element.mem_id]
+    if level < _DEEPEST_LEVEL:
+        inner = level + (element.tag != "table")
+        levels.update({each.mem_id: inner for each in element.css(", ".join(_LISTS)) if each.mem_id != element.mem_id})
+        if level:
+            levels.update({link.mem_id: level for link in element.css("a")})
+    return is_outermost
 
 
 def _longest_run(keys: list[int]) -> range:

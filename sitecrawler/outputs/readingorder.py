@@ -30,7 +30,8 @@ _SHORTEN_ALIASES = """
 """
 # The first page to list another is its parent, unless a much longer list that is no deeper has it too.
 _ADOPT = """
-    UPDATE pages SET parent = :parent, place = :place, list_length = :length
+    UPDATE pages SET parent = coalesce((SELECT key FROM pages WHERE key = :above AND key != :key), :parent),
+        place = :place, list_length = :length
     WHERE key = coalesce((SELECT target FROM aliases WHERE key = :key), :key)
         AND key != :parent AND depth >= max(:depth, 1) AND :length > 2 * list_length
 """
@@ -91,11 +92,12 @@ def _add_links(job: JobReader, scratch: Connection, reporter: Reporter) -> None:
                 continue
             depth = _UNLINKED if page.depth is None else page.depth
             nexts.append({"key": page.key, "next": signs.next, "previous": signs.has_previous})
-            for place, (key, length) in enumerate(signs.listed):
+            for place, (key, length, above) in enumerate(signs.listed):
                 longest, least_depth = tried.get(key, (0, _UNLINKED))
                 if length > longest or depth < least_depth:
                     tried[key] = (length, depth)
-                    adoptions.append({"key": key, "parent": page.key, "place": place, "length": length, "depth": depth})
+                    entry = {"key": key, "place": place, "length": length, "above": above}
+                    adoptions.append(entry | {"parent": page.key, "depth": depth})
         scratch.executemany(_ADOPT, adoptions)
         scratch.executemany(_SET_NEXT, nexts)
         if len(tried) > _MOST_REMEMBERED:

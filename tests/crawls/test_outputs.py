@@ -4,8 +4,10 @@ import gzip
 import json
 import subprocess
 import sys
+import uuid
 
 import openpyxl
+import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from sitecrawler.job.job import Job
@@ -49,19 +51,19 @@ def test_a_book_follows_the_next_links_and_else_the_contents(site, job):
     def contents(*targets):
         return "<ul>" + "".join(f'<li><a href="{target}">Read</a>' for target in targets) + "</ul>"
 
-    page("/", contents("/novel", "/guide"))
+    page("/", contents("/novel", "/guide") + "<p><a href=/a>Popular</a>")
     page("/novel", contents("/c3", "/c2", "/c1"))
     page("/c1", Next="/c1b")
     page("/c1b", Next="/moved")
     site.redirect("/moved", "/c2")
     page("/c2", Next="/c3")
     page("/c3", Next="/novel")
-    page("/guide", contents("/z", "/a", "/copy"))
+    page("/guide", f'<ul><li><a href="/z">Z</a><li><a href="/a">A</a>{contents("/a1")}<li><a href="/copy">C</a></ul>')
     page("/z", contents("/z2", "/z1"))
-    for target in ("/a", "/z1", "/z2"):
+    for target in ("/a", "/a1", "/z1", "/z2"):
         page(target, Home="/")
     site.answers["/copy"] = Answer(site.answers["/a"].body, wait=0.5)
-    order = ["/", "/novel", "/c1", "/c1b", "/c2", "/c3", "/guide", "/z", "/z2", "/z1", "/a"]
+    order = ["/", "/novel", "/c1", "/c1b", "/c2", "/c3", "/guide", "/z", "/z2", "/z1", "/a", "/a1"]
 
     job.crawl(site.url(), feed=("-o", "book.txt", "-o", "book.md"))
 
@@ -190,3 +192,22 @@ class Films(SiteSpider):
     assert [row["number"] for row in job.table(job.place / "a.csv")] == ["1", "3"]
     assert (job.place / "a.xml").read_text().count("<item>") == 2
     assert ["outcome" in item for item in job.json_lines("both.jsonl")] == [True] * 4 + [False] * 2
+
+
+@pytest.mark.parametrize("kind", ["postgresql", "mysql"])
+def test_a_job_in_a_database_server_gives_every_output(site, make_job, database_server, kind):
+    server, job = database_server(kind), make_job(name=f"outputs-{uuid.uuid4().hex}")
+    size = server.ask("SELECT @@max_allowed_packet")[0][0] if kind == "mysql" else 1000
+    site.page("/large", body=f"<pre>{'x' * size}</pre>")
+    site.hub("/a", "/large")
+    job.environment["JOB_DATABASE"] = server.url
+    job.crawl(site.url(), feed=("-o", "site.warc.gz", "-o", "book.txt"), render="never")
+    assert words("/a") in (job.place / "book.txt").read_text("utf-8")
+    assert words("/a").encode() in gzip.decompress((job.place / "site.warc.gz").read_bytes())
+
+    arguments = ["-a", "each=p, pre", "-a", "field.line=::text", "-s", "FEED_EXPORT_FIELDS=+inlinks,+language"]
+    output = job.command("export", job.folder, "-O", "rows.jsonl", *arguments).ends()
+
+    rows = [(row["line"], row["inlinks"]) for row in job.json_lines("rows.jsonl")]
+    assert rows[:2] == [(words("/"), 0), (words("/a"), 1)]
+    assert (len(rows), "max_allowed_packet" in output) == ((2, True) if kind == "mysql" else (3, False))

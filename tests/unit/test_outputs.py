@@ -145,7 +145,7 @@ def links(*hrefs):
     ids=["latest first", "boxes on both sides", "fragments", "figures", "volumes"],
 )
 def test_the_table_of_contents_is_told_from_the_lists_that_repeat_it(html):
-    listed = [key for key, _ in read_signposts(stored(html)).listed]
+    listed = [entry.key for entry in read_signposts(stored(html)).listed]
     assert listed == [url_key(f"http://a.test/book/{number}") for number in range(1, 7)]
 
 
