@@ -26,7 +26,7 @@ class Extraction:
     exclude: str = ""
     encoding: str = ""  # Python's name for the one that overrides what pages declare
     each: str = ""
-    template: frozenset[int] = frozenset()  # the `BlockHashes.texts` that the main modes leave out
+    template: frozenset[int] = frozenset()  # the `marks.key_of` the blocks that the main modes leave out
 
     @cached_property
     def extraction_hash(self) -> int:

@@ -3,13 +3,15 @@
 import random
 import subprocess
 import sys
-from zlib import crc32
 
 import pytest
 
+from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.layout import Layout
 from sitecrawler.extract.maintext.forest import Forest
 from sitecrawler.extract.maintext.model import MODEL_FILE
+from sitecrawler.extract.marks import key_of
 from sitecrawler.extract.page import Source, extract_stored, pack, unpack
 from tests.support.cli import ROOT
 
@@ -78,9 +80,10 @@ def test_structure_and_images_between_paragraphs_are_kept():
         (f"<div>{TITLE}<p>{STORY[0]}</p><table><tr><th>Who<th>Fare<tr><td>Dog<td>2</table></div>", ["Dog\t2"]),
         (f"<div>{TITLE}<p class=price>£25</p><p>{STORY[0]}</p></div>", ["£25"]),
         (f"<div>{TITLE}<details><summary>Dogs?</summary><p>{STORY[0]}</p></details></div>", ["Dogs?"]),
+        (f"<div>{TITLE}<p>{STORY[0]}</p><details><summary>Cats?</summary>Yes.</details><p>{STORY[1]}</div>", ["Yes."]),
         (TITLE + each("<div class=post><p>{}</p></div>") + "<div class=post><p>Thanks!</p></div>", ["Thanks!"]),
     ],
-    ids=["last-list", "last-table", "price", "question", "short-reply"],
+    ids=["last-list", "last-table", "price", "question", "answer", "short-reply"],
 )
 def test_short_parts_of_the_content_are_kept(content, parts):
     assert [part for part in parts if part not in main_text(content).splitlines()] == []
@@ -96,12 +99,23 @@ def test_a_wiki_s_edit_links_are_no_part_of_its_headings():
     assert "\nFares\n" in main_text(f"<div>{TITLE}{heading}{each('<p>{}</p>')}</div>")
 
 
+def template_of(content, *texts):
+    blocks = Layout({}, "").add([Dom(content).tree.body]).blocks
+    return frozenset(key_of(block) for block in blocks if block.text in texts)
+
+
 def test_the_template_is_left_out_but_never_the_title_or_a_heading_over_own_text():
     content = f"<article>{TITLE}<p>{PROMOTION}</p><h2>Notes</h2>{each('<p>{}</p>')}</article>"
-    template = frozenset(crc32(text.encode()) for text in ("The ferry", PROMOTION, "Notes"))
+    template = template_of(content, "The ferry", PROMOTION, "Notes")
     assert PROMOTION in main_text(content)
     assert main_text(content, template=template).splitlines() == ["The ferry", "Notes", *STORY]
     assert PROMOTION in main_text(content, "all", template=template)
+
+
+def test_pages_that_share_most_of_their_text_keep_it():
+    content = f"<article>{TITLE}{each('<p>{}</p>')}<div><p>{PROMOTION}</p></div></article>"
+    template = template_of(content, *STORY[1:], PROMOTION)
+    assert main_text(content, template=template).splitlines() == ["The ferry", *STORY]
 
 
 def test_trees_on_long_integers_agree_with_trees_on_one_block():

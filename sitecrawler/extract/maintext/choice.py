@@ -20,8 +20,10 @@ _FOR_A_HEADING = 0.05
 _FOR_A_POST = 0.03
 _IN_A_MANUAL = 0.04
 _IN_A_GAP = 0.02
+_FOR_A_FOLDED_ANSWER = 0.05
 _FOR_LINKS_IN_A_GAP = 0.15
 
+_MOST_TEMPLATE = 0.4  # of what seems to be content
 _SHORTEST_PASSAGE = 150  # bytes
 _LABEL_TAGS = ("summary", "dt", "table")  # the last holds a table's caption
 _PRICE = re.compile(r"[$€£¥￥] ?\d|\d ?[€元]")
@@ -64,6 +66,19 @@ def _without_template(page: Outline, chances: list[float], template: Collection[
     repeated = [is_template(block, template) for block in page.blocks]
     if all(repeated):
         return chances
+    masses = list(map(mul, chances, page.sizes))
+    if sum(compress(masses, repeated)) > _MOST_TEMPLATE * sum(masses):
+        # Pages may share most of their text, as a product's variants do. What stands with their own text stays.
+        own = {
+            home.parent
+            for home, chance, is_repeated in zip(page.homes, chances, repeated, strict=True)
+            if chance > 0.5 and not is_repeated
+        }
+        if page.title is not None:
+            own.add(page.homes[page.title].parent)
+        repeated = [
+            is_repeated and home.parent not in own for home, is_repeated in zip(page.homes, repeated, strict=True)
+        ]
     return [
         min(chance, _FOR_A_HEADING if block.flags & (HEADING | CODE) else 0.0) if is_repeated else chance
         for block, chance, is_repeated in zip(page.blocks, chances, repeated, strict=True)
@@ -125,8 +140,16 @@ def _add_structure(page: Outline, chances: Sequence[float], kept: list[bool]) ->
             is_mostly_links = 2 * block.link_length > len(block.text)
             if is_structure and (is_between or not is_mostly_links):
                 kept[at] = chances[at] >= (_FOR_LINKS_IN_A_GAP if is_mostly_links else _IN_A_GAP)
+            elif is_between and _is_folded(block):
+                kept[at] = chances[at] >= _FOR_A_FOLDED_ANSWER
             elif not (is_between or block.flags & HEADING):
                 break
+
+
+def _is_folded(block: Block) -> bool:
+    """Whether the block is a question or an answer that a click unfolds."""
+    boxes = (block.box, block.box.parent or block.box)
+    return any(box.tag == "details" or "hidden" in box.attributes for box in boxes) and not block.link_length
 
 
 def _add_price(page: Outline, title: int, kept: list[bool]) -> None:
