@@ -20,9 +20,10 @@ _LONGEST_ALIAS_CHAIN = 20
 
 _TABLES = """
     CREATE TABLE pages(
-        key INTEGER PRIMARY KEY, found, depth, parent, place, list_length DEFAULT 0, next, has_previous, done DEFAULT 0
+        key INTEGER PRIMARY KEY, found INTEGER, depth INTEGER, parent INTEGER, place INTEGER,
+        list_length INTEGER DEFAULT 0, next INTEGER, has_previous INTEGER, done INTEGER DEFAULT 0
     );
-    CREATE TABLE aliases(key INTEGER PRIMARY KEY, target);  -- redirects and duplicates
+    CREATE TABLE aliases(key INTEGER PRIMARY KEY, target INTEGER);  -- redirects and duplicates
 """
 _SHORTEN_ALIASES = """
     UPDATE aliases SET target = (SELECT target FROM aliases AS other WHERE other.key = aliases.target)
