@@ -13,6 +13,7 @@ from sitecrawler.extract.marks import Marks
 from sitecrawler.extract.signs import Signs
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.recent import Recent
+from sitecrawler.policy.urls import site_of
 
 _NOTHING_NEW, _DISOWNED = Hint.NOTHING_NEW.value, Hint.DISOWNED.value
 _FEW_BLOCKS = 6
@@ -36,12 +37,14 @@ class Judge:
         self._due: set[str] = set()
         self._thin_runs: Recent[str, int] = Recent(2_000)
 
+    def is_disowned(self, url: str, signs: Signs) -> bool:
+        """Some sites put `noindex` on every page, and then it says nothing."""
+        return signs.defers or (signs.noindex and (self._lessons.get(Topic.INDEXABLE, site_of(url)) or 0) > 1)
+
     def remember(self, url: str, marks: Marks, signs: Signs) -> News:
         """Take note of a page. Returns what it added."""
         address, self._remembered[url] = address_of(url), True
-        # Some sites put `noindex` on every page, and then it says nothing.
-        indexable = self._lessons.get(Topic.INDEXABLE, address.site) or 0
-        disowned = signs.defers or (signs.noindex and indexable > 1)
+        indexable, disowned = self._lessons.get(Topic.INDEXABLE, address.site) or 0, self.is_disowned(url, signs)
         if not signs.noindex and not signs.plain and indexable < 2:
             self._lessons.put(Topic.INDEXABLE, address.site, indexable + 1, indexable + 1)
         news = self._novelty.see(address, self.model.steady(url, marks), signs, disowned=disowned)

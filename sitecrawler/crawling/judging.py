@@ -58,7 +58,7 @@ class Judging:
                 return None
             self._outbox.changes.cuts[lease.key] = verdict.rule
             return Skip.TRAP if verdict.is_trap else Skip.VARIANT
-        leased.sample = verdict
+        leased.sample, leased.fetch.is_doubted = verdict, may_skip and self._variants.is_doubted(verdict)
         return None
 
     async def take_note(self, leased: LeasedRequest, parsed: ParsedResponse) -> int:

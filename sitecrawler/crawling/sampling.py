@@ -1,8 +1,8 @@
 """Deciding from samples which pages the browser adds something to."""
 
 from sitecrawler.content.additions import additions_of
+from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lessons
-from sitecrawler.content.model import SiteModel
 from sitecrawler.content.rendering import Plan, RenderRule, Sampler
 from sitecrawler.crawling.context import KnownUrls, LeasedRequest
 from sitecrawler.crawling.outbox import Outbox
@@ -18,10 +18,10 @@ _SECONDS = 60  # for a reader; both versions have been read in time before
 
 class Sampling:
     def __init__(
-        self, lessons: Lessons, model: SiteModel, readers: ReaderPool, scope: Scope, known: KnownUrls, outbox: Outbox
+        self, lessons: Lessons, judge: Judge, readers: ReaderPool, scope: Scope, known: KnownUrls, outbox: Outbox
     ) -> None:
         self._lessons = lessons
-        self._model = model
+        self._judge = judge
         self._readers = readers
         self._scope = scope
         self._known = known
@@ -36,8 +36,9 @@ class Sampling:
         if page.scripts is None:
             return Plan.STATIC
         url, sample = leased.lease.url, leased.sample
-        own = self._model.own_content(url, page.marks)
+        own = self._judge.model.own_content(url, page.marks)
         is_suspect = bool(page.signs.gate or leased.lease.hints & Hint.DISOWNED or (sample and sample.is_suspect))
+        is_suspect |= bool(own.sizes) and not page.scripts.waits and self._judge.is_disowned(url, page.signs)
         return self._sampler.plan(url, page.scripts, sum(own.sizes) + len(own.sizes), is_suspect=is_suspect)
 
     async def gains(

@@ -167,7 +167,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
     comparer = Comparer(judge, walks, readers, lambda key: committer.in_thread(stored_source, run.job.db, key))
     template = MainTemplate(job, judge.model, parser, outbox)
     judging = Judging(judge, lessons, outbox, template, cuts=options.traps, read_saved=comparer.read_saved)
-    sampling = Sampling(lessons, judge.model, readers, scope, known, outbox)
+    sampling = Sampling(lessons, judge, readers, scope, known, outbox)
     dispatcher = Dispatcher(_limits(crawler, run, slots), skip_rule)
     driver: Driver = Driver(dispatcher, leased, outbox, host_requests, background, reporter, wake_engine, walks.skipped)
     renderer = Renderer(

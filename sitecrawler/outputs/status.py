@@ -1,6 +1,5 @@
 """A job's counts and one URL's history, in words."""
 
-from sitecrawler.job.cuts import largest_cuts
 from sitecrawler.job.reader import JobReader, UrlHistory
 from sitecrawler.policy.scope import Skip
 
@@ -30,8 +29,7 @@ def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
     if Skip.TRAP in skipped or Skip.VARIANT in skipped:
         lines.append("Links that gave nothing new were cut. To follow them, add -a traps=off")
         lines += [
-            f"  {cut.label}: {cut.skipped:,} skipped after {cut.samples:,} samples"
-            for cut in largest_cuts(job._db, _CUTS_SHOWN)
+            f"  {cut.label}: {cut.skipped:,} skipped after {cut.samples:,} samples" for cut in job.cuts(_CUTS_SHOWN)
         ]
     if Skip.ACTION in skipped:
         lines.append("Links that may change the site were not followed. To follow them, add -a actions=follow")
@@ -42,10 +40,12 @@ def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
 
 
 def describe_history(history: UrlHistory) -> list[str]:
-    item = history.item or {}
+    item, cut = history.item or {}, history.cut
     why = f"{history.reason} ({_SKIPS[history.reason]})" if history.reason in _SKIPS else history.reason
     facts = {
         "why": why,
+        "evidence": cut and f"{cut.label}: {cut.evidence} The rule has cut {cut.skipped:,} URLs.",
+        "last samples": cut and " ".join(cut.examples),
         "depth": "none: only a sitemap leads here" if history.depth is None else history.depth,
         **{
             name: item.get(name)

@@ -12,7 +12,6 @@ from sitecrawler.scheduling.actions import (
     LogIn,
     Notice,
     Probe,
-    ReadRobots,
     Record,
     RecordProbeUrl,
     Release,
@@ -23,7 +22,7 @@ from sitecrawler.scheduling.fetch import Census, Fetch
 from sitecrawler.scheduling.health import Health, Verdict
 from sitecrawler.scheduling.hoststatus import HostStatus
 from sitecrawler.scheduling.limits import Limits
-from sitecrawler.scheduling.robotsrules import RobotsRules
+from sitecrawler.scheduling.robotsreading import RobotsReading
 from sitecrawler.scheduling.states import HostState, UrlState
 from sitecrawler.scheduling.throttle import Throttle, back_off
 from sitecrawler.scheduling.waiting import MOST_POSTPONED, Waiting
@@ -51,12 +50,11 @@ class HostQueue:
         self._limits = limits
         self._skip_rule = skip_rule
         self._actions = actions
-        self._robots = RobotsRules(limits.retries)
+        self._robots = RobotsReading(host, limits.retries, self.status, self.throttle, self.health, actions)
         self._corners = Corners()
         self._told_to_wait: list[Fetch] = []  # held until a probe shows whom their Retry-After is for
         self._probe_signatures: dict[Fetch, int] = {}
         self._cleared: Fetch | None = None  # the first in the queue, once nothing forbids it
-        self._robots_for = Fetch(0, "", host)  # the URL whose origin's robots.txt is being read
         self._asking = False  # robots.txt, the probe or the log-in is under way
         self._just_logged_in = False
         self._responses = 0
@@ -69,7 +67,8 @@ class HostQueue:
         fetch, due = self._cleared, self.waiting.due
         if fetch is None or self.status.state is not HostState.OPEN or not due or due[0] is not fetch:
             return None
-        has_room = self.census.in_flight < self.throttle.limit
+        under_way = max(self.census.in_flight, self.census.unjudged if fetch.is_doubted else 0)
+        has_room = under_way < self.throttle.limit
         return fetch if has_room and (not fetch.goes_out or self.throttle.turn_at(now) <= now) else None
 
     def send(self, fetch: Fetch, now: float) -> None:
@@ -111,9 +110,8 @@ class HostQueue:
             origin = origin_of(fetch.url)
             fetch.skip = self._skip_rule(fetch)
             if not fetch.skip:
-                if (rules := self._robots.current(origin, now)) is None:
-                    self._robots_for = fetch
-                    self.status.move(HostState.READING_ROBOTS)
+                if (rules := self._robots.rules.current(origin, now)) is None:
+                    self._robots.begin(fetch)
                     return
                 fetch.error = fetch.error or rules.error
                 if not fetch.patient and now < self._no_checks_until:
@@ -134,11 +132,7 @@ class HostQueue:
     def _ask(self, now: float) -> None:
         """Send the request of our own that the host's state calls for."""
         if self.status.state is HostState.READING_ROBOTS:
-            fetch, origin = self._robots_for, origin_of(self._robots_for.url)
-            is_new = not self._has_served(origin)
-            self._actions.append(
-                ReadRobots(self.host, origin, fetch.referrer, is_new, self.throttle.delay, fetch.patient)
-            )
+            self._robots.ask()
         elif self.status.state is HostState.PROBING:
             self._actions.append(Probe(self.host, self.health.probe_urls[0][0]))
         elif self.status.state is HostState.LOGGING_IN:
@@ -158,9 +152,6 @@ class HostQueue:
         if when != self._wake_at and when < math.inf:
             self._actions.append(WakeAt(self.host, when))
         self._wake_at = when
-
-    def _has_served(self, origin: str) -> bool:
-        return any(origin_of(url) == origin for url, _ in self.health.probe_urls)
 
     # A URL's moves
 
@@ -251,7 +242,8 @@ class HostQueue:
         elif self._told_to_wait:
             self.status.move(HostState.PROBING)
         else:
-            more_to_send = self.waiting.has_more_to_send and not out_of_memory
+            waits_for_these = self._cleared is not None and self._cleared.is_doubted
+            more_to_send = self.waiting.has_more_to_send and not out_of_memory and not waits_for_these
             arriving = self.census.arriving > 0 and not out_of_memory
             verdict = self.health.settle(more_to_send=more_to_send, arriving=arriving, hurry=hurry)
             self._apply(verdict)
@@ -288,26 +280,11 @@ class HostQueue:
 
     def robots_read(self, event: events.RobotsRead, now: float) -> None:
         self._asking = False
-        is_first, throttle, site = not self._robots.has_any, self.throttle, self.status.site
-        self._robots.read(origin_of(self._robots_for.url), event.robots, now)
-        source = "Crawl-delay in robots.txt" if event.robots.delay > throttle.delay else "DOWNLOAD_DELAY"
-        throttle.delay = max(throttle.delay, event.robots.delay)
-        if throttle.delay and is_first:
-            self._actions.append(Notice(f"{site}: one request every {throttle.delay:g} s ({source})."))
-        self.status.move(HostState.OPEN)
+        self._robots.read(event, now)
 
     def robots_failed(self, event: events.RobotsFailed, now: float) -> None:
         self._asking = False
-        origin, status, error = origin_of(self._robots_for.url), self.status, event.error
-        if event.retry_after is not None:
-            status.obey_retry_after(event.retry_after, now)
-        exists = self._has_served(origin)
-        if self._robots.failed(origin, error, now, failures=status.failures + 1, exists=exists, final=event.final):
-            status.move(HostState.OPEN)
-            return
-        if status.failures == 1 and (exists or not error.is_unreachable):
-            self._actions.append(Notice(f"{status.site}: waiting, because robots.txt cannot be read ({error.text})."))
-        status.back_off(f"robots.txt: {error.text}", now)
+        self._robots.failed(event, now)
 
     def probe_answered(self, event: events.ProbeAnswered, now: float) -> None:
         self._asking = False

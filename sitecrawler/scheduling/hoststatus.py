@@ -13,6 +13,7 @@ HOW_TO_LOG_IN = (
 )
 HOW_TO_PASS_A_CAPTCHA = "Run it again later with -s DOWNLOAD_DELAY=2, or with a browser's cookies: -a cookies=FILE"
 
+_LOG_IN_PATIENCE = 30  # waiting seldom brings a session back
 _LONGEST_PAUSE = 24 * 3600
 
 
@@ -59,7 +60,9 @@ class HostStatus:
         self._failing_since = min(self._failing_since, now)
         self._pause(back_off(self.failures), now)
         self.move(HostState.PAUSED)
-        if now + back_off(self.failures) - self._failing_since > self._patience:
+        if now + back_off(self.failures) - self._failing_since > min(
+            self._patience, _LOG_IN_PATIENCE if log_in else math.inf
+        ):
             self.give_up(
                 UserError(
                     f"{self.site} stayed down or kept blocking the crawl ({what}). Its pages are still pending.",

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import select, update
 
+from sitecrawler.content.lessons import Lesson
 from sitecrawler.extract.page import pack, unpack
 from sitecrawler.job.job import Job, Server
 from sitecrawler.job.queue import LeaseLostError, Queue
@@ -240,3 +241,17 @@ def test_a_lock_that_outlasts_the_server_s_timeout_is_waited_for(database_server
 
     assert job.db.recall("note") == 1
     job.close()
+
+
+def test_workers_share_their_lessons_and_a_find_reopens_what_a_rule_cut(db):
+    one, other = Worker(db), Worker(db)
+    assert db.read(other.queue.lessons.news) == []
+    one.commit(found=[found("a"), found("b")])
+    a, b = (lease.key for lease in one.claim())
+
+    one.commit(skipped={a: Skip.VARIANT, b: Skip.TRAP}, cuts={a: 1, b: 2}, lessons=[Lesson(1, 5, "old")])
+    assert (other.claim(), db.read(other.queue.lessons.news)) == ([], [Lesson(1, 5, "old")])
+
+    one.commit(lessons=[Lesson(1, 6, "new")], reopened=[1])
+    assert [lease.key for lease in other.claim()] == [a]
+    assert db.read(other.queue.lessons.news) == [Lesson(1, 6, "new")]
