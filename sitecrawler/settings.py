@@ -80,6 +80,7 @@ site_spider_components: dict[str, Any] = {
         "sitecrawler.middlewares.unscheduled.UnscheduledRetryMiddleware": 550,
         "sitecrawler.middlewares.compression.BoundedCompressionMiddleware": 590,
         "sitecrawler.middlewares.unscheduled.UnscheduledRedirectMiddleware": 600,
+        "sitecrawler.middlewares.loggedin.LoggedInMiddleware": 699,
         "sitecrawler.middlewares.access.AccessMiddleware": 700,
         "sitecrawler.middlewares.private.PrivateNetworkMiddleware": 760,
         # The crawler and the middlewares above do the work of these.

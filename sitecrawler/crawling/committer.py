@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 _FULL_OF_PAGES = 24
 _FULL_OF_LINKS = 3000
+_MOST_TICKS_FOR_CALLBACKS = 20
 
 
 class Committer:
@@ -60,12 +61,14 @@ class Committer:
         self._closing = False
         self._due = True  # a tick has passed since the last transaction
         self._job_is_empty = False
+        self._ticks_waited = 0
 
     def is_finished(self) -> bool:
         """Whether the job has nothing more for this run, and this worker has nothing more for the job."""
         return self._job_is_empty and not (self._outbox.changes or self._dispatcher.census.in_hand)
 
     def tick(self) -> None:
+        self._ticks_waited += 1
         self._due = True
         self._driver.tell(events.Tick())
         if self._job_is_empty:
@@ -111,12 +114,19 @@ class Committer:
         self._judging.add_to(changes)
         return changes, fetches
 
+    def _waits_for_callbacks(self) -> bool:
+        """A callback that is half way may have changed `spider.state`, and would do so again after a crash."""
+        if not (self._state.is_in_use and self._dispatcher.census.counts[UrlState.IN_SPIDER]):
+            self._ticks_waited = 0
+            return False
+        is_overfull = len(self._outbox.changes.found) >= _FULL_OF_LINKS and self._outbox.waiting_for_room
+        return self._ticks_waited < _MOST_TICKS_FOR_CALLBACKS and not is_overfull
+
     def _next_claim(self) -> Claim | None:
         """What to ask of the job, if a transaction is worth its cost now."""
         changes, census = self._outbox.changes, self._dispatcher.census
         self._job_is_empty &= not changes
-        # A callback that is half way may have changed `spider.state`, and would do so again after a crash.
-        if self._state.is_in_use and census.counts[UrlState.IN_SPIDER] and not self._due:
+        if self._waits_for_callbacks():
             return None
         demand = self._dispatcher.demand(time.monotonic(), routine=self._due)
         finished = len(self._outbox.fetches)

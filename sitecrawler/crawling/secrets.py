@@ -36,9 +36,13 @@ def without_password(body: bytes) -> bytes:
 
 def may_log_in(request: Request) -> bool:
     """Whether the crawl must count as logged in once this request is sent."""
-    if request.method not in ("GET", "HEAD") or request.cookies or "http_user" in request.meta:
+    return request.method not in ("GET", "HEAD") or has_credentials(request)
+
+
+def has_credentials(request: Request) -> bool:
+    if request.cookies or "http_user" in request.meta:
         return True
-    return bool(request.headers) and any(map(is_secret_header, request.headers))
+    return any(is_secret_header(name) and name != b"Proxy-Authorization" for name in request.headers)
 
 
 def user_info(url: str) -> dict[str, str]:

@@ -155,6 +155,16 @@ class Member(SiteSpider):
     assert b"hunter22" not in stored and b64encode(b"user=ann&password=hunter22") not in stored
 
 
+def test_a_middleware_that_logs_in_keeps_the_crawl_from_actions_too(site, job):
+    site.hub("/about", "/logout")
+    middleware = "class Key:\n    def process_request(self, request):\n        request.headers['X-Api-Key'] = 'k'"
+    job.extend(middleware, DOWNLOADER_MIDDLEWARES={"mine.Key": 543})
+
+    job.crawl(site.url())
+
+    assert (job.skipped, sorted(site.requested)) == ({site.url("/logout"): "action"}, ["/", "/about"])
+
+
 def test_a_slow_spider_middleware_and_no_pipelines_lose_nothing(site, job):
     targets = site.tree(7)
     ours = ("lists.UrlListPipeline", "text.TextFilePipeline")

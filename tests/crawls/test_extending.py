@@ -55,8 +55,8 @@ def test_a_subclass_s_items_reach_the_feeds_once_across_kills(site, job):
     products = sorted(job.json_lines("products.jsonl"), key=lambda product: int(product["sku"]))
     assert products == [{"sku": sku, "price": 3, "via": "ruleUSD"} for sku in skus]
     assert Counter(row["sku"] for row in job.table() if row["sku"]) == Counter(skus)
-    assert job.saved == site.urls(*targets)
-    assert {*skus, *job.saved} <= set((job.place / "seen.txt").read_text().split())
+    assert job.listed("urls.txt") == site.urls(*targets)
+    assert {*skus, *site.urls(*targets)} <= set((job.place / "seen.txt").read_text().split())
 
 
 def test_a_pipeline_may_change_or_drop_a_page_s_item(site, job):
@@ -97,7 +97,7 @@ class Mine(SiteSpider):
     job.crawl(spider="mine")
 
     assert [row["n"] for row in job.table() if row["n"]] == ["0.1"]
-    assert job.saved == site.urls("/", "/a")
+    assert job.listed("urls.txt") == site.urls("/", "/a")
 
 
 @pytest.mark.parametrize(
