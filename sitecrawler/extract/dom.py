@@ -1,5 +1,6 @@
 """A parsed page, with its elements sorted by tag. One parse serves links, text, fields and scripts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -9,6 +10,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 
 TEXT_ID, COMMENT_ID = 2, 4  # the `tag_id` of these nodes
 
+_BARE_PSEUDO_CLASS = re.compile(r"""("[^"]*"|'[^']*'|\[[^\]"']*\])|(?<![^\s,>+~(])(?=:(?:is|where|not|has)\()""")
 _EMPTY_PAGE = LexborHTMLParser("")
 
 
@@ -23,6 +25,11 @@ class Dom:
     def elements(self, *tags: str) -> Iterator[LexborNode]:
         """Return the elements with these standard tags: tag by tag, each in the order of the page."""
         return chain.from_iterable([self._by_tag.get(tag_id(tag), ()) for tag in tags])
+
+
+def for_lexbor(selector: str) -> str:
+    """Return the same CSS in a form that lexbor gets right: it tries `:is(ul) a` only on a link's parent."""
+    return _BARE_PSEUDO_CLASS.sub(lambda match: match[1] or "*", selector)
 
 
 @cache

@@ -73,9 +73,11 @@ def extraction_of(arguments: Mapping[str, str]) -> Extraction:
 
 def _css(arguments: Mapping[str, str], name: str) -> str:
     if selector := arguments.get(name, "").strip():
+        from sitecrawler.extract.dom import for_lexbor
         from sitecrawler.extract.fields import check_css
 
         check_css(name, selector)
+        selector = for_lexbor(selector)
     return selector
 
 

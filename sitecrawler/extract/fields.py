@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from sitecrawler.errors import ArgumentError
-from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.dom import Dom, for_lexbor
 from sitecrawler.extract.hidden import find_hidden
 from sitecrawler.extract.layout import Layout
 from sitecrawler.extract.links import absolute
@@ -141,7 +141,7 @@ def _as_css(selector: str) -> _Css | None:
     css = _Css(parts["css"], bool(parts["text"]), parts["attribute"]) if parts else _Css(selector, False, None)
     if selector.startswith(_XPATH_STARTS) or _NEEDS_LXML.search(css.elements) or not _is_css(css.elements):
         return None
-    return css
+    return css._replace(elements=for_lexbor(css.elements))
 
 
 @cache

@@ -35,9 +35,9 @@ class InlineWriter:
         if block.flags & CODE:
             return _monospace(fold(block.text))
         if not block.spans:
-            return _escape(block.text)
+            return escape(block.text)
         raw = block.parts
-        parts = list(map(_escape, raw)) if _MAY_BE_MARKUP.search(block.text) else list(raw)
+        parts = list(map(escape, raw)) if _MAY_BE_MARKUP.search(block.text) else list(raw)
         last: Span | None = None
         # Inner spans come first. Each puts all its text, with its markup, into the first of its parts.
         for span in block.spans:
@@ -85,7 +85,7 @@ class InlineWriter:
             return fold(text) and f"${fold(text).replace('<', '< ').replace('](', '] (').replace('`', '‘')}$"
         if style is Style.MEDIA:
             return (url := self._url(media_source(node))) and f"[{node.tag}]({url})"
-        alt, url = _escape(fold(node.attrs.get("alt") or "")), self._url(image_source(node))
+        alt, url = escape(fold(node.attrs.get("alt") or "")), self._url(image_source(node))
         return f"![{alt}]({url})" if url else alt and f" {alt} "
 
     def _url(self, href: str) -> str:
@@ -114,7 +114,7 @@ def fence_for(code: str, least: int) -> str:
     return "`" * max(least, longest + 1)
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return _MARKUP.sub(_with_backslash, text)
 
 

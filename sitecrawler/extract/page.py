@@ -30,7 +30,7 @@ LONGEST_TITLE = 1000
 
 _LONGEST_FORWARDING_PAGE = 10_000
 _HTML_ONLY_TAG = re.compile(r"<(script|title|textarea|style|iframe)\b([^<>]*)/>")
-_PLAIN_TYPES = ("text/plain", "text/markdown")
+PLAIN_TYPES = ("text/plain", "text/markdown")
 
 
 class UnreadableError(Exception):
@@ -82,16 +82,16 @@ def unpack(data: bytes) -> bytes:
 
 def read_page(source: Source, extraction: Extraction) -> Page:
     url, encoding = source.url, extraction.encoding or source.encoding
-    html = _decode(source.body, encoding)
+    html = decode_body(source.body, encoding)
     scripts = None
     links: dict[str, int] = {}
     blocks: list[Block] = []
-    if source.media_type in _PLAIN_TYPES:
+    if source.media_type in PLAIN_TYPES:
         text, reading = _read_plain(html, extraction)
         visible = text.rstrip()
         marks, signs = marks_of_text(url, visible), Signs(plain=True, signature=digest(visible))
     else:
-        dom = _parse(html, source.media_type)
+        dom = parse_html(html, source.media_type)
         base = base_url(dom, url)
         links = find_links(dom, base, encoding)
         if not links and len(html) < _LONGEST_FORWARDING_PAGE:
@@ -129,8 +129,8 @@ def read_packed(packed: Source, extraction: Extraction) -> Page:
 
 def blocks_of(packed: Source) -> list[Block]:
     """The blocks of a page's packed body. A text file is read as the preformatted text that a browser shows."""
-    html = _decode(unpack(packed.body), packed.encoding)
-    dom = _parse(f"<plaintext>{html}" if packed.media_type in _PLAIN_TYPES else html, packed.media_type)
+    html = decode_body(unpack(packed.body), packed.encoding)
+    dom = parse_html(f"<plaintext>{html}" if packed.media_type in PLAIN_TYPES else html, packed.media_type)
     return PageText(dom, base_url(dom, packed.url), packed.encoding, Extraction()).whole.blocks
 
 
@@ -140,10 +140,10 @@ def extract_stored(packed: Source, extraction: Extraction, packed_text: bytes | 
     `packed_text` is its stored text if that is still right, which saves most of the work.
     """
     encoding = extraction.encoding or packed.encoding
-    html = _decode(unpack(packed.body), encoding)
-    if packed.media_type in _PLAIN_TYPES:
+    html = decode_body(unpack(packed.body), encoding)
+    if packed.media_type in PLAIN_TYPES:
         return _read_plain(html, extraction)[1]
-    dom = _parse(html, packed.media_type)
+    dom = parse_html(html, packed.media_type)
     base = base_url(dom, packed.url)
     page_text = PageText(dom, base, encoding, extraction)
     if packed_text is None or extraction.select:
@@ -170,11 +170,11 @@ def _with_last_newline(text: str) -> str:
     return text and f"{text}\n"
 
 
-def _decode(body: bytes, encoding: str) -> str:
+def decode_body(body: bytes, encoding: str) -> str:
     return html_to_unicode(f"charset={encoding}", body)[1]
 
 
-def _parse(html: str, media_type: str) -> Dom:
+def parse_html(html: str, media_type: str) -> Dom:
     if len(html) > MOST_TAGS and html.count("<") > MOST_TAGS:
         raise UnreadableError(f"more than {MOST_TAGS:,} tags")
     if media_type == "application/xhtml+xml":

@@ -2,16 +2,16 @@
 
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.links import base_url
-from sitecrawler.extract.page import _PLAIN_TYPES, Source, _decode, _parse, unpack
+from sitecrawler.extract.page import PLAIN_TYPES, Source, decode_body, parse_html, unpack
 
 
 def decode_stored(packed: Source) -> str:
-    return _decode(unpack(packed.body), packed.encoding)
+    return decode_body(unpack(packed.body), packed.encoding)
 
 
 def parse_stored(packed: Source) -> tuple[Dom, str] | None:
     """Return the parsed page and its base URL, or None if it is plain text."""
-    if packed.media_type in _PLAIN_TYPES:
+    if packed.media_type in PLAIN_TYPES:
         return None
-    dom = _parse(decode_stored(packed), packed.media_type)
+    dom = parse_html(decode_stored(packed), packed.media_type)
     return dom, base_url(dom, packed.url)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO
 
-from sitecrawler.extract.markup import _escape
+from sitecrawler.extract.markup import escape
 from sitecrawler.extract.page import extract_stored, unpack
 from sitecrawler.extract.reader import Call
 from sitecrawler.job.database import chunks
@@ -30,7 +30,7 @@ def write_book(job: JobReader, file: IO[bytes], reporter: Reporter, *, markdown:
 def chapter(title: str, url: str, text: str, markdown: bool) -> str:
     """Put the title above the text, unless the text starts with it."""
     heading = title or readable(url)
-    heading = f"# {_escape(heading)}" if markdown else heading
+    heading = f"# {escape(heading)}" if markdown else heading
     first_line, _, rest = text.partition("\n")
     if first_line.lstrip("# ").split() == heading.lstrip("# ").split():
         text = rest.lstrip("\n")

@@ -238,6 +238,12 @@ def test_a_selector_finds_rows_with_or_without_the_tbody_that_browsers_add(selec
     assert extract("<table><tr><td>a</td></tr></table>", **{"field.f": selector}).fields == {"f": ["a"]}
 
 
+@pytest.mark.parametrize("selector", [":is(ul, dl) a", "b, body :where(ul) a", "a:not(:is(p) *)", "a[title=' :is(']"])
+def test_a_pseudo_class_may_stand_for_a_distant_ancestor(selector):
+    page = extract("<ul><li><a title=' :is('>a</a></ul><p><i><a>b</a></i>", select=selector, **{"field.f": selector})
+    assert (unpack(page.packed_text), page.fields) == (b"a\n", {"f": ["a"]})
+
+
 def test_only_what_changes_the_result_makes_a_job_read_its_pages_again():
     assert Extraction(template=frozenset([1])).extraction_hash == digest(repr(("all", [])))
     others = [Extraction(**{name: "b"}) for name in ("select", "exclude", "encoding")]
