@@ -78,7 +78,7 @@ class Judging:
             return judgement.hints
         is_file = not (page or parsed.error or parsed.redirect or parsed.sitemap)
         if is_evidence and is_file and not sample.has_new_token:
-            self._variants.add_lead(lease.referrer)
+            self._variants.add_lead(None if sample.address.has_command and sample.address.opaque else lease.referrer)
         elif is_evidence and not (parsed.error and parsed.error.transient):
             copy_of = digest(parsed.redirect) if parsed.redirect and sample.is_suspect else None
             self._variants.add(sample, News(disowned=page is not None, copy_of=copy_of))

@@ -12,9 +12,8 @@ def stored_source(db: Database, key_or_url: int | str) -> Source | None:
     urls, results, bodies = db.schema.urls, db.schema.results, db.schema.bodies
     key = url_key(key_or_url) if isinstance(key_or_url, str) else key_or_url
     query = select(urls.c.url, results.c.content_type, bodies.c.encoding, bodies.c.body, bodies.c.rendered_body)
-    for url, media_type, encoding, body, rendered in db.rows(
-        query.where(*(each.c.url_key == key for each in (urls, results, bodies)))
-    ):
+    query = query.where(urls.c.url_key == key, results.c.url_key == urls.c.url_key, bodies.c.url_key == urls.c.url_key)
+    for url, media_type, encoding, body, rendered in db.rows(query):
         if rendered or body:
             return Source(url, rendered or body, "utf-8" if rendered else encoding, media_type or "")
     return None
