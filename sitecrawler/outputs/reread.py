@@ -19,6 +19,8 @@ def reread_pages(job: JobReviser, folder: os.PathLike[str], extraction: Extracti
     total = job.count_outdated(extraction.extraction_hash)
     if not total:
         return
+    # Files are written before their pages are committed, so they must all be checked if this is cut off.
+    job.keep_note("crashed", True)
     place, has_the_text_of = os.path.abspath(folder), cache(extraction.has_the_text_of)
 
     def call_for(page: OutdatedPage) -> Call:

@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,9 +14,11 @@ from scrapy.crawler import Crawler
 from sitecrawler.crawling.background import Background
 from sitecrawler.crawling.context import current_context
 from sitecrawler.crawling.wiring import crawl_of
-from sitecrawler.extract.page import pack
+from sitecrawler.extract.page import pack, unpack
 from sitecrawler.extract.pool import ReaderDiedError, ReaderPool
-from sitecrawler.outputs.pagefiles import write_text_files
+from sitecrawler.job.reader import JobReader
+from sitecrawler.outputs.pagefiles import is_remnant, read_text_file, write_text_files
+from sitecrawler.reporter import Reporter
 
 _FILES_PER_CALL = 32
 _LONGEST_WAIT = 0.1
@@ -27,19 +31,30 @@ class TextFilePipeline:
     A pipeline that comes before this one may change `text`. The job then keeps the changed text.
     """
 
-    def __init__(self, folder: Path, readers: ReaderPool, background: Background) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        readers: ReaderPool,
+        background: Background,
+        stored_text: Callable[[int], Awaitable[bytes]],
+        reporter: Reporter,
+    ) -> None:
+        """`stored_text` gives the text that the job has for a URL's key."""
         self._folder = os.path.abspath(folder)
         self._readers = readers
         self._background = background
+        self._stored_text = stored_text
+        self._reporter = reporter
         self._waiting: list[tuple[str, bytes]] = []
         self._writing: set[asyncio.Task[None]] = set()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         crawl = crawl_of(crawler)
-        return cls(crawl.run.job.folder, crawl.readers, crawl.background)
+        stored_text = partial(crawl.committer.in_thread, JobReader(crawl.run.job).contents.text)
+        return cls(crawl.run.job.folder, crawl.readers, crawl.background, stored_text, crawl.run.reporter)
 
-    def process_item(self, item: Any) -> Any:
+    async def process_item(self, item: Any) -> Any:
         context = current_context()
         if not (
             context and context.page_item and context.result and context.result.body and context.is_page_item(item)
@@ -52,12 +67,23 @@ class TextFilePipeline:
             result.text_size = len(data)
         if name := context.page_item["text_file"]:
             result.text_file = name
+            lease = context.leased.lease
+            if lease.previous and not await self._may_replace(name, lease.key, unpack(body.text)):
+                return item
             self._waiting.append((name, body.text))
             if len(self._waiting) >= _FILES_PER_CALL:
                 self._flush()
             elif len(self._waiting) == 1:
                 asyncio.get_running_loop().call_later(_LONGEST_WAIT, self._flush)
         return item
+
+    async def _may_replace(self, name: str, key: int, text: bytes) -> bool:
+        """Whether the file of a page that was fetched again is out of date, and has not been edited."""
+        found = read_text_file(self._folder, name)
+        if is_remnant(found, text) or is_remnant(found, await self._stored_text(key)):
+            return found != text
+        self._reporter.note("Text files that were edited keep their text. Delete one to have it written again.")
+        return False
 
     async def close_spider(self) -> None:
         self._flush()

@@ -165,6 +165,11 @@ def test_after_a_refresh_pages_holds_only_the_site_and_the_user_s_edits(site, jo
     assert [item["text"] for item in reader.items() if item["outcome"] == "failed"] == [None, None]
     opened.close()
 
+    site.page("/noted", body=f"<h2>{words('rewritten')}</h2>")
+    site.page("/same", body=f"<h2>{words('rewritten too')}</h2>")
+    assert "edited" in job.crawl(refresh=True)
+    assert edited.read_text() == "More notes" and words("rewritten too") in job.text(site.url("/same"))
+
 
 def test_own_items_have_the_feed_to_themselves_and_one_that_fails_costs_only_itself(site, job):
     site.hub("/1", "/bad", "/3")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import func, select
 
+from sitecrawler.extract.page import unpack
 from sitecrawler.job.database import Database
 from sitecrawler.job.downloads import read_download
 from sitecrawler.job.reading.pages import has_content, is_saved
@@ -47,6 +48,10 @@ class Contents:
 
     def download(self, key: int) -> Iterator[bytes]:
         return read_download(self._db, key)
+
+    def text(self, key: int) -> bytes:
+        """Return a URL's text in UTF-8. It is empty if the job has none."""
+        return b"".join(map(unpack, self.packed_texts([key]).values()))
 
     def packed_texts(self, keys: Collection[int]) -> dict[int, bytes]:
         bodies = self._db.schema.bodies
