@@ -37,9 +37,9 @@ class Judge:
         self._due: set[str] = set()
         self._thin_runs: Recent[str, int] = Recent(2_000)
 
-    def is_disowned(self, url: str, signs: Signs) -> bool:
-        """Some sites put `noindex` on every page, and then it says nothing."""
-        return signs.defers or (signs.noindex and (self._lessons.get(Topic.INDEXABLE, site_of(url)) or 0) > 1)
+    def is_disowned(self, url: str, signs: Signs, *, others: int = 2) -> bool:
+        """Some sites put `noindex` on every page, so it counts only once that many `others` were without it."""
+        return signs.defers or (signs.noindex and (self._lessons.get(Topic.INDEXABLE, site_of(url)) or 0) >= others)
 
     def remember(self, url: str, marks: Marks, signs: Signs) -> News:
         """Take note of a page. Returns what it added."""
