@@ -22,10 +22,10 @@ def update_folder(job: Job, reporter: Reporter) -> None:
     reader, reviser = JobReader(job), JobReviser(job)
     with writing_in(job.folder, reporter):
         write_lists(reader, reporter)
-        remove_retired_text_files(reader)
         crashed = bool(reader.note("crashed"))
         # From the job, because `export` may have changed the arguments while a crawl ran.
         reread_pages(reviser, job.folder, reader.extraction(), reporter)
+        remove_retired_text_files(reader)
         # A worker's folder may hold the text of a page whose lease it lost.
         _restore_text_files(reader, reporter, thorough=crashed or reader.shared)
         _restore_downloads(reader, reporter)

@@ -20,7 +20,7 @@ class OldText(NamedTuple):
 def read_again(
     packed: Source, extraction: Extraction, folder: str, key: int, old: OldText
 ) -> tuple[tuple[Any, ...], bool]:
-    """Read a stored page with other arguments, and write its text file.
+    """Read a stored page with other arguments, and replace its text file.
 
     Returns the values of a `job.revising.Revision`, and whether the file was left alone because it was edited.
     """
@@ -34,6 +34,8 @@ def read_again(
         edited = not (is_remnant(found, text) or is_remnant(found, unpack(old.packed)))
         if not edited:
             write_text_file(folder, name, text)
+    if old.name and old.name != name:
+        remove_text_file(folder, old.name, unpack(old.packed))
     fields, elements = (json.dumps(value) if value else None for value in (page.fields, page.rows))
     unselected = bool(extraction.select) and not page.select_matched
     return (page.title, name, len(text), fields, elements, unselected, None if is_same else page.packed_text), edited
