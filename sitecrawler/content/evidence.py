@@ -90,10 +90,10 @@ class Evidence:
         before = f" {self.finds:,} earlier ones had something new." if self.finds > 1 else ""
         return f"{self.fruitless:,} samples {gave}.{marked}{before}"
 
-    def refuses(self) -> bool:
+    def refuses(self, *, is_form: bool) -> bool:
         """Count a URL that is due to be skipped. Now and then one goes through as a further sample."""
         self.refused += 1
-        first = _FIRST_RECHECK_IF_DISOWNED if 2 * self.disowned > self.fruitless else _FIRST_RECHECK
+        first = _FIRST_RECHECK_IF_DISOWNED if is_form or 2 * self.disowned > self.fruitless else _FIRST_RECHECK
         return self.refused < first or self.refused.bit_count() != 1
 
 

@@ -30,6 +30,7 @@ class Sample:
     referrer: str | None
     groups: list[Group]  # its pattern, then that pattern with each value that many of its URLs share
     is_view: bool  # it names the subject of the page that links to it
+    is_form: bool  # it asks to edit or to delete something
     is_fresh: bool  # it names something that no URL before it did, or names it more simply
     is_repeat: bool  # it is not fresh, or only a token tells it from a URL that was sent
 
@@ -105,7 +106,7 @@ class Census:
             pattern = address.pattern
         groups = [Group(pattern, total)]
         groups += [Group(f"{pattern} {slot}={value}", size, (slot, value)) for slot, value, size in shared]
-        return Sample(url, address, hints, referrer, groups, is_view, is_fresh, is_repeat)
+        return Sample(url, address, hints, referrer, groups, is_view, is_form(url), is_fresh, is_repeat)
 
     def is_view(self, url: str, referrer: str | None) -> bool:
         address = address_of(url)

@@ -7,7 +7,7 @@ endless set of pages with nothing on them. Hints only change how many samples it
 from typing import NamedTuple
 from zlib import crc32
 
-from sitecrawler.content.addresses import address_of
+from sitecrawler.content.addresses import address_of, is_command
 from sitecrawler.content.evidence import Evidence
 from sitecrawler.content.groups import Census, Group, Sample, is_form
 from sitecrawler.content.labels import label_of
@@ -62,7 +62,7 @@ class Variants:
             evidence = self._evidence(spent)
             evidence.label = evidence.label or label_of(spent, sample, evidence)
             self._store(spent, evidence, in_job=True)
-            if evidence.refuses():
+            if evidence.refuses(is_form=sample.is_form):
                 self._cutting[spent] = None
                 if len(self._cutting) > _MOST_WATCHED:
                     del self._cutting[next(iter(self._cutting))]
@@ -77,6 +77,8 @@ class Variants:
         known.sort(key=lambda pair: (pair[0].size, -pair[1].fruitless))
         for group, evidence in known:
             is_spent = evidence.is_variant or (leads_nowhere and evidence.is_trap)
+            if is_spent and sample.is_form and group.trait and is_command(*group.trait):
+                return group.name
             if is_spent and evidence.speaks_for(sample.address) and not _is_outweighed(group, evidence, known):
                 return group.name
         if leads_nowhere and not known[0][1].is_promising:
@@ -161,13 +163,12 @@ class Variants:
 
 def _is_endless(sample: Sample) -> bool:
     """Whether a page made the URL out of its own, which the page at that URL will do again."""
-    if sample.hints & (_DISOWNED | _WARNINGS) or sample.referrer is None:
+    address = sample.address
+    if sample.hints & (_DISOWNED | _WARNINGS) or sample.referrer is None or address.has_command or address.opaque:
         return False
-    address, before = sample.address, address_of(sample.referrer)
-    adds_a_filter = bool(before.parameters) and not (address.has_command or address.opaque)
-    return address.segments[: len(before.segments)] == before.segments and bool(
-        sample.hints & _NOTHING_NEW or adds_a_filter
-    )
+    before = address_of(sample.referrer)
+    grows = address.segments[: len(before.segments)] == before.segments
+    return grows and bool(sample.hints & _NOTHING_NEW or before.parameters)
 
 
 def _is_outweighed(group: Group, evidence: Evidence, known: list[tuple[Group, Evidence]]) -> bool:

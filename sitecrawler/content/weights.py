@@ -10,6 +10,7 @@ from sitecrawler.policy.hints import Hint
 
 _NOFOLLOW, _FEED, _DISOWNED = Hint.NOFOLLOW.value, Hint.FEED.value, Hint.DISOWNED.value
 _NOTHING_NEW = Hint.NOTHING_NEW.value
+_TRACE = 0.05
 _EMPTY_STRETCH = 250  # pages with nothing on them that an archive may have in a row
 _FILTER_COMBINATIONS = 60
 
@@ -23,18 +24,20 @@ class Weight(NamedTuple):
 
 def worth(sample: Sample, news: News) -> float:
     """Zero if the page has no content of its own. Else the weight of fruitless samples that it makes up for."""
-    if news.disowned and not _is_reached_as_content(sample):
+    if sample.is_form or (news.disowned and not _is_reached_as_content(sample)):
         return 0.1 if news.prose >= SUBSTANTIAL and 2 * news.prose >= news.size else 0
     repeats_a_subject = sample.is_view or not sample.is_fresh
     full = 0.1 if news.disowned else 0.4 if repeats_a_subject else 1
+    # Another view of a text is bound to have a few lines that the text lacks, such as its markup.
+    is_mostly_known = repeats_a_subject and 3 * max(news.prose, news.rehomed) < news.size
     if news.prose >= IMAGE_SIZE:
-        return full
+        return _TRACE if is_mostly_known else full
     if news.rehomed >= SUBSTANTIAL:
-        return min(full, 0.2)
+        return _TRACE if is_mostly_known and sample.has_new_token else min(full, 0.2)
     if news.copy_of is not None and (repeats_a_subject or sample.address.opaque):
         return 0
     if repeats_a_subject:
-        return min(full, 0.2) if news.prose > 0 or news.wordings + news.figures > 2 else 0
+        return _TRACE if news.prose > 0 or news.wordings + news.figures > 2 else 0
     return full if news.wordings + news.figures > 0 else min(full, 0.2) * news.is_new_mix
 
 
@@ -58,6 +61,8 @@ def _as_variant(sample: Sample, news: News, is_copy: bool) -> float:
     address, is_suspect = sample.address, sample.is_suspect
     if sample.hints & _FEED:
         return 1 / 3
+    if sample.is_form:  # on an open wiki, each edit form locks its page for a while
+        return 1 / 2
     if address.is_static_file or (address.names_an_edition and not news.disowned and not sample.has_new_token):
         return 0
     if news.disowned:

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from sitecrawler.content.groups import is_form
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lesson, Lessons
 from sitecrawler.content.novelty import News
@@ -20,6 +21,7 @@ from sitecrawler.policy.urls import digest
 
 _NOTHING_NEW, _FEED = Hint.NOTHING_NEW.value, Hint.FEED.value
 _PASSED_ON = (Hint.NOTHING_NEW | Hint.DISOWNED | Hint.NOFOLLOW | Hint.FEED).value  # by a redirect, to its target
+_SAMPLES_AT_ONCE = 8
 _NEVER_CUT = (Hint.LISTED | Hint.INTENDED).value
 
 
@@ -49,6 +51,8 @@ class Judging:
             self._variants.add_lead(lease.referrer)
         if leased.sample or not (lease.kind is Kind.PAGE or (lease.kind is Kind.SITEMAP and lease.hints & _FEED)):
             return None
+        if self._cuts and lease.previous and leased.pages_only and lease.distance != SEED and is_form(lease.url):
+            return Skip.VARIANT  # a refresh does not open the edit forms that were samples
         is_wanted = lease.previous or lease.hints & _NEVER_CUT or lease.distance == SEED
         # What a callback of the user's takes from a page, we cannot tell.
         may_skip = self._cuts and not is_wanted and (leased.pages_only or bool(lease.hints & _NOTHING_NEW))
@@ -58,7 +62,9 @@ class Judging:
                 return None
             self._outbox.changes.cuts[lease.key] = verdict.rule
             return Skip.TRAP if verdict.is_trap else Skip.VARIANT
-        leased.sample, leased.fetch.is_doubted = verdict, may_skip and self._variants.is_doubted(verdict)
+        leased.sample = verdict
+        if may_skip and self._variants.is_doubted(verdict):
+            leased.fetch.window = 1 if verdict.is_form else _SAMPLES_AT_ONCE
         return None
 
     async def take_note(self, leased: LeasedRequest, parsed: ParsedResponse) -> int:

@@ -28,7 +28,8 @@ class Fetch:
     state: UrlState = UrlState.PENDING
     error: FetchError | None = None  # known without asking the host
     skip: Skip | None = None  # likewise
-    is_doubted: bool = False  # the skip rule may yet learn to skip its like, from the responses under way
+    # The skip rule may yet learn to skip its like. So it waits until fewer than this many responses are unjudged.
+    window: int | None = None
     sends: int = 0
     failures: int = 0
     throttles: int = 0  # how often it was answered with Retry-After
