@@ -26,6 +26,8 @@ from sitecrawler.policy.urls import digest, resolve, site_of
 
 _ALLOW_OFFSITE, _INTENDED, _REPEATED = Hint.ALLOW_OFFSITE.value, Hint.INTENDED.value, Hint.REPEATED.value
 _FEED, _LISTED = Hint.FEED.value, Hint.LISTED.value
+_PERMISSIONS = _ALLOW_OFFSITE | _INTENDED
+_SITEMAP, _FILE, _PAGE = Kind.SITEMAP, Kind.FILE, Kind.PAGE  # looking them up is slow, and each link needs them
 _HIGHEST_PRIORITY = 2**31 - 1
 _DEPTH_OF_UNLINKED = 10_000  # for DEPTH_PRIORITY, so that breadth first keeps sitemaps last
 
@@ -77,62 +79,75 @@ class Intake:
     def add(self, request: Request, context: ResponseContext | None, referrer: int | None = None) -> bool:
         """Returns False for a request that is dropped. Raises `UserError` for one that cannot be stored."""
         if request.meta.pop(RESOLVED, None) != request.url:
-            if (resolved := resolve(request.url)) is None:
-                if self._wants_any_body(request) and "rule" not in request.meta:
-                    scheme = request.url.partition(":")[0]
-                    raise UserError(
-                        f"The spider made a request for a {scheme}: URL, and only http and https are crawled.",
-                        fix="Read such a resource in the callback itself.",
-                    )
+            if (resolved := self._resolved(request)) is None:
                 return False
-            login = secrets.user_info(request.url) if "@" in request.url else {}
-            request = request.replace(url=resolved, meta={**login, **request.meta, "verbatim_url": True})
+            request = resolved
         url, meta = request.url, request.meta
-        lease = context.leased.lease if context else None
         hints = self._hints_of(request, context)
         distance, kind, is_link = self._place(request, context, hints)
         meta["depth"] = distance.depth
-        if secrets.may_log_in(request):
-            self._starts.logs_in()
-        is_log_in = secrets.has_password(request.body)
+        stored_as_link = self._codec.is_plain_link(request)
+        is_log_in = not stored_as_link and self._notice_log_in(request)
         key = self._key_of(request.replace(body=secrets.without_password(request.body)) if is_log_in else request)
         unfiltered = meta.pop("skip_dupefilter_once", False) or request.dont_filter
-        if kind is Kind.SITEMAP:
+        if kind is _SITEMAP:
             key = digest(f"sitemap {key}")
         elif unfiltered and (repeat_key := self._repeat_key(key, context)) != key:
             key, hints = repeat_key, hints | _REPEATED
-        if context and lease and context.result and kind is not Kind.SITEMAP and distance >= lease.distance:
-            context.links.append(key)
+        if context:
+            referrer = context.leased.lease.key
+            if context.result and kind is not _SITEMAP and distance >= context.leased.lease.distance:
+                context.links.append(key)
         # The job must see a request that may be admitted where a plain link was not.
-        is_plain = is_link and not hints & (_ALLOW_OFFSITE | _INTENDED) and "dont_obey_robotstxt" not in meta
+        is_plain = is_link and not hints & _PERMISSIONS and "dont_obey_robotstxt" not in meta
         meta[KNOWN] = KnownUrl(key, distance, hints) if is_plain else None
         if not (unfiltered or is_log_in) and self.is_duplicate(request):
             return False
         if context and context.leased.fetch.lease_lost:
             context.known.clear()  # nothing of this page may be stored, so its links must not count as known
             return True
-        if context and lease and context.referrer_policy:
-            self._referers.note_page_policy(request, lease.url, context.referrer_policy)
-        if kind is Kind.PAGE and distance != SEED and names_a_file(url) and not self._wants_any_body(request):
-            kind = Kind.FILE
+        if context and context.referrer_policy:
+            self._referers.note_page_policy(request, context.leased.lease.url, context.referrer_policy)
+            stored_as_link &= "referrer_policy" not in meta
+        if kind is _PAGE and names_a_file(url) and distance != SEED and not self._wants_any_body(request):
+            kind = _FILE
         kind, skip = self._scope.admit(url, distance, kind, hints)
-        again = is_log_in and self._starts.repeats_log_in(key, lease.key if lease else None)
-        host, priority = _host_key(site_of(url)), self._priority(request, distance)
-        may_be_junk = not skip and kind is not Kind.FILE and distance != SEED and not hints & _LISTED
-        has_own_priority = request.priority and "redirect_times" not in meta
-        if lease and may_be_junk and not has_own_priority and (lower := self._priority_of(url, hints, lease.url)):
-            priority = min(priority, 0) + lower
-        stored = self._codec.encode(request, key)
-        found = Found(
-            key, url, host, distance, lease.key if lease else referrer, skip, kind, priority, hints, stored, again
+        priority = 0 if skip else self._priority(request, distance, kind, hints, context)
+        stored = None if stored_as_link else self._codec.encode(request, key)
+        again = is_log_in and self._starts.repeats_log_in(key, referrer)
+        self._queue(
+            Found(key, url, _host_key(site_of(url)), distance, referrer, skip, kind, priority, hints, stored, again)
         )
-        self._outbox.changes.found.append(found)
-        self._count_depth(distance.depth)
-        if not skip and (host, priority) not in self._outbox.announced:
-            self._outbox.announced.add((host, priority))
-            self._on_work(host, priority)
-        self._outbox.poked.set()
         return True
+
+    def _resolved(self, request: Request) -> Request | None:
+        """The request with its URL as a browser would send it, and any log-in in the URL moved to its meta."""
+        if (url := resolve(request.url)) is not None:
+            login = secrets.user_info(request.url) if "@" in request.url else {}
+            return request.replace(url=url, meta={**login, **request.meta, "verbatim_url": True})
+        if self._wants_any_body(request) and "rule" not in request.meta:
+            scheme = request.url.partition(":")[0]
+            raise UserError(
+                f"The spider made a request for a {scheme}: URL, and only http and https are crawled.",
+                fix="Read such a resource in the callback itself.",
+            )
+        return None
+
+    def _notice_log_in(self, request: Request) -> bool:
+        """Returns whether the request sends a password."""
+        if secrets.may_log_in(request):
+            self._starts.logs_in()
+        return secrets.has_password(request.body)
+
+    def _queue(self, found: Found) -> None:
+        outbox = self._outbox
+        outbox.changes.found.append(found)
+        if found.distance.depth > self._deepest or self._counts_depths:
+            self._count_depth(found.distance.depth)
+        if not found.skip and (found.host, found.priority) not in outbox.announced:
+            outbox.announced.add((found.host, found.priority))
+            self._on_work(found.host, found.priority)
+        outbox.poked.set()
 
     @staticmethod
     def _hints_of(request: Request, context: ResponseContext | None) -> int:
@@ -155,10 +170,10 @@ class Intake:
             self._starts.add(request.url)
             meta.setdefault("is_start_request", True)
         if context is None or meta.pop("depth_reset", False):
-            return SEED, Kind.PAGE, False
+            return SEED, _PAGE, False
         if hints & _FEED and self._scope.reads_sitemaps and not self._wants_any_body(request):
-            return LISTED, Kind.SITEMAP, True
-        return context.leased.lease.distance.one_click_on(), Kind.PAGE, True
+            return LISTED, _SITEMAP, True
+        return context.leased.lease.distance.one_click_on(), _PAGE, True
 
     def _repeat_key(self, key: int, context: ResponseContext | None) -> int:
         """The key of a request with `dont_filter`. It comes out the same after a crash, so nothing is doubled."""
@@ -169,12 +184,19 @@ class Intake:
         count = self._unfiltered_starts[key]
         return key if count == 1 else digest(f"{key} start {count}")
 
-    def _priority(self, request: Request, distance: Distance) -> int:
+    def _priority(
+        self, request: Request, distance: Distance, kind: Kind, hints: int, context: ResponseContext | None
+    ) -> int:
         priority = request.priority
         if self._depth_priority:
             is_last = distance.unlinked and self._depth_priority > 0
             priority -= self._depth_priority * (distance.depth + _DEPTH_OF_UNLINKED * is_last)
-        return max(-_HIGHEST_PRIORITY, min(int(priority), _HIGHEST_PRIORITY))
+        may_be_junk = kind is not _FILE and not hints & _LISTED and distance != SEED
+        has_own_priority = request.priority and "redirect_times" not in request.meta
+        if context and may_be_junk and not has_own_priority:
+            lower = self._priority_of(request.url, hints, context.leased.lease.url)
+            priority = min(priority, 0) + lower if lower else priority
+        return priority and max(-_HIGHEST_PRIORITY, min(int(priority), _HIGHEST_PRIORITY))
 
     def _count_depth(self, depth: int) -> None:
         if depth > self._deepest:

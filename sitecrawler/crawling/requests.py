@@ -18,6 +18,7 @@ from sitecrawler.policy.recent import Recent
 JSON_VALUES = "Use text, numbers, booleans, None, lists, and dicts with text keys."
 
 _PLAIN_LINK = {"rule": 0, "link_text": "", "rule_name": None}
+_KEYS_OF_A_LINK = frozenset({*_PLAIN_LINK, "depth", "verbatim_url"})
 _NOT_STORED = (metakeys.PREFIX, "download_latency", "verbatim_url", "_download", "_auth_")
 _PAGE_METHODS = "playwright_page_methods"
 _REFUSED = {
@@ -35,14 +36,23 @@ class RequestCodec:
         self._link_callbacks = (getattr(spider, "_callback", None), getattr(spider, "_errback", None))
         self._secrets: Recent[int, dict[str, Any]] = Recent(100_000)
 
-    def encode(self, request: Request, key: int) -> str | None:
+    def is_plain_link(self, request: Request) -> bool:
+        """Whether the request is a link of the first rule and no more, so that its URL is all there is to store."""
+        if request.body or request.headers or request.cookies or request.cb_kwargs or request.flags:
+            return False
+        if (
+            request.method != "GET"
+            or request.dont_filter
+            or (request.callback, request.errback) != self._link_callbacks
+        ):
+            return False
+        meta = request.meta
+        return _PLAIN_LINK.items() <= meta.items() and _KEYS_OF_A_LINK.issuperset(meta)
+
+    def encode(self, request: Request, key: int) -> str:
         meta = {
             name: value for name, value in request.meta.items() if name != "depth" and not name.startswith(_NOT_STORED)
         }
-        unusual = request.method != "GET" or request.body or request.headers or request.cookies or request.cb_kwargs
-        is_link = (request.callback, request.errback) == self._link_callbacks and meta == _PLAIN_LINK
-        if is_link and not (unusual or request.flags or request.dont_filter):
-            return None
         try:
             values = request.to_dict(spider=self._spider)
         except ValueError:

@@ -1,6 +1,7 @@
 """What a URL is fetched for, and how far it is from a seed."""
 
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -20,6 +21,7 @@ class Distance(NamedTuple):
     unlinked: bool
     depth: int  # clicks from a seed, or else from a page that a sitemap lists
 
+    @lru_cache(maxsize=100)  # noqa: B019  (every link needs one, and this way they share it)
     def one_click_on(self) -> "Distance":
         return Distance(self.unlinked, self.depth + 1)
 

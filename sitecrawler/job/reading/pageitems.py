@@ -7,7 +7,6 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any
 
-from sitecrawler.extract.words import count_words
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.reading.inlinks import counting_inlinks
 from sitecrawler.job.reading.layout import Layout
@@ -21,9 +20,16 @@ from sitecrawler.policy.urls import resolve, url_key
 Item = dict[str, Any]
 Described = Iterable[tuple[StoredPage, Item | None]]  # each page with its metadata
 
+
+def _words(page: StoredPage) -> int | None:
+    from sitecrawler.extract.words import count_words  # its patterns are slow to compile
+
+    return count_words(page.text) if page.has_content else None
+
+
 _COMPUTED: dict[str, Callable[[StoredPage], Any]] = {
     "text": lambda page: page.text if page.has_content and page.packed_text else None,
-    "words": lambda page: count_words(page.text) if page.has_content else None,
+    "words": _words,
     "seconds": lambda page: page.seconds and round(page.seconds, 3),
     "outlinks": lambda page: len(set(page.link_keys) - {page.key}) if page.outcome == Outcome.SAVED else None,
 }
