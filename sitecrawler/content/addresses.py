@@ -95,7 +95,7 @@ def is_command(slot: Slot, value: str) -> bool:
     return slot in _COMMAND_NAMES and bool(_COMMAND.fullmatch(value))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def address_of(url: str) -> Address:
     path, _, query = target_of(normalise(url)).replace("#", "/").partition("?")
     segments = tuple([_read(segment) for segment in path.split("/") if segment])

@@ -47,7 +47,7 @@ class _Names:
     """The things that URLs have named, each with the length of the simplest such URL."""
 
     def __init__(self) -> None:
-        self._lengths: Recent[int, int] = Recent(40_000)
+        self._lengths: Recent[int, int] = Recent(10_000)
 
     def lacks(self, address: Address, names: list[str]) -> bool:
         return bool(self._improved(address, names)) or address.is_pager or not names
@@ -68,20 +68,20 @@ class Census:
     """Counts the URLs that a crawl finds, to tell `action=edit`, which many share, from `title=Kiln`."""
 
     def __init__(self) -> None:
-        self._counted: Recent[str, bool] = Recent(20_000)
-        self._counts: Recent[tuple[str, Slot | None, str], int] = Recent(20_000)
-        self._listed: Recent[tuple[str, str], int] = Recent(10_000)  # new things of a pattern that a page named
+        self._counted: Recent[int, bool] = Recent(8_000)
+        self._counts: Recent[tuple[str, Slot | None, str], int] = Recent(5_000)
+        self._listed: Recent[tuple[str, str], int] = Recent(2_000)  # new things of a pattern that a page named
         self._found, self._fetched = _Names(), _Names()
-        self._sent: Recent[int, bool] = Recent(20_000)
+        self._sent: Recent[int, bool] = Recent(5_000)
 
     def count(self, url: str, address: Address, referrer: str | None) -> bool:
         """Returns whether the URL is the first, or the simplest so far, to name something."""
-        is_first = self._counted.get(url)
+        is_first = self._counted.get(hash(url))
         if is_first is None:
             for slot, value in [(None, ""), *_traits(address)]:
                 key = (address.pattern, slot, value)
                 self._counts[key] = (self._counts.get(key) or 0) + 1
-            is_first = self._counted[url] = self._found.add(address, address.names())
+            is_first = self._counted[hash(url)] = self._found.add(address, address.names())
             if is_first and referrer:
                 self._listed[referrer, address.pattern] = (self._listed.get((referrer, address.pattern)) or 0) + 1
         return is_first
@@ -114,7 +114,7 @@ class Census:
             return False
         if is_form(url):
             return True
-        if self._counted.get(url) and (self._listed.get((referrer, address.pattern)) or 0) > _MOST_VIEWS:
+        if self._counted.get(hash(url)) and (self._listed.get((referrer, address.pattern)) or 0) > _MOST_VIEWS:
             return False  # the page is a list, and this is one of its entries
         page = address_of(referrer)
         if not address.parameters:

@@ -33,7 +33,7 @@ class Judge:
         self.variants = Variants(lessons)
         self._novelty = Novelty()
         self._lessons = lessons
-        self._remembered: Recent[str, bool] = Recent(500)
+        self._remembered: Recent[str, bool] = Recent(200)
         self._due: set[str] = set()
         self._thin_runs: Recent[str, int] = Recent(2_000)
 

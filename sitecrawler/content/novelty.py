@@ -44,9 +44,9 @@ class News:
 
 class Novelty:
     def __init__(self) -> None:
-        self._homes: Recent[int, Home] = Recent(80_000)
-        self._mixes: Recent[int, Home] = Recent(20_000)
-        self._plain_mixes: Recent[int, int] = Recent(20_000)
+        self._homes: Recent[int, Home] = Recent(40_000)
+        self._mixes: Recent[int, Home] = Recent(5_000)
+        self._plain_mixes: Recent[int, int] = Recent(5_000)
         self._orders = count()
 
     def see(self, address: Address, marks: Marks, signs: Signs, *, disowned: bool) -> News:

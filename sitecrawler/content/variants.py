@@ -23,6 +23,7 @@ _WARNINGS = (Hint.NOFOLLOW | Hint.FEED).value
 _CREDITED_ANCESTORS = 3
 _LOWEST_PLAIN = -3
 _MOST_WATCHED = 1000
+_MANY_IN_A_FOLDER, _MANY_ON_A_PAGE = 200, 30
 _NO_NEWS = News()
 
 
@@ -35,13 +36,16 @@ class Variants:
     def __init__(self, lessons: Lessons) -> None:
         self._lessons = lessons
         self._census = Census()
-        self._uncredited: Recent[str, Sample] = Recent(2_000)
+        self._uncredited: Recent[str, Sample] = Recent(800)
+        self._siblings: Recent[int, int] = Recent(2_000)
         self._rechecks: Recent[str, str] = Recent(200)  # URLs that were let through, each with its spent group
         self._cutting: dict[str, None] = {}  # the groups under which this worker has cut URLs
         self._reopened: list[int] = []
 
     def priority(self, url: str, hints: int, referrer: str | None) -> int:
         """Zero for what may well be content. Suspects are shuffled, so that the first of them are a fair sample."""
+        if not hints & (_WARNINGS | _DISOWNED) and self._is_one_of_many(url, referrer):
+            return -1 if hints & _NOTHING_NEW else 0
         address = address_of(url)
         is_first = self._census.count(url, address, referrer)
         if address.is_static_file:
@@ -55,9 +59,23 @@ class Variants:
             return _LOWEST_PLAIN - 1 - len(address.opaque) * 4 - crc32(target_of(url).encode()) % 16
         return max(-bool(hints & _NOTHING_NEW) - (len(address.parameters) > 1) - bool(address.opaque), _LOWEST_PLAIN)
 
+    def _is_one_of_many(self, url: str, referrer: str | None) -> bool:
+        """Whether it only lengthens a long list of plain links. Most links do, and taking each apart is slow."""
+        if "?" not in url:
+            key, enough = hash(url[: url.rindex("/", 0, -1)]), _MANY_IN_A_FOLDER
+        elif url.count("=") == 1:
+            key, enough = hash((referrer, url[: url.index("=")])), _MANY_ON_A_PAGE
+        else:
+            return False
+        count = self._siblings.get(key) or 0
+        if count < enough:
+            self._siblings[key] = count + 1
+        return count >= enough
+
     def admit(self, url: str, hints: int, referrer: str | None, *, may_skip: bool = True) -> Sample | Cut:
         """Called when a URL's turn has come. The sample is to be handed back with what the page gave."""
         sample = self._census.sample(url, hints, referrer)
+        may_skip &= bool(hints) or not sample.address.is_static_file
         if may_skip and (spent := self._spent_group(sample)):
             evidence = self._evidence(spent)
             evidence.label = evidence.label or label_of(spent, sample, evidence)
