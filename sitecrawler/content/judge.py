@@ -37,16 +37,16 @@ class Judge:
         self._due: set[str] = set()
         self._thin_runs: Recent[str, int] = Recent(2_000)
 
-    def is_disowned(self, url: str, signs: Signs, *, others: int = 2) -> bool:
-        """Some sites put `noindex` on every page, so it counts only once that many `others` were without it."""
-        return signs.defers or (signs.noindex and (self._lessons.get(Topic.INDEXABLE, site_of(url)) or 0) >= others)
+    def is_disowned(self, url: str, signs: Signs) -> bool:
+        """Some sites put `noindex` on every page, so it counts only once a page was without it."""
+        return signs.defers or (signs.noindex and bool(self._lessons.get(Topic.INDEXABLE, site_of(url))))
 
     def remember(self, url: str, marks: Marks, signs: Signs) -> News:
         """Take note of a page. Returns what it added."""
         address, self._remembered[url] = address_of(url), True
-        indexable, disowned = self._lessons.get(Topic.INDEXABLE, address.site) or 0, self.is_disowned(url, signs)
-        if not signs.noindex and not signs.plain and indexable < 2:
-            self._lessons.put(Topic.INDEXABLE, address.site, indexable + 1, indexable + 1)
+        disowned = self.is_disowned(url, signs)
+        if not (signs.noindex or signs.plain or self._lessons.get(Topic.INDEXABLE, address.site)):
+            self._lessons.put(Topic.INDEXABLE, address.site, True, 1)
         news = self._novelty.see(address, self.model.steady(url, marks), signs, disowned=disowned)
         if not disowned and (news.wordings or news.copy_of is None or not news.size):
             self.model.learn(url, marks)

@@ -24,6 +24,7 @@ _CREDITED_ANCESTORS = 3
 _LOWEST_PLAIN = -3
 _MOST_WATCHED = 1000
 _MANY_IN_A_FOLDER, _MANY_ON_A_PAGE = 200, 30
+_WORTH_A_SAMPLE = 8
 _NO_NEWS = News()
 
 
@@ -99,7 +100,10 @@ class Variants:
                 return group.name
             if is_spent and evidence.speaks_for(sample.address) and not _is_outweighed(group, evidence, known):
                 return group.name
-        if leads_nowhere and not known[0][1].is_promising:
+        narrowest, its = known[0]
+        # Content may be linked from nowhere but `noindex` lists, among much junk.
+        may_be_content = its.finds > its.fruitless or (not its.samples and narrowest.size >= _WORTH_A_SAMPLE)
+        if leads_nowhere and not (its.is_promising or (may_be_content and sample.is_fresh and not sample.is_suspect)):
             return next((name for name in wide_groups(sample) if self._evidence(name).is_spent), None)
         return None
 
@@ -135,7 +139,10 @@ class Variants:
 
     def is_doubted(self, sample: Sample) -> bool:
         """Whether the sample may well be a variant, going by its URL and by others like it."""
-        return (sample.is_suspect or sample.is_repeat) and self._evidence(sample.groups[-1].name).as_variant > -3
+        has_long_query = bool(sample.hints & _NOTHING_NEW) and len(sample.address.parameters) > 1
+        return (sample.is_suspect or sample.is_repeat or has_long_query) and self._evidence(
+            sample.groups[-1].name
+        ).as_variant > -3
 
     def take_reopened(self) -> list[int]:
         """The rules that a find has overturned. The URLs that they cut are to be pending again."""

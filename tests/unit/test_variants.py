@@ -213,3 +213,18 @@ def test_what_was_learnt_holds_in_the_next_run():
     second.load(first.take_changes())
 
     assert len(Simulation(serve, second).cut) >= 58
+
+
+def test_articles_that_only_noindex_lists_link_to_are_found_among_much_junk():
+    def serve(target):
+        if target == "/":
+            return markup(words("home"), ["/list"])
+        if target == "/list":
+            junk = [f"/tool?{name}=1" for name in NAMES] + [f"/log?entry={n}" for n in range(200)]
+            return markup("All articles", junk + [f"/read?name={name}" for name in NAMES[:20]], head=NOINDEX)
+        return markup(story(target) if "/read" in target else "<p>Nothing here</p>", head=NOINDEX)
+
+    crawl = Simulation(serve)
+
+    assert sum("/read" in target for target in crawl.requested) == 20
+    assert len(crawl.requested) < 70
