@@ -14,7 +14,7 @@ from tests.benchmarks.servers import made_up
 def speed(rounds=3):
     for title, shape in {"80-page app": (80, 1), "200 pages, one in ten a shell": (200, 10)}.items():
         with made_up(pages=shape[0], app_every=shape[1]) as (origin,):
-            commands = {"sitecrawler": partial(runs.ours, render="auto"), "stock": runs.stock_with_browser}
+            commands = {"sitecrawler": runs.ours, "stock": runs.stock_with_browser}
             contenders = {
                 name: partial(command, origin + "/p/0", **runs.at_once(8)) for name, command in commands.items()
             }
@@ -24,7 +24,7 @@ def speed(rounds=3):
 def memory(pages=1500):
     """The peak of all processes together, in each tenth of the run."""
     with made_up(pages=pages, app_every=1) as (origin,), runs.scratch() as folder:
-        process, samples = runs.start(runs.ours(origin + "/p/0", folder, render="auto", **runs.at_once(4)), folder), []
+        process, samples = runs.start(runs.ours(origin + "/p/0", folder, **runs.at_once(4)), folder), []
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]

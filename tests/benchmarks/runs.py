@@ -39,6 +39,11 @@ def ours(seed, folder, **options):
     return [*SITECRAWLER, "crawl", "site", "-o", folder / "urls.csv", *flags({"JOBDIR": folder / "job", **options})]
 
 
+def baseline(seed, folder, **options):
+    """Another checkout of this project, to compare with."""
+    return ["env", f"PYTHONPATH={os.environ['BASELINE']}", *ours(seed, folder, **options)]
+
+
 def stock(seed, folder, **options):
     defaults = {"JOBDIR": folder / "job", "LOG_LEVEL": "ERROR", "TELNETCONSOLE_ENABLED": 0, "REMOTE_CONTROL_ENABLED": 0}
     options = {"seed": seed, "out": folder / "job/pages", **defaults, **at_once(32), **options}

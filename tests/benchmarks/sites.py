@@ -1,6 +1,7 @@
 """Real sites behind nginx, beside stock Scrapy, Crawlee and wget2.
 
-Arguments: the rounds, then any of the contenders to run beside sitecrawler.
+Arguments: the rounds, then any of the contenders to run beside sitecrawler and any of the sites. The contender
+`baseline` is the checkout that the environment variable BASELINE names.
 """
 
 import sys
@@ -13,13 +14,16 @@ PEERS = {
     "stock": runs.stock,
     "crawlee": runs.crawlee,
     "wget2": runs.wget2,
+    "baseline": runs.baseline,
     "never": partial(runs.ours, render="never"),
 }
 
 
 def main(rounds=3, *names):
-    commands = {"sitecrawler": runs.ours} | {name: PEERS[name] for name in names or PEERS}
-    for site, root in (DOCS | OTHER_DOCS).items():
+    peers = [name for name in names if name in PEERS] or ["stock", "crawlee", "wget2"]
+    commands = {"sitecrawler": runs.ours} | {name: PEERS[name] for name in peers}
+    sites = DOCS | OTHER_DOCS
+    for site, root in ({name: sites[name] for name in names if name in sites} or sites).items():
         with nginx(root) as seed:
             runs.report(site, runs.in_turns({n: partial(c, seed) for n, c in commands.items()}, int(rounds)))
 
