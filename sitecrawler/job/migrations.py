@@ -6,6 +6,7 @@ already there, and the one that rewrites rows also sets the format to `HALF_WAY`
 
 import json
 import re
+from array import array
 from typing import Any
 
 from sqlalchemy import Column, Connection, Table, bindparam, case, column, delete, func, inspect, select, update
@@ -13,7 +14,7 @@ from sqlalchemy.schema import CreateColumn
 
 from sitecrawler.errors import UserError
 from sitecrawler.job import engines
-from sitecrawler.job.database import Database
+from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import pack_keys, timestamp, unpack_keys
 from sitecrawler.job.schema import FORMAT
 from sitecrawler.policy.fetcherrors import ErrorCode
@@ -56,6 +57,7 @@ def migrate(db: Database) -> None:
             _add_columns(db, connection)
             _rewrite_rows(db, connection)
             _change_keys(db, connection)
+            _keep_row_order(db, connection)
             db.put(connection, "format", HALF_WAY)
         _finish_tables(db, connection)
         db.put(connection, "format", FORMAT)
@@ -123,6 +125,24 @@ def _rewrite_rows(db: Database, connection: Connection) -> None:
         items = [{"url_key": row[0], "item": json.dumps(item)} for row in rows for item in json.loads(row[1])]
         db.insert(connection, db.schema.items, items)
     connection.execute(delete(db.schema.meta).where(db.schema.meta.c.name == "limits"))
+
+
+def _keep_row_order(db: Database, connection: Connection) -> None:
+    """Feeds are in the order of `urls.id`, and were in that of `results.id`. So the URLs with results swap numbers.
+
+    Seeds keep theirs, because they must stay first.
+    """
+    urls, results = db.schema.urls, db.schema.results
+    query = select(urls.c.id).where(urls.c.url_key == results.c.url_key, urls.c.unlinked | (urls.c.depth > 0))
+
+    def numbers(by: Column[int]) -> "array[int]":
+        return array("q", (row[0] for rows in db.pages(query, by, connection=connection) for row in rows))
+
+    move = update(urls).where(urls.c.id == bindparam("old")).values(id=bindparam("new"))
+    pairs = zip(numbers(results.c.id), numbers(urls.c.id), strict=True)
+    for some in chunks(({"old": old, "new": -new} for old, new in pairs if old != new), 5_000):
+        connection.execute(move, some)
+    connection.execute(update(urls).where(urls.c.id < 0).values(id=-urls.c.id))
 
 
 def _old_key(url: str) -> int:

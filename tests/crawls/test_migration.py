@@ -71,6 +71,8 @@ def assert_whole(old):
     reader = JobReader(old)
     assert reader.counts() == {"saved": 5, "redirect": 1, "file": 1, "checked": 0, "failed": 2, "pending": 0}
     assert reader.skip_counts() == {"depth": 2, "offsite": 1}
+    stored_order = ["/", "/a.pdf", "/own", "/a", "/moved", "/gone", "/fund?cfid=1", "/copy", "/listed"]
+    assert [page.url for page in reader.results()] == [SITE + target for target in stored_order]
     assert reader.history(SITE + "/under-fund").path == [SITE + "/", SITE + "/fund?cfid=1", SITE + "/under-fund"]
     assert reader.history(SITE + "/copy").item["duplicate_of"] == SITE + "/a"
     assert [reader.history(SITE + target).depth for target in ("/", "/a", "/listed")] == [0, 1, None]
