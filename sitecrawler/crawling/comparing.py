@@ -35,10 +35,14 @@ class Comparer:
         """The response to keep, with `unchanged` and `fingerprint` set. None if the URL is to be fetched again."""
         url, first = leased.lease.url, leased.first_look
         if first and first.page and parsed.page and not parsed.page.signs.gate:
-            is_news = self._model.learn_noise(url, first.page.marks, parsed.page.marks)
-            self._quiet_looks[noise_scope(url)] = 0 if is_news else (self._quiet_looks.get(noise_scope(url)) or 0) + 1
+            if self._model.learn_noise(url, first.page.marks, parsed.page.marks):
+                self._quiet_looks[noise_scope(url)] = 0
+            else:
+                self._count_quiet_look(url)
             self._walks.compare(leased, first.page, parsed.page)
         elif first:
+            if parsed.status == 304:
+                self._count_quiet_look(url)
             parsed = first
         if (page := parsed.page) is None or page.signs.gate:
             return parsed
@@ -50,6 +54,9 @@ class Comparer:
                 return None
         parsed.unchanged, parsed.fingerprint = differs is False, self._model.fingerprint(url, page.marks)
         return parsed
+
+    def _count_quiet_look(self, url: str) -> None:
+        self._quiet_looks[noise_scope(url)] = (self._quiet_looks.get(noise_scope(url)) or 0) + 1
 
     async def _differs(self, leased: LeasedRequest, parsed: ParsedResponse, page: Page) -> bool | None:
         """None where there is nothing to compare with."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from scrapy import Request
 
+from sitecrawler.access.headers import header
 from sitecrawler.crawling.context import LeasedRequest
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.referers import Referers
@@ -58,7 +59,11 @@ class Outgoing:
             request.headers.setdefault("Referer", referer)
         # A shell's validators say nothing of what its scripts load.
         if (previous := lease.previous) and self._is_refreshing() and not previous.rendered:
-            for name, value in (("If-None-Match", previous.etag), ("If-Modified-Since", previous.modified)):
+            etag = previous.etag
+            # A second fetch looks for noise, and a page that keeps its ETag has none.
+            if leased.first_look and (first := leased.first_look.response) is not None:
+                etag = header(first, "ETag")
+            for name, value in (("If-None-Match", etag), ("If-Modified-Since", previous.modified)):
                 if value:
                     request.headers[name] = value
         return request

@@ -105,15 +105,17 @@ def test_search_ranks_takes_any_text_and_keeps_up_with_the_job(site, job):
 
 def test_refresh_downloads_what_changed_and_protects_what_it_has(site, job):
     def validated(name, value, sent_back):
-        page = Answer(markup(words(name)), headers={name: value})
+        page = Answer(markup(words(value)), headers={name: value})
         return lambda asked: Answer("", 304) if asked.headers[sent_back] == value else page
 
     site.answers["/etag"] = validated("ETag", '"1"', "If-None-Match")
     site.answers["/date"] = validated("Last-Modified", "Fri, 01 Jan 2021 00:00:00 GMT", "If-Modified-Since")
-    site.hub("/etag", "/date", "/same", "/edited", "/removed", "/erring", "/forbidden", "/captcha")
+    site.answers["/retagged"] = validated("ETag", '"old"', "If-None-Match")
+    site.hub("/etag", "/date", "/retagged", "/same", "/edited", "/removed", "/erring", "/forbidden", "/captcha")
     job.crawl(site.url())
     site.page("/edited", ["/added"], body="New words")
     site.page("/added")
+    site.answers["/retagged"] = validated("ETag", '"new"', "If-None-Match")
     site.page("/captcha", body="Please solve the captcha")
     site.answers |= {"/removed": Answer("", 410), "/erring": Answer("", 500), "/forbidden": Answer("", 403)}
 
@@ -121,9 +123,11 @@ def test_refresh_downloads_what_changed_and_protects_what_it_has(site, job):
 
     assert changes(job) == {
         site.url("/edited"): "changed",
+        site.url("/retagged"): "changed",
         site.url("/added"): "added",
         site.url("/removed"): "removed",
     }
+    assert site.last("/retagged").headers["If-None-Match"] == '"new"'  # the look for noise costs no second body
     assert site.last("/etag").headers["If-None-Match"] and site.last("/date").headers["If-Modified-Since"]
     for target in ("/erring", "/forbidden", "/captcha", "/same"):
         assert words(target) in job.text(site.url(target))
