@@ -164,6 +164,8 @@ class Variants:
             was_doubted = evidence.fruitless > 1
             evidence.samples += samples
             evidence.add_find(credit, wipes=wipes or name == rechecked, is_rich=is_rich)
+            if name in wide:  # one pattern's finds are no credit for the others
+                evidence.as_variant = max(evidence.as_variant, 0)
             if evidence.refused and not evidence.is_spent:
                 evidence.refused = 0
                 self._cutting.pop(name, None)

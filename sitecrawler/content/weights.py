@@ -66,7 +66,7 @@ def _as_variant(sample: Sample, news: News, is_copy: bool) -> float:
     if address.is_static_file or (address.names_an_edition and not news.disowned and not sample.has_new_token):
         return 0
     if news.disowned:
-        return 1 / (3 if is_suspect else 6 if address.parameters else 12)
+        return 1 / (3 if is_suspect or (is_copy and address.parameters) else 6 if address.parameters else 12)
     if is_copy and is_suspect:
         return 1 / (3 if news.is_twin else 5)
     if sample.is_view or (is_suspect and not sample.is_fresh):
