@@ -160,6 +160,11 @@ def is_form(url: str) -> bool:
     return len(address.parameters) > 1 and address.has_command and is_action(url)
 
 
+def is_form_for_people(url: str, hints: int) -> bool:
+    """Whether the URL asks to edit or to delete something, and its link says that it is not for robots."""
+    return bool(hints & Hint.NOFOLLOW.value) and address_of(url).has_command and is_action(url)
+
+
 def _traits(address: Address) -> list[tuple[Slot, str]]:
     traits = [(slot, value) for slot, value in address.slots.items() if value != "#" or isinstance(slot, int)]
     # A wiki's namespace is a trait too.

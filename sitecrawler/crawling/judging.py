@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from sitecrawler.content.groups import is_form
+from sitecrawler.content.groups import is_form, is_form_for_people
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lesson, Lessons
 from sitecrawler.content.novelty import News
@@ -56,6 +56,8 @@ class Judging:
         is_wanted = lease.previous or lease.hints & _NEVER_CUT or lease.distance == SEED
         # What a callback of the user's takes from a page, we cannot tell.
         may_skip = self._cuts and not is_wanted and (leased.pages_only or bool(lease.hints & _NOTHING_NEW))
+        if may_skip and leased.pages_only and is_form_for_people(lease.url, lease.hints):
+            return Skip.VARIANT  # not even as a sample: on an open wiki, an edit form locks its page
         verdict = self._variants.admit(lease.url, lease.hints, lease.referrer, may_skip=may_skip)
         if isinstance(verdict, Cut):
             if not (verdict.is_trap or leased.pages_only):

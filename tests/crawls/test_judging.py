@@ -40,6 +40,20 @@ def test_variants_are_cut_with_their_evidence_across_runs_until_traps_are_off(si
     assert (len(job.saved), job.skipped) == (121, {})
 
 
+def test_an_edit_link_with_nofollow_is_never_opened_but_either_sign_alone_is(site, job):
+    editors, pages = ["/kiln?do=edit", "/w?id=kiln&do=edit"], ["/kiln?do=history", "/wiki/Edit", "/tips?action=edit"]
+    anchors = "".join(f'<a rel="nofollow" href="{target}">go</a>' for target in editors + pages[:2])
+    site.page("/", pages[2:], body=words("home") + anchors)
+    site.pages(*editors, *pages)
+
+    job.crawl(site.url())
+    assert job.skipped == dict.fromkeys(site.urls(*editors), "variant")
+    assert set(job.saved) == set(site.urls("/", *pages))
+
+    job.crawl(traps="off")
+    assert set(job.saved) == set(site.urls("/", *pages, *editors))
+
+
 def test_a_url_that_a_sitemap_lists_is_never_cut(site, job):
     copies = [f"{story}?view=print" for story in STORIES[:30]]
     for story, copy in zip(STORIES, copies, strict=False):
