@@ -81,6 +81,8 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
     async def render(self, document: Document, actions: Actions, seconds: float) -> Rendering:
         """Calls that were under way when the driver died never return, so its pulse is taken meanwhile."""
         work = asyncio.ensure_future(self._render(document, actions, seconds))
+        # It may fail after we have given it up, and asyncio would print an error that nobody asked for.
+        work.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             while not (await asyncio.wait([work], timeout=2))[0]:
                 if not await self.answers():
