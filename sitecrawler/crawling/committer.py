@@ -13,12 +13,13 @@ from sitecrawler.crawling.judging import Judging
 from sitecrawler.crawling.leasing import Leasing
 from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.spiderstate import SpiderState
-from sitecrawler.job.records import Changes, Claim, Claimed
+from sitecrawler.job.records import Changes, Claimed
 from sitecrawler.job.writer import JobWriter
 from sitecrawler.reporter import Reporter
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.dispatcher import Dispatcher
 from sitecrawler.scheduling.fetch import Fetch
+from sitecrawler.scheduling.hosts import Claim
 from sitecrawler.scheduling.states import UrlState
 
 T = TypeVar("T")
@@ -138,9 +139,7 @@ class Committer:
         if not (full or pressing or routine):
             return None
         self._due = False
-        return Claim(
-            demand.wanted, demand.linked_only, demand.turns, demand.recall, demand.scan, demand.idle, demand.given_up
-        )
+        return demand
 
     def _take_in(self, changes: Changes, fetches: list[Fetch], claim: Claim, claimed: Claimed) -> None:
         tell = self._driver.tell

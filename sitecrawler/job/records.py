@@ -160,19 +160,6 @@ class Changes:
         return any(vars(self).values())
 
 
-@dataclass
-class Claim:
-    """What a worker asks of the job, in the transaction that commits its changes."""
-
-    wanted: dict[int, int] = field(default_factory=dict)  # by host: how many URLs to lease
-    linked_only: set[int] = field(default_factory=set)  # hosts whose sitemaps must wait
-    turns: dict[int, float] = field(default_factory=dict)  # by host: seconds to book
-    recall: list[int] = field(default_factory=list)  # hosts whose stored state is wanted
-    scan: bool = False  # look for hosts with work
-    idle: bool = False  # this worker holds no URL
-    given_up: frozenset[int] = frozenset()
-
-
 class StoredHost(NamedTuple):
     probe_url: tuple[str, int] | None
     paused_for: float

@@ -9,9 +9,10 @@ from sitecrawler.content.rendering import RenderRule
 from sitecrawler.job import requeue
 from sitecrawler.job.database import Database
 from sitecrawler.job.queue import LeaseLostError, Queue
-from sitecrawler.job.records import Changes, Claim, Claimed, timestamp
+from sitecrawler.job.records import Changes, Claimed, timestamp
 from sitecrawler.policy.options import Options
 from sitecrawler.policy.scope import Scope
+from sitecrawler.scheduling.hosts import Claim
 
 _HOSTS_PER_SCAN = 250
 

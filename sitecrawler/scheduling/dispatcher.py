@@ -7,7 +7,7 @@ from sitecrawler.scheduling import events
 from sitecrawler.scheduling.actions import Action, RecordCrashes
 from sitecrawler.scheduling.fetch import Census, Fetch
 from sitecrawler.scheduling.hostqueue import HostQueue, SkipRule
-from sitecrawler.scheduling.hosts import Demand, Hosts
+from sitecrawler.scheduling.hosts import Claim, Hosts
 from sitecrawler.scheduling.limits import SUSPECT, Limits
 from sitecrawler.scheduling.states import UrlState
 
@@ -91,7 +91,7 @@ class Dispatcher:
         """Whether nothing more is sent until a commit."""
         return self.census.at_risk >= self._limits.at_risk
 
-    def demand(self, now: float, *, routine: bool) -> Demand:
+    def demand(self, now: float, *, routine: bool) -> Claim:
         """What the next transaction should ask of the job. A `routine` one also looks at what other workers did."""
         demand = self._hosts.demand(now, shared=self._limits.shared, routine=routine, stopping=self.stopping)
         demand.idle &= not self.census.in_hand

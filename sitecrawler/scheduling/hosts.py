@@ -12,8 +12,8 @@ _HOSTS_PER_CLAIM = 200
 
 
 @dataclass
-class Demand:
-    """What the dispatcher would like from the job."""
+class Claim:
+    """What a worker asks of the job, in the transaction that commits its changes."""
 
     wanted: dict[int, int] = field(default_factory=dict)  # by host: how many URLs to lease
     linked_only: set[int] = field(default_factory=set)  # hosts whose sitemaps must wait
@@ -61,8 +61,8 @@ class Hosts:
         elif host.waiting.may_have_more:
             self._hungry[host.host] = host
 
-    def demand(self, now: float, *, shared: bool, routine: bool, stopping: bool) -> Demand:
-        demand = Demand()
+    def demand(self, now: float, *, shared: bool, routine: bool, stopping: bool) -> Claim:
+        demand = Claim()
         if stopping:
             return demand
         for host in list(islice(self._hungry.values(), _HOSTS_PER_CLAIM)):
