@@ -8,6 +8,7 @@ from typing import Any
 from playwright.async_api import Browser, BrowserType, Error
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
+from sitecrawler.browser.spare import spare_driver
 from sitecrawler.browser.values import NoBrowserError
 
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")  # a third faster than the full browser
@@ -52,6 +53,12 @@ async def launch(browser_type: BrowserType, given: dict[str, Any]) -> Browser:
 
 
 class FindingBrowserProvider(PlaywrightBrowserProvider):  # type: ignore[misc]
+    async def start(self) -> None:
+        if playwright := await spare_driver.take():
+            self.playwright, self.browser_type = playwright, getattr(playwright, self.config.browser_type_name)
+        else:
+            await super().start()
+
     async def launch_browser(self) -> Browser:
         if self.config.cdp_url or self.config.connect_url:
             remote: Browser = await super().launch_browser()

@@ -1,13 +1,16 @@
 """`scrapy crawl`, with clear errors and exit statuses."""
 
 import gc
+import os
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
 
 from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
+from scrapy.utils.reactor import set_asyncio_event_loop
 
+from sitecrawler.browser.spare import spare_driver
 from sitecrawler.commandlines.invocation import invocation
 from sitecrawler.commands._base import reporting_errors
 from sitecrawler.commands._running import run_site_spider
@@ -33,6 +36,16 @@ class Command(crawl.Command):
         gc.disable()  # while the modules load: collections find nothing there, and cost a tenth of the start
         if not opts.spargs.get("login"):  # they would inherit the password, which is still in the environment
             processes.start_spares()
+            if self._will_likely_sample(opts.spargs):
+                spare_driver.start(set_asyncio_event_loop(None))
+
+    def _will_likely_sample(self, arguments: dict[str, str]) -> bool:
+        """Whether this run begins a site, as far as that is known before the job is opened."""
+        assert self.settings is not None
+        folder = self.settings.get("JOBDIR")
+        is_resumed = folder and os.path.exists(folder)
+        is_shared = self.settings.get("JOB_DATABASE") or os.environ.get("JOB_DATABASE")
+        return not (is_resumed or is_shared) and arguments.get("render") != "never"
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
@@ -48,6 +61,7 @@ class Command(crawl.Command):
         else:
             gc.enable()
             processes.end_spares()
+            spare_driver.discard()
             super().run(args, opts)
 
 

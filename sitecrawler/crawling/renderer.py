@@ -11,6 +11,7 @@ from scrapy.settings import BaseSettings
 from sitecrawler.browser import installing
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import document_of, forbids_scripts, keep_cookies
+from sitecrawler.browser.spare import spare_driver
 from sitecrawler.browser.values import DataError, NoBrowserError, RenderError, Rendering
 from sitecrawler.content.rendering import Plan
 from sitecrawler.crawling.background import Background
@@ -74,6 +75,12 @@ class Renderer:
 
     async def improve(self, leased: LeasedRequest, static: ParsedResponse) -> ParsedResponse:
         """The response as a browser shows it, or `static` where that is enough."""
+        try:
+            return await self._improve(leased, static)
+        finally:
+            spare_driver.discard()  # if the first page has not taken it
+
+    async def _improve(self, leased: LeasedRequest, static: ParsedResponse) -> ParsedResponse:
         assert static.response is not None
         page, mode, previous = static.page or static.shell, self._mode, leased.lease.previous
         if page is None or mode == "never" or page.signs.plain or forbids_scripts(static.response):

@@ -50,6 +50,6 @@ def _start() -> Process:
         stdout=subprocess.PIPE,
         env=_MALLOC | {name: value for name, value in os.environ.items() if not name.endswith("_PASSWORD")},
         pipesize=256 * 1024,
-        start_new_session=True,
+        process_group=0,  # not a session of its own: Linux weighs `nice` only within one
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
