@@ -1,8 +1,8 @@
 """A URL taken apart into the slots in which it can differ from others of its pattern."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from sitecrawler.policy.urls import normalise, site_of, target_of
@@ -25,8 +25,7 @@ _LONGEST_VALUE = 200
 Slot = int | str  # a position in the path, or a parameter's name
 
 
-@dataclass(frozen=True, slots=True)
-class Address:
+class Address(NamedTuple):
     site: str
     segments: tuple[str, ...]
     parameters: dict[str, str]
@@ -35,10 +34,7 @@ class Address:
     pattern: str  # shared by the URLs of a site that have as many segments and the same parameters
     plain: int  # shared by those that differ only in opaque values; valid in this process only
     is_pager: bool
-
-    @property
-    def is_static_file(self) -> bool:
-        return not (self.parameters or self.opaque) and "".join(self.segments[-1:]).endswith((".html", ".htm"))
+    is_static_file: bool
 
     @property
     def names_an_edition(self) -> bool:
@@ -122,7 +118,8 @@ def address_of(url: str) -> Address:
         (value.isdecimal() or name in opaque) and _PAGER_NAME.fullmatch(name) for name, value in parameters.items()
     )
     pattern = f"{site} {len(segments)} {'&'.join(parameters)}"
-    return Address(site, segments, parameters, slots, opaque, pattern, plain, is_pager)
+    is_static_file = not (parameters or opaque) and "".join(segments[-1:]).endswith((".html", ".htm"))
+    return Address(site, segments, parameters, slots, opaque, pattern, plain, is_pager, is_static_file)
 
 
 @lru_cache(maxsize=2048)

@@ -1,6 +1,5 @@
 """The groups of URLs that one URL belongs to, and whose samples therefore say something about it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from sitecrawler.content.addresses import Address, Slot, address_of, is_command
@@ -20,8 +19,7 @@ class Group(NamedTuple):
     trait: tuple[Slot, str] | None = None  # the value that all its URLs have in one slot
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
+class Sample(NamedTuple):
     """A URL whose turn has come, with what is known of it before its request."""
 
     url: str

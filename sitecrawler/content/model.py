@@ -3,10 +3,10 @@
 import struct
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import compress
 from operator import xor
-from typing import Any
+from typing import Any, NamedTuple
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.lessons import Lessons, Topic
@@ -30,6 +30,11 @@ class Template:
 
     keys: frozenset[int] = frozenset()  # each is a block's `key_of`
     places: frozenset[int] = frozenset()
+
+
+class OwnContent(NamedTuple):
+    texts: list[int]  # the hash of each block
+    size: int
 
 
 @dataclass(slots=True)
@@ -65,17 +70,15 @@ class SiteModel:
         noise = self.noise(url)
         return select(marks, [not noisy for noisy in find_noise(marks, noise)]) if noise else marks
 
-    def own_content(self, url: str, marks: Marks) -> Marks:
+    def own_content(self, url: str, marks: Marks) -> OwnContent:
         marks, keys = self.steady(url, marks), self.template(url).keys
-        in_template = list(map(keys.__contains__, map(xor, marks.places, marks.texts))) if keys else []
-        return select(marks, [not known for known in in_template]) if any(in_template) else marks
+        is_own = [key not in keys for key in map(xor, marks.places, marks.texts)]
+        return OwnContent(list(compress(marks.texts, is_own)), sum(compress(marks.sizes, is_own)))
 
     def fingerprint(self, url: str, marks: Marks) -> int | None:
         """What copies of a page share. None if the page has too little of its own to tell."""
-        own = self.own_content(url, marks)
-        return (
-            digest(struct.pack(f"<{len(own.texts)}I", *own.texts)) if sum(own.sizes) >= _SMALLEST_FINGERPRINT else None
-        )
+        texts, size = self.own_content(url, marks)
+        return digest(struct.pack(f"<{len(texts)}I", *texts)) if size >= _SMALLEST_FINGERPRINT else None
 
     def learn(self, url: str, marks: Marks) -> None:
         """Count a page's blocks towards the template. Give it no page that only repeats another."""
@@ -189,7 +192,7 @@ def select(marks: Marks, wanted: Iterable[bool]) -> Marks:
     wanted = list(wanted)
     columns = ("places", "texts", "figures", "wordings", "phrases", "sizes")
     kept: dict[str, Any] = {name: list(compress(getattr(marks, name), wanted)) for name in columns}
-    return replace(marks, **kept)
+    return marks._replace(**kept)
 
 
 def _edges(column: Sequence[int]) -> Sequence[int]:

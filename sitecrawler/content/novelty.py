@@ -4,7 +4,6 @@ Each block has a home: the best page that showed it. A page that takes over as t
 too, so a post is no copy of the list that quoted it, nor an article of its print view, whichever came first.
 """
 
-from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
@@ -28,8 +27,7 @@ class Home(NamedTuple):
         return (self.standing, 2 * self.cost) < (other.standing, other.cost)
 
 
-@dataclass(frozen=True, slots=True)
-class News:
+class News(NamedTuple):
     disowned: bool = False  # it has `noindex` on a site whose other pages do not, or another page's canonical URL
     size: int = 0  # of all the page's blocks
     wordings: int = 0  # blocks with words or images that were not seen before

@@ -83,11 +83,13 @@ class Renderer:
     async def _improve(self, leased: LeasedRequest, static: ParsedResponse) -> ParsedResponse:
         assert static.response is not None
         page, mode, previous = static.page or static.shell, self._mode, leased.lease.previous
-        if page is None or mode == "never" or page.signs.plain or forbids_scripts(static.response):
+        forced = mode == "always" or bool(leased.request.meta.get("playwright")) or bool(previous and previous.rendered)
+        if page is None or mode == "never" or page.signs.plain:
+            return static
+        if (page.scripts or forced) and forbids_scripts(static.response):
             return static
         if static.shell:
             return await self._route(leased, static)
-        forced = mode == "always" or bool(leased.request.meta.get("playwright")) or bool(previous and previous.rendered)
         plan = Plan.RENDER if forced else self._sampling.plan(leased, page)
         if plan is Plan.STATIC:
             return static

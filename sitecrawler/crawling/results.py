@@ -64,7 +64,7 @@ def _add_response(result: Result, response: Response, method: str) -> None:
         result.etag, result.modified = (fold(header(response, name)) or None for name in ("ETag", "Last-Modified"))
     lines = b"\n".join(
         name + b": " + value
-        for name, values in response.headers.items()
+        for name, values in dict.items(response.headers)  # Scrapy's own `items` normalises each name again
         if not is_secret_header(name)
         for value in values
     )

@@ -38,8 +38,8 @@ class Sampling:
         url, sample = leased.lease.url, leased.sample
         own = self._judge.model.own_content(url, page.marks)
         is_suspect = bool(page.signs.gate or leased.lease.hints & Hint.DISOWNED or (sample and sample.is_suspect))
-        is_suspect |= bool(own.sizes) and not page.scripts.waits and self._judge.is_disowned(url, page.signs)
-        return self._sampler.plan(url, page.scripts, sum(own.sizes) + len(own.sizes), is_suspect=is_suspect)
+        is_suspect |= bool(own.texts) and not page.scripts.waits and self._judge.is_disowned(url, page.signs)
+        return self._sampler.plan(url, page.scripts, own.size + len(own.texts), is_suspect=is_suspect)
 
     async def gains(
         self, leased: LeasedRequest, static: ParsedResponse, rendered: ParsedResponse, *, complete: bool

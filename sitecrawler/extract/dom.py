@@ -8,7 +8,7 @@ from itertools import chain
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-TEXT_ID, COMMENT_ID = 2, 4  # the `tag_id` of these nodes
+COMMENT_ID = 4  # the `tag_id` of a comment
 
 _BARE_PSEUDO_CLASS = re.compile(r"""("[^"]*"|'[^']*'|\[[^\]"']*\])|(?<![^\s,>+~(])(?=:(?:is|where|not|has)\()""")
 _EMPTY_PAGE = LexborHTMLParser("")
@@ -24,7 +24,7 @@ class Dom:
 
     def elements(self, *tags: str) -> Iterator[LexborNode]:
         """Return the elements with these standard tags: tag by tag, each in the order of the page."""
-        return chain.from_iterable([self._by_tag.get(tag_id(tag), ()) for tag in tags])
+        return chain.from_iterable(map(self._by_tag.__getitem__, map(tag_id, tags)))
 
 
 def for_lexbor(selector: str) -> str:

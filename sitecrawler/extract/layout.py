@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract import preformatted
 from sitecrawler.extract.blocks import CODE, Block, Box, Style
-from sitecrawler.extract.dom import COMMENT_ID, TEXT_ID, tag_id
+from sitecrawler.extract.dom import COMMENT_ID, tag_id
 from sitecrawler.extract.inline import are_separate_words, number_items
 from sitecrawler.extract.line import Leave, Line
 from sitecrawler.extract.tables import rows_of
@@ -28,7 +28,6 @@ _STYLES = {
 }
 _MAY_TOUCH = frozenset(map(tag_id, "a span b strong i em small time ins cite abbr font".split()))
 _LAST_STANDARD_TAG = 1000  # a custom element's id is far larger
-_END_OF_BOX: Any = object()
 
 
 class Layout:
@@ -72,22 +71,20 @@ class Layout:
         # since pages nest without limit.
         line, left_out, markers = self._line, self._left_out, self._markers
         parts, handler_of = line.parts, _handlers(self._styled).get
+        enter_box, leave_box = self._enter_box, self._leave_box
         stack: list[tuple[LexborNode, Leave | None]] = []
         node: LexborNode | None = root
         closed: Any = None  # the element that ended just before `node`
         while True:
             if node is None:
                 closed, leave = stack.pop()
-                if leave is _END_OF_BOX:
-                    self._leave_box()
-                elif leave is not None:
+                if leave is not None:
                     leave()
                 if not stack:
                     return
                 node = closed.next
                 continue
-            if (tag := node.tag_id) == TEXT_ID:
-                text: Any = node.text_content
+            if (text := node.text_content) is not None:
                 if parts or not text.isspace():
                     parts.append(text)
                 node, closed = node.next, None
@@ -95,16 +92,17 @@ class Layout:
             if left_out and stack and node.mem_id in left_out:
                 node = node.next
                 continue
+            tag = node.tag_id
             touches = closed is not None and parts and (tag in _MAY_TOUCH or tag > _LAST_STANDARD_TAG)
             if touches and are_separate_words(closed, node, parts[-1]):
                 parts.append(" ")
             if (handler := handler_of(tag)) is None:
                 leave = None
             elif handler.__class__ is str:
-                box = self._enter_box(node, handler)
+                box = enter_box(node, handler)
                 if markers and node.mem_id in markers:
                     box.marker, box.is_numbered = markers.pop(node.mem_id), True
-                leave = _END_OF_BOX
+                leave = leave_box
             elif (leave := handler[0](self if handler[1] else line, node)) is None:
                 if not stack:
                     return

@@ -152,9 +152,11 @@ def _location_set_by(code: str) -> str | None:
 def _resolve_all(found: list[_Link], base: str, encoding: str) -> dict[str, int]:
     # Most links of a large page differ only in their fragment, and pages in one folder share their links.
     distinct = dict.fromkeys(
-        (href if "#/" in href or "#!" in href else href.partition("#")[0], hints)
-        for href, hints in found
-        if href is not None
+        [
+            (href if "#" not in href or "#/" in href or "#!" in href else href.partition("#")[0], hints)
+            for href, hints in found
+            if href is not None
+        ]
     )
     page = base.partition("#")[0]
     folder = page.partition("?")[0].rpartition("/")[0] + "/"

@@ -3,7 +3,8 @@
 import re
 from array import array
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 from zlib import crc32
 
 from sitecrawler.extract import wording
@@ -39,8 +40,7 @@ _FEWEST_TIMES_IN_A_TIMETABLE = 3
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
-@dataclass(frozen=True, slots=True)
-class Marks:
+class Marks(NamedTuple):
     """One value in each column for each block. Blocks in the margins, such as menus and footers, are left out."""
 
     places: Sequence[int]  # of the block's ancestors; like siblings share a place
@@ -77,7 +77,8 @@ def is_template(block: Block, template: Collection[int]) -> bool:
 def size_of(block: Block) -> int:
     if block.flags & CONTROL:
         return 0
-    return max(len(block.text) - block.link_length, 0) + IMAGE_SIZE * len(block.images)
+    size = len(block.text) - block.link_length
+    return (size if size > 0 else 0) + IMAGE_SIZE * len(block.images)
 
 
 def split_margins(blocks: Sequence[Block]) -> tuple[list[Block], list[Block]]:
@@ -108,10 +109,14 @@ def _in_margin(start: Box, known: dict[int, bool]) -> bool:
         elif flags & _LANDMARKS:
             in_margin = in_margin or not (flags & HEADER and box.flags & (MAIN | ARTICLE))
         elif box.parent and box.attributes and not in_margin:
-            names = (box.attributes.get("id"), box.attributes.get("class"))
-            in_margin = any(name and _MARGIN_NAME.fullmatch(name) for name in names) and box.tag != "section"
+            in_margin = _names_a_margin(box.attributes.get("id"), box.attributes.get("class")) and box.tag != "section"
         known[box.place] = in_margin
     return in_margin
+
+
+@lru_cache(maxsize=2048)
+def _names_a_margin(*names: str | None) -> bool:
+    return any(name and _MARGIN_NAME.fullmatch(name) for name in names)
 
 
 def marks_of(url: str, body: Sequence[Block], margin: Sequence[Block]) -> Marks:

@@ -1,8 +1,7 @@
-"""Extracted a page: everything that the crawl and `export` take from its bytes, from one parse."""
+"""Reading a page: everything that the crawl and `export` take from its bytes, from one parse."""
 
 import re
 import sys
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
@@ -30,6 +29,7 @@ LONGEST_TITLE = 1000
 
 _LONGEST_FORWARDING_PAGE = 10_000
 _HTML_ONLY_TAG = re.compile(r"<(script|title|textarea|style|iframe)\b([^<>]*)/>")
+_COMPRESSOR = zstd.ZstdCompressor(1)  # making one costs as much as packing a small page; it has a lock for threads
 PLAIN_TYPES = ("text/plain", "text/markdown")
 
 
@@ -37,8 +37,7 @@ class UnreadableError(Exception):
     """The page is past one of the limits. The message is stored as its error."""
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(NamedTuple):
     url: str
     body: bytes
     encoding: str
@@ -55,8 +54,7 @@ class Extracted(NamedTuple):
     title: str
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
+class Page(NamedTuple):
     title: str
     text: str  # in the mode that was asked for; all visible text for `none`
     links: dict[str, int]  # each with its `Hint`s
@@ -73,7 +71,7 @@ class Page:
 
 
 def pack(data: bytes) -> bytes:
-    return zstd.compress(data, 1)
+    return _COMPRESSOR.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def unpack(data: bytes) -> bytes:
@@ -124,7 +122,7 @@ def read_page(source: Source, extraction: Extraction) -> Page:
 
 
 def read_packed(packed: Source, extraction: Extraction) -> Page:
-    return read_page(replace(packed, body=unpack(packed.body)), extraction)
+    return read_page(packed._replace(body=unpack(packed.body)), extraction)
 
 
 def blocks_of(packed: Source) -> list[Block]:

@@ -23,7 +23,8 @@ _NO_LANGUAGE = ("default", "none", "text", "plain", "plaintext", "undefined")
 
 def code_text(root: LexborNode, left_out: Mapping[int, LexborNode], around_left_out: set[int]) -> tuple[str, int]:
     """Return the text of a `pre` element, and how many of its characters are links."""
-    structure = [element for element in root.css(_STRUCTURE) if element.mem_id != root.mem_id]
+    has_elements = next(root.iter(), None) is not None
+    structure = [element for element in root.css(_STRUCTURE) if element.mem_id != root.mem_id] if has_elements else []
     entered = ancestors_of(structure, root)
     special = {element.mem_id for element in structure}
     parts: list[str] = []

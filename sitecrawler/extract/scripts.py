@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 from zlib import crc32
 
 from sitecrawler.extract.blocks import Block
@@ -21,8 +21,7 @@ _LONGEST_WAITING = 40
 _MOST_PARTS = 60
 
 
-@dataclass(frozen=True, slots=True)
-class Scripts:
+class Scripts(NamedTuple):
     parts: frozenset[int]  # a hash of each script, and of each empty container that one might fill
     shell: bool  # without them the page shows nothing, or a placeholder
     waits: bool = False  # one of its blocks says "Loading..."

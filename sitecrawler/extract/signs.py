@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
@@ -53,8 +53,7 @@ class Gate(StrEnum):
     CAPTCHA = "a captcha"
 
 
-@dataclass(frozen=True, slots=True)
-class Signs:
+class Signs(NamedTuple):
     noindex: bool = False
     defers: bool = False  # its canonical URL is another page's
     plain: bool = False  # it is a text file
@@ -100,7 +99,7 @@ def _apology(body: Sequence[Block]) -> int | None:
 def _signature(url: str, title: str, body: Sequence[Block], size: int) -> int:
     lines = [title, *(block.text for block in body[:_FIRST_BLOCKS])]
     if size > _LONG_NOTICE:
-        return digest(f"{size} {body[len(body) // 2].text} {lines}")
+        return digest(f"{size} {body[len(body) // 2].text} {' '.join([line[:_ONE_SENTENCE] for line in lines])}")
     target = target_of(url)
     lines = [line.replace(target, "") for line in lines] if len(target) > 1 else lines
     return digest(

@@ -11,19 +11,17 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ufeff\ufffe\uffff]")
 _ICON = re.compile(
     r"[\ue000-\uf8ff](?<!\S.)(?![\ue000-\uf8ff])"
 )  # a private character, which only the site's font draws
-_TO_SPACE = bytes.maketrans(b"\t\n\x0b\x0c\r", b"     ")
-_ASCII_CONTROLS = bytes([*range(9), *range(14, 32), 127])
-_SPACES = re.compile(rb"  +")
 
 
 def fold(text: str) -> str:
     """Return the text on one line, with single spaces and no control characters."""
-    # Bytes are several times as fast as `str.split`, and ASCII has nearly all the white space of a page.
-    data = text.encode("utf-8", "replace").translate(_TO_SPACE, _ASCII_CONTROLS).strip()
-    text = (_SPACES.sub(b" ", data) if data.find(b"  ") > 0 else data).decode()
-    if text.isascii() or text.isprintable():
+    text = text.strip()
+    if "  " not in text and text.isprintable():
         return text
-    return " ".join(_ICON.sub("", _CONTROL.sub("", text)).split()).strip("\u200b ")
+    if (text := " ".join(text.split())).isprintable():
+        return text
+    text = _CONTROL.sub("", text.encode("utf-8", "replace").decode())
+    return " ".join(_ICON.sub("", text).split()).strip("\u200b ")
 
 
 def plain(text: str) -> str:

@@ -51,7 +51,12 @@ def echoes_of(url: str) -> frozenset[str]:
 
 def steady(text: str) -> str:
     """The text without what is plainly a clock, an age, a count of visits or a token. Dates and prices stay."""
-    return _RESTLESS.sub("", text) if len(text) <= LONGEST_LINE and _MAY_BE_RESTLESS.search(text) else text
+    return _steady_line(text) if len(text) <= LONGEST_LINE else text
+
+
+@lru_cache(maxsize=2000)  # most of the lines are those of menus
+def _steady_line(line: str) -> str:
+    return _RESTLESS.sub("", line) if _MAY_BE_RESTLESS.search(line) else line
 
 
 def without_tallies(text: str) -> str:

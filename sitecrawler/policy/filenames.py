@@ -8,6 +8,7 @@ import os
 import re
 import unicodedata
 from base64 import b32encode
+from functools import lru_cache
 
 from sitecrawler.policy.files import extension_of, extensions_of_type
 from sitecrawler.policy.urls import path_of, readable, target_of, url_key
@@ -20,6 +21,8 @@ _TEXT_FILE = re.compile(r"\.(?:txt|md)$", re.I)
 _ANY_FILE = re.compile(r"\.\d*[a-z][a-z\d]*$", re.I)
 _SCRIPT_EXTENSIONS = frozenset("php asp aspx ashx jsp do action cgi cfm pl htm html".split())
 _ACTS_WHEN_LISTED = frozenset({"lnk", "url", "scf", "ini"})  # Windows acts on these when their folder is only opened
+_END_OF_PATH = re.compile(r"([?#])")
+_ESCAPED_ASCII = re.compile(r"%[0-7]")
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|(?:com|lpt)[\d¹²³])(?:\.|$)", re.I)
 
 
@@ -53,7 +56,7 @@ def _name(root: str, url: str, key: int, extension: str, *, strip: int = 0, leaf
     """`strip` characters are taken off the path's last part, or `leaf` stands in its place."""
     authority = url.split("/", 3)[2]
     host = authority.replace(":", "_") + ("_http" if url.startswith("http:") else "")
-    path, *rest = re.split(r"([?#])", target_of(url), maxsplit=1)
+    path, *rest = _END_OF_PATH.split(target_of(url), maxsplit=1)
     *folders, last = map(readable, path[: len(path) - strip].split("/")[1:])
     wanted = [host, *folders, (last or "index") + readable("".join(rest))]
     taken = _TEXT_FILE if root == "pages" else _ANY_FILE
@@ -66,7 +69,7 @@ def _name(root: str, url: str, key: int, extension: str, *, strip: int = 0, leaf
         and "_" not in authority
         and (stem.isascii() or stem == unicodedata.normalize("NFKC", stem.upper().casefold()))
         and stem == stem.lower()
-        and not re.search(r"%[0-7]", path)
+        and not _ESCAPED_ASCII.search(path)
         and _length(stem) + len(extension) <= LONGEST_NAME
         and key == url_key(url)
     )
@@ -84,6 +87,7 @@ def safe_name(text: str) -> str:
     return "_" + part if _DEVICE.match(part) else part
 
 
+@lru_cache(maxsize=256)
 def _folder(text: str, taken: re.Pattern[str]) -> str:
     """A folder must not take the name of a file."""
     part = safe_name(text)

@@ -6,7 +6,7 @@ before (the probe URL) is asked for again, and its answer settles them all.
 """
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 ALIKE_IN_A_ROW = 3
 
@@ -15,8 +15,7 @@ _MOST_ALIKE = 24
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
-class Signature:
+class Signature(NamedTuple):
     """Responses that a wall or an outage would make equal have equal signatures."""
 
     value: int
