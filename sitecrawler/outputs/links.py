@@ -5,8 +5,9 @@ from typing import Any
 
 from sitecrawler.extract.references import references_of
 from sitecrawler.job.reader import JobReader
+from sitecrawler.job.reading.scratch import scratch_database
 from sitecrawler.outputs.parsing import parse_pages
-from sitecrawler.outputs.urlindex import Route, UrlIndex, scratch_database
+from sitecrawler.outputs.urlindex import Route, UrlIndex
 from sitecrawler.policy.kinds import Kind
 from sitecrawler.policy.responses import Outcome
 from sitecrawler.reporter import Reporter

@@ -16,9 +16,9 @@ from sitecrawler.extract.audit import is_canonical
 from sitecrawler.extract.metadata import read_metadata
 from sitecrawler.job.database import chunks
 from sitecrawler.job.reader import JobReader
+from sitecrawler.job.reading.scratch import scratch_database
 from sitecrawler.outputs.files import replacing
 from sitecrawler.outputs.parsing import parse_pages
-from sitecrawler.outputs.urlindex import scratch_database
 from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.urls import normalise, origin_of
 from sitecrawler.reporter import Reporter

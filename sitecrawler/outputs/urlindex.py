@@ -1,12 +1,9 @@
 """A temporary copy of a job's URLs, for looking up where a link ends. It is on disk, so memory stays flat."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
-from sitecrawler.errors import UserError
 from sitecrawler.job.reading.audit import AuditedUrl, AuditReader
 from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.urls import url_key
@@ -25,21 +22,6 @@ class Route(NamedTuple):
     @property
     def is_broken(self) -> bool:
         return self.last is not None and self.last.outcome == Outcome.FAILED
-
-
-@contextmanager
-def scratch_database() -> Iterator[sqlite3.Connection]:
-    """Open a database in a temporary file, which SQLite deletes even after a crash."""
-    try:
-        with closing(sqlite3.connect("")) as scratch:
-            scratch.execute("PRAGMA journal_mode = OFF")
-            yield scratch
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
-            raise
-        raise UserError(
-            f"Cannot write a temporary file ({error}).", fix="Free some space in the folder for temporary files."
-        ) from None
 
 
 class UrlIndex:

@@ -1,46 +1,89 @@
-"""Each feature on a made-up site. Arguments: the sizes in pages."""
+"""Each feature on a made-up site, through the command and through Python.
 
+Arguments: any of `command`, `python` and `exports`, and the sizes in pages. `exports` compares the exports that read
+each page again with those of the checkout that the environment variable BASELINE names.
+"""
+
+import os
 import sys
 
 from tests.benchmarks import runs
 from tests.benchmarks.servers import made_up
 
+FIELDS = {"field.name": "h1", "field.link": "a::attr(href)"}
+NO_FIELDS = dict.fromkeys(FIELDS, "")
 
-def main(pages):
-    with made_up(pages=pages, sitemap=True) as (origin,), runs.scratch() as folder:
 
-        def on_job(command, *arguments):
-            return [*runs.SITECRAWLER, command, "job", *arguments]
+def on_job(command, *arguments, **options):
+    return [*runs.SITECRAWLER, command, "job", *arguments, *runs.flags(options)]
 
-        no_fields = ["-a", "each=", "-a", "field.name=", "-a", "field.link="]
-        steps = {
-            "crawl, with its sitemaps": runs.ours(origin + "/p/0", folder),
-            "refresh, all 304": runs.ours(None, folder, refresh="true"),
-            "status": on_job("status"),
-            "export to CSV": on_job("export"),
-            "export to JSON Lines": on_job("export", "-O", "urls.jsonl"),
-            "export to XML": on_job("export", "-O", "urls.xml"),
-            "export to a workbook": on_job("export", "-O", "urls.xlsx"),
-            "export to WARC": on_job("export", "-O", "site.warc.gz"),
-            "export to a book": on_job("export", "-O", "book.txt"),
-            "export to a sitemap": on_job("export", "-O", "sitemap.xml:sitemap"),
-            "export the links": on_job("export", "--links", "-O", "links.csv"),
-            "export the changes": on_job("export", "--changed", "-O", "changed.jsonl"),
-            "export with metadata": on_job("export", "-O", "more.csv", "-s", "FEED_EXPORT_FIELDS=+h1,+words,+inlinks"),
-            "search, building the index": on_job("search", "page"),
-            "search, a word on every page": on_job("search", "more", "page"),
-            "search, Chinese on every page": on_job("search", "章"),
-            "report": on_job("report"),
-            "export with two fields": on_job("export", "-a", "field.name=h1", "-a", "field.link=a::attr(href)"),
-            "export with rows": on_job("export", "-a", "each=body"),
-            "export text=markdown": on_job("export", *no_fields, "-a", "text=markdown"),
-            "export text=main": on_job("export", "-a", "text=main"),
-            "survey": [*runs.SITECRAWLER, "survey", origin + "/p/0"],
-        }
-        for name, command in steps.items():
-            print(f"{pages:,} pages, {name}: {runs.seconds(command, folder):.2f} s", flush=True)
+
+def command(seed, folder):
+    return {
+        "crawl, with its sitemaps": runs.ours(seed, folder),
+        "refresh, all 304": runs.ours(None, folder, refresh="true"),
+        "status": on_job("status"),
+        "export to CSV": on_job("export"),
+        "export to JSON Lines": on_job("export", "-O", "urls.jsonl"),
+        "export to XML": on_job("export", "-O", "urls.xml"),
+        "export to a workbook": on_job("export", "-O", "urls.xlsx"),
+        "export to WARC": on_job("export", "-O", "site.warc.gz"),
+        "export to a .txt book": on_job("export", "-O", "book.txt"),
+        "export to a .md book": on_job("export", "-O", "book.md"),
+        "export to a sitemap": on_job("export", "-O", "sitemap.xml:sitemap"),
+        "export the links": on_job("export", "--links", "-O", "links.csv"),
+        "export the changes": on_job("export", "--changed", "-O", "changed.jsonl"),
+        "export with metadata": on_job("export", "-O", "more.csv", FEED_EXPORT_FIELDS="+h1,+words,+inlinks"),
+        "search, building the index": on_job("search", "page"),
+        "search, a word on every page": on_job("search", "more", "page"),
+        "search, Chinese on every page": on_job("search", "章"),
+        "report": on_job("report"),
+        "export with two fields": on_job("export", **FIELDS),
+        "export with rows": on_job("export", each="body"),
+        "export text=markdown": on_job("export", **NO_FIELDS, each="", text="markdown"),
+        "export text=main": on_job("export", text="main"),
+        "check=all, on the finished job": runs.ours(None, folder, check="all"),
+        "survey": [*runs.SITECRAWLER, "survey", seed],
+    }
+
+
+def python(seed, folder):
+    settings = runs.at_once(32)
+    calls = {
+        "crawl()": f"crawl({seed!r}, 'job', output='urls.csv', settings={settings})",
+        "crawl(refresh=True)": "crawl(None, 'job', refresh=True)",
+        "pages() with their text": "sum(len(page.text) for page in open_job('job').pages())",
+        "pages() with their HTML": "sum(len(page.html) for page in open_job('job').pages())",
+        "items()": "sum(map(len, open_job('job').items()))",
+        "urls()": "sum(map(len, open_job('job').urls()))",
+        "counts()": "open_job('job').counts()",
+        "history()": f"open_job('job').history({seed + '/../999'!r}).path",
+        "search(), building the index": "open_job('job').search('page')",
+        "search()": "open_job('job').search('more page')",
+        "export() with two fields": "open_job('job').export('f.csv', fields={'name': 'h1', 'link': 'a::attr(href)'})",
+    }
+    return {name: [sys.executable, "-c", f"from sitecrawler import *; {call}"] for name, call in calls.items()}
+
+
+def exports(seed, folder):
+    """Each version works on a job of its own, and they take turns."""
+    versions = {"now": [], "baseline": ["env", f"PYTHONPATH={os.environ['BASELINE']}"]}
+    options = {"two fields": FIELDS, "text=markdown": NO_FIELDS | {"text": "markdown"}, "text=main": {"text": "main"}}
+    steps = {f"{job}: crawl": [*start, *runs.ours(seed, folder / job)] for job, start in versions.items()}
+    for name, given in options.items():
+        for job, start in versions.items():
+            steps[f"{job}: export {name}"] = [*start, *runs.SITECRAWLER, "export", f"{job}/job", *runs.flags(given)]
+    return steps
+
+
+def main(words):
+    for pages in [int(word) for word in words if word.isdecimal()] or (10_000, 100_000):
+        for steps in [globals()[word] for word in words if not word.isdecimal()] or (command, python):
+            with made_up(pages=pages, sitemap=True) as (origin,), runs.scratch() as folder:
+                for name, step in steps(origin + "/p/0", folder).items():
+                    seconds, megabytes = runs.seconds_and_memory(step, folder)
+                    print(f"{pages:,} pages, {name}: {seconds:.2f} s, {megabytes} MB", flush=True)
 
 
 if __name__ == "__main__":
-    for size in sys.argv[1:] or (10_000, 100_000):
-        main(int(size))
+    main(sys.argv[1:])

@@ -82,12 +82,18 @@ def start(command, folder):
         return subprocess.Popen(list(map(str, command)), cwd=folder, env=environment, stdout=log, stderr=log)
 
 
-def seconds(command, folder, statuses=(0,)):
+def seconds_and_memory(command, folder, statuses=(0,)):
+    """The memory is the peak of the command's largest process, in megabytes."""
     started = time.perf_counter()
-    status = start(command, folder).wait()
-    elapsed = time.perf_counter() - started
-    assert status in statuses, (folder / "log.txt").read_text()[-2000:]
-    return elapsed
+    process = start(command, folder)
+    _, status, usage = os.wait4(process.pid, 0)
+    elapsed, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+    assert process.returncode in statuses, (folder / "log.txt").read_text()[-2000:]
+    return elapsed, usage.ru_maxrss * 1024 // 10**6
+
+
+def seconds(command, folder, statuses=(0,)):
+    return seconds_and_memory(command, folder, statuses)[0]
 
 
 def in_turns(contenders, rounds):

@@ -9,7 +9,7 @@ from sitecrawler.errors import cannot_write
 
 
 @contextmanager
-def scratch_database(tables: str) -> Iterator[sqlite3.Connection]:
+def scratch_database(tables: str = "") -> Iterator[sqlite3.Connection]:
     """Give an empty database with these tables. SQLite deletes it when it is closed, or when the process dies."""
     with closing(sqlite3.connect("", check_same_thread=False)) as scratch:
         scratch.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; {tables}")

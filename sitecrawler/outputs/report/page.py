@@ -16,6 +16,7 @@ from sitecrawler.job.cuts import largest_cuts
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
+from sitecrawler.job.reading.scratch import scratch_database
 from sitecrawler.job.records import timestamp
 from sitecrawler.outputs.files import replacing, writing_in
 from sitecrawler.outputs.report import overview
@@ -25,7 +26,6 @@ from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.linktables import link_tables
 from sitecrawler.outputs.report.pagetables import page_tables
 from sitecrawler.outputs.report.table import Table
-from sitecrawler.outputs.urlindex import scratch_database
 from sitecrawler.policy.urls import readable
 from sitecrawler.reporter import Reporter
 
