@@ -62,14 +62,19 @@ class SpreadsheetExporter(CsvItemExporter, TableExporter):
         super().export_item(item)
 
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
-        cell = super().serialize_field(field, name, value)
-        if isinstance(cell, list | dict):
+        is_plain = not field and (value is None or isinstance(value, (str, int)))  # Scrapy would leave it as it is
+        cell = value if is_plain else super().serialize_field(field, name, value)
+        if isinstance(cell, (list, dict)):
             cell = flatten(cell, self._separator)
         if not isinstance(cell, str):
             return cell
         if is_too_long(cell := inert(cell)):
             self.long_cells.add(name, ItemAdapter(self._item).get("url"))
         return cell
+
+    def _build_row(self, values: Iterable[Any]) -> Iterable[Any]:
+        """Scrapy's version raises and catches an error for each number and each empty cell."""
+        return [value.decode(self.encoding or "utf-8") if isinstance(value, bytes) else value for value in values]
 
 
 class WorkbookExporter(TableExporter):

@@ -32,10 +32,10 @@ def read_again(
     if name and not (is_same and name == old.name):
         found = read_text_file(folder, name)
         edited = not (is_remnant(found, text) or is_remnant(found, unpack(old.packed)))
-        if not edited:
+        if not edited and found != text:
             write_text_file(folder, name, text)
     if old.name and old.name != name:
-        remove_text_file(folder, old.name, unpack(old.packed))
+        remove_text_file(folder, old.name, unpack(old.packed), is_replaced=name is not None)
     fields, elements = (json.dumps(value) if value else None for value in (page.fields, page.rows))
     unselected = bool(extraction.select) and not page.select_matched
     return (page.title, name, len(text), fields, elements, unselected, None if is_same else page.packed_text), edited
@@ -46,12 +46,12 @@ def is_remnant(found: bytes | None, whole: bytes) -> bool:
     return found is None or whole.startswith(found.rstrip(b"\0"))
 
 
-def remove_text_file(folder: str, name: str, text: bytes) -> None:
+def remove_text_file(folder: str, name: str, text: bytes, *, is_replaced: bool = False) -> None:
     """Delete the file if it holds just this text, and the folders that this leaves empty."""
     if read_text_file(folder, name) == text:
         with suppress(OSError):
             os.remove(path_in(folder, name))
-            while (name := name.rpartition("/")[0]) != "pages":
+            while not is_replaced and (name := name.rpartition("/")[0]) != "pages":
                 os.rmdir(path_in(folder, name))
 
 
@@ -75,7 +75,7 @@ def write_text_file(folder: str, name: str, text: bytes) -> None:
 
 def read_text_file(folder: str, name: str) -> bytes | None:
     try:
-        with open(path_in(folder, name), "rb") as file:
+        with open(path_in(folder, name), "rb", buffering=0) as file:
             return file.read()
     except OSError:
         return None
