@@ -19,6 +19,9 @@ _SWITCHES = [
     "--block-new-web-contents",
     "--disable-gpu",
     "--dns-prefetch-disable",
+    # By default each page gets a new frame and compositor, which costs a fifth of a rendering. The first
+    # feature is Playwright's, whose list this one replaces.
+    "--enable-features=CDPScreenshotNewSurface,RenderDocument:level/crashed-frame",
     # WebRTC would pass by the proxy. The headless shell and the full browser spell this differently.
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
