@@ -27,6 +27,7 @@ T = TypeVar("T")
 _FULL_OF_PAGES = 24
 _FULL_OF_LINKS = 3000
 _MOST_TICKS_FOR_CALLBACKS = 20
+_QUICK_LOOKS, _SECONDS_BETWEEN_LOOKS = 12, 0.04
 
 
 class Committer:
@@ -63,6 +64,7 @@ class Committer:
         self._due = True  # a tick has passed since the last transaction
         self._job_is_empty = False
         self._ticks_waited = 0
+        self._idle_looks = 0  # since the last lease
 
     def is_finished(self) -> bool:
         """Whether the job has nothing more for this run, and this worker has nothing more for the job."""
@@ -174,3 +176,13 @@ class Committer:
         self._due |= claimed.more_to_scan or (not self._dispatcher.census.in_hand and not claim.idle)
         if self._job_is_empty:
             self._driver.wake_engine()
+        elif claimed.leases:
+            self._idle_looks = 0
+        elif self._shared and claim.idle and self._idle_looks < _QUICK_LOOKS:
+            # The others' pages will soon bring links or end the job. After a while, the ticks are often enough.
+            self._idle_looks += 1
+            asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_LOOKS, self._look_again)
+
+    def _look_again(self) -> None:
+        self._due = True
+        self._outbox.poked.set()

@@ -7,7 +7,11 @@ from contextlib import suppress
 
 Process = subprocess.Popen[bytes]
 
-_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from sitecrawler.extract.reader import serve; serve()"
+# The crawl's one thread is the bottleneck, and must not wait for a core, even while the readers load.
+_PROGRAM = (
+    "import gc, os, sys; gc.disable(); hasattr(os, 'nice') and os.nice(5); sys.path[:] = sys.argv[1:];"
+    " from sitecrawler.extract.reader import serve; serve()"
+)
 _MOST_SPARES = 2
 # Or glibc gives each page's parse tree back to the kernel, and faults it in again for the next page.
 _MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(32 << 20), "MALLOC_MMAP_THRESHOLD_": str(8 << 20)}

@@ -25,10 +25,9 @@ def serve() -> None:
     calls, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     discard = os.open(os.devnull, os.O_WRONLY)
     os.dup2(discard, 1)  # so that a library's print cannot get into the answers
-    if hasattr(os, "nice"):
-        os.nice(5)  # the crawl's one thread is the bottleneck, and must not wait for a core
     gc.freeze()
     gc.set_threshold(50_000)
+    gc.enable()
     while True:
         try:
             batch: list[Call] = pickle.load(calls)
