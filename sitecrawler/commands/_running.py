@@ -4,6 +4,7 @@ import asyncio
 import gc
 import signal
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from scrapy import signals
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from sitecrawler.crawling.wiring import Crawl
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+_M_ARENA_MAX = -8  # from malloc.h
 _SECONDS_TO_LAND = 1  # for the requests in flight; the rest are fetched again by the next run
 
 
@@ -23,6 +25,7 @@ def run_site_spider(process: Any, crawler: Crawler, arguments: dict[str, str]) -
     if not isinstance(process, AsyncCrawlerProcess):
         name = "FORCE_CRAWLER_PROCESS" if process.settings.getbool("FORCE_CRAWLER_PROCESS") else "TWISTED_REACTOR"
         raise ArgumentError(f"{name} is not supported: this spider runs on asyncio.", fix=f"Leave out {name}.")
+    _share_one_heap()
     crawling = process.crawl(crawler, **arguments)
     stopper = _Stopper(crawler, crawling.get_loop())
     for number in _SIGNALS:
@@ -34,6 +37,15 @@ def run_site_spider(process: Any, crawler: Crawler, arguments: dict[str, str]) -
     lifecycle = _crawl_of(crawler).lifecycle
     lifecycle.close()  # the engine has done so, unless it never started
     return lifecycle.exit_status or int(bool(crawler.stats.get_value("finish_reason_error")))
+
+
+def _share_one_heap() -> None:
+    """glibc would give each thread a heap of its own, whose free memory the others cannot use."""
+    if sys.platform == "linux":
+        with suppress(ImportError, AttributeError):  # as with musl
+            from ctypes import CDLL
+
+            CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _tune_interpreter() -> None:

@@ -40,7 +40,7 @@ PATIENCE = 600  # seconds for which a server may be away
 
 RAISE_PACKET = "Raise the server's max_allowed_packet, then run the same command again."
 
-_ROWS_PER_STATEMENT = 512
+_ROWS_PER_STATEMENT = 128  # SQLite keeps each prepared statement, at about 3 KB a row
 _NO_SHARED_MEMORY = (
     sqlite3.SQLITE_IOERR_SHMOPEN,
     sqlite3.SQLITE_IOERR_SHMLOCK,

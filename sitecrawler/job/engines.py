@@ -26,7 +26,7 @@ _OLDEST_SQLITE = (3, 35)  # for DROP COLUMN, and for statements with thousands o
 _SQLITE_PRAGMAS = (
     "synchronous = FULL",  # a commit outlasts a power cut
     "fullfsync = ON",  # on macOS too
-    "cache_size = -8000",
+    "cache_size = -4000",
     "wal_autocheckpoint = 16000",
     "journal_size_limit = 67108864",
 )

@@ -29,7 +29,7 @@ def write_lists(job: JobReader, reporter: Reporter) -> None:
         skipped = start("skipped.csv", "url", "reason", "referrer")
         changes = start("changes.csv", "url", "change") if job.note("refresh") else None
         done, total = 0, job.url_count()
-        for urls in chunks(job.urls(), 5000):
+        for urls in chunks(job.urls(), 1000):
             _write_lines(saved, [each.url for each in urls if each.outcome == Outcome.SAVED])
             _write_lines(failed, [each.url for each in urls if each.outcome == Outcome.FAILED])
             _write_lines(pending, [each.url for each in urls if each.pending])

@@ -21,15 +21,16 @@ def request_times(origin):
 
 
 def peak_memory(process):
-    """Megabytes at the peak: of the crawl's process, and with its readers."""
-    watched, alone, together = psutil.Process(process.pid), 0, 0
+    """Megabytes at the peak: of the crawl's process, with its readers, and with Playwright's spare driver too."""
+    watched, peaks = psutil.Process(process.pid), (0, 0, 0)
     while process.poll() is None:
         with suppress(psutil.Error):
             own = watched.memory_info().rss
-            readers = sum(child.memory_full_info().uss for child in watched.children())
-            alone, together = max(alone, own), max(together, own + readers)
+            children = [("node" in child.name(), child.memory_full_info().uss) for child in watched.children()]
+            readers = sum(size for is_driver, size in children if not is_driver)
+            peaks = tuple(map(max, peaks, (own, own + readers, own + sum(size for _, size in children))))
         time.sleep(0.2)
-    return round(alone / 1e6), round(together / 1e6)
+    return tuple(round(peak / 1e6) for peak in peaks)
 
 
 def learning():
@@ -51,7 +52,10 @@ def memory(sizes=(1000, 10_000)):
             peak = peak_memory(runs.start(runs.ours(origin + "/p/0", folder, CLOSESPIDER_PAGECOUNT=pages), folder))
             with closing(sqlite3.connect(folder / "job/job.sqlite")) as database:
                 (known,) = database.execute("SELECT max(id) FROM urls").fetchone()
-            print(f"{known:,} URLs in {time.time() - started:.0f} s: peak MB alone and with readers {peak}", flush=True)
+            print(
+                f"{known:,} URLs in {time.time() - started:.0f} s: peak MB alone, with readers, in all {peak}",
+                flush=True,
+            )
             for after in ("a stop", "kill -9"):
                 asked, started = len(request_times(origin)), time.time()
                 process = runs.start(runs.ours(None, folder), folder)

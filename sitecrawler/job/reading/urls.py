@@ -64,7 +64,7 @@ def stored_urls(db: Database) -> Iterator[StoredUrl]:
         schema.url_of(urls.c.referrer),
         results.c.difference,
     ).outerjoin_from(urls, results, urls.c.url_key == results.c.url_key)
-    for rows in db.pages(query, urls.c.id, size=5000):
+    for rows in db.pages(query, urls.c.id, size=1000):
         for row in rows:
             url = StoredUrl._make(row[:-1])
             if url.outcome or url.reason or url.pending:
