@@ -17,8 +17,8 @@ from sitecrawler.policy.urls import hostname_of, is_under, site_of
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 
-# An argument also settles the need for this other kind.
-_STANDS_FOR = {"proxy": "system proxy", "cookies": "form", "form": "cookies"}
+# An argument also settles the need for these other kinds.
+_STANDS_FOR = {"proxy": ["system proxy"], "cookies": ["form", "header"], "form": ["cookies", "header"]}
 _SWITCHED_OFF = {"proxy": "HTTPPROXY_ENABLED", "cookies": "COOKIES_ENABLED", "login": "COOKIES_ENABLED"}
 
 
@@ -47,9 +47,8 @@ class Access:
         self._sites: set[str] = set()
         self._secure_hosts: set[str] = set()
         self._arguments = {name: bool(arguments[name]) for name in _SWITCHED_OFF if name in arguments}
-        self.logged_in = bool(
-            arguments.get("cookies") or arguments.get("login") or self.secret_headers or settings["HTTPAUTH_USER"]
-        )
+        self._logs_in_by_header = bool(self.secret_headers or settings["HTTPAUTH_USER"])
+        self.logged_in = bool(arguments.get("cookies") or arguments.get("login") or self._logs_in_by_header)
         for seed in seeds:
             self.add_site(seed.url)
             if seed.login:
@@ -84,13 +83,14 @@ class Access:
             "cookies": self._arguments.get("cookies"),
             "form": self._arguments.get("login"),
             "login": self.logins,
+            "header": self._logs_in_by_header,
         }
         return [kind for kind, value in given.items() if value]
 
     def lacks(self, needed: list[str]) -> list[str]:
         """Return the kinds that this run was not given. An empty argument says to go on without."""
         given = ["form" if name == "login" else name for name in self._arguments]
-        settled = {*self.kinds(), *given, *(_STANDS_FOR[kind] for kind in given)}
+        settled = {*self.kinds(), *given, *(other for kind in given for other in _STANDS_FOR[kind])}
         return [kind for kind in needed if kind not in settled]
 
     def is_downgrade(self, url: str) -> bool:

@@ -33,6 +33,7 @@ _HEADER = re.compile(
     r"""|(?:-H\s+\$?(['"])cookie:\s*|(?:-b|--cookie)\s+\$?(['"]))(.*?)(?<!\\)(?:\2|\3)""",
     re.I | re.M,
 )
+_QUOTED_CELLS = re.compile(r'"[^\t]*"(?:\t"[^\t]*")*')
 _PAIRS = re.compile(r"[^\s=;]+=[^\t]*")
 
 Storage = dict[str, dict[str, str]]
@@ -107,7 +108,7 @@ def _from_json(text: str, place: str) -> tuple[list[dict[str, Any]], Storage, St
 
 
 def _from_text(text: str, place: str) -> list[dict[str, Any]]:
-    lines = [line.strip().removeprefix("#HttpOnly_") for line in text.split("\n")]
+    lines = [_unquoted(line.strip()).removeprefix("#HttpOnly_") for line in text.split("\n")]
     if headers := [found[1] or found[4] for found in _HEADER.finditer(text)]:
         lines = headers
     entries: list[dict[str, Any]] = []
@@ -121,6 +122,13 @@ def _from_text(text: str, place: str) -> list[dict[str, Any]]:
         else:
             raise ArgumentError(f"{place}{'' if headers else f', line {number}'}: this is not a cookie.", fix=_FORMS)
     return entries
+
+
+def _unquoted(line: str) -> str:
+    """A spreadsheet may put each cell in quotes when it saves the file."""
+    if not _QUOTED_CELLS.fullmatch(line) or not ("\t" in line or line.startswith('"#') or line == '""'):
+        return line
+    return "\t".join(cell[1:-1].replace('""', '"') for cell in line.split("\t")).strip()
 
 
 def _cookies_of(entry: dict[str, Any], hosts: set[str], place: str) -> Iterator[Cookie]:

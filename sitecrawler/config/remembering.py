@@ -28,6 +28,7 @@ _HOW_TO_GIVE = {
     "system proxy": "the http_proxy or https_proxy variable (or -a proxy= for none)",
     "cookies": "-a cookies=FILE",
     "form": "-a login=URL -a user=NAME",
+    "header": "the log-in in DEFAULT_REQUEST_HEADERS or HTTPAUTH_USER (or -a cookies= for none)",
     "login": "the seed with user:password@ in it",
 }
 

@@ -117,3 +117,15 @@ def test_a_proxy_that_cannot_be_used_is_refused(monkeypatch):
     monkeypatch.setenv("all_proxy", "socks4://p.test:1080")
     with pytest.raises(ArgumentError, match="all_proxy: a socks4 proxy"):
         access_for()
+
+
+@pytest.mark.parametrize("log_in", [{"DEFAULT_REQUEST_HEADERS": {"X-Api-Key": "k"}}, {"HTTPAUTH_USER": "ann"}])
+def test_a_job_that_logged_in_by_a_header_does_not_go_on_without_it_unasked(log_in):
+    def access(arguments=(), **settings):
+        return Access(dict(arguments), [], Settings(settings))
+
+    needs = access(**log_in).kinds()
+
+    assert access().lacks(needs) == ["header"]
+    assert access(**log_in).lacks(needs) == access({"cookies": ""}).lacks(needs) == []
+    assert access(DEFAULT_REQUEST_HEADERS={"Accept-Language": "zh"}).kinds() == []

@@ -154,6 +154,7 @@ def test_cookies(save):
         "curl 'http://a.test/' \\\n  -H 'accept: */*' \\\n  -b 'id=x==' \\\n  --insecure",
         'curl "http://a.test/" -H "Cookie: id=x==" -H "DNT: 1"',
         "id\tx==\ta.test\t/\tSession\t5\t✓\n",
+        '"# Netscape HTTP Cookie File"\n""\n"#HttpOnly_a.test"\t"FALSE"\t"/"\t"FALSE"\t"0"\t"id"\t"x=="\n',
     ],
 )
 def test_cookies_in_other_forms(write, text):
