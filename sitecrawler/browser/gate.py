@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from playwright.async_api import CDPSession, Error
+from playwright.async_api import CDPSession, Error, WebSocketRoute
 
-from sitecrawler.browser.readonly import only_reads
+from sitecrawler.browser.readonly import only_reads, plainly_writes
 from sitecrawler.browser.traffic import Traffic
 from sitecrawler.browser.values import Document
 from sitecrawler.policy.addresses import is_private
@@ -23,6 +23,12 @@ def with_headers(request: dict[str, Any], headers_for: Callable[[str], dict[str,
     added = {name: value for name, value in headers_for(request["url"]).items() if name.lower() not in own}
     listed = [{"name": name, "value": value} for name, value in (request["headers"] | added).items()]
     return {"headers": listed} if added else {}
+
+
+def keep_back_writes(socket: WebSocketRoute) -> None:
+    """Join a logged-in page's WebSocket to its server, for all messages but those that name a change."""
+    server = socket.connect_to_server()
+    socket.on_message(lambda message: None if plainly_writes(message) else server.send(message))
 
 
 class Gate:

@@ -18,6 +18,10 @@ _WRITES = frozenset(
     "rename reset save saved send set submit subscribe toggle track update upload write".split()
 )
 _COMMAND_KEYS = ("action", "method", "op", "cmd", "operationName")
+_MESSAGE_KEYS = (*_COMMAND_KEYS, "type", "event", "command", "target")
+_PAYLOAD_KEYS = ("payload", "data")
+_NAME = re.compile(r"[\w .:/-]{1,60}")
+_ENVELOPE = re.compile(r"^\d+(?:/[^,]*,\d*)?|\x1e$")  # of Socket.IO and of SignalR
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _GRAPHQL_START = re.compile(r"\s*(?:\{|(?:query|fragment|mutation|subscription)\b[^{]*\{)")
 _GRAPHQL_TEXT = re.compile(r'"""[\s\S]*?"""|"(?:\\.|[^"\\])*"|#.*')
@@ -35,6 +39,38 @@ def only_reads(method: str, url: str, body: str) -> bool:
         return False
     query = dict(parse_qsl(target_of(url).partition("?")[2]))
     return all(_call_reads(path_of(url), query | call) for call in _calls_in(body))
+
+
+def plainly_writes(message: str | bytes) -> bool:
+    """Whether a message on a WebSocket names a change.
+
+    The burden is the other way round than for a POST: an app cannot open its socket or load its data without
+    messages that say nothing of the kind, such as heartbeats.
+    """
+    text = message if isinstance(message, str) else message.decode(errors="replace")
+    try:
+        return _names_a_write(json.loads(_ENVELOPE.sub("", text)))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _names_a_write(data: Any) -> bool:
+    if isinstance(data, list):  # the name of an event comes before its arguments
+        name = data[3] if len(data) == 5 and isinstance(data[4], dict) else next(iter(data), None)  # 3 in Phoenix
+        return _is_write(name) or any(map(_names_a_write, data))
+    if not isinstance(data, dict):
+        return isinstance(data, str) and data[:1] == "{" and plainly_writes(data)  # JSON inside JSON
+    query = data.get("query")
+    if isinstance(query, str) and _GRAPHQL_START.match(document := _GRAPHQL_TEXT.sub("", query)):
+        return bool(_MUTATION.search(document))
+    return any(_is_write(data.get(key)) for key in _MESSAGE_KEYS) or any(
+        _names_a_write(data.get(key)) for key in _PAYLOAD_KEYS
+    )
+
+
+def _is_write(name: Any) -> bool:
+    words = _words(name) if isinstance(name, str) and _NAME.fullmatch(name) else []
+    return "subscribe" not in words and not _WRITES.isdisjoint(words)
 
 
 def _calls_in(body: str) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from playwright.async_api import CDPSession, Error, Page
 
-from sitecrawler.browser.gate import Gate
+from sitecrawler.browser.gate import Gate, keep_back_writes
 from sitecrawler.browser.metakeys import page_methods
 from sitecrawler.browser.traffic import Traffic
 from sitecrawler.browser.values import Actions, DataError, Document, RenderError, Rendering
@@ -78,6 +78,8 @@ class Tab:
         script = _SCRIPT + (_READ_ONLY if document.read_only else "")
         if document.session_storage:
             script += _FILL_SESSION_STORAGE % json.dumps(document.session_storage)
+        if document.read_only:
+            await page.route_web_socket("**", keep_back_writes)
         await asyncio.gather(page.add_init_script(script), self._gate.attach(self._session, document))
 
     async def take(self, actions: Actions, deadline: float) -> Rendering:

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.cli import ROOT
-from tests.support.sockets import socks_proxy
+from tests.support.sockets import echoing_web_socket, socks_proxy
 from tests.support.web import Answer, markup, words
 
 # Renders pages in one browser. The public address only labels a response, and is never connected to.
@@ -119,6 +119,20 @@ def test_a_logged_in_page_s_scripts_read_but_do_not_write(site, make_site, rende
     assert set(site.requested) == {"/graphql?read", "/api/search", "/data", "/moves"}
     assert (site.last("/data").headers["X-Token"], site.last("/data").headers["Cookie"]) == ("t", "a=1")
     assert other.last("/library").headers["X-Token"] is None
+
+
+def test_a_logged_in_page_loads_over_its_web_socket_but_changes_nothing(site, render):
+    received = []
+    with echoing_web_socket(received) as host:
+        script = f"""
+            const socket = new WebSocket("ws://{host}/live");
+            socket.onopen = () => ["deletePost", "getPost"].map((method) => socket.send(JSON.stringify({{method}})));
+            socket.onmessage = (event) => document.body.append(words + JSON.parse(event.data).method.toUpperCase());
+            const words = "{words(2)}";
+        """
+        (shown,) = render(site.url(), markup(f"Loading...<script>{script}</script>"), read_only=True)
+
+    assert received == ['{"method":"getPost"}'] and "GETPOST" in shown["html"]
 
 
 @pytest.mark.parametrize("public", [True, False])

@@ -1,9 +1,12 @@
 """Servers on 127.0.0.1 that do not speak HTTP."""
 
+import re
 import select
 import socket
 import threading
+from base64 import b64encode
 from contextlib import contextmanager, suppress
+from hashlib import sha1
 from ipaddress import ip_address
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 
@@ -54,5 +57,22 @@ def socks_proxy(routes, login=None, asked=None):
                 other = {client: server, server: client}
                 while data := (ready := select.select(list(other), [], [])[0][0]).recv(1 << 16):
                     other[ready].sendall(data)
+
+    return listening(talk)
+
+
+def echoing_web_socket(received):
+    """A WebSocket server that sends back each short text message, and lists it in `received`."""
+
+    def talk(client):
+        key = re.search(rb"Sec-WebSocket-Key: (\S+)", client.recv(10_000))[1]
+        accept = b64encode(sha1(key + b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11").digest())
+        head = b"HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: %s\r\n\r\n"
+        client.sendall(head % accept)
+        while (frame := client.recv(6, socket.MSG_WAITALL))[0] == 0x81:
+            masked = client.recv(frame[1] & 0x7F, socket.MSG_WAITALL)
+            text = bytes(byte ^ frame[2 + at % 4] for at, byte in enumerate(masked))
+            received.append(text.decode())
+            client.sendall(bytes([0x81, len(text)]) + text)
 
     return listening(talk)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sitecrawler.browser.metakeys import check_playwright_meta
-from sitecrawler.browser.readonly import only_reads
+from sitecrawler.browser.readonly import only_reads, plainly_writes
 from sitecrawler.errors import UserError
 
 READS = [
@@ -59,3 +59,31 @@ def test_a_meta_key_that_cannot_be_honoured_is_named(meta, named):
     check_playwright_meta({"playwright": True, "playwright_include_page": False, "playwright_context": "a"})
     with pytest.raises(UserError, match=named):
         check_playwright_meta(meta)
+
+
+READING_MESSAGES = [
+    "2",
+    "ping",
+    b"\x00\xff",
+    '{"type": "connection_init", "payload": {"token": "delete"}}',
+    '{"type": "subscribe", "payload": {"query": "subscription { postCreated { id } }"}}',
+    '{"command": "subscribe", "identifier": "{\\"channel\\": \\"UpdateChannel\\"}"}',
+    '42["search", {"words": "delete"}]',
+    '["4", "4", "lv:new", "phx_join", {"url": "/posts/new"}]',
+    '["{\\"msg\\": \\"sub\\", \\"name\\": \\"new\\"}"]',
+]
+WRITING_MESSAGES = [
+    '{"type": "subscribe", "payload": {"query": "mutation { like }"}}',
+    '{"jsonrpc": "2.0", "method": "deletePost"}',
+    b'{"action": "mark_read"}',
+    '{"command": "message", "data": "{\\"action\\": \\"dismiss\\"}"}',
+    '42/chat,7["message:send", "Hello"]',
+    '["4", "5", "room:1", "new_msg", {"body": "Hello"}]',
+    '["{\\"msg\\": \\"method\\", \\"method\\": \\"posts.insert\\"}"]',
+    '{"type": 1, "target": "SendMessage", "arguments": []}\x1e',
+]
+
+
+@pytest.mark.parametrize("message", READING_MESSAGES + WRITING_MESSAGES)
+def test_a_message_on_a_web_socket_is_kept_back_if_it_names_a_change(message):
+    assert plainly_writes(message) == (message in WRITING_MESSAGES)
