@@ -26,8 +26,7 @@ def update_folder(job: Job, reporter: Reporter) -> None:
         # From the job, because `export` may have changed the arguments while a crawl ran.
         reread_pages(reviser, job.folder, reader.extraction(), reporter)
         remove_retired_text_files(reader)
-        # A worker's folder may hold the text of a page whose lease it lost.
-        _restore_text_files(reader, reporter, thorough=crashed or reader.shared)
+        _restore_text_files(reader, reporter, crashed=crashed)
         _restore_downloads(reader, reporter)
         if reader.note("crashed"):
             reviser.keep_note("crashed", None)
@@ -45,17 +44,26 @@ def remove_retired_text_files(job: JobReader) -> None:
                 pagefiles.remove_text_file(folder, name, unpack(packed))
 
 
-def _restore_text_files(job: JobReader, reporter: Reporter, *, thorough: bool) -> None:
+def _restore_text_files(job: JobReader, reporter: Reporter, *, crashed: bool) -> None:
     """Write again the files that are missing or cut short.
 
-    A power cut can also leave a file of the right size with the wrong bytes; `thorough` compares them all.
+    A power cut can also leave a file of the right size with the wrong bytes, and a worker's folder may hold the
+    text of a page whose lease it lost. Then all files are compared.
     """
+    thorough = crashed or job.shared
     folder, done, total = os.path.abspath(job.folder), 0, job.contents.last_number()
     for files in chunks(job.contents.text_files(), 200):
         doubtful = {key: name for key, name, size in files if thorough or pagefiles.file_size(folder, name) < size}
         for key, packed in job.contents.packed_texts(doubtful).items():
             found, text = pagefiles.read_text_file(folder, doubtful[key]), unpack(packed)
-            if found != text and (thorough or pagefiles.is_remnant(found, text)):
+            is_remnant = pagefiles.is_remnant(found, text)
+            if crashed and not is_remnant:
+                pagefiles.set_aside(folder, doubtful[key])
+                reporter.note(
+                    "After the crash some text files differed from the job, and were written again. In case you had"
+                    f" edited them, they are kept in {job.folder / pagefiles.SET_ASIDE}"
+                )
+            if found != text and (thorough or is_remnant):
                 pagefiles.write_text_file(folder, doubtful[key], text)
         reporter.progress("Checking the text files", done := done + len(files), total)
 

@@ -3,12 +3,15 @@
 import json
 import os
 from contextlib import suppress
+from itertools import count, filterfalse
 from typing import Any, NamedTuple
 
 from sitecrawler.errors import cannot_write
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, extract_stored, unpack
 from sitecrawler.policy.filenames import long_path, text_file_name
+
+SET_ASIDE = "replaced"
 
 
 class OldText(NamedTuple):
@@ -53,6 +56,18 @@ def remove_text_file(folder: str, name: str, text: bytes, *, is_replaced: bool =
             os.remove(path_in(folder, name))
             while not is_replaced and (name := name.rpartition("/")[0]) != "pages":
                 os.rmdir(path_in(folder, name))
+
+
+def set_aside(folder: str, name: str) -> None:
+    """Move a text file to the same place under `SET_ASIDE`, with a number if that name is taken."""
+    stem, extension = os.path.splitext(f"{folder}/{SET_ASIDE}/{name.partition('/')[2]}")
+    places = (long_path(f"{stem}{f'-{number}' * (number > 1)}{extension}") for number in count(1))
+    try:
+        source, place = path_in(folder, name), next(filterfalse(os.path.lexists, places))
+        os.makedirs(os.path.dirname(place), exist_ok=True)
+        os.rename(source, place)
+    except OSError as error:
+        raise cannot_write(os.path.join(folder, SET_ASIDE), error) from None
 
 
 def write_text_files(folder: str, texts: list[tuple[str, bytes]]) -> None:

@@ -67,14 +67,17 @@ def test_a_job_remembers_its_seed_arguments_settings_and_feed(site, job):
 def test_text_files_that_a_power_cut_damaged_are_restored(site, job):
     targets = site.tree(200, wait=0.02)
     job.start(site.url()).when(lambda: len(site.requested) > 120).kill()
-    missing, cut, zeroed = sorted(job.folder.glob("pages/*/n/?.txt"))[:3]
+    missing, cut, zeroed, edited = sorted(job.folder.glob("pages/*/n/?.txt"))[:4]
+    edited.write_text("My notes")
     missing.unlink()
     cut.write_bytes(cut.read_bytes()[:9])
     zeroed.write_bytes(bytes(zeroed.stat().st_size))
 
-    job.crawl()
+    output = job.crawl()
 
     job.holds_exactly(site, targets)
+    kept = {path.name: path.read_text() for path in job.folder.glob("replaced/*/n/*")}
+    assert kept == {edited.name: "My notes"} and str(job.folder / "replaced") in output
 
 
 def test_a_disk_that_fills_is_explained_and_costs_nothing(site, job):
