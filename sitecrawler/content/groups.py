@@ -152,15 +152,14 @@ class Census:
         return shared
 
 
+def asks_to_act(url: str) -> bool:
+    """Whether the URL has a command such as `action=edit` or `do=delete`."""
+    return address_of(url).has_command and is_action(url)
+
+
 def is_form(url: str) -> bool:
-    """Whether the URL asks to edit or to delete something. A visitor gets a form or a refusal."""
-    address = address_of(url)
-    return len(address.parameters) > 1 and address.has_command and is_action(url)
-
-
-def is_form_for_people(url: str, hints: int) -> bool:
-    """Whether the URL asks to edit or to delete something, and its link says that it is not for robots."""
-    return bool(hints & Hint.NOFOLLOW.value) and address_of(url).has_command and is_action(url)
+    """Whether it also names what to act on. A visitor gets a form or a refusal."""
+    return len(address_of(url).parameters) > 1 and asks_to_act(url)
 
 
 def _traits(address: Address) -> list[tuple[Slot, str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from sitecrawler.content.groups import is_form, is_form_for_people
+from sitecrawler.content.groups import asks_to_act, is_form
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lesson, Lessons
 from sitecrawler.content.novelty import News
@@ -13,13 +13,13 @@ from sitecrawler.crawling.maintemplate import MainTemplate
 from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.extract.page import Page, UnreadableError
-from sitecrawler.job.records import Changes
+from sitecrawler.job.records import Changes, Lease
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.kinds import SEED, Kind
 from sitecrawler.policy.scope import Skip
 from sitecrawler.policy.urls import digest
 
-_NOTHING_NEW, _FEED = Hint.NOTHING_NEW.value, Hint.FEED.value
+_NOTHING_NEW, _FEED, _NOFOLLOW = Hint.NOTHING_NEW.value, Hint.FEED.value, Hint.NOFOLLOW.value
 _PASSED_ON = (Hint.NOTHING_NEW | Hint.DISOWNED | Hint.NOFOLLOW | Hint.FEED).value  # by a redirect, to its target
 _SAMPLES_AT_ONCE = 8
 _NEVER_CUT = (Hint.LISTED | Hint.INTENDED).value
@@ -51,13 +51,11 @@ class Judging:
             self._variants.add_lead(lease.referrer)
         if leased.sample or not (lease.kind is Kind.PAGE or (lease.kind is Kind.SITEMAP and lease.hints & _FEED)):
             return None
-        if self._cuts and lease.previous and leased.pages_only and lease.distance != SEED and is_form(lease.url):
-            return Skip.VARIANT  # a refresh does not open the edit forms that were samples
+        if self._cuts and leased.pages_only and _is_form_to_leave_alone(lease):
+            return Skip.VARIANT
         is_wanted = lease.previous or lease.hints & _NEVER_CUT or lease.distance == SEED
         # What a callback of the user's takes from a page, we cannot tell.
         may_skip = self._cuts and not is_wanted and (leased.pages_only or bool(lease.hints & _NOTHING_NEW))
-        if may_skip and leased.pages_only and is_form_for_people(lease.url, lease.hints):
-            return Skip.VARIANT  # not even as a sample: on an open wiki, an edit form locks its page
         verdict = self._variants.admit(lease.url, lease.hints, lease.referrer, may_skip=may_skip)
         if isinstance(verdict, Cut):
             if not (verdict.is_trap or leased.pages_only):
@@ -106,3 +104,11 @@ class Judging:
         self._lessons.load(lessons)
         self._variants.reconsider()
         self._outbox.changes.reopened += self._variants.take_reopened()
+
+
+def _is_form_to_leave_alone(lease: Lease) -> bool:
+    """On an open wiki an edit form locks its page. So one is opened only as a sample, once, and never with nofollow."""
+    if lease.previous:
+        return lease.distance != SEED and is_form(lease.url)
+    is_for_people = lease.hints & _NOFOLLOW and not lease.hints & _NEVER_CUT
+    return bool(is_for_people) and lease.distance != SEED and asks_to_act(lease.url)
