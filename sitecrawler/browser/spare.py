@@ -45,7 +45,9 @@ class SpareDriver:
         if starting is None or starting.get_loop() is not asyncio.get_running_loop() or os.environ != self._environment:
             return None
         self._starting = None
-        return await starting
+        with suppress(Exception):  # the usual start then works, or says why it cannot
+            return await starting
+        return None
 
     def discard(self) -> None:
         if starting := self._starting:

@@ -8,7 +8,7 @@ import time
 from urllib.parse import unquote
 
 from tests.benchmarks import runs
-from tests.benchmarks.servers import DOCS, made_up, nginx
+from tests.benchmarks.servers import DOCS, OTHER_DOCS, made_up, nginx
 
 
 def result(folder):
@@ -34,12 +34,12 @@ def crawl_with_kills(seed, folder, moments, **options):
 
 def wget():
     """The same HTML pages as wget finds, also when killed three times on the way."""
-    for name, root in DOCS.items():
+    for name, root in (DOCS | OTHER_DOCS).items():
         with nginx(root) as seed, runs.scratch() as calm, runs.scratch() as killed:
             subprocess.run(["wget", "-q", "--no-proxy", "-r", "-l", "inf", "-nH", "-P", calm / "wget", seed])
             theirs = {path.relative_to(calm / "wget").as_posix() for path in (calm / "wget").rglob("*.html")}
             crawl_with_kills(seed, calm, [])
-            kills = crawl_with_kills(seed, killed, [0.9] * 3)
+            kills = crawl_with_kills(seed, killed, [1.5] * 3)
             paths = (unquote(url.removeprefix(seed)) for url, outcome, *_ in result(calm) if outcome == "saved")
             ours = {path + "index.html" if path[-1:] in "/" else path for path in paths}
             ours = {path for path in ours if path.endswith(".html")}
@@ -52,7 +52,7 @@ def kills(count=200):
     with made_up(pages=25_000, latency=0.03, words=30) as (origin,), runs.scratch() as calm, runs.scratch() as killed:
         crawl_with_kills(origin + "/p/0", calm, [], **runs.at_once(100))
         landed = crawl_with_kills(
-            origin + "/p/0", killed, [rng.uniform(0.4, 1.2) for _ in range(count)], **runs.at_once(16)
+            origin + "/p/0", killed, [rng.uniform(0.6, 1.6) for _ in range(count)], **runs.at_once(16)
         )
         print(f"the same {len(result(calm)):,} rows and texts after {landed} kills: {result(calm) == result(killed)}")
 

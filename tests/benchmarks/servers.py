@@ -15,9 +15,10 @@ DOCS = {
     "postgresql-doc-15": "/usr/share/doc/postgresql-doc-15/html",
     "sqlite3-doc": "/usr/share/doc/sqlite3",
     "python3.11-doc": "/usr/share/doc/python3.11/html",
+    "git-doc": "/usr/share/doc/git-doc",
 }
 # Never looked at while tuning.
-OTHER_DOCS = {"git-doc": "/usr/share/doc/git-doc", "apache2-doc": "/usr/share/doc/apache2-doc/manual"}
+OTHER_DOCS = {"apache2-doc": "/usr/share/doc/apache2-doc/manual", "cmake-doc": "/usr/share/doc/cmake-data/html"}
 
 APP = b"fetch('/api' + location.pathname).then(r => r.json()).then(d => root.innerHTML = d.html)"
 
