@@ -32,16 +32,25 @@ def read_again(
     name, edited = None, False
     if extension := extraction.extension:
         name = os.path.splitext(old.name)[0] + extension if old.name else text_file_name(packed.url, key, extension)
+    if old.name and old.name != name:
+        _hand_over(folder, old.name, unpack(old.packed), name)
     if name and not (is_same and name == old.name):
         found = read_text_file(folder, name)
         edited = not (is_remnant(found, text) or is_remnant(found, unpack(old.packed)))
         if not edited and found != text:
             write_text_file(folder, name, text)
-    if old.name and old.name != name:
-        remove_text_file(folder, old.name, unpack(old.packed), is_replaced=name is not None)
     fields, elements = (json.dumps(value) if value else None for value in (page.fields, page.rows))
     unselected = bool(extraction.select) and not page.select_matched
     return (page.title, name, len(text), fields, elements, unselected, None if is_same else page.packed_text), edited
+
+
+def _hand_over(folder: str, name: str, text: bytes, new_name: str | None) -> None:
+    """Rename an unedited file, or else delete it. Making new files while others are deleted is slow on ext4."""
+    with suppress(OSError):
+        if new_name and file_size(folder, new_name) < 0 and read_text_file(folder, name) == text:
+            os.rename(path_in(folder, name), path_in(folder, new_name))
+            return
+    remove_text_file(folder, name, text)
 
 
 def is_remnant(found: bytes | None, whole: bytes) -> bool:
@@ -49,12 +58,12 @@ def is_remnant(found: bytes | None, whole: bytes) -> bool:
     return found is None or whole.startswith(found.rstrip(b"\0"))
 
 
-def remove_text_file(folder: str, name: str, text: bytes, *, is_replaced: bool = False) -> None:
+def remove_text_file(folder: str, name: str, text: bytes) -> None:
     """Delete the file if it holds just this text, and the folders that this leaves empty."""
     if read_text_file(folder, name) == text:
         with suppress(OSError):
             os.remove(path_in(folder, name))
-            while not is_replaced and (name := name.rpartition("/")[0]) != "pages":
+            while (name := name.rpartition("/")[0]) != "pages":
                 os.rmdir(path_in(folder, name))
 
 
@@ -111,5 +120,7 @@ def path_in(folder: str, name: str) -> str:
 
 
 def _write(path: str, text: bytes) -> None:
-    with open(path, "wb") as file:
+    # Emptying a file first would make ext4 start writing it to the disk when it is closed.
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags & ~os.O_TRUNC, 0o666)) as file:
         file.write(text)
+        file.truncate()
