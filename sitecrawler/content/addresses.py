@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
@@ -41,6 +42,12 @@ class Address(NamedTuple):
         """Whether it names a language or a version. Some pages of an edition are copies, and others are not."""
         in_path = not self.parameters and any(map(_LANGUAGE_OR_VERSION.fullmatch, self.segments[:-1]))
         return in_path or any(map(_LANGUAGE_NAME.fullmatch, self.parameters))
+
+    @property
+    def is_file_of_an_edition(self) -> bool:
+        """Whether it is a static file of a language or a version, with no number that could go on without end."""
+        others = filterfalse(_LANGUAGE_OR_VERSION.fullmatch, self.segments)
+        return self.is_static_file and self.names_an_edition and not any(map(_DIGITS.search, others))
 
     @property
     def has_command(self) -> bool:

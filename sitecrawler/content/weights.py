@@ -77,6 +77,8 @@ def _as_variant(sample: Sample, news: News, is_copy: bool) -> float:
 
 
 def _as_trap(sample: Sample, news: News) -> float:
+    if sample.address.is_file_of_an_edition:  # untranslated pages are copies, and only their whole section is judged
+        return 0
     filters = not sample.is_fresh and sum(not value.isdecimal() for value in sample.address.parameters.values()) > 1
     return (0.2 if news.figures else 1) / (_FILTER_COMBINATIONS if filters else _EMPTY_STRETCH)
 

@@ -228,3 +228,24 @@ def test_articles_that_only_noindex_lists_link_to_are_found_among_much_junk():
 
     assert sum("/read" in target for target in crawl.requested) == 20
     assert len(crawl.requested) < 70
+
+
+def test_a_page_that_only_untranslated_copies_link_to_is_found():
+    names = ["".join(letters) for letters in itertools.product("klmnpqrst", repeat=3)]
+
+    def serve(target):
+        if target == "/":
+            return markup(
+                words("home"), [f"/{language}/mod/{name}.html" for language in ("en", "da") for name in names]
+            )
+        name = target.rpartition("/")[2].removesuffix(".html")
+        return markup(story(target if name == "egen" else name), ["egen.html"] if name == names[-1] else [])
+
+    assert "/da/mod/egen.html" in Simulation(serve).requested
+
+
+def test_an_endless_row_of_numbered_files_in_a_language_still_ends():
+    def serve(target):
+        return markup(MENU, [f"/da/month/{number_in(target) + 1 if target != '/' else 1}.html"])
+
+    assert len(Simulation(serve).requested) < 600
