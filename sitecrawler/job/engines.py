@@ -73,7 +73,14 @@ def server_engine(address: str, password: str | None, lease: float) -> Engine:
         limits = ("wait_timeout", "net_read_timeout", "net_write_timeout", "innodb_lock_wait_timeout")
         session = "SET SESSION time_zone = '+00:00', " + ", ".join(f"{name} = {stall}" for name in limits)
     try:
-        engine = create_engine(url, connect_args=arguments, isolation_level="READ COMMITTED", hide_parameters=True)
+        engine = create_engine(
+            url,
+            connect_args=arguments,
+            isolation_level="READ COMMITTED",
+            hide_parameters=True,
+            # Each transaction is ended already. A further ROLLBACK prints a traceback if the server has hung up.
+            pool_reset_on_return=None,
+        )
     except ImportError:
         raise UserError(
             f"The {extra} driver is not installed.",
