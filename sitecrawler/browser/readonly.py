@@ -60,8 +60,7 @@ def _names_a_write(data: Any) -> bool:
         return _is_write(name) or any(map(_names_a_write, data))
     if not isinstance(data, dict):
         return isinstance(data, str) and data[:1] == "{" and plainly_writes(data)  # JSON inside JSON
-    query = data.get("query")
-    if isinstance(query, str) and _GRAPHQL_START.match(document := _GRAPHQL_TEXT.sub("", query)):
+    if document := _graphql_in(data):
         return bool(_MUTATION.search(document))
     return any(_is_write(data.get(key)) for key in _MESSAGE_KEYS) or any(
         _names_a_write(data.get(key)) for key in _PAYLOAD_KEYS
@@ -85,14 +84,20 @@ def _calls_in(body: str) -> list[dict[str, Any]]:
 def _call_reads(path: str, parameters: dict[str, Any]) -> bool:
     if "_method" in parameters:
         return False
-    query = parameters.get("query")
-    if isinstance(query, str) and _GRAPHQL_START.match(document := _GRAPHQL_TEXT.sub("", query)):
+    if document := _graphql_in(parameters):
         return not _MUTATION.search(document) and _WRITES.isdisjoint(_words(path))
     if _RENEWS_TOKEN.search(path) or parameters.get("grant_type") == "refresh_token":
         return True
     commands = [value for key in _COMMAND_KEYS if isinstance(value := parameters.get(key), str)]
     names = [_words(name) for name in commands or [path.rstrip("/").rpartition("/")[2]]]
     return all(_names_a_read(words) for words in names) and _WRITES.isdisjoint(_words(path))
+
+
+def _graphql_in(parameters: dict[str, Any]) -> str | None:
+    """Return the call's GraphQL document without its strings and comments, if it has one."""
+    query = parameters.get("query")
+    document = _GRAPHQL_TEXT.sub("", query) if isinstance(query, str) else ""
+    return document if _GRAPHQL_START.match(document) else None
 
 
 def _words(name: str) -> list[str]:
