@@ -32,11 +32,12 @@ def read_again(
     name, edited = None, False
     if extension := extraction.extension:
         name = os.path.splitext(old.name)[0] + extension if old.name else text_file_name(packed.url, key, extension)
+    old_text = text if is_same else unpack(old.packed)
     if old.name and old.name != name:
-        _hand_over(folder, old.name, unpack(old.packed), name)
+        _hand_over(folder, old.name, old_text, name)
     if name and not (is_same and name == old.name):
         found = read_text_file(folder, name)
-        edited = not (is_remnant(found, text) or is_remnant(found, unpack(old.packed)))
+        edited = not (is_remnant(found, text) or is_remnant(found, old_text))
         if not edited and found != text:
             write_text_file(folder, name, text)
     fields, elements = (json.dumps(value) if value else None for value in (page.fields, page.rows))
