@@ -4,19 +4,36 @@ import io
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from datetime import datetime
+from datetime import date, time, timedelta
 from typing import Any
+
+import xlrd
 
 from sitecrawler.extract.documents.archives import Archive
 from sitecrawler.extract.documents.limits import MOST_CELLS, NoTextError
+from sitecrawler.extract.documents.numberformats import built_in_format, format_number
 from sitecrawler.extract.text import fold
 
-Sheet = tuple[str, Iterable[Sequence[object]]]
+Sheet = tuple[str, Iterable[Sequence[str]]]
+
+_FIRST_OWN_FORMAT = 164  # those with lower numbers are built in
 
 
 def read_workbook(path: str) -> Iterator[str]:
     """Yield the title, then the lines. A formula gives the value that was saved with it."""
     from openpyxl import load_workbook
+    from openpyxl.utils.datetime import to_excel
+
+    def shown(cell: Any) -> str:
+        value = to_excel(cell.value, book.epoch) if isinstance(cell.value, date | time | timedelta) else cell.value
+        if type(value) not in (int, float):
+            return "" if value is None else fold(str(value))
+        try:
+            number = cell.style_array.numFmtId
+            code = built_in_format(number) if number < _FIRST_OWN_FORMAT else cell.number_format
+        except IndexError:  # the file lacks the style that it names
+            code = "General"
+        return format_number(value, code or "General", book.epoch)
 
     with Archive(path) as archive:
         yield archive.office_title()
@@ -29,24 +46,28 @@ def read_workbook(path: str) -> Iterator[str]:
         with closing(book):
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # many programs state a wrong size
-            yield from _lines((sheet.title, sheet.values) for sheet in book.worksheets)
+            yield from _lines((sheet.title, ([*map(shown, row)] for row in sheet.rows)) for sheet in book.worksheets)
 
 
 def read_old_workbook(path: str) -> Iterator[str]:
     """The same for the `.xls` format of Excel 2003."""
-    import xlrd
 
-    def value_of(cell: Any) -> object:
-        if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_957_000:  # up to the year 9999
-            moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
-            return moment if cell.value >= 1 else moment.time()
+    def shown(cell: Any) -> str:
+        if cell.ctype in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
+            number = book.xf_list[cell.xf_index].format_key if cell.xf_index < len(book.xf_list) else 0
+            code = book.format_map[number].format_str if number in book.format_map else None
+            if not code or code == xlrd.formatting.std_format_strings.get(number):  # the file has none of its own
+                code = built_in_format(number)
+            return format_number(cell.value, code, epoch)
         if cell.ctype == xlrd.XL_CELL_ERROR:
-            return xlrd.error_text_from_code.get(cell.value)
-        return bool(cell.value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else cell.value
+            return str(xlrd.error_text_from_code.get(cell.value, ""))
+        return str(bool(cell.value)) if cell.ctype == xlrd.XL_CELL_BOOLEAN else fold(cell.value)
 
     yield ""
-    with xlrd.open_workbook(path, logfile=io.StringIO(), on_demand=True, ragged_rows=True, use_mmap=False) as book:
-        yield from _lines((sheet.name, ([*map(value_of, row)] for row in sheet.get_rows())) for sheet in book)
+    options = {"on_demand": True, "ragged_rows": True, "use_mmap": False, "formatting_info": True}
+    with xlrd.open_workbook(path, logfile=io.StringIO(), **options) as book:
+        epoch = xlrd.xldate.epoch_1904 if book.datemode else xlrd.xldate.epoch_1900_minus_1
+        yield from _lines((sheet.name, ([*map(shown, row)] for row in sheet.get_rows())) for sheet in book)
 
 
 def _lines(sheets: Iterable[Sheet]) -> Iterator[str]:
@@ -57,16 +78,8 @@ def _lines(sheets: Iterable[Sheet]) -> Iterator[str]:
             cells += len(row) or 1
             if cells > MOST_CELLS:
                 raise NoTextError(f"too large: more than {MOST_CELLS:,} cells")
-            if line := "\t".join(["" if value is None else _written(value) for value in row]).rstrip():
+            if line := "\t".join(row).rstrip():
                 if not is_named:
                     yield name
                     is_named = True
                 yield line
-
-
-def _written(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.15g}"  # the digits that Excel shows
-    if isinstance(value, datetime):
-        return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
-    return fold(str(value))
