@@ -1,25 +1,30 @@
 """Saving downloaded files: which bodies go to disk, and what becomes of them there."""
 
-import os
+import asyncio
 import shutil
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
-from sitecrawler.access.headers import header
-from sitecrawler.crawling.context import LeasedRequest
+from sitecrawler.crawling.context import LeasedRequest, SkippedError
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.errors import cannot_write
-from sitecrawler.extract.documents import DocumentText
-from sitecrawler.extract.downloaded import digest_of_file, text_of_file
+from sitecrawler.extract.documents import DocumentText, has_text
+from sitecrawler.extract.downloaded import format_of_file, text_of_file
 from sitecrawler.extract.page import UnreadableError, pack
 from sitecrawler.extract.pool import ReaderPool
-from sitecrawler.job.records import Body, Result
+from sitecrawler.job.records import Body, Lease, Result
+from sitecrawler.outputs.downloads import place_download
+from sitecrawler.policy.disposition import sent_name
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
-from sitecrawler.policy.filenames import download_name, long_path
-from sitecrawler.policy.files import WantedFiles, extension_of, sent_name
+from sitecrawler.policy.filenames import download_name
+from sitecrawler.policy.files import extension_of
+from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.kinds import Kind
+from sitecrawler.policy.options import Options
 from sitecrawler.policy.responses import is_page_type, media_type, names_a_file
-from sitecrawler.policy.scope import Scope
+from sitecrawler.policy.scope import Scope, Skip
+from sitecrawler.policy.signatures import formats_starting
+from sitecrawler.reporter import Reporter
 
 _SECONDS, _SECONDS_PER_MEGABYTE = 30, 2  # to read a file's text
 _HTML = ("text/html", "application/xhtml+xml")
@@ -28,34 +33,52 @@ _HTML = ("text/html", "application/xhtml+xml")
 class FileSaver:
     """A body is streamed to a folder of its own, and gets its name only when it is whole."""
 
-    def __init__(self, folder: Path, wanted: WantedFiles, scope: Scope, readers: ReaderPool) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        options: Options,
+        scope: Scope,
+        readers: ReaderPool,
+        reporter: Reporter,
+        linking_encoding: Callable[[int], Awaitable[str | None]],
+    ) -> None:
+        """`linking_encoding` gives the encoding of the page that led to a URL's key."""
         self._folder = folder.absolute()
         self._incoming = self._folder / "files" / ".incoming"
-        self._wanted = wanted
+        self._wanted, self._has_fields = options.files, bool(options.download)
         self._scope = scope
         self._readers = readers
+        self._reporter = reporter
+        self._linking_encoding = linking_encoding
 
-    def destination(self, leased: LeasedRequest, headers: Mapping[str, str]) -> Path | None:
+    def may_keep(self, lease: Lease) -> bool:
+        return lease.kind is Kind.DOWNLOAD or bool(self._wanted)
+
+    def destination(self, leased: LeasedRequest, headers: Mapping[str, str], start: bytes) -> Path | None:
         """Where the body of a successful response is to be streamed, if it is a file to keep."""
-        lease = leased.lease
-        if lease.kind is not Kind.DOWNLOAD and not self._wanted:
-            return None
+        lease, formats = leased.lease, formats_starting(start)
         media, disposition = media_type(headers.get("Content-Type", "")), headers.get("Content-Disposition", "")
-        is_attachment = disposition.lower().startswith("attachment")
-        if lease.kind is Kind.DOWNLOAD:
-            is_wanted = is_attachment or media not in _HTML
+        is_file = bool(formats) or disposition.lower().startswith("attachment")
+        if self._keeps_any_type(lease):
+            is_wanted = is_file or media not in _HTML
         else:
-            is_file = is_attachment or not is_page_type(media)
-            is_wanted = is_file and self._wanted.includes(lease.url, media, sent_name(disposition))
+            name = sent_name(disposition.encode(errors="surrogateescape"))
+            is_wanted = (is_file or not is_page_type(media)) and self._wanted.includes(lease.url, media, name, formats)
         if not is_wanted:
+            if not is_file and is_page_type(media) and self._is_guess(lease):
+                self._refuse_unwanted_page(lease)
             return None
         self._incoming.mkdir(parents=True, exist_ok=True)
         return self._draft_of(leased)
 
+    def lies_outside(self, lease: Lease) -> bool:
+        """Whether it is a download outside the scope, whose log-in or captcha says nothing of the crawled site."""
+        return lease.kind is Kind.DOWNLOAD and not self._scope.covers(lease.url)
+
     def refuse_page(self, leased: LeasedRequest, parsed: ParsedResponse) -> None:
         """A page in a file's place is an error page or a wall. Only a page that the crawl would save anyway stays."""
-        url = leased.lease.url
-        if parsed.page and leased.lease.kind is Kind.DOWNLOAD and (names_a_file(url) or not self._scope.covers(url)):
+        lease = leased.lease
+        if parsed.page and lease.kind is Kind.DOWNLOAD and (names_a_file(lease.url) or self.lies_outside(lease)):
             parsed.page, parsed.error = None, FetchError(ErrorCode.NOT_FOUND, "the site sent a web page, not the file")
 
     async def keep(self, leased: LeasedRequest, parsed: ParsedResponse, result: Result) -> str | None:
@@ -63,21 +86,21 @@ class FileSaver:
         response, draft = parsed.response, self._draft_of(leased)
         if response is None or "saved_to_file" not in response.flags:
             return None
-        suggested = sent_name(header(response, "Content-Disposition"))
-        name = download_name(leased.lease.url, leased.page_key or leased.lease.key, suggested, parsed.media_type or "")
-        path = long_path(f"{self._folder}/{name}")
+        lease, media = leased.lease, parsed.media_type or ""
+        disposition = response.headers.get("Content-Disposition") or b""
+        suggested = sent_name(disposition, await self._linking_encoding(lease.key)) if disposition else ""
         try:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            os.replace(draft, path)
-            result.file, result.size = name, os.stat(path).st_size
+            found = await asyncio.to_thread(format_of_file, str(draft))
+            if not (self._keeps_any_type(lease) or self._wanted.includes(lease.url, media, suggested, [found])):
+                draft.unlink()
+                return None
+            name = download_name(lease.url, leased.page_key or lease.key, suggested, media, found)
+            size, previous = draft.stat().st_size, lease.previous.digest if lease.previous else None
+            document = await self._read(draft, found if has_text(found) else extension_of(name), size)
+            result.digest = await asyncio.to_thread(place_download, draft, self._folder, name, previous, self._reporter)
         except OSError as error:
-            raise cannot_write(path, error) from None
-        seconds = _SECONDS + _SECONDS_PER_MEGABYTE * result.size / 1e6
-        try:
-            result.digest = await self._readers.call(seconds, digest_of_file, path)
-            document = await self._readers.call(seconds, text_of_file, path, extension_of(name))
-        except UnreadableError as error:
-            document = DocumentText("", "", str(error))
+            raise cannot_write(error.filename2 or error.filename or draft, error) from None
+        result.file, result.size = name, size
         title, text, problem = document
         result.title = title or None
         if problem:
@@ -89,6 +112,28 @@ class FileSaver:
 
     def remove_drafts(self) -> None:
         shutil.rmtree(self._incoming, ignore_errors=True)
+
+    async def _read(self, draft: Path, extension: str, size: int) -> DocumentText:
+        try:
+            seconds = _SECONDS + _SECONDS_PER_MEGABYTE * size / 1e6
+            return await self._readers.call(seconds, text_of_file, str(draft), extension)
+        except UnreadableError as error:
+            return DocumentText("", "", str(error))
+
+    def _is_guess(self, lease: Lease) -> bool:
+        """Whether the URL was admitted only because it may be a wanted file, which its response has to show."""
+        is_hinted = lease.kind is Kind.DOWNLOAD and bool(lease.hints & Hint.FILE)
+        return is_hinted and bool(self._wanted) and not self._wanted.is_named_by(lease.url)
+
+    def _keeps_any_type(self, lease: Lease) -> bool:
+        """A field of `download` may have named a URL that is also a guess."""
+        return lease.kind is Kind.DOWNLOAD and (self._has_fields or not self._is_guess(lease))
+
+    def _refuse_unwanted_page(self, lease: Lease) -> None:
+        """Stop the download of what has turned out to be a page, unless the crawl would fetch that page."""
+        kind, skip = self._scope.admit(lease.url, lease.distance, Kind.PAGE, lease.hints & ~Hint.FILE.value)
+        if skip or kind is Kind.CHECK:
+            raise SkippedError(skip or Skip.OFFSITE)
 
     def _draft_of(self, leased: LeasedRequest) -> Path:
         return self._incoming / f"{leased.lease.key % 2**64:016x}"

@@ -1,5 +1,6 @@
 """The request that goes to Scrapy's downloader for a lease."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from sitecrawler.policy.metakeys import ANONYMOUS, FETCH, FOUND_ON, WANTS_BODY
 from sitecrawler.policy.responses import REDIRECT_STATUSES, is_page_type, may_hold_sitemap, media_type
 
 _ADDED_ON_THE_WAY = (FETCH, FOUND_ON, WANTS_BODY, ANONYMOUS, "download_slot", "download_timeout")
+_COMPRESSED_TAG = re.compile(r'-(?:gzip|br|zstd|deflate)(?="$)')
 
 
 class Outgoing:
@@ -63,12 +65,17 @@ class Outgoing:
             # A second fetch looks for noise, and a page that keeps its ETag has none.
             if leased.first_look and (first := leased.first_look.response) is not None:
                 etag = header(first, "ETag")
-            for name, value in (("If-None-Match", etag), ("If-Modified-Since", previous.modified)):
+            for name, value in (
+                ("If-None-Match", etag and _with_plain_tag(etag)),
+                ("If-Modified-Since", previous.modified),
+            ):
                 if value:
                     request.headers[name] = value
         return request
 
-    def _wants_body(self, leased: LeasedRequest, status: int, headers: Mapping[str, str]) -> bool | Path:
+    def _wants_body(
+        self, leased: LeasedRequest, status: int, headers: Mapping[str, str]
+    ) -> bool | Callable[[bytes], bool | Path]:
         lease = leased.lease
         if not leased.pages_only:
             return True
@@ -80,9 +87,16 @@ class Outgoing:
         media = media_type(headers.get("Content-Type", ""))
         if lease.distance == SEED and lease.kind is Kind.PAGE and may_hold_sitemap(media, lease.url):
             return True
-        if status == 200 and (path := self._files.destination(leased, headers)):
-            return path
-        return is_page_type(media) and not headers.get("Content-Disposition", "").lower().startswith("attachment")
+        is_page = is_page_type(media) and not headers.get("Content-Disposition", "").lower().startswith("attachment")
+        if status == 200 and self._files.may_keep(lease):
+            return lambda start: self._files.destination(leased, headers, start) or is_page
+        return is_page
+
+
+def _with_plain_tag(etag: str) -> str:
+    """Apache adds `-gzip` or `-br` to the tag of what it compresses, but compares the plain one. So both are sent."""
+    plain = _COMPRESSED_TAG.sub("", etag)
+    return etag if plain == etag else f"{plain}, {etag}"
 
 
 def restore(sent: Request, own: Request) -> None:

@@ -17,6 +17,7 @@ from sitecrawler.extract.sitemaps import Sitemap, is_sitemap, read_sitemap
 from sitecrawler.policy import responses
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError, error_of_status
 from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.signatures import formats_starting
 from sitecrawler.policy.urls import digest
 from sitecrawler.scheduling.walls import ERROR, Signature
 
@@ -133,6 +134,8 @@ class ResponseParser:
         elif responses.is_page_type(media) and isinstance(response, TextResponse):
             if media != "text/html" and b"\0" in body[:1024] and not response.encoding.startswith("utf-16"):
                 return  # a binary file that is served as text
+            if formats_starting(body):
+                return  # a document that is served as a page
             source = Source(response.url, body, response.encoding, media)
             parsed.extraction = self.extraction
             parsed.page = await self._readers.call(seconds, read_page, source, parsed.extraction)

@@ -42,7 +42,8 @@ class Recorder:
         context.hints = await self._judging.take_note(leased, parsed)
         if lease.kind is Kind.SITEMAP or parsed.sitemap:
             return True
-        self._gates.note(lease, parsed)
+        if not self._files.lies_outside(lease):
+            self._gates.note(lease, parsed)
         self._files.refuse_page(leased, parsed)
         if self._keeps_previous(lease, parsed):
             return False

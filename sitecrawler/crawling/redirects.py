@@ -14,6 +14,7 @@ from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.crawling.secrets import is_secret_header
 from sitecrawler.job.results import LOOP_ERROR
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
+from sitecrawler.policy.files import redirect_hints
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.kinds import Kind
 from sitecrawler.policy.metakeys import HINTS
@@ -80,7 +81,7 @@ class Redirects:
         meta: dict[str, Any] = {
             **own.meta,
             **found_as(target, lease.distance, lease.kind),
-            HINTS: lease.hints & Hint.ASSET.value,
+            HINTS: lease.hints & Hint.ASSET.value | redirect_hints(lease.url, target, lease.kind, lease.hints),
             "redirect_times": own.meta.get("redirect_times", 0) + 1,
             "redirect_ttl": own.meta.get("redirect_ttl", self._most_hops) - 1,
             "redirect_urls": [*own.meta.get("redirect_urls", ()), own.url],

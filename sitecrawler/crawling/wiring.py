@@ -44,6 +44,7 @@ from sitecrawler.crawling.slots import DownloadSlots
 from sitecrawler.crawling.starts import Starts
 from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.pool import ReaderPool
+from sitecrawler.job.downloads import linking_encoding
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.savedpages import saved_pages_after
 from sitecrawler.job.stored import stored_source
@@ -107,7 +108,14 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
     starts = Starts(config, scope, job, outbox, on_site=run.access.add_site)
     writer, lessons = JobWriter(run.job.db, run.job.folder, scope, options), Lessons()
     judge, gates = Judge(lessons), Gates(starts, reporter)
-    files = FileSaver(run.job.folder, options.files, scope, readers)
+    files = FileSaver(
+        run.job.folder,
+        options,
+        scope,
+        readers,
+        reporter,
+        linking_encoding=lambda key: committer.in_thread(linking_encoding, run.job.db, key),
+    )
 
     def key_of(request: Request) -> int:
         fingerprint = crawler.request_fingerprinter.fingerprint(request)

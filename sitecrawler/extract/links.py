@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from ada_url import join_url
 
 from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.embedded import add_files
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.urls import resolve
 
@@ -85,7 +86,9 @@ def find_links(dom: Dom, base: str, encoding: str) -> dict[str, int]:
     if any("docsify" in (element.attrs.get("src") or "") for element in dom.elements("script")):
         # It writes a heading as `#/guide?id=heading`. In other apps that `id` picks the page.
         found = [(href.partition("?id=")[0] if href and href[:2] == "#/" else href, hints) for href, hints in found]
-    return _resolve_all(found, base, encoding)
+    links = _resolve_all(found, base, encoding)
+    add_files(links, dom, base, encoding)
+    return links
 
 
 def _links_in(dom: Dom, nesting: int = 0) -> list[_Link]:

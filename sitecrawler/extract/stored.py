@@ -1,6 +1,7 @@
 """Opening a page that a job has stored. Its `Source` holds the body packed."""
 
 from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.embedded import MAY_EMBED, embedded_files
 from sitecrawler.extract.links import base_url
 from sitecrawler.extract.page import PLAIN_TYPES, Source, decode_body, parse_html, unpack
 
@@ -15,3 +16,8 @@ def parse_stored(packed: Source) -> tuple[Dom, str] | None:
         return None
     dom = parse_html(decode_stored(packed), packed.media_type)
     return dom, base_url(dom, packed.url)
+
+
+def embedded_in_stored(packed: Source) -> dict[str, int]:
+    parsed = parse_stored(packed) if MAY_EMBED.search(unpack(packed.body)) else None
+    return embedded_files(*parsed, packed.encoding) if parsed else {}

@@ -22,7 +22,7 @@ Admit = Callable[[str, Distance, Kind, int], Admission]
 
 _PENDING, _SKIPPED = State.PENDING.value, State.SKIPPED.value  # `.value` is slow, and each link needs one
 _REPEATED = Hint.REPEATED.value
-_PERMISSIONS = (Hint.ALLOW_OFFSITE | Hint.INTENDED | Hint.LISTED).value  # these stay once any request has had them
+_PERMISSIONS = (Hint.ALLOW_OFFSITE | Hint.INTENDED | Hint.LISTED | Hint.FILE).value  # one request's are enough
 _DOUBTS = (Hint.NOTHING_NEW | Hint.DISOWNED | Hint.NOFOLLOW).value
 
 

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, func, select
 from sitecrawler.extract.extraction import Extraction, extraction_of
 from sitecrawler.job.cuts import CutRule, largest_cuts
 from sitecrawler.job.database import chunks
+from sitecrawler.job.downloads import size_on_disk
 from sitecrawler.job.job import Job
 from sitecrawler.job.reading import urls as url_queries
 from sitecrawler.job.reading.audit import AuditReader
@@ -46,7 +47,8 @@ class JobReader:
         conditions = [has_content(schema) if with_files else is_saved(schema)]
         if changed_since is not None:
             conditions.append(schema.results.c.changed_run > changed_since)
-        return self._pages(text, html).stream(*conditions)
+        pages = self._pages(text, html).stream(*conditions)
+        return (replace(page, file=self._if_present(page.file)) if page.file else page for page in pages)
 
     def results(self, *, text: bool = False, html: bool = False, changed: bool = False) -> Iterator[StoredPage]:
         """Yield every URL that has an outcome. With `changed`, only those that the last refresh found changed."""
@@ -74,7 +76,8 @@ class JobReader:
 
     def page_items(self, request: ItemRequest, layout: Layout | None = None) -> Iterator[dict[str, Any]]:
         """Yield each URL's item as the pipelines left it, or with `each` the rows."""
-        return page_items(self._db, self.arguments(), layout or self.layout(), request, self.extraction().encoding)
+        layout, encoding = layout or self.layout(), self.extraction().encoding
+        return page_items(self._db, self.arguments(), layout, request, encoding, self._if_present)
 
     def own_items(self) -> Iterator[OwnItem]:
         return own_items(self._db)
@@ -84,7 +87,7 @@ class JobReader:
 
     def responses(self) -> Iterator[StoredResponse]:
         """Yield the last response to each URL, without cookies or credentials."""
-        return stored_responses(self._db)
+        return stored_responses(self._db, self.folder)
 
     def aliases(self) -> Iterator[tuple[int, int]]:
         """Yield the key of each redirect or duplicate, with the key of its target or its original."""
@@ -166,6 +169,9 @@ class JobReader:
         urls = self._db.schema.urls
         first = self._db.rows(select(urls.c.url, urls.c.unlinked, urls.c.depth).order_by(urls.c.id).limit(most))
         return [history for url, *distance in first if not any(distance) and (history := self.history(url))]
+
+    def _if_present(self, download: str | None) -> str | None:
+        return download if download and size_on_disk(self.folder, download) >= 0 else None
 
     def _pages(self, text: bool, html: bool) -> PageQuery:
         layout: Callable[[], Layout] = cache(self.layout)

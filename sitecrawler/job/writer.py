@@ -8,6 +8,7 @@ from sitecrawler.content.lessons import Lesson
 from sitecrawler.content.rendering import RenderRule
 from sitecrawler.job import requeue
 from sitecrawler.job.database import Database
+from sitecrawler.job.downloads import queue_download_links, queue_missing_downloads
 from sitecrawler.job.queue import LeaseLostError, Queue
 from sitecrawler.job.records import Changes, Claimed, timestamp
 from sitecrawler.policy.options import Options
@@ -20,6 +21,7 @@ _HOSTS_PER_SCAN = 250
 class JobWriter:
     def __init__(self, db: Database, folder: Path, scope: Scope, options: Options) -> None:
         self._db = db
+        self._folder = folder
         self._scope = scope
         self._options = options
         self._queue = Queue(db, folder, scope.admit)
@@ -33,8 +35,11 @@ class JobWriter:
         """Take up what earlier runs left, and become a worker. `limits` is a hash of all that decides on skips."""
         db, queue, options = self._db, self._queue, self._options
         if db.recall("limits") != limits:
+            if options.files:
+                queue_download_links(db)
             requeue.admit_again(db, self._scope.admit, traps=options.traps)
             requeue.queue_wanted_files(db, options.files)
+        queue_missing_downloads(db, self._folder)
 
         def begin(connection: Connection) -> None:
             db.put(connection, "limits", limits)

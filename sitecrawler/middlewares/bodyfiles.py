@@ -2,9 +2,12 @@
 
 import asyncio
 import gzip
+import warnings
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,24 +18,49 @@ from scrapy.exceptions import DecompressionError, ResponseDataLossError
 from scrapy.utils._compression import zstd  # type: ignore[attr-defined]
 
 from sitecrawler.access.failures import FileTooLargeError
+from sitecrawler.policy.signatures import START_BYTES
 
 _CHUNK = 256 * 1024
 _MOST_ENCODINGS = 2
+_BROKEN = (EOFError, gzip.BadGzipFile, zlib.error, brotli.error, zstd.ZstdError)
 
 
 async def save_body(response: ClientResponse, path: Path, *, most_bytes: int, longest_silence: float) -> None:
     """Write the decoded body to `path`. If anything fails, no file is left there. A limit of 0 is none."""
     _check_size(response.content_length or 0, most_bytes)
-    listed = ",".join(response.headers.getall("Content-Encoding", ())).lower().replace(" ", "").split(",")
-    encodings = [name for name in reversed(listed) if name in _DECODERS][:_MOST_ENCODINGS]
     try:
         await _receive(response, path, most_bytes, longest_silence)
-        for encoding in encodings:
+        for encoding in _encodings_of(response):
             if not _is_the_archive_itself(response.url.path, path, encoding):
                 await asyncio.to_thread(_decode, path, encoding, most_bytes)
     except BaseException:
         path.unlink(missing_ok=True)
         raise
+
+
+async def peek(response: ClientResponse) -> bytes:
+    """The decoded start of the body. The whole body can still be read afterwards, and fails then if it is broken."""
+    sent = start = b""
+    with suppress(ClientPayloadError):
+        while len(start) < START_BYTES and len(sent) < _CHUNK and (more := await response.content.readany()):
+            start = sent = sent + more
+            for encoding in _encodings_of(response):
+                start = _decoded_start(start, encoding)
+    with warnings.catch_warnings(action="ignore"):  # it is deprecated, and aiohttp has nothing in its place
+        response.content.unread_data(sent)
+    return start[:START_BYTES]
+
+
+def _decoded_start(data: bytes, encoding: str) -> bytes:
+    with suppress(*_BROKEN):
+        return next(_DECODERS[encoding](BytesIO(data)), b"")
+    return b""
+
+
+def _encodings_of(response: ClientResponse) -> list[str]:
+    """In the order in which they are undone."""
+    listed = ",".join(response.headers.getall("Content-Encoding", ())).lower().replace(" ", "").split(",")
+    return [name for name in reversed(listed) if name in _DECODERS][:_MOST_ENCODINGS]
 
 
 def _check_size(size: int, most_bytes: int) -> None:
@@ -70,14 +98,14 @@ def _decode(path: Path, encoding: str, most_bytes: int) -> None:
             for chunk in _DECODERS[encoding](source):
                 _check_size(size := size + len(chunk), most_bytes)
                 file.write(chunk)
-    except (EOFError, gzip.BadGzipFile, zlib.error, brotli.error, zstd.ZstdError) as error:
+    except _BROKEN as error:
         raise DecompressionError(f"the body is not whole {encoding} data") from error
     finally:
         packed.unlink()
 
 
 def _read_with(reader: Callable[..., Any], source: BinaryIO) -> Iterator[bytes]:
-    return iter(partial(reader(source).read, _CHUNK), b"")
+    return iter(partial(reader(source).read1, _CHUNK), b"")
 
 
 def _inflate(source: BinaryIO) -> Iterator[bytes]:

@@ -74,6 +74,10 @@ class PageDownloadHandler(AiohttpDownloadHandler):
     async def _read_response(self, response: Any, request: Request) -> Response:
         wants_body = request.meta.get(WANTS_BODY)
         wanted = wants_body is None or wants_body(response.status, response.headers)
+        if callable(wanted):
+            from sitecrawler.middlewares.bodyfiles import peek
+
+            wanted = wanted(await peek(response))
         if isinstance(wanted, Path):
             from sitecrawler.middlewares.bodyfiles import save_body
 

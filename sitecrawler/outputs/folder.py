@@ -1,16 +1,15 @@
 """Deriving the files of the job folder from the database."""
 
 import os
-from pathlib import Path
 
-from sitecrawler.errors import cannot_write
 from sitecrawler.extract.page import unpack
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.revising import JobReviser
 from sitecrawler.outputs import pagefiles
-from sitecrawler.outputs.files import replacing, writing_in
+from sitecrawler.outputs.downloads import check_downloads
+from sitecrawler.outputs.files import writing_in
 from sitecrawler.outputs.lists import write_lists
 from sitecrawler.outputs.reread import reread_pages
 from sitecrawler.policy.filenames import text_file_name
@@ -27,7 +26,7 @@ def update_folder(job: Job, reporter: Reporter) -> None:
         reread_pages(reviser, job.folder, reader.extraction(), reporter)
         remove_retired_text_files(reader)
         _restore_text_files(reader, reporter, crashed=crashed)
-        _restore_downloads(reader, reporter)
+        check_downloads(reader, reporter)
         if reader.note("crashed"):
             reviser.keep_note("crashed", None)
 
@@ -66,25 +65,3 @@ def _restore_text_files(job: JobReader, reporter: Reporter, *, crashed: bool) ->
             if found != text and (thorough or is_remnant):
                 pagefiles.write_text_file(folder, doubtful[key], text)
         reporter.progress("Checking the text files", done := done + len(files), total)
-
-
-def _restore_downloads(job: JobReader, reporter: Reporter) -> None:
-    """Write again the downloads that are missing or cut short. One that the user made shorter is left alone."""
-    folder, total = os.path.abspath(job.folder), job.contents.last_number()
-    for done, (key, name, size) in enumerate(job.contents.downloads()):
-        if pagefiles.file_size(folder, name) < size:
-            try:
-                path = Path(pagefiles.path_in(folder, name))
-                if path.exists() and not _is_cut_short(path, job, key):
-                    continue
-                path.parent.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise cannot_write(job.folder / name, error) from None
-            with replacing(path, reporter.notes) as file:
-                file.writelines(job.contents.download(key))
-        reporter.progress("Checking the downloads", done, total)
-
-
-def _is_cut_short(path: Path, job: JobReader, key: int) -> bool:
-    with path.open("rb") as file:
-        return all(pagefiles.is_remnant(file.read(len(chunk)), chunk) for chunk in job.contents.download(key))

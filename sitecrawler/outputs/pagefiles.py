@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sitecrawler.errors import cannot_write
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, extract_stored, unpack
-from sitecrawler.policy.filenames import long_path, text_file_name
+from sitecrawler.policy.filenames import long_path, path_in, text_file_name
 
 SET_ASIDE = "replaced"
 
@@ -69,7 +69,7 @@ def remove_text_file(folder: str, name: str, text: bytes) -> None:
 
 
 def set_aside(folder: str, name: str) -> None:
-    """Move a text file to the same place under `SET_ASIDE`, with a number if that name is taken."""
+    """Move a text file or a download to the same place under `SET_ASIDE`, with a number if that name is taken."""
     stem, extension = os.path.splitext(f"{folder}/{SET_ASIDE}/{name.partition('/')[2]}")
     places = (long_path(f"{stem}{f'-{number}' * (number > 1)}{extension}") for number in count(1))
     try:
@@ -111,13 +111,6 @@ def file_size(folder: str, name: str) -> int:
         return os.stat(path_in(folder, name)).st_size
     except OSError:
         return -1
-
-
-def path_in(folder: str, name: str) -> str:
-    """Return the path of a text file or a download."""
-    if not name.startswith(("pages/", "files/")) or "/../" in name or "\\" in name:
-        raise OSError("the name leads out of the job folder")
-    return long_path(f"{folder}/{name}")
 
 
 def _write(path: str, text: bytes) -> None:

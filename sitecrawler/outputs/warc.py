@@ -32,6 +32,8 @@ def write_warc(job: JobReader, file: IO[bytes], reporter: Reporter, *, compresse
                 for chunk in response.body() if response.body else ():
                     body.write(chunk)
                 writer.write_record(_record(writer, response, body))
+        elif response.is_lost:
+            reporter.note("The archive leaves out the downloads that were deleted or edited in files/.")
         if done % 100 == 0:
             reporter.progress("Writing the archive", done, total)
 

@@ -106,8 +106,8 @@ GROUPS = {
             "files",
             "EXTENSIONS",
             "download and read linked files: pdf,docx or all",
-            "Those in scope go to `files/`. The text of PDF, Word (`.docx`), Excel, PowerPoint (`.pptx`) and EPUB files"
-            " goes to `text_file`, search and feeds as a page's does",
+            "They go to `files/`, [wherever they lie](outputs.md#downloads). The text of PDF, Word (`.docx`), Excel,"
+            " PowerPoint (`.pptx`) and EPUB files goes to `text_file`, search and feeds as a page's does",
         ),
         Argument(
             "download",

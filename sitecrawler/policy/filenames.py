@@ -10,7 +10,7 @@ import unicodedata
 from base64 import b32encode
 from functools import lru_cache
 
-from sitecrawler.policy.files import extension_of, extensions_of_type
+from sitecrawler.policy.files import extension_of, extensions_of_type, is_file_name
 from sitecrawler.policy.urls import path_of, readable, target_of, url_key
 
 LONGEST_NAME = 180
@@ -31,13 +31,25 @@ def text_file_name(url: str, key: int, extension: str) -> str:
     return _name("pages", url, key, extension)
 
 
-def download_name(url: str, key: int, sent_name: str, media_type: str) -> str:
-    """The same for a download. Where the URL names no file, its Content-Disposition or its type does."""
+def download_name(url: str, key: int, sent_name: str, media_type: str, found: str = "") -> str:
+    """The same for a download. Where the URL names no file, its Content-Disposition, its content or its type does.
+
+    `found` is the extension that the content calls for.
+    """
     own, sent = extension_of(path_of(url)), extension_of(sent_name)
+    if found not in ("", "zip"):  # many formats are ZIP archives, under extensions of their own
+        own, sent = (each if is_file_name(f".{each}") else "" for each in (own, sent))
     if own and own not in _SCRIPT_EXTENSIONS and (not sent or sent == own):
         return _name("files", url, key, _ending(own), strip=len(own) + 1)
-    extension = sent or next(iter(extensions_of_type(media_type)), "bin")
+    extension = sent or found or next(iter(extensions_of_type(media_type)), "bin")
     return _name("files", url, key, _ending(extension), leaf=sent_name[: -len(sent) - 1] if sent else sent_name)
+
+
+def path_in(folder: str, name: str) -> str:
+    """Return the path of a text file or a download."""
+    if not name.startswith(("pages/", "files/")) or "/../" in name or "\\" in name:
+        raise OSError("the name leads out of the job folder")
+    return long_path(f"{folder}/{name}")
 
 
 def long_path(path: str) -> str:

@@ -1,12 +1,16 @@
 """Which linked files are downloaded, as `files=` says."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from mimetypes import MimeTypes
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, urlsplit
 
 from sitecrawler.errors import ArgumentError
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.kinds import LISTED, Distance, Kind
+from sitecrawler.policy.responses import is_page_type, looks_like_log_in, names_a_file
 from sitecrawler.policy.urls import path_of
 
 # Python's own table is the same on every machine, unlike the system's, but it lacks these.
@@ -24,6 +28,10 @@ _MORE_TYPES = {
     "image/webp": ".webp",
 }
 _SAYS_NOTHING = ("application/octet-stream", "application/force-download", "application/x-download", "")
+_DATA = frozenset({"csv", "tsv", "rtf", "docm", "xlsm", "pptm", "ppsx"})  # in scope they are requested as pages are
+_OFTEN_WRONG = frozenset({"zip", "doc", "xls", "ppt", "pdf"})  # scripts give these types to any document
+_SIGNATURE = re.compile(r"(?:^|[-_])(?:sig|sign|signature|expires)$", re.I)
+_DOWNLOAD_LINK = re.compile(r"download|attachment", re.I)
 
 
 @dataclass(frozen=True)
@@ -33,16 +41,38 @@ class WantedFiles:
     def __bool__(self) -> bool:
         return bool(self.extensions)
 
-    def includes(self, url: str, media_type: str = "", sent_name: str = "") -> bool:
-        """Whether a file is wanted, by its URL, its Content-Type or the name in its Content-Disposition."""
+    def includes(self, url: str, media_type: str = "", sent_name: str = "", formats: Collection[str] = ()) -> bool:
+        """Whether a file is wanted, by its URL, its Content-Type or the name in its Content-Disposition.
+
+        `formats` are the extensions that its content allows. They count if none of those three is right.
+        """
         if not self.extensions or "all" in self.extensions:
             return bool(self.extensions)
-        known = {extension_of(path_of(url)), extension_of(sent_name), *extensions_of_type(media_type)}
-        return not self.extensions.isdisjoint(known)
+        named = {extension_of(path_of(url)), extension_of(sent_name), *extensions_of_type(media_type)} - {""}
+        return not self.extensions.isdisjoint(named.union(formats) if named.isdisjoint(formats) else named)
+
+    def is_named_by(self, url: str) -> bool:
+        """Whether the URL alone shows a wanted file. A wiki's page about a file has the file's name, and is none."""
+        if not self.includes(url):
+            return False
+        extension = extension_of(path_of(url))
+        # Any extension that `files` spells out counts as `.pdf` does.
+        is_known = extension in _DATA or extension in self.extensions
+        return names_a_file(url.lower().replace(f".{extension}", ".pdf") if is_known else url)
+
+    def may_be_at(self, url: str, distance: Distance, hints: int) -> bool:
+        """Whether a link that the crawl would not follow is worth a request as a file. A sitemap's entry is no link."""
+        if not self:
+            return False
+        if hints & Hint.FILE:
+            return self.is_named_by(url) or not is_file_name(path_of(url))
+        return distance != LISTED and self.is_named_by(url)
 
     def may_include(self, url: str, media_type: str) -> bool:
-        """The same, for a file whose Content-Disposition is not known."""
-        return self.includes(url, media_type) or (bool(self) and media_type in _SAYS_NOTHING)
+        """Whether a file may be wanted, when its Content-Disposition and its content are not known."""
+        extensions = extensions_of_type(media_type)
+        is_vague = not extensions or is_page_type(media_type) or extensions[0] in _OFTEN_WRONG
+        return self.includes(url, media_type) or (bool(self) and is_vague)
 
     def describe(self) -> list[str]:
         return sorted(self.extensions)
@@ -66,17 +96,24 @@ def extensions_of_type(media_type: str) -> list[str]:
     return [] if media_type in _SAYS_NOTHING else [each[1:] for each in _types().guess_all_extensions(media_type)]
 
 
-def sent_name(content_disposition: str) -> str:
-    """The file name that a Content-Disposition header suggests, without any folders."""
-    from email.message import Message  # reader processes import this module, and start faster without
-    from email.utils import collapse_rfc2231_value
+def is_file_name(text: str) -> bool:
+    """Whether a name ends as a file's does, and not as a page's or a host's."""
+    extension = extension_of(text.strip()) if "." in text else ""
+    return bool(extension) and (extension in _DATA or names_a_file(f"http://host/.{extension}"))
 
-    message = Message()
-    message["Content-Disposition"] = content_disposition
-    # The encoded form comes last among the parameters, and RFC 6266 prefers it.
-    names = [value for name, value in message.get_params([], "Content-Disposition") if name == "filename"]
-    name = collapse_rfc2231_value(names[-1]) if names else ""
-    return re.split(r"[/\\]", unquote(name))[-1]
+
+def redirect_hints(url: str, target: str, kind: Kind, hints: int) -> int:
+    """`Hint.FILE` if a redirect looks like that of a download link, and otherwise 0. `kind` and `hints` are the link's.
+
+    A storage host's URLs are signed or say what to call the file, and a download link has its name or says what it is.
+    """
+    if kind is Kind.DOWNLOAD:
+        return hints & Hint.FILE.value
+    parameters = [pair for each in (url, target) for pair in parse_qsl(urlsplit(each).query)]
+    is_signed = any(_SIGNATURE.search(name) for name, _ in parse_qsl(urlsplit(target).query))
+    is_named = is_file_name(path_of(target)) or any(is_file_name(value.rstrip('"')) for _, value in parameters)
+    is_download = hints & Hint.FILE or is_signed or is_named or _DOWNLOAD_LINK.search(path_of(url))
+    return Hint.FILE.value if is_download and not looks_like_log_in(target) else 0
 
 
 @cache

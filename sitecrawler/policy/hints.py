@@ -18,3 +18,4 @@ class Hint(IntFlag):
     INTENDED = 1 << 12  # the spider made it with a method or a body, as to log in, so it is never taken for an action
     ASSET = 1 << 13  # it is an image, a script or a style of the page, not a link
     ALLOW_OFFSITE = 1 << 14  # the request has the meta key `allow_offsite`
+    FILE = 1 << 15  # markup or a redirect suggests that it is a file, whatever its name; one such sign is enough

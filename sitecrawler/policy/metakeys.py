@@ -6,7 +6,8 @@ PREFIX = "sitecrawler_"
 FETCH = "sitecrawler_fetch"  # the `LeasedRequest` that it is sent for
 FOUND_ON = "sitecrawler_found_on"  # the URL of the page that led to it
 ANONYMOUS = "sitecrawler_anonymous"  # it goes without cookies and credentials
-# A function of the response's status and headers, which says whether the body is worth downloading.
+# A function of the response's status and headers, which says whether the body is worth downloading, or gives the
+# path to save it to. If that depends on how the body starts, it returns a function of those bytes.
 WANTS_BODY = "sitecrawler_wants_body"
 
 # On a new request.

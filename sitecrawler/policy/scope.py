@@ -77,6 +77,10 @@ class Scope:
     def admit(self, url: str, distance: Distance, kind: Kind, hints: int) -> Admission:
         """`kind` is what the URL was found as. `files` and `check` can make more of it."""
         options, skip = self._options, self._skip_reason(url, distance, kind, hints)
+        # A file belongs to the page that links to it, wherever it lies.
+        is_file = skip and kind in (Kind.PAGE, Kind.FILE) and options.files.may_be_at(url, distance, hints)
+        if is_file and not self._skip_reason(url, distance, Kind.DOWNLOAD, hints):
+            return Admission(Kind.DOWNLOAD, None)
         if kind is Kind.FILE and not skip:
             if options.files.includes(url):
                 return Admission(Kind.DOWNLOAD, None)
@@ -110,7 +114,7 @@ class Scope:
             return Skip.TOO_LONG
         if self.would_act(url, hints):
             return Skip.ACTION
-        if kind is Kind.CHECK and options.deny and (options.deny.search(url) or options.deny.search(unquote(url))):
+        if not is_link and options.deny and (options.deny.search(url) or options.deny.search(unquote(url))):
             return Skip.FILTERED
         if distance == SEED or not is_link:
             return None

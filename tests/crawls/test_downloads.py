@@ -1,15 +1,16 @@
 """`files=` and `download=`."""
 
+import gzip
 import shutil
 
 import pytest
 
+from sitecrawler.policy.disposition import sent_name
 from sitecrawler.policy.filenames import download_name
-from sitecrawler.policy.files import sent_name
 from sitecrawler.policy.urls import url_key
 from tests.support.web import Answer
 
-ZIP = "application/zip"
+ZIP, BYTES = "application/zip", "application/octet-stream"
 
 
 def downloaded(job):
@@ -48,6 +49,96 @@ def test_files_are_added_to_a_finished_job_refreshed_and_restored(site, job):
     assert job.table(job.folder / "changes.csv") == [{"url": site.url("/get?id=7"), "change": "changed"}]
 
 
+def pdf(word):
+    return f"%PDF-1.4 {word}".encode()
+
+
+def test_a_page_s_files_are_taken_wherever_they_lie_and_however_they_are_sent(outside, job):
+    def store(asked):
+        return Answer(pdf("signed"), 200 if asked.target.endswith(signature) else 403, BYTES)
+
+    site, cdn, signature = "http://site.test", "http://cdn.test", "old"
+    named = {"Content-Disposition": b'attachment; filename="%s"' % "報告書.pdf".encode("big5")}
+    named = {name: value.decode("latin-1") for name, value in named.items()}
+    wanted = {
+        f"{site}/uploads/elsewhere.pdf": {},
+        f"{site}/docs/zipped": {"media": "text/html", "headers": {"Content-Encoding": "gzip"}},
+        f"{site}/docs/named": {"media": BYTES, "headers": named},
+        f"{cdn}/linked.pdf": {"media": "text/html"},
+        f"{cdn}/embedded": {},
+        f"{cdn}/viewed.pdf": {},
+    }
+    for url, options in wanted.items():
+        body = gzip.compress(pdf(url)) if url.endswith("zipped") else pdf(url)
+        outside.answers[url] = Answer(body, **{"media": "application/pdf"} | options)
+    refused = {
+        f"{cdn}/about": "offsite",
+        f"{cdn}/secret.pdf": "robots",
+        f"{cdn}/denied.pdf": "offsite",
+        "http://127.0.0.2/inside.pdf": "offsite",
+        f"{cdn}/show?url={cdn}/viewed.pdf": "offsite",
+    }
+    links = "".join(f'<a href="{url}">go</a>' for url in [*list(wanted)[:4], *list(refused)[:4], "7", "out"])
+    shown = f'<embed src="{cdn}/embedded" type="application/pdf"><iframe src="{list(refused)[4]}"></iframe>'
+    guesses = f'<a download href="{cdn}/page">go</a><a download href="{cdn}/film">go</a>'
+    outside.answers |= {
+        f"{site}/docs/": Answer(links + shown + guesses, media="text/html; charset=big5"),
+        f"{site}/docs/7": lambda asked: Answer("", 302, headers={"Location": f"http://store.test/8f?sig={signature}"}),
+        f"{cdn}/robots.txt": Answer("User-agent: *\nDisallow: /secret", media="text/plain"),
+        f"{cdn}/film": Answer(b"film", media="video/mp4"),
+    }
+    outside.otherwise = lambda asked: store if "/8f" in asked.target else None
+    outside.redirect(f"{site}/docs/out", "http://partner.test/")
+    outside.page(f"{cdn}/page")
+    seed = "http://ann:secret@site.test/docs/"
+    job.crawl(seed, scope="path", deny="denied")
+    assert job[f"{site}/docs/zipped"]["outcome"] == "file"
+    assert not [url for url in outside.requested if not url.startswith(f"{site}/docs/")]
+
+    signature = "new"
+    job.crawl(seed, files="pdf", feed=("-O", job.feed))
+
+    assert downloaded(job) == {url: pdf(url) for url in wanted} | {"http://store.test/8f?sig=new": pdf("signed")}
+    assert all(row["file"].endswith(".pdf") for row in job.table() if row["file"])
+    assert "報告書" in job[f"{site}/docs/named"]["file"]
+    refused["http://partner.test/"] = "offsite"
+    assert job.skipped == refused | {f"{cdn}/page": "offsite"} and job.listed("failed.txt") == []
+    assert refused.keys().isdisjoint(outside.requested)
+    assert not any(asked.headers["Authorization"] for asked in outside.log if not asked.target.startswith(site))
+
+
+def test_deleted_and_edited_files_are_neither_claimed_nor_overwritten(site, job):
+    def apache(asked):
+        body = editions[asked.target]
+        is_current = f'"{body.hex()}"' in (asked.headers["If-None-Match"] or "")
+        return Answer("", 304) if is_current else Answer(body, media=ZIP, headers={"ETag": f'"{body.hex()}-gzip"'})
+
+    editions = {f"/{name}.zip": f"{name} as sent".encode() for name in ("kept", "deleted", "cut", "edited", "revised")}
+    site.answers |= dict.fromkeys(editions, apache)
+    site.hub(*editions)
+    job.crawl(site.url(), files="zip")
+    job.folder = job.folder.rename(job.place / "moved")
+    files = {target: job.folder / job[site.url(target)]["file"] for target in editions}
+    files["/deleted.zip"].unlink()
+    for target, content in {"/cut.zip": b"cut", "/edited.zip": b"mine", "/revised.zip": b"with my own notes"}.items():
+        files[target].write_bytes(content)
+
+    export = job.command("export", job.folder, "-O", job.feed, "-O", "site.warc")
+    export.ends(saying=["Missing downloads: 1,", "The archive leaves out"])
+    assert job[site.url("/deleted.zip")]["file"] == ""
+    assert [
+        target for target in editions if target.encode() in (job.place / "site.warc").read_bytes().split(b"</ul>")[1]
+    ] == ["/kept.zip"]
+
+    editions["/revised.zip"] = b"second"
+    kept = files["/kept.zip"].stat().st_ino
+    assert "replaced" in job.crawl(refresh="true")
+
+    assert downloaded(job) == {site.url(target): body for target, body in (editions | {"/edited.zip": b"mine"}).items()}
+    assert [path.read_bytes() for path in (job.folder / "replaced").rglob("*.zip")] == [b"with my own notes"]
+    assert files["/kept.zip"].stat().st_ino == kept, "it was sent again"
+
+
 def test_a_field_s_urls_are_downloaded_from_other_hosts_without_our_secrets(outside, job):
     posters = '<img src="http://cdn.test/1"><img src="http://127.0.0.2/inside.png">'
     outside.page("http://films.test/", ["/2"], body=posters)
@@ -82,6 +173,6 @@ def test_a_download_s_name_is_readable_and_safe(target, disposition, media, name
     url = "https://site.test" + target
     start, _, end = f"files/site.test/{name}".partition("KEY")
 
-    found = download_name(url, url_key(url), sent_name(disposition), media)
+    found = download_name(url, url_key(url), sent_name(disposition.encode()), media)
 
     assert found.startswith(start) and found.endswith(end) and len(found) == len(start + end) + 13 * bool(end)

@@ -39,7 +39,7 @@ def test_rows_follow_the_list_and_have_their_files(site, job):
     files[0].unlink()
     files[1].write_text("post")
     files[2].write_text("mine")
-    job.command("export", job.folder).ends()
+    job.crawl()
     assert [file.read_text() for file in files] == ["poster 1", "poster 2", "mine"]
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 
 from sitecrawler.extract.page import unpack
 from sitecrawler.job.database import Database
-from sitecrawler.job.downloads import read_download
+from sitecrawler.job.downloads import is_in_chunks, read_chunks
 from sitecrawler.job.reading.pages import has_content, is_saved
 
 
@@ -15,6 +15,13 @@ class StoredFile(NamedTuple):
     key: int
     name: str  # relative to the job folder
     size: int
+
+
+class StoredDownload(NamedTuple):
+    key: int
+    name: str
+    size: int
+    is_in_job: bool  # the job has its bytes, which `Contents.download` gives
 
 
 class RetiredText(NamedTuple):
@@ -40,14 +47,14 @@ class Contents:
 
     def text_files(self) -> Iterator[StoredFile]:
         results = self._db.schema.results
-        return self._files(results.c.text_file, results.c.text_size)
+        return map(StoredFile._make, self._files(results.c.text_file, results.c.text_size))
 
-    def downloads(self) -> Iterator[StoredFile]:
+    def downloads(self) -> Iterator[StoredDownload]:
         results = self._db.schema.results
-        return self._files(results.c.file, results.c.size)
+        return map(StoredDownload._make, self._files(results.c.file, results.c.size, is_in_chunks(self._db)))
 
     def download(self, key: int) -> Iterator[bytes]:
-        return read_download(self._db, key)
+        return read_chunks(self._db, key)
 
     def text(self, key: int) -> bytes:
         """Return a URL's text in UTF-8. It is empty if the job has none."""
@@ -82,8 +89,8 @@ class Contents:
         for rows in self._db.pages(query, results.c.id, size=200):
             yield from (RetiredText._make(row[:-1]) for row in rows)
 
-    def _files(self, name: Any, size: Any) -> Iterator[StoredFile]:
+    def _files(self, name: Any, size: Any, *more: Any) -> Iterator[Any]:
         results = self._db.schema.results
-        query = select(results.c.url_key, name, func.coalesce(size, 0)).where(name.is_not(None))
+        query = select(results.c.url_key, name, func.coalesce(size, 0), *more).where(name.is_not(None))
         for rows in self._db.pages(query, results.c.id):
-            yield from (StoredFile._make(row[:-1]) for row in rows)
+            yield from (row[:-1] for row in rows)

@@ -19,6 +19,7 @@ from sitecrawler.policy.urls import resolve, url_key
 
 Item = dict[str, Any]
 Described = Iterable[tuple[StoredPage, Item | None]]  # each page with its metadata
+IfPresent = Callable[[str | None], str | None]  # gives a download's name back, unless the file was deleted
 
 
 def _words(page: StoredPage) -> int | None:
@@ -44,7 +45,12 @@ class ItemRequest:
 
 
 def page_items(
-    db: Database, arguments: Mapping[str, str], layout: Layout, request: ItemRequest, encoding: str
+    db: Database,
+    arguments: Mapping[str, str],
+    layout: Layout,
+    request: ItemRequest,
+    encoding: str,
+    if_present: IfPresent,
 ) -> Iterator[Item]:
     files, each = file_columns(arguments), bool(arguments.get("each"))
     own = {*layout.fields, *files}
@@ -61,13 +67,15 @@ def page_items(
             else _nothing
             for name in request.columns
         }
+        if "file" in built_in:
+            getters["file"] = lambda page: if_present(page.file)
         if "inlinks" in built_in:
             inlinks = stack.enter_context(counting_inlinks(db))
             getters["inlinks"] = lambda page: inlinks(page.key)
         if "text" in built_in and request.removed_text:
             getters["text"] = lambda page: page.text if page.packed_text else None
         items = _items(described, getters, built_in.intersection(METADATA_COLUMNS), each=each)
-        yield from _with_files(db, items, files) if files else (item for _, item in items)
+        yield from _with_files(db, items, files, if_present) if files else (item for _, item in items)
 
 
 def _nothing(page: StoredPage) -> None:
@@ -101,7 +109,9 @@ def _items(
             yield page.url, edited
 
 
-def _with_files(db: Database, items: Iterator[tuple[str, Item]], files: dict[str, str]) -> Iterator[Item]:
+def _with_files(
+    db: Database, items: Iterator[tuple[str, Item]], files: dict[str, str], if_present: IfPresent
+) -> Iterator[Item]:
     """Fill in the `FIELD_file` columns. A list of URLs gives a list of paths, with "" where a download failed."""
 
     def keys_of(value: Any, base: str) -> list[int]:
@@ -113,5 +123,7 @@ def _with_files(db: Database, items: Iterator[tuple[str, Item]], files: dict[str
         paths = downloaded_files(db, {key for _, _, keys in wanted for key in keys})
         for item, column, keys in wanted:
             is_list = isinstance(item.get(files[column]), list)
-            item[column] = [paths.get(key, "") for key in keys] if is_list else paths.get(keys[0])
+            item[column] = (
+                [if_present(paths.get(key)) or "" for key in keys] if is_list else if_present(paths.get(keys[0]))
+            )
         yield from (item for _, item in some)

@@ -1,0 +1,91 @@
+"""The files that a page shows in place or in a viewer, and the links that its markup marks as downloads."""
+
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import parse_qsl, urlsplit
+
+from ada_url import join_url
+
+from sitecrawler.extract.dom import Dom
+from sitecrawler.policy.files import extension_of, extensions_of_type, is_file_name
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.responses import media_type, names_a_file
+from sitecrawler.policy.urls import path_of, resolve
+
+MAY_EMBED = re.compile(rb"<(?:embed|object|i?frame)\b", re.I)
+
+_FILE = Hint.FILE.value
+_LONGEST_URL = 2000
+_SOURCES = {"embed": "src", "object": "data", "param": "value", "iframe": "src", "frame": "src"}
+_DOCUMENTS = frozenset("pdf doc docx xls xlsx ppt pptx odt ods odp epub".split())
+_MAY_VIEW = re.compile(rf"[?#](?:.*\.(?:{'|'.join(_DOCUMENTS)})\b|(?:.*&)?file=)", re.I)
+_EXTENSION = re.compile(r"(?<=\S)\.[a-z]\w{1,3}(?![^\s()（）,])", re.I)
+_STATIC_PAGE = re.compile(r"(?:\.html?|/)$", re.I)
+
+
+def add_files(links: dict[str, int], dom: Dom, base: str, encoding: str) -> None:
+    """Add these files to a page's links. A link that the page has keeps its other hints."""
+    for url, hints in [*embedded_files(dom, base, encoding).items(), *_linked_files(dom, base, encoding)]:
+        links[url] = links.get(url, 0) | hints
+
+
+def embedded_files(dom: Dom, base: str, encoding: str) -> dict[str, int]:
+    """What a browser loads with the page, less the pages in its frames. Each URL comes with its `Hint`s."""
+    found: dict[str, int] = {}
+    for element in dom.elements(*_SOURCES):
+        tag, attributes = element.tag or "", element.attributes
+        if tag == "param" and (attributes.get("name") or "").lower() != "src":
+            continue
+        href = attributes.get(_SOURCES[tag])
+        if href and (url := resolve(href, base, encoding)):
+            if (is_document := _has_document_type(attributes)) or not tag.endswith("frame"):
+                found[url] = _FILE if is_document else found.get(url, 0)
+            found |= dict.fromkeys(_viewed(href, base, is_shown=True), _FILE)
+    return found
+
+
+def _linked_files(dom: Dom, base: str, encoding: str) -> Iterator[tuple[str, int]]:
+    for element in dom.elements("a"):
+        attributes = element.attributes
+        if not (href := attributes.get("href")):
+            continue
+        if "?" in href or "#" in href:
+            yield from ((viewed, _FILE) for viewed in _viewed(href, base, is_shown=False))
+        label = f"{attributes.get('title')} {element.text()}"  # it has markup if there is a <noscript>
+        is_named = "." in label and "<" not in label and any(map(is_file_name, _EXTENSION.findall(label)))
+        is_marked = is_named or "download" in attributes or _has_document_type(attributes)
+        url = resolve(href, base, encoding) if is_marked and href[0] != "#" else None
+        # A file that its path names needs no hint, and a wiki's page about a file must get none.
+        if url and not is_file_name(path_of(url)):
+            yield url, _FILE
+
+
+def _has_document_type(attributes: Mapping[str, str | None]) -> bool:
+    declared = attributes.get("type")
+    return bool(declared and _DOCUMENTS.intersection(extensions_of_type(media_type(declared))))
+
+
+def _viewed(href: str, base: str, *, is_shown: bool) -> Iterator[str]:
+    """A viewer is a page that is given the file's address in its query or its fragment.
+
+    It shows a document, unlike a share button, which is given an image in the same way.
+    A static page can only take that address for a URL. A script on the server may take it for a place on its own disk,
+    so there it counts only if it is a whole URL, or a whole path in a frame.
+    """
+    if not _MAY_VIEW.search(href[:_LONGEST_URL]):
+        return
+    try:
+        viewer = urlsplit(join_url(base, href))
+    except ValueError:
+        return
+    is_static = bool(_STATIC_PAGE.search(viewer.path))
+    for name, value in parse_qsl(f"{viewer.query}&{viewer.fragment}", keep_blank_values=True):
+        address = value or name
+        is_whole = address.startswith(("http://", "https://", *(["/"] if is_shown else [])))
+        is_relative = is_static and ("/" in address or name == "file" or is_shown)  # and not the words of a search
+        url = resolve(address, viewer.geturl()) if is_whole or is_relative else None
+        if url is None:
+            continue
+        is_document = extension_of(path_of(url)) in _DOCUMENTS and names_a_file(url)
+        if is_document or (name == "file" and "/" in value and not _STATIC_PAGE.search(path_of(url))):
+            yield url
