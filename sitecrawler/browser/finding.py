@@ -5,27 +5,16 @@ import shutil
 from collections.abc import Iterator
 from typing import Any
 
-from playwright.async_api import Browser, BrowserType, Error
+from playwright.async_api import Browser, BrowserContext, BrowserType, Error
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
 from sitecrawler.browser.spare import spare_driver
+from sitecrawler.browser.switches import CRAWL_SWITCHES, merged_switches
 from sitecrawler.browser.values import NoBrowserError
 
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")  # a third faster than the full browser
 _FULL_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
 _MAC_CHROMIUM = "/Applications/Chromium.app/Contents/MacOS/Chromium"
-_SWITCHES = [
-    "--blink-settings=imagesEnabled=false",
-    "--block-new-web-contents",
-    "--disable-gpu",
-    "--dns-prefetch-disable",
-    # By default each page gets a new frame and compositor, which costs a fifth of a rendering. The first
-    # feature is Playwright's, whose list this one replaces.
-    "--enable-features=CDPScreenshotNewSurface,RenderDocument:level/crashed-frame",
-    # WebRTC would pass by the proxy. The headless shell and the full browser spell this differently.
-    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
-]
 
 
 def candidates(*, headless: bool = True) -> Iterator[dict[str, str]]:
@@ -41,6 +30,7 @@ async def launch(browser_type: BrowserType, given: dict[str, Any]) -> Browser:
     """Start the first browser that works with these launch options, or raise `NoBrowserError`."""
     # We decide when the browser ends, not a signal to the process group.
     options = {"handle_sigint": False, "handle_sigterm": False, "handle_sighup": False, **given}
+    options["args"] = await merged_switches(browser_type, given)
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     is_chosen = bool({"executable_path", "channel"} & given.keys())
     failure = "none is installed"
@@ -66,5 +56,13 @@ class FindingBrowserProvider(PlaywrightBrowserProvider):  # type: ignore[misc]
         if self.config.cdp_url or self.config.connect_url:
             remote: Browser = await super().launch_browser()
             return remote
-        given = self.config.launch_options
-        return await launch(self.browser_type, {**given, "args": [*_SWITCHES, *given.get("args", ())]})
+        return await launch(self.browser_type, _for_crawling(self.config.launch_options))
+
+    async def launch_persistent_context(self, context_kwargs: dict[str, Any]) -> BrowserContext:
+        args = await merged_switches(self.browser_type, _for_crawling(context_kwargs))
+        context: BrowserContext = await super().launch_persistent_context(context_kwargs | {"args": args})
+        return context
+
+
+def _for_crawling(options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"args": [*CRAWL_SWITCHES, *(options.get("args") or ())]}
