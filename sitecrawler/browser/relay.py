@@ -1,26 +1,41 @@
-"""A SOCKS5 server on 127.0.0.1 through which the browser connects, to do two things that Chromium cannot.
+"""A proxy on 127.0.0.1 through which the browser connects, to do two things that Chromium cannot.
 
 It gives a SOCKS proxy its password. And it refuses a public page's connections to private addresses: the address
 that is checked is the one that is connected to, so a name that changes its answer gains nothing.
 """
 
 import asyncio
-from contextlib import suppress
+import re
+import secrets
+from base64 import b64encode
+from contextlib import closing, suppress
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from sitecrawler.access.names import addresses_of
 from sitecrawler.access.socks import connect_through
 from sitecrawler.policy.addresses import is_private
 
+RELAY_USER = "sitecrawler-relay"
+RELAY_PAGE = "http://relay.invalid/"  # the relay answers this itself, once it has been given its password
+
 _SUCCEEDED, _FAILED = 0, 1  # RFC 1928, section 6
 _NAME, _IPV4 = 3, 1  # section 5
 _SECONDS_AN_ADDRESS = 5
+_CHUNK = 1 << 18
+
+_LOG_IN_FIRST = (
+    b'HTTP/1.1 407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm="sitecrawler"\r\n'
+    b"Content-Length: 0\r\nConnection: close\r\n\r\n"
+)
+_FOR_THE_PROXY = re.compile(rb"\r\n(?:Proxy-[\w-]+|Connection):[^\r]*", re.I)
+_CLOSE = b"\r\nConnection: close\r\n"
 
 _Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class Relay:
-    """`proxy` is the SOCKS proxy to go on through, if any."""
+    """It speaks SOCKS5. `proxy` is the SOCKS proxy to go on through, if any."""
 
     def __init__(self, proxy: str | None, *, public_only: bool) -> None:
         self._proxy = proxy
@@ -28,10 +43,13 @@ class Relay:
         self._serving: set[asyncio.Task[None]] = set()
         self._server: asyncio.Server
 
-    async def start(self) -> str:
-        """Start listening, and return the URL that the browser is to use as its proxy."""
-        self._server = await asyncio.start_server(self._accept, "127.0.0.1")
-        return f"socks5://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+    async def start(self) -> dict[str, str]:
+        """Start listening, and return the browser's proxy option."""
+        self._server = await asyncio.start_server(self._accept, "127.0.0.1", limit=_CHUNK)
+        return self._option(f"127.0.0.1:{self._server.sockets[0].getsockname()[1]}")
+
+    def _option(self, address: str) -> dict[str, str]:
+        return {"server": f"socks5://{address}"}
 
     def close(self) -> None:
         self._server.close()
@@ -68,6 +86,60 @@ class Relay:
         return await asyncio.open_connection(last, port)
 
 
+class PasswordRelay(Relay):
+    """For a SOCKS proxy with a password, which no other program on this computer may get the use of.
+
+    It has a random password of its own. Chromium can give one only to an HTTP proxy, so it speaks HTTP.
+    """
+
+    def __init__(self, proxy: str | None, *, public_only: bool) -> None:
+        super().__init__(proxy, public_only=public_only)
+        self._password = secrets.token_hex()
+
+    def _option(self, address: str) -> dict[str, str]:
+        return {"server": f"http://{address}", "username": RELAY_USER, "password": self._password}
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            head = await reader.readuntil(b"\r\n\r\n")
+            given = re.search(rb"\r\nProxy-Authorization: *Basic (\S+)", head, re.I)
+            if not given or not secrets.compare_digest(given[1], b64encode(f"{RELAY_USER}:{self._password}".encode())):
+                writer.write(_LOG_IN_FIRST)
+                return
+            method, target, rest = head.split(b" ", 2)
+            if target.decode().startswith(RELAY_PAGE):
+                writer.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nConnection: close\r\n\r\n")
+                return
+            place = urlsplit(f"//{target.decode()}" if method == b"CONNECT" else target.decode())
+            host_reader, host_writer = await self._connect(place.hostname or "", place.port or 80)
+            with closing(host_writer):
+                if method == b"CONNECT":
+                    writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                    await asyncio.gather(_copy(reader, host_writer), _copy(host_reader, writer))
+                else:
+                    rest = _FOR_THE_PROXY.sub(b"", rest).replace(b"\r\n", _CLOSE, 1)
+                    host_writer.write(b"%s /%s %s" % (method, target.split(b"/", 3)[-1], rest))
+                    await asyncio.gather(_copy_body(head, reader, host_writer), _copy_reply(host_reader, writer))
+        except (OSError, EOFError, ValueError, asyncio.LimitOverrunError):
+            pass  # to the browser a closed connection is a failed request, which an error page would not be
+        finally:
+            writer.close()
+
+
+async def _copy_body(head: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    """Pass on one request's body and no more: a second request would have the relay's password in it."""
+    with closing(writer), suppress(OSError, EOFError):
+        if length := re.search(rb"\r\nContent-Length: *(\d+)", head, re.I):
+            writer.write(await reader.readexactly(int(length[1])))
+        await reader.read(1)
+
+
+async def _copy_reply(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    """Pass on a response, and tell the browser not to use the connection again."""
+    writer.write((await reader.readline()).rstrip() + _CLOSE)
+    await _copy(reader, writer)
+
+
 async def _read_request(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> tuple[str, int]:
     _, methods = await reader.readexactly(2)
     await reader.readexactly(methods)
@@ -87,7 +159,7 @@ def _reply(code: int) -> bytes:
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     try:
         with suppress(OSError):
-            while data := await reader.read(1 << 18):
+            while data := await reader.read(_CHUNK):
                 writer.write(data)
                 await writer.drain()
     finally:

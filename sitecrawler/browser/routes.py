@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies
 
 from sitecrawler.access.socks import is_socks
-from sitecrawler.browser.relay import Relay
+from sitecrawler.browser.relay import PasswordRelay, Relay
 from sitecrawler.browser.values import RenderError, Route
 
 
@@ -15,7 +15,7 @@ class Routes:
 
     def __init__(self, *, is_remote: bool = False) -> None:
         self._is_remote = is_remote
-        self._relays: dict[tuple[str | None, bool], tuple[Relay, str]] = {}
+        self._relays: dict[tuple[str | None, bool], tuple[Relay, dict[str, str]]] = {}
         self._starting = asyncio.Lock()
         # Chromium would find the system's proxy by itself, even when the crawl is told to ignore it.
         self._has_system_proxy = bool(getproxies().keys() - {"no"})
@@ -24,7 +24,7 @@ class Routes:
         """Return the options of `Browser.new_context` that make its pages take this route."""
         proxy, needs_relay = route.proxy, route.is_public or self._has_system_proxy
         if not self._is_remote and (is_socks(proxy) if proxy else needs_relay):
-            option = {"server": await self._relay(proxy, route.is_public)}
+            option = await self._relay(proxy, route.is_public)
         elif proxy:
             parts = urlsplit(proxy)
             option = {"server": f"{parts.scheme.removesuffix('h')}://{parts.netloc.rpartition('@')[2]}"}
@@ -36,10 +36,10 @@ class Routes:
             return {}
         return {"proxy": option | ({"bypass": route.bypass} if route.bypass else {})}
 
-    async def _relay(self, proxy: str | None, is_public: bool) -> str:
+    async def _relay(self, proxy: str | None, is_public: bool) -> dict[str, str]:
         async with self._starting:
             if (proxy, is_public) not in self._relays:
-                relay = Relay(proxy, public_only=is_public)
+                relay = (PasswordRelay if proxy and "@" in proxy else Relay)(proxy, public_only=is_public)
                 self._relays[proxy, is_public] = relay, await relay.start()
         return self._relays[proxy, is_public][1]
 

@@ -16,6 +16,7 @@ from scrapy.utils.misc import load_object
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.page import PageMethod
 
+from sitecrawler.browser.relay import RELAY_PAGE, RELAY_USER
 from sitecrawler.browser.routes import Routes
 from sitecrawler.browser.tab import PAGES_PER_TAB, Tab
 from sitecrawler.browser.values import Actions, Document, Rendering
@@ -35,6 +36,13 @@ async def _add_cookies(page: Page, cookies: list[Any]) -> None:
         if len(cookies) > 1:
             await _add_cookies(page, cookies[: len(cookies) // 2])
             await _add_cookies(page, cookies[len(cookies) // 2 :])
+
+
+async def _log_in_to_relay(page: Page) -> None:
+    """Chromium asks for no proxy's password for a WebSocket, but uses one that an earlier request has given."""
+    with suppress(Error):
+        async with await page.context.new_page() as other:
+            await other.goto(RELAY_PAGE, wait_until="commit")
 
 
 class _TakenError(Exception):
@@ -124,6 +132,8 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
             if document.cookies != self._cookies_given.get(context, []):
                 await _add_cookies(page, document.cookies)
                 self._cookies_given[context] = document.cookies
+            if not tab.uses and (options.get("proxy") or {}).get("username") == RELAY_USER:
+                await _log_in_to_relay(page)
             await tab.prepare(page, document)
             if self.abort_request:
                 await page.route("**", self._abort_if_unwanted)
