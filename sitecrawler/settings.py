@@ -78,11 +78,13 @@ site_spider_components: dict[str, Any] = {
         "sitecrawler.middlewares.fetchstate.FetchStateMiddleware": -1000,  # before any of the user's
         "sitecrawler.middlewares.unscheduled.UnscheduledRulesMiddleware": 100,
         "sitecrawler.middlewares.unscheduled.UnscheduledRetryMiddleware": 550,
+        "sitecrawler.middlewares.redaction.RedactMiddleware": 585,
         "sitecrawler.middlewares.compression.BoundedCompressionMiddleware": 590,
         "sitecrawler.middlewares.unscheduled.UnscheduledRedirectMiddleware": 600,
         "sitecrawler.middlewares.loggedin.LoggedInMiddleware": 699,
         "sitecrawler.middlewares.access.AccessMiddleware": 700,
         "sitecrawler.middlewares.private.PrivateNetworkMiddleware": 760,
+        "sitecrawler.middlewares.redaction.RestoreMiddleware": 770,
         # The crawler and the middlewares above do the work of these.
         "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
         "scrapy.downloadermiddlewares.retry.RetryMiddleware": None,

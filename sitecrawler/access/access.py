@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 from http.cookiejar import Cookie
 from typing import TYPE_CHECKING, Any, cast
 
+from scrapy import Request
 from scrapy.settings import BaseSettings, Settings
 
-from sitecrawler.access.cookies import BoundedJar
+from sitecrawler.access.cookies import BoundedJar, pairs_of
 from sitecrawler.access.headers import is_secret
 from sitecrawler.access.proxies import Proxies
+from sitecrawler.access.redaction import Redactor
+from sitecrawler.access.secrets import stored_tokens
 from sitecrawler.errors import ArgumentError
 from sitecrawler.policy.seeds import Seed
 from sitecrawler.policy.urls import hostname_of, is_under, site_of
@@ -43,6 +46,7 @@ class Access:
         self.local_storage: dict[str, dict[str, str]] = {}
         self.session_storage: dict[str, dict[str, str]] = {}
         self.seed_url = seeds[0].url if seeds else None
+        self.redactor = Redactor([seed.url for seed in seeds])
         self._cookies: CookiesMiddleware | None = None
         self._sites: set[str] = set()
         self._secure_hosts: set[str] = set()
@@ -105,6 +109,21 @@ class Access:
         if login := self.logins.get(site_of(url)):
             return {"Authorization": "Basic " + b64encode(":".join(login).encode()).decode(), **headers}
         return headers
+
+    def note_session(self, url: str) -> None:
+        """Tell the redactor of the session for this URL, which was given or has just been made by a log-in."""
+        self.redactor.is_logged_in = True
+        headers = dict(self.headers_for(url))
+        cookies = pairs_of(headers.pop("Cookie", ""))
+        if self._cookies:
+            self.jar.add_cookie_header(request := Request(url))
+            cookies |= pairs_of((request.headers.get("Cookie") or b"").decode("latin-1"))
+        self.redactor.note_cookies(url, cookies.items(), from_log_in=True)
+        for name, value in headers.items():
+            self.redactor.note_header(url, name, value)
+        for root, items in (*self.local_storage.items(), *self.session_storage.items()):
+            for name, token in stored_tokens(root, items):
+                self.redactor.note_stored_token(name, token)
 
     def is_proxied(self, url: str) -> bool:
         return bool(self.proxies.given or self.proxy_for(url))

@@ -38,6 +38,19 @@ class Browser:
         self.missing: NoBrowserError | None = None
 
     async def render(self, document: Document) -> Rendering:
+        """What comes back, an error too, has no secrets in it."""
+        redactor = document.redactor
+        try:
+            rendering = await self._render(document)
+        except RenderError as error:
+            raise type(error)(redactor.redact_text(str(error))) from None
+        cookies = [(cookie["name"], cookie["value"]) for cookie in rendering.cookies]
+        redactor.note_cookies(redactor.redact_text(document.url), cookies)
+        rendering.html = redactor.redact_text(rendering.html)
+        rendering.navigated_to = rendering.navigated_to and redactor.redact_text(rendering.navigated_to)
+        return rendering
+
+    async def _render(self, document: Document) -> Rendering:
         seconds = document.seconds(self.seconds)
         async with self._tabs:
             for _ in range(_ATTEMPTS):

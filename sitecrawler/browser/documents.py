@@ -43,10 +43,14 @@ def document_of(
     read_only: bool = False,
     meta: Mapping[str, Any] | None = None,
 ) -> Document:
-    """Return what the browser needs to show a response. `meta` is that of its request."""
-    url, meta = response.url, meta or {}
+    """Return what the browser needs to show a response. `meta` is that of its request.
+
+    The page has its secrets again, since its scripts may send them.
+    """
+    redactor, meta = access.redactor, meta or {}
+    url = redactor.restore_url(response.url)
     headers = [
-        (name.decode("latin-1"), value.decode("latin-1"))
+        (name.decode("latin-1"), redactor.restore(value).decode("latin-1"))
         for name, values in response.headers.items()
         if name.decode("latin-1").lower() not in _DROPPED_HEADERS
         for value in values
@@ -63,8 +67,8 @@ def document_of(
     return Document(
         url=url,
         headers=[*headers, ("Content-Type", f"text/html; charset={charset}")],
-        body=response.body,
-        referrer=referrer and referer_header(referrer, url),
+        body=redactor.restore(response.body),
+        referrer=referrer and referer_header(redactor.restore_url(referrer), url),
         route=route,
         cookies=[] if meta.get("dont_merge_cookies") else _cookies_for(url, access, meta.get("cookiejar")),
         context=_context_options(url, access),
@@ -72,6 +76,7 @@ def document_of(
         headers_for=partial(_secret_headers, access) if access.secret_headers.keys() - {"Cookie"} else None,
         read_only=read_only,
         meta=meta,
+        redactor=redactor,
     )
 
 

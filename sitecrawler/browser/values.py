@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from sitecrawler.access.redaction import Redactor
+
 
 class NoBrowserError(Exception):
     """No browser could be started. The message says why."""
@@ -41,6 +43,7 @@ class Document:
     headers_for: Callable[[str], dict[str, str]] | None = None  # gives the headers that log in a request for a URL
     read_only: bool = False  # its scripts may send nothing that could change the site
     meta: Mapping[str, Any] = field(default_factory=dict)  # its request's, for scrapy-playwright's keys
+    redactor: Redactor = field(default_factory=Redactor)  # for what the browser gives back
 
     def seconds(self, default: float) -> float:
         """Return the time that the browser may take over this page."""

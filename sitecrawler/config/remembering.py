@@ -10,6 +10,7 @@ from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
+from sitecrawler.access.redaction import may_stand_for
 from sitecrawler.config.saved import SavedConfig
 from sitecrawler.errors import ArgumentError, UserError
 from sitecrawler.job.job import Server
@@ -50,7 +51,7 @@ def new_folder(seeds: Sequence[Seed]) -> Path:
 
 def check_same_job(saved: SavedConfig, folder: Path, *, spider: str, seed: Seed | None) -> None:
     own = [saved.seed] if saved.seed else saved.seeds
-    if seed and own and _identity(seed.text) not in map(_identity, own):
+    if seed and own and not any(may_stand_for(_identity(each), _identity(seed.text)) for each in own):
         raise ArgumentError(
             f"The job in {folder} crawls {own[0]}, not {seed.text}.",
             fix="Leave out the seed to resume it, or give the new seed a new JOBDIR.",

@@ -1,6 +1,6 @@
 """Opening a job for a run. Everything that can be refused is refused here, before the job or a feed is changed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from scrapy.settings import BaseSettings
@@ -15,6 +15,7 @@ from sitecrawler.errors import ArgumentError
 from sitecrawler.job.job import Job
 from sitecrawler.outputs.feedcheck import check_feeds
 from sitecrawler.outputs.feedfiles import FeedFiles
+from sitecrawler.policy.seeds import Seed, parse_seed
 from sitecrawler.reporter import Reporter
 from sitecrawler.terminal import Terminal
 
@@ -56,12 +57,24 @@ def open_run(given: Given, settings: BaseSettings) -> Run:
             job.create()
         if job.db.shared:
             job.mark_shared()
+        access.redactor.salt = str(job.db.recall("identity"))
+        if access.logged_in:
+            config = replace(config, seeds=[_redacted(seed, access) for seed in config.seeds])
+            saved.seed = saved.seed and access.redactor.redact_text(saved.seed)
+            saved.seeds = [seed.text for seed in config.seeds[len(config.seeds) - len(saved.seeds) :]]
         saved.save(job.db)
     except BaseException:
         job.close()
         raise
     settings.set("JOBDIR", str(job.folder), "cmdline")
     return Run(config, job, access, reporter, password)
+
+
+def _redacted(seed: Seed, access: Access) -> Seed:
+    """A seed that was copied from a logged-in browser may hold the session's ID."""
+    access.note_session(seed.url)
+    text = access.redactor.redact_text(seed.text)
+    return seed if text == seed.text else replace(parse_seed(text), login=seed.login)
 
 
 def _password(config: CrawlConfig) -> str:

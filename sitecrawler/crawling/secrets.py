@@ -1,8 +1,11 @@
 """The parts of a spider's own request that log it in. They are never stored."""
 
+import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, unquote_plus, urlsplit
 
 from scrapy import Request
 
@@ -27,6 +30,15 @@ def is_secret_header(name: bytes) -> bool:
 
 def has_password(body: bytes) -> bool:
     return bool(body and _PASSWORD_FIELD.search(body))
+
+
+def passwords_in(body: bytes) -> Iterator[tuple[str, str]]:
+    """Yield the name and the decoded value of each password field."""
+    for field in _PASSWORD_FIELD.finditer(body):
+        kind = field.lastindex or 0
+        with suppress(ValueError):
+            value = field[0].removeprefix(field[kind]).decode()
+            yield field[kind].decode(), unquote_plus(value) if kind == 1 else json.loads(value) if kind == 2 else value
 
 
 def without_password(body: bytes) -> bytes:

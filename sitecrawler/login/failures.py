@@ -22,6 +22,22 @@ def no_form(url: str) -> UserError:
     )
 
 
+def asks_by_header(url: str, scheme: str) -> UserError:
+    """`scheme` is one that the WWW-Authenticate header offers."""
+    problem = f"{url} has no log-in form. It asks for HTTP {scheme} authentication."
+    if scheme.lower() != "basic":
+        return UserError(problem, fix="Only Basic authentication is built in. Send a token in DEFAULT_REQUEST_HEADERS.")
+    example = origin_of(url).replace("://", "://USER:PASSWORD@")
+    return UserError(problem, fix=f"Leave out login and user, and put the log-in in the seed: {example}/")
+
+
+def unknown_user(url: str, user: str) -> UserError:
+    return UserError(
+        f"The log-in at {url} asked for no password after the name {user}.",
+        fix=f"Check the name. If it is right: {by_hand(url)}",
+    )
+
+
 def needs_person(url: str) -> UserError:
     return UserError(f"The log-in at {url} asks for a captcha or a second factor.", fix=by_hand(url))
 

@@ -10,6 +10,11 @@ _FOR_A_PERSON = re.compile(
     r"captcha|one-time-code|(?<![a-z])t?otp|2fa|(?:verif\w*|check|auth|sec|sms|\bv)[-_]?code", re.I
 )
 _SIGN_UP = re.compile(r"new-password|regist|sign[-_]?up", re.I)
+_OTHER_PURPOSE = re.compile(r"regist|sign.?up|subscri|newsletter|search|forg[eo]t|reset|注册|订阅|搜索", re.I)
+_GOES_ON = re.compile(r"\b(?:log.?[io]n|sign.?in|next|continue)\b|登\s*[录陆]|下一步", re.I)
+
+# The label of a button that does not send the log-in. The browser uses this pattern too.
+OTHER_BUTTON = r"show|hide|forg[eo]t|regist|sign.?up|cancel|\bback\b|忘记|注册|取消|返回"
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Field:
     type: str
     name: str
     hints: str  # its id and its autocomplete attribute
+    purpose: str = ""  # its form's id and its action's path, and the label of the button that sends it
 
     def suggests(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.search(f"{self.name} {self.hints}"))
@@ -48,10 +54,21 @@ def login_fields(fields: Sequence[Field]) -> LoginFields | None:
     return LoginFields(password, user, asks_for_code([field for field in form if field is not user]))
 
 
-def lone_user_field(fields: Sequence[Field]) -> Field | None:
-    """Return the name field of a log-in that asks for the password only in a second step."""
-    named = [field for field in _texts(fields) if field.type == "email" or field.suggests(_USER)]
-    return named[0] if len(named) == 1 else None
+def lone_user_field(fields: Sequence[Field], *, is_log_in_page: bool) -> Field | None:
+    """Return the name field of a log-in that asks for the password only in a second step.
+
+    The page's address, the field or its form must say that it logs in, since an e-mail field may be for a newsletter.
+    """
+    with_password = {field.form for field in fields if field.type == "password"}
+    texts = [field for field in _texts(fields) if field.form not in with_password and not _has_other_use(field)]
+    going_on = [field for field in texts if "username" in field.hints or _GOES_ON.search(field.purpose)]
+    named = [field for field in going_on or texts if field.type == "email" or field.suggests(_USER)]
+    found = (named or going_on) if is_log_in_page else named if going_on else []
+    return found[0] if len(found) == 1 else None
+
+
+def _has_other_use(field: Field) -> bool:
+    return field.suggests(_FOR_A_PERSON) or bool(_OTHER_PURPOSE.search(f"{field.name} {field.hints} {field.purpose}"))
 
 
 def asks_for_code(fields: Sequence[Field]) -> bool:

@@ -1,6 +1,7 @@
 """Logging in through a site's form, and checking that it worked."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import parse_qsl
@@ -12,6 +13,7 @@ from sitecrawler.access.access import Access
 from sitecrawler.access.cookiefiles import storage_of
 from sitecrawler.access.failures import fetch_error_of
 from sitecrawler.access.headers import redirect_target
+from sitecrawler.access.redaction import UNREDACTED
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import document_of, put_in_jar
 from sitecrawler.browser.installing import FIX
@@ -19,12 +21,12 @@ from sitecrawler.browser.values import NoBrowserError
 from sitecrawler.errors import ArgumentError, UserError
 from sitecrawler.login import failures
 from sitecrawler.login.failures import FetchFailedError
-from sitecrawler.login.pages import LoginPage, has_password_field
+from sitecrawler.login.pages import LoginPage, has_log_in_field
 from sitecrawler.login.password import Recipients
-from sitecrawler.login.signs import Answer, ends_log_in, names_log_in
+from sitecrawler.login.signs import Answer, ends_log_in
 from sitecrawler.policy.fetcherrors import error_of_status
 from sitecrawler.policy.metakeys import FOUND_ON
-from sitecrawler.policy.responses import REDIRECT_STATUSES
+from sitecrawler.policy.responses import REDIRECT_STATUSES, looks_like_log_in
 from sitecrawler.policy.seeds import parse_seed
 from sitecrawler.policy.urls import path_of, resolve, site_of
 
@@ -34,7 +36,8 @@ MOST_REDIRECTS = 10
 
 _KEEPS_BODY = (307, 308)
 _UNTOUCHED = dict.fromkeys(
-    ("dont_redirect", "dont_retry", "dont_cache", "dont_obey_robotstxt", "allow_offsite", "verbatim_url"), True
+    ("dont_redirect", "dont_retry", "dont_cache", "dont_obey_robotstxt", "allow_offsite", "verbatim_url", UNREDACTED),
+    True,
 )
 
 
@@ -56,6 +59,7 @@ class FormLogin:
             raise ArgumentError("login needs user too.", fix="Give the name that you log in with, as user.")
         self._user, self._password = user, password
         self._access, self._download, self._browser = access, download, browser
+        access.redactor.note_password("login", password)
         self._recipients = Recipients(filter(None, (self.url, seed)))
         self._recipients.saw_form_at(self.url)
         self._one_at_a_time = asyncio.Lock()
@@ -71,6 +75,7 @@ class FormLogin:
                 if answer := await self._send_form():
                     await self._check(answer)
                 self._had_session = True
+                self._access.note_session(self._access.seed_url or self.url)
             except FetchFailedError:
                 raise
             except UserError as error:
@@ -84,13 +89,14 @@ class FormLogin:
         if response.status in REDIRECT_STATUSES:
             target = redirect_target(response)
             return target is not None and self._is_log_in_page(target)
-        return response.status == 401 or (has_password_field(response) and LoginPage(response).asks_to_log_in)
+        return response.status == 401 or (has_log_in_field(response) and LoginPage(response).asks_to_log_in)
 
     def _is_log_in_page(self, url: str) -> bool:
         is_ours = (site_of(url), path_of(url)) == (site_of(self.url), path_of(self.url))
         own, given = (set(parse_qsl(each.partition("?")[2])) for each in (self.url, url))
         # A form on the home page does not make every redirect there a request to log in.
-        return names_log_in(url) or (is_ours and own <= given and (path_of(url) != "/" or bool(own)))
+        is_usual = looks_like_log_in(url) and "captcha" not in path_of(url).lower()
+        return is_usual or (is_ours and own <= given and (path_of(url) != "/" or bool(own)))
 
     async def _send_form(self) -> Answer | None:
         """Return None if the session is still alive, so that the site shows no form."""
@@ -99,34 +105,46 @@ class FormLogin:
         if page.fields is None:
             if self._had_session and (page.offers_log_out or response.status in REDIRECT_STATUSES):
                 return None
+            if response.status == 401 and not page.first_step and (scheme := _auth_scheme(response)):
+                raise failures.asks_by_header(self.url, scheme)
             if response.status >= 400 and (error_of_status(response.status).transient or not page.has_scripts):
                 raise FetchFailedError(self.url, error_of_status(response.status).text)
+        return await self._fill_in(response, page, start=response)
+
+    async def _fill_in(self, response: Response, page: LoginPage, *, start: Response) -> Answer:
+        """Send the form on this page. `start` is the log-in's first page, at which a browser has to begin."""
         if response.url not in self._recipients:
             raise failures.leads_elsewhere(self.url, response.url)
         self._recipients.saw_form_at(response.url)
+        if page.first_step and response is not start:
+            raise failures.unknown_user(self.url, self._user)
         request = page.submission(self._user, self._password)
         # A script may hash the password or add a field, and a first try without it would count as a wrong password.
-        if page.has_scripts and isinstance(response, TextResponse):
+        if page.has_scripts and isinstance(start, TextResponse):
             try:
-                return await self._send_in_browser(response)
+                return await self._send_in_browser(start)
             except NoBrowserError as error:
                 if request is None:
                     raise UserError(f"The log-in at {self.url} needs a browser ({error}).", fix=FIX) from None
-        if request is None or page.fields is None:
-            raise failures.no_form(self.url)
-        if page.fields.needs_person:
+        if request is None:
+            raise failures.no_form(self.url) if response is start else failures.unknown_user(self.url, self._user)
+        if page.needs_person:
             raise failures.needs_person(self.url)
-        return await self._send_over_http(request)
+        status, shown = await self._send_over_http(request, is_last=not page.first_step)
+        answer = LoginPage(shown)
+        if page.first_step and not (status >= 400 and error_of_status(status).transient):
+            return await self._fill_in(shown, answer, start=start)
+        return Answer(status, answer.asks_to_log_in or answer.tells_of_refusal, answer.asks_for_code)
 
-    async def _send_over_http(self, request: Request) -> Answer:
+    async def _send_over_http(self, request: Request, *, is_last: bool) -> tuple[int, Response]:
+        """Return the status of the form's own answer, and the page that it leads to."""
         for _ in range(MOST_REDIRECTS):
             url = resolve(request.url) or ""
             if url not in self._recipients:
                 raise failures.leads_elsewhere(self.url, url)
             response = await self._fetch(request.replace(url=url))
             if response.status not in _KEEPS_BODY or not (target := redirect_target(response)):
-                page = LoginPage(await self._follow(response))
-                return Answer(response.status, page.asks_to_log_in or page.tells_of_refusal, page.asks_for_code)
+                return response.status, await self._follow(response, is_logged_in=is_last)
             request = request.replace(url=target)
         raise FetchFailedError(self.url, "too many redirects")
 
@@ -175,10 +193,18 @@ class FormLogin:
         raise FetchFailedError(self.url, "too many redirects")
 
     async def _fetch(self, request: Request, **meta: Any) -> Response:
+        url = self._access.redactor.redact_text(request.url)  # for the log
         try:
-            return await self._download(request.replace(meta=_UNTOUCHED | meta, dont_filter=True))
+            return await self._download(request.replace(url=url, meta=_UNTOUCHED | meta, dont_filter=True))
         except Exception as error:
             raise FetchFailedError(self.url, fetch_error_of(error).text) from None
+
+
+def _auth_scheme(response: Response) -> str | None:
+    """Return the kind of HTTP authentication that a response asks for: Basic, if that is one of several."""
+    offered = b", ".join(response.headers.getlist("WWW-Authenticate")).decode("latin-1")
+    schemes = re.findall(r"(?:^|,)\s*(Basic|Digest|NTLM|Negotiate)\b", offered, re.I)
+    return min(schemes, key=str.lower, default=None)
 
 
 def _next_step(response: Response, *, is_logged_in: bool = True) -> str | None:

@@ -8,12 +8,12 @@ from form2request import form2request  # type: ignore[import-untyped]
 from scrapy import Request
 from scrapy.http import Response, TextResponse
 
-from sitecrawler.login.fields import Field, LoginFields, asks_for_code, login_fields
-from sitecrawler.policy.responses import SHORT_PAGE
+from sitecrawler.login.fields import OTHER_BUTTON, Field, LoginFields, asks_for_code, login_fields, lone_user_field
+from sitecrawler.policy.responses import SHORT_PAGE, looks_like_log_in
 from sitecrawler.policy.urls import origin_of
 
 _URLENCODED = "application/x-www-form-urlencoded"
-_PASSWORD_FIELD = re.compile(rb"""type\s*=\s*["']?password""", re.I)
+_LOG_IN_FIELD = re.compile(rb"""type\s*=\s*["']?password|autocomplete\s*=\s*["']?username""", re.I)
 _SCRIPT = re.compile(rb"<script|\son(?:submit|click)\s*=", re.I)
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _LOG_OUT = re.compile(r"(?:log|sign)[-_]?(?:out|off)", re.I)
@@ -33,6 +33,7 @@ class LoginPage:
         inputs = self._response.xpath("//input[not(@disabled)]") if self._response else ()
         self._inputs = [each.root for each in inputs if not _is_hidden(each.root)]
         self._forms = [next(element.iterancestors("form"), None) for element in self._inputs]
+        purposes = {form: _purpose_of(form) for form in set(self._forms)}
         self._fields = [
             Field(
                 position,
@@ -40,10 +41,15 @@ class LoginPage:
                 element.get("type", "").lower(),
                 element.get("name", ""),
                 f"{element.get('id', '')} {element.get('autocomplete', '')}",
+                purposes[self._forms[position]],
             )
             for position, element in enumerate(self._inputs)
         ]
         self.fields: LoginFields | None = login_fields(self._fields)
+        # The name field, if the password is asked for on a later page.
+        self.first_step = (
+            None if self.fields else lone_user_field(self._fields, is_log_in_page=looks_like_log_in(response.url))
+        )
 
     @property
     def has_scripts(self) -> bool:
@@ -55,7 +61,15 @@ class LoginPage:
 
     @property
     def asks_to_log_in(self) -> bool:
-        return self.fields is not None and not self.offers_log_out
+        asks_for_name = self.first_step is not None and "username" in self.first_step.hints
+        return (self.fields is not None or asks_for_name) and not self.offers_log_out
+
+    @property
+    def needs_person(self) -> bool:
+        """Whether the form also asks for a captcha or a code."""
+        if step := self.first_step:
+            return asks_for_code([field for field in self._fields if field.form == step.form])
+        return self.fields is not None and self.fields.needs_person
 
     @property
     def asks_for_code(self) -> bool:
@@ -75,17 +89,24 @@ class LoginPage:
     def submission(self, user: str, password: str) -> Request | None:
         """Return the request that the filled form would send, or None if it takes a script to send it."""
         fields, response = self.fields, self._response
-        form = self._forms[fields.password.position] if fields else None
-        if fields is None or response is None or form is None or not fields.password.name:
+        last = fields.password if fields else self.first_step
+        form = self._forms[last.position] if last else None
+        if last is None or response is None or form is None or not last.name:
             return None
-        values = {fields.password.name: password} | ({fields.user.name: user} if fields.user else {})
+        values = {last.name: password if fields else user}
+        if fields and fields.user and "readonly" not in self._inputs[fields.user.position].attrib:
+            values[fields.user.name] = user
+        if (button := _button_of(form)) is not None:
+            values |= _press(button)
         try:
-            filled = form2request(form, values, enctype=_URLENCODED)
+            filled = form2request(form, values, click=False if button is None else button, enctype=_URLENCODED)
         except NotImplementedError:
             return None
         # A GET would put the password in a URL, and so in logs. A form that says so is meant for a script to send.
-        if filled.method != "POST" or not filled.url.startswith(("http://", "https://")):
+        if (fields and filled.method != "POST") or not filled.url.startswith(("http://", "https://")):
             return None
+        if filled.method == "GET":
+            return Request(filled.url, headers={"Referer": response.url})
         # As in a browser, the values are sent in the page's own encoding.
         encoding = "utf-8" if response.encoding.startswith("utf") else response.encoding
         pairs = parse_qsl(filled.body.decode(), keep_blank_values=True)
@@ -94,9 +115,40 @@ class LoginPage:
         return Request(filled.url, method="POST", headers=headers, body=body)
 
 
-def has_password_field(response: Response) -> bool:
+def has_log_in_field(response: Response) -> bool:
     """A quick test, which spares most pages a parse."""
-    return bool(_PASSWORD_FIELD.search(response.body))
+    return bool(_LOG_IN_FIELD.search(response.body))
+
+
+def _button_of(form: Any) -> Any:
+    """Return the first button that sends the form and is not for something else, such as a forgotten password."""
+    controls = form.xpath(".//button | .//input | //button[@form = $id] | //input[@form = $id]", id=form.get("id", " "))
+    for control in controls:
+        kind = control.get("type", "submit" if control.tag == "button" else "text").lower()
+        if kind in ("submit", "image") and not re.search(OTHER_BUTTON, _label_of(control), re.I):
+            return control
+    return None
+
+
+def _press(button: Any) -> dict[str, str]:
+    """Return an image button's coordinates. A button without a value gets a browser's, or form2request drops it."""
+    name = button.get("name")
+    if button.get("type", "").lower() == "image":
+        return {f"{name}.{axis}" if name else axis: "0" for axis in "xy"}
+    if button.get("value") is None:
+        button.set("value", "Submit" if button.tag == "input" else "")
+    return {}
+
+
+def _label_of(button: Any) -> str:
+    return f"{button.text_content().strip() or button.get('value', '')} {button.get('id', '')}"
+
+
+def _purpose_of(form: Any) -> str:
+    if form is None:
+        return ""
+    button, path = _button_of(form), form.get("action", "").partition("?")[0]
+    return f"{form.get('id', '')} {path} {'' if button is None else _label_of(button)}"
 
 
 def _is_html(response: TextResponse) -> bool:

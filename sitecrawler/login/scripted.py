@@ -10,29 +10,37 @@ from scrapy.http import HtmlResponse
 
 from sitecrawler.browser.values import Document
 from sitecrawler.login import failures
-from sitecrawler.login.fields import Field, asks_for_code, login_fields, lone_user_field
+from sitecrawler.login.fields import OTHER_BUTTON, Field, asks_for_code, login_fields, lone_user_field
 from sitecrawler.login.guard import Guard
 from sitecrawler.login.pages import LoginPage
 from sitecrawler.login.password import Recipients
-from sitecrawler.login.signs import Answer, names_log_in
+from sitecrawler.login.signs import Answer
 from sitecrawler.login.state import BrowserState
+from sitecrawler.policy.responses import looks_like_log_in
 
 _INPUTS = "input:visible:enabled"
-_DESCRIBE = """(inputs) => inputs.map((input) => [
-  inputs.findIndex((other) => other.form === input.form), input.type, input.name, `${input.id} ${input.autocomplete}`
-])"""
-# The button to click, or null where Enter sends the form.
+# Gives the button that sends a field's form, if it finds one.
 _FIND_BUTTON = """(input) => {
-  if ([...(input.form?.elements || [])].some((control) => control.type === "submit")) return null;
   const label = (each) => `${each.innerText || each.value || ""} ${each.id} ${each.ariaLabel || ""}`;
-  const clickable = "button, a, [role=button], [onclick], [type=button], [type=submit]";
-  const after = [...input.getRootNode().querySelectorAll(clickable)]
-    .filter((each) => each.getClientRects().length)
-    .filter((each) => input.compareDocumentPosition(each) & Node.DOCUMENT_POSITION_FOLLOWING)
-    .filter((each) => !/show|hide|forg[eo]t|regist|sign ?up|忘记|注册/i.test(label(each)));
-  const named = after.find((each) => /log.?[io]n|sign.?in|submit|continue|next|登\\s*[录陆]/i.test(label(each)));
+  const clickable = "button, a, [role=button], [onclick], [type=button], [type=submit], [type=image]";
+  const fitting = [...input.getRootNode().querySelectorAll(clickable)]
+    .filter((each) => each.getClientRects().length && !/OTHER_BUTTON/i.test(label(each)));
+  const own = fitting.filter((each) => input.form && each.form === input.form && /submit|image/.test(each.type));
+  const after = fitting.filter((each) => input.compareDocumentPosition(each) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const named = after.find((each) => /log.?[io]n|sign.?in|submit|continue|next|登\\s*[录陆]|下一步/i.test(label(each)));
+  if (own.length || input.form?.querySelector("button:not([type]), [type=submit]")) return own[0] || null;
   return named || after.find((each) => each.localName !== "a") || null;
-}"""
+}""".replace("OTHER_BUTTON", OTHER_BUTTON)
+_DESCRIBE = """(inputs) => inputs.map((input) => {
+  const button = (FIND_BUTTON)(input), form = input.form;
+  const action = form?.getAttribute("action")?.split("?")[0];
+  const purpose = [form?.getAttribute("id"), action, button?.innerText || button?.value].join(" ");
+  const first = inputs.findIndex((other) => other.form === form);
+  return [first, input.type, input.name, `${input.id} ${input.autocomplete}`, purpose];
+})""".replace("FIND_BUTTON", _FIND_BUTTON)
+# Enter presses a form's first button, even one that something covers.
+_IS_PRESSED_BY_ENTER = """(button) =>
+  button === [...(button.form?.elements || [])].find((control) => control.type === "submit")"""
 _QUIET = 0.5  # seconds without a request, after which a page has settled
 _PATIENCE = 4  # and those after which no more is to be expected of it
 
@@ -71,10 +79,16 @@ class ScriptedLogin:
 
     async def _fill_in(self, page: Page) -> None:
         view = await self._await_form(page)
-        if not login_fields(view.fields) and (first_step := lone_user_field(view.fields)):
+        if not login_fields(view.fields) and (first_step := self._first_step(view)):
+            if asks_for_code([field for field in view.fields if field.form == first_step.form]):
+                raise failures.needs_person(self._url)
             await view.locator(first_step).fill(self._user)
             await self._send(view.locator(first_step))
             view = await self._await_form(page, needs_password=True)
+            if not view.fields and page.url not in self._recipients:
+                raise failures.leads_elsewhere(self._url, page.url)
+            if not view.fields:
+                raise failures.unknown_user(self._url, self._user)
         if (fields := login_fields(view.fields)) is None:
             raise failures.no_form(self._url)
         if view.frame.url not in self._recipients:
@@ -91,7 +105,10 @@ class ScriptedLogin:
     async def _send(self, field: Locator) -> None:
         await field.press("End")  # some pages enable their button only after a key
         button = (await field.evaluate_handle(_FIND_BUTTON)).as_element()
-        await (button.click(no_wait_after=True) if button else field.press("Enter", no_wait_after=True))
+        if button and not await button.evaluate(_IS_PRESSED_BY_ENTER):
+            await button.click(no_wait_after=True)
+        else:
+            await field.press("Enter", no_wait_after=True)
         self._guard.touch()
 
     async def _await_form(self, page: Page, *, needs_password: bool = False) -> _View:
@@ -101,16 +118,16 @@ class ScriptedLogin:
             view, waited = await self._view(page), time.monotonic() - started
             # A page that polls never goes quiet.
             quiet = max(self._guard.quiet_seconds(), _QUIET if waited > _PATIENCE else 0)
-            is_first_step = not needs_password and lone_user_field(view.fields) and self._is_log_in_page(page.url)
+            is_first_step = not needs_password and self._first_step(view)
             if quiet >= _QUIET and (login_fields(view.fields) or (is_first_step and waited > 2 * _QUIET)):
                 return view
             if quiet >= _PATIENCE or waited > self._seconds:
                 return _View(view.frame, [])
             await asyncio.sleep(0.1)
 
-    def _is_log_in_page(self, url: str) -> bool:
-        """Elsewhere a lone e-mail field may well subscribe to a newsletter."""
-        return url in self._recipients and names_log_in(url)
+    def _first_step(self, view: _View) -> Field | None:
+        url = view.frame.url
+        return lone_user_field(view.fields, is_log_in_page=looks_like_log_in(url)) if url in self._recipients else None
 
     async def _await_answer(self, page: Page) -> Answer:
         guard, started = self._guard, time.monotonic()

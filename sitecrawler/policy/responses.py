@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from urllib.parse import unquote
 
 from sitecrawler.policy.urls import path_of, target_of
 
@@ -20,7 +21,19 @@ _FILE_EXTENSIONS = frozenset(
 )
 # Wikis and code hosts give a file's description page the file's name.
 _PAGE_ABOUT_A_FILE = re.compile(r"/[^/]+(?::|%3A)[^/]+$|/blob/", re.I)
-_LOG_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|captcha|challenge|/auth|/sso|passport|verify", re.I)
+
+# These match a whole part of a URL, whose words are parted by spaces.
+_LOG_IN_WORD = r"(?:[a-z]*(?:login|captcha)|log in|log ?on|sign ?[io]n|sso)"
+_WHOSE = r"(?:wp|user|member|customer|client|account|admin|staff|auth|do)s?"
+_LOG_IN = re.compile(rf"(?:{_WHOSE} )?{_LOG_IN_WORD}(?: ?(?:page|form|required))?")
+# Among other words, and in these spellings, it may be an article's subject. Then the URL must say where to return to.
+_LOG_IN_OR_SUBJECT = re.compile(
+    rf"\b(?:{_LOG_IN_WORD}|o?auth2?|authori[sz]e|authenticat(?:e|ion)|passport|challenge|verify)\b"
+)
+_RETURN_ADDRESS = re.compile(r"[?&][^=&]+=(?:/|https?:/)")
+_BARE_LOG_IN = re.compile(r"/auth/?$|.*/sessions?/new/?$", re.I)
+_PART = re.compile(r"(?:^|[/=:])([\w-]+)(?:\.\w+)?(?=[/?&;#:]|$)")
+_WORD_BREAK = re.compile(r"[-_]+|(?<=[a-z])(?=[A-Z])")
 
 
 class Outcome(StrEnum):
@@ -56,4 +69,13 @@ def names_a_file(url: str) -> bool:
 
 
 def looks_like_log_in(url: str) -> bool:
-    return bool(_LOG_IN.search(target_of(url)))
+    """Whether this is the usual address of a log-in page or a captcha: not `/author/ann` or `/login-troubles`."""
+    target = unquote(target_of(url))
+    if _BARE_LOG_IN.match(path_of(url)) or any(map(_LOG_IN.fullmatch, _parts(target))):
+        return True
+    return bool(_RETURN_ADDRESS.search(target)) and any(map(_LOG_IN_OR_SUBJECT.search, _parts(path_of(url))))
+
+
+def _parts(target: str) -> list[str]:
+    """The words of each segment of a path or a route, and of each parameter's value, without extensions."""
+    return [_WORD_BREAK.sub(" ", part).strip().lower() for part in _PART.findall(target)]

@@ -66,7 +66,7 @@ def members(site, form, *, password=PASSWORD, is_open=False, landing="/", refusa
     sent = []
 
     def check(asked):
-        sent.append(dict(parse_qsl(asked.body.decode())))
+        sent.append(dict(parse_qsl(asked.body.decode(), keep_blank_values=True)))
         if {"token": "t1", "who": "ann", "secret": password}.items() <= sent[-1].items():
             return Answer("", 303, headers={"Location": landing, "Set-Cookie": "in=1; HttpOnly"})
         return refusal or Answer(markup(form))
@@ -122,6 +122,38 @@ def test_each_kind_of_form_is_sent_once_and_an_admin_area_is_not_entered(make_si
     assert [len(forms) for forms in sent.values()] == [1] * len(FORMS)
     assert not sent["beside others"][0].get("email")
     assert not any("/wp-admin/" in site.requested for site in sites.values())
+
+
+def test_a_log_in_may_ask_for_the_name_first_and_may_need_its_button(make_site, job, browser_path):
+    first = """<form action="/news"><input type="email" name="email"><button>Subscribe</button></form>
+        <form method="post" action="/name"><input name="who"><button>Next</button></form>"""
+    second = """<form method="post" action="/session"><input type="hidden" name="token" value="t1">
+        <input name="who" value="ann" readonly><input type="password" name="secret">
+        <button name="back">Back</button>%s</form>"""
+    cases = [
+        ("", '<button name="go">Enter</button>', "go"),
+        ("", '<input type="submit" name="go">', "go"),
+        ("", '<input type="image" name="go" alt="Enter">', "go.x"),
+        ("", '<button name="go">Enter</button>' + SCRIPT, "go"),
+        (SCRIPT, '<input type="image" name="go" alt="Enter">', "go.x"),
+    ]
+    sites, stranger, basic = [make_site() for _ in cases], make_site(), make_site()
+    sent = [members(site, first + script) for site, (script, *_) in zip(sites, cases, strict=True)]
+    for site, (_, button, _) in zip(sites, cases, strict=True):
+        shown = Answer(markup(second % button))
+        site.answers["/name"] = lambda asked, shown=shown: asked.body == b"who=ann" and shown
+    members(stranger, first)
+    stranger.page("/name", body=first)
+    basic.answers["/login"] = Answer(markup(SCRIPT), 401, headers={"WWW-Authenticate": 'Basic realm="staff"'})
+
+    *results, unknown, hint = log_in(job, [*sites, stranger, basic])
+
+    assert results == ["in"] * len(cases)
+    assert [(name in form, "back" in form) for (form,), (*_, name) in zip(sent, cases, strict=True)] == [
+        (True, False)
+    ] * len(cases)
+    assert "no password after the name ann" in unknown and f"http://USER:PASSWORD@{basic.address}/" in hint
+    assert not any("/news" in target for site in sites for target in site.requested)
 
 
 def test_a_refusal_is_noticed_and_not_tried_again(make_site, job, browser_path):
