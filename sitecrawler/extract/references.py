@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -14,13 +14,15 @@ from sitecrawler.extract.links import find_forwards, find_links
 from sitecrawler.extract.page import _LONGEST_FORWARDING_PAGE, Source
 from sitecrawler.extract.stored import decode_stored, parse_stored
 from sitecrawler.extract.text import fold
-from sitecrawler.policy.urls import resolve
+from sitecrawler.policy.urls import origin_of, resolve
 
 # HTML Standard, "parse a srcset attribute": a URL may hold commas, but does not end with one.
 _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|[^,]*)")
 _BACKGROUND = re.compile(r"""background(?:-image)?\s*:[^;]*?url\(\s*(?:"([^"]*)"|'([^']*)'|([^\s"')]+))""", re.I)
 _SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
-_LONGEST_TEXT = 300
+_LONGEST_TEXT = _LONGEST_CACHED = 300
+
+_resolve_cached = lru_cache(maxsize=5000)(resolve)
 
 
 class ReferenceKind(StrEnum):
@@ -59,7 +61,7 @@ def references_in(source: Source, dom: Dom, base: str) -> list[Reference]:
     followed = find_links(dom, base, source.encoding)
     if not followed and len(decode_stored(source)) < _LONGEST_FORWARDING_PAGE:
         followed = find_forwards(dom, base, source.encoding)
-    target_of = cache(lambda href: resolve(href, base, source.encoding))
+    target_of = cache(lambda href: _target_of(href, base, source.encoding))
     references, seen = [], set()
     for element in dom.elements("a", "area", "frame", "iframe", "link"):
         kind = ReferenceKind.FRAME if element.tag in ("frame", "iframe") else ReferenceKind.LINK
@@ -75,6 +77,13 @@ def references_in(source: Source, dom: Dom, base: str) -> list[Reference]:
         targets = dict.fromkeys(target_of(address) for address in addresses if address and address.strip())
         references += [_reference(target, element, kind) for target in targets if target]
     return references
+
+
+def _target_of(href: str, base: str, encoding: str) -> str | None:
+    """Most links mean the same on every page of a site, and are resolved once for all."""
+    if href.startswith(("/", "https://", "http://")) and len(href) < _LONGEST_CACHED:
+        return _resolve_cached(href, origin_of(base), encoding)
+    return resolve(href, base, encoding)
 
 
 def _assets(dom: Dom) -> Iterator[tuple[LexborNode, ReferenceKind, list[str | None]]]:

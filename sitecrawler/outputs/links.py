@@ -18,7 +18,9 @@ LINK_COLUMNS = ("source", "target", "text", "rel", "kind", "outcome", "status")
 def link_rows(job: JobReader, reporter: Reporter) -> Iterator[dict[str, Any]]:
     total = job.counts()[Outcome.SAVED]
     with scratch_database() as scratch:
-        index = UrlIndex(scratch, job.audit)
+        index = UrlIndex(scratch, job)
+        if unreadable := job.audit.unreadable_count():
+            reporter.note(f"Links are not listed for the pages that could not be read: {unreadable:,}.")
         for done, (page, references) in enumerate(parse_pages(job.pages(text=False), references_of)):
             reporter.progress("Listing the links", done, total)
             if references is None:
@@ -35,4 +37,6 @@ def _outcome_and_status(route: Route) -> tuple[str | None, int | None]:
         return None, None
     was_checked = first.kind == Kind.CHECK and last is not None and last.status is not None
     shown = last if last and (route.is_broken or was_checked) else first
-    return shown.outcome, shown.status
+    if shown.outcome == Outcome.SAVED and shown.redirect_to:
+        return Outcome.REDIRECT.value, shown.status
+    return "unreadable" if shown.is_unreadable else shown.outcome, shown.status

@@ -4,6 +4,7 @@ import csv
 import re
 import shlex
 import shutil
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from sitecrawler.job.job import Job as StoredJob
 from sitecrawler.outputs.report import crawltables, texts
+from sitecrawler.outputs.report.linktables import fair_share
 from sitecrawler.outputs.report.page import write_report
 from sitecrawler.reporter import Reporter
 from sitecrawler.terminal import Terminal
@@ -32,7 +34,7 @@ def fill(site):
     site.page(
         "/a",
         body=f'<p>{words("a")} 中文 {escaped}</p><a href="/gone">{escaped}</a> '
-        '<a href="/hop-1">Old</a> <img src="/lost.png">',
+        f'<a href="/hop-1">{escaped}</a> <img src="/lost.png">',
         title=escaped,
         head=described("Shared"),
     )
@@ -45,7 +47,9 @@ def fill(site):
     site.page("/%E6%96%B0%E9%97%BB/%2541", title="")
     site.page("/alias", head='<link rel="canonical" href="/a">', title=FORMULA)
     for number, target in enumerate(MANY):
-        site.page(target, body=words(target, 40 + number), title=f"Number {number % 59}", head=described(target))
+        body = words(target, 40 + number)
+        site.page(target, ["/moved?b=2&utm_source=x&a=1"], body, title=f"Number {number % 59}", head=described(target))
+    site.redirect("/moved?b=2&utm_source=x&a=1", "/a")
     site.redirect("/hop-1", "/hop-2", 301)
     site.redirect("/hop-2", "/gone")
     site.answers["/sitemap.xml"] = Answer(f"{site.url('/orphan')}\n{site.url('/stale')}", media="text/plain")
@@ -111,6 +115,14 @@ def run_shown(command, job):
     job.command(*shlex.split(command[command.index(program) + len(program) :])).ends()
 
 
+def downloaded(page, table):
+    with page.expect_download() as started:
+        page.click(f"#{table} .download")
+    assert started.value.path().read_bytes().startswith(b"\xef\xbb\xbf")
+    with started.value.path().open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def rewrite_report(job):
     stored = StoredJob(job.folder)
     try:
@@ -124,11 +136,11 @@ def test_the_tables_show_what_an_owner_must_fix_and_text_stays_text(report):
     assert sorted(rows("broken")) == [
         ["/gone", "404", not_found, HOSTILE, "link", "/a", "1"],
         ["/gone", "404", not_found, "go", "link", "/b", "2"],
-        ["/hop-1", "404", f"{not_found}, after a redirect to /gone", "Old", "link", "/a", "1"],
+        ["/hop-1", "404", f"{not_found}, after a redirect to /gone", HOSTILE, "link", "/a", "1"],
         ["/stale", "404", not_found, "", "sitemap", "/sitemap.xml", "1"],
     ]
     assert "5 links lead to 2 failed URLs" in report.page.inner_text("#broken")
-    assert rows("redirects")[0] == ["/hop-1", "301", "2", "/hop-2\n/gone", not_found, "/a"]
+    assert rows("redirects")[0] == ["/hop-1", "301", "2", "/hop-2\n/gone", not_found, f"/a “{HOSTILE}”"]
     assert rows("titles") == [
         ["/many/0", "Read", "duplicate", "Number 0", "2"],
         ["/many/59", "Read", "duplicate", "Number 0", "2"],
@@ -144,7 +156,7 @@ def test_the_tables_show_what_an_owner_must_fix_and_text_stays_text(report):
     assert report.urls("orphans") == ["/orphan"]
     assert [row[:4] for row in rows("sections")] == [
         ["/many/", "60", "0", "0"],
-        ["/", "5", "2", "2"],
+        ["/", "5", "2", "3"],
         ["/新闻/", "1", "0", "0"],
     ]
     assert rows("skipped") == [["http://other.test/", "offsite", "/b"], ["http://shy.test/", "offsite", "/b"]]
@@ -192,14 +204,55 @@ def test_one_click_opens_the_text_of_a_page_that_was_searched_for(report, crawle
     assert report.urls("all") == ["/a"]
 
 
-def test_the_rows_shown_download_as_a_csv_file_that_is_safe_for_excel(report, crawled):
-    def download():
-        with report.page.expect_download() as started:
-            report.page.click("#all .download")
-        assert started.value.path().read_bytes().startswith(b"\xef\xbb\xbf")
-        with started.value.path().open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
+def test_closing_a_text_returns_to_its_link_also_after_a_click_in_the_contents(report):
+    page = report.page
+    link = page.locator("#all >> text=Read").nth(9)
+    for close in (lambda: page.keyboard.press("Escape"), lambda: page.click("dialog button"), page.go_back):
+        page.click(".contents >> text=Redirects")
+        link.focus()
+        place = page.evaluate("scrollY")
+        page.keyboard.press("Enter")
+        expect(page.locator("dialog pre")).to_be_focused()
+        close()
+        while page.evaluate("history.state.text"):
+            page.wait_for_timeout(10)
+        expect(link).to_be_focused()
+        assert page.evaluate("scrollY") == place
 
+
+def test_find_takes_a_pasted_url_and_names_its_referrer(report, crawled):
+    for pasted, found in {
+        "/gone#part": ["/gone", "/a", "2"],
+        "/b?utm_source=news&fbclid=1#:~:text=x": ["/b", "/", "1"],
+        "/a;jsessionid=1F": ["/a", "/", "1"],
+        "/many/5#top": ["/many/5", "/", "1"],
+        "/moved?a=1&b=2&utm_source=other": ["/moved?b=2&utm_source=x&a=1", "/many/0", "61"],
+        "/%e6%96%b0%e9%97%bb/%2541#part": ["/新闻/%41", "/", "1"],
+        "/orphan": ["/orphan", "/sitemap.xml", "0"],
+        "/a?id=5": None,
+    }.items():
+        report.page.fill("#find input", crawled.site.url(pasted))
+        report.page.press("#find input", "Enter")
+        assert next(([row[0], *row[-2:]] for row in report.rows("all")), None) == found
+
+
+def test_a_redirect_shows_and_downloads_all_of_its_links(report, crawled):
+    report.page.fill("#redirects input", "/many/59")
+    report.page.click("#redirects >> text=56 more links")
+    expect(report.page.locator("#redirects li")).to_have_count(61)
+    pages = crawled.site.urls(*MANY, "/orphan")
+    assert sorted(report.page.locator("#redirects li").all_text_contents()) == [f"{url} “go”" for url in pages]
+    rows = downloaded(report.page, "redirects")
+    assert sorted((row["Linked from"], row["Link text"]) for row in rows) == [(url, "go") for url in pages]
+
+
+@pytest.mark.parametrize(("sizes", "share"), [([], 0), ([1, 9], 9), ([1, 2, 50], 7), ([1, 40, 50], 4), ([2] * 20, 1)])
+def test_links_on_every_page_leave_room_for_the_others(sizes, share):
+    assert fair_share(sizes, 10) == share
+
+
+def test_the_rows_shown_download_as_a_csv_file_that_is_safe_for_excel(report, crawled):
+    download = partial(downloaded, report.page, "all")
     report.page.fill("#all input", "/many/")
     report.page.click("#all th >> text=Size")
     rows = download()
@@ -215,14 +268,17 @@ def test_the_rows_shown_download_as_a_csv_file_that_is_safe_for_excel(report, cr
     assert [row["Title"] for row in download()] == [f"'{FORMULA}"] * 2
 
 
-def test_on_a_phone_only_the_tables_scroll_sideways(report):
+@pytest.mark.parametrize("width", [375, 768, 1280])
+def test_a_broken_url_is_seen_with_its_page_and_nothing_is_cut_off(report, width):
     page = report.page
-    page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    overflowing = "all => all.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.className)"
-    assert set(page.locator("section, figure, nav, form, .notice, .scroller").evaluate_all(overflowing)) == {"scroller"}
-    widths = page.locator("td[data-type=url], td[data-type=words]").evaluate_all("all => all.map(e => e.offsetWidth)")
-    assert min(widths) >= 150
+    page.set_viewport_size({"width": width, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    overflowing = "all => all.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.outerHTML)"
+    assert page.locator("section, figure, nav, form, .notice, .scroller, td").evaluate_all(overflowing) == []
+    row = page.locator("#broken tbody tr").first
+    row.evaluate("row => row.scrollIntoView({block: 'center'})")
+    for link in row.locator("a").all():
+        expect(link).to_be_in_viewport(ratio=1)
 
 
 def test_back_brings_back_the_same_rows(report, crawled):
@@ -329,6 +385,6 @@ def test_a_large_job_says_what_is_cut_short_and_links_to_the_texts(report, copy,
     page = report.page
 
     assert len(report.rows("all")) == 10
-    assert re.search(r"cut short: it has 10 of the 73 rows.*export .* -O urls.csv", page.inner_text("#all"), re.S)
+    assert re.search(r"cut short: it has 10 of the 74 rows.*export .* -O urls.csv", page.inner_text("#all"), re.S)
     page.click("#titles tr:has-text('missing') >> text=Read")
     expect(page.locator("body")).to_contain_text(words("/%E6%96%B0%E9%97%BB/%2541"))

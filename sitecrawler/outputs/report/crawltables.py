@@ -5,6 +5,7 @@ from sitecrawler.outputs.report import texts
 from sitecrawler.outputs.report.advice import Advice, Commands, counted
 from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.pagetables import TEXT_PLACE, WITH_PAGES
+from sitecrawler.outputs.report.referrers import LINKED_FROM
 from sitecrawler.outputs.report.table import SOURCE, STATUS, TEXT, TITLE, URL, CellType, Column, Table
 from sitecrawler.policy.scope import Skip
 
@@ -12,7 +13,7 @@ MOST_URLS = 150_000
 MOST_CUTS = 900
 
 _DEPTH = Column("Depth", CellType.NUMBER, has_menu=True)
-_REASON = Column("Reason", CellType.LABEL, has_menu=True)
+_REASON = Column("Reason", CellType.WORDS, has_menu=True)
 _SKIP_REASONS = {
     Skip.OFFSITE: "outside the scope",
     Skip.DEPTH: "too many clicks away",
@@ -24,11 +25,16 @@ _SKIP_REASONS = {
     Skip.TOO_LONG: "longer than URLLENGTH_LIMIT",
     Skip.WALL: "a log-in form or a captcha",
 }
-_SKIPPED = "SELECT url, reason, referrer FROM urls WHERE outcome = 'skipped'"
-_PENDING = "SELECT url, nullif(outcome, 'pending'), depth, referrer FROM urls WHERE is_pending"
+_WITH_REFERRERS = "LEFT JOIN referrers USING (key)"
+_SKIPPED = f"SELECT url, reason, {LINKED_FROM} FROM urls {_WITH_REFERRERS} WHERE outcome = 'skipped'"
+_PENDING = f"SELECT url, nullif(outcome, 'pending'), depth, {LINKED_FROM} FROM urls {_WITH_REFERRERS} WHERE is_pending"
+# A referrer is given by the number of its own row, which takes a tenth of the room of its URL.
+_ORDER = "ORDER BY outcome IN ('skipped', 'pending'), urls.rowid"
 _ALL = f"""
-SELECT url, {TEXT_PLACE}, nullif(title, ''), outcome, status, size, round(seconds, 3), depth, section(url), reason
-FROM {WITH_PAGES} ORDER BY outcome IN ('skipped', 'pending'), urls.rowid
+WITH places AS (SELECT key AS source_key, row_number() OVER ({_ORDER}) - 1 AS place FROM urls ORDER BY 2 LIMIT ?)
+SELECT url, {TEXT_PLACE}, nullif(title, ''), outcome, status, size, round(seconds, 3), depth, section(url), reason,
+    coalesce(place, {LINKED_FROM}), coalesce(inlinks, 0)
+FROM {WITH_PAGES} {_WITH_REFERRERS} LEFT JOIN places USING (source_key) {_ORDER}
 """
 
 
@@ -60,7 +66,8 @@ def crawl_tables(findings: Findings, commands: Commands, cuts: list[CutRule]) ->
         Table(
             "all",
             "All URLs",
-            "Every URL that the crawl found. Depth is in clicks from the seed; time is until the response began.",
+            "Every URL that the crawl found. Depth is in clicks from the seed; time is until the response began."
+            " Inlinks counts the pages that link to the URL, and the first of them is named.",
             [
                 URL,
                 TEXT,
@@ -72,8 +79,10 @@ def crawl_tables(findings: Findings, commands: Commands, cuts: list[CutRule]) ->
                 _DEPTH,
                 Column("Section", CellType.LABEL, has_menu=True),
                 _REASON,
+                Column(SOURCE.title, CellType.REFERRER),
+                Column("Inlinks", CellType.NUMBER),
             ],
-            findings.rows(_ALL),
+            findings.rows(_ALL, MOST_URLS),
             findings.count("SELECT 1 FROM urls"),
             Advice(
                 "This export has every URL with a result, and writes skipped.csv and pending.txt in the job's folder:",

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sitecrawler.job.results import LOOP_ERROR
 from sitecrawler.outputs.report.advice import Advice, Commands, counted
 from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.table import MOST_ROWS, SOURCE, STATUS, URL, CellType, Column, Table
+from sitecrawler.policy.responses import Outcome
 from sitecrawler.policy.scope import Skip
 
 _KIND = Column("Kind", CellType.LABEL, has_menu=True)
@@ -25,9 +27,10 @@ SELECT url, status, CASE
     WHEN outcome != 'skipped' THEN 'the host refuses robots'
     WHEN reason = '{Skip.ROBOTS}' THEN 'robots.txt forbids it'
     WHEN reason = '{Skip.OFFSITE}' THEN 'it is at a private address'
-    ELSE 'skipped: ' || reason END, referrer FROM refused
+    ELSE 'skipped: ' || reason END, source FROM refused
 """
-_REDIRECTS = "SELECT url, status, referrer FROM urls WHERE outcome = 'redirect'"
+_REDIRECTS = "key IN (SELECT key FROM redirected)"
+_NO_LONGER_LINKED = "SELECT 1 FROM urls WHERE outcome = 'failed' AND key NOT IN (SELECT key FROM referrers)"
 
 
 def link_tables(findings: Findings, commands: Commands) -> list[Table]:
@@ -35,8 +38,11 @@ def link_tables(findings: Findings, commands: Commands) -> list[Table]:
     advice = _advice_to_check(findings, commands)
     unchecked, refused = findings.count("SELECT 1 FROM unchecked"), findings.count(_REFUSED)
     broken, links, failed = next(findings.rows("SELECT count(*), sum(times), count(DISTINCT failed_key) FROM broken"))
-    is_partial = unchecked or refused or findings.count("SELECT 1 FROM urls WHERE is_pending")
+    unreadable = findings.count("SELECT 1 FROM unreadable")
+    is_partial = unchecked or refused or unreadable or findings.count("SELECT 1 FROM urls WHERE is_pending")
     summary = f"{counted(links, 'link leads', 'links lead')} to {counted(failed, 'failed URL')}. " if broken else ""
+    if unlinked := findings.count(_NO_LONGER_LINKED):
+        summary += f"{counted(unlinked, 'failed URL is', 'failed URLs are')} no longer linked, and not listed here. "
     return [
         Table(
             "broken",
@@ -77,21 +83,15 @@ def link_tables(findings: Findings, commands: Commands) -> list[Table]:
             export,
         ),
         Table(
-            "redirects",
-            "Redirects",
-            "Linking straight to the final URL saves visitors each hop. The longest chains come first.",
-            [
-                URL,
-                STATUS,
-                Column("Hops", CellType.NUMBER, has_menu=True),
-                Column("Leads through and to", CellType.URLS),
-                Column("Ends as", CellType.LABEL, has_menu=True),
-                SOURCE,
-            ],
-            _redirect_chains(findings),
-            findings.count(_REDIRECTS),
-            Advice("This export has every URL, with its redirect_to:", commands.export("-O", "urls.csv")),
+            "unreadable",
+            "Could not be read",
+            "The crawler could not read these, though they may work for a visitor. Their links were not checked.",
+            [URL, STATUS, Column("Why", CellType.WORDS, has_menu=True), SOURCE],
+            findings.rows("SELECT * FROM unreadable"),
+            unreadable,
+            Advice("This export has every URL, with its error:", commands.export("-O", "urls.csv")),
         ),
+        _redirects(findings, export),
     ]
 
 
@@ -107,11 +107,47 @@ def _advice_to_check(findings: Findings, commands: Commands) -> Advice | None:
     )
 
 
-def _redirect_chains(findings: Findings) -> Iterator[tuple[Any, ...]]:
-    for url, status, referrer in findings.rows(f"{_REDIRECTS} ORDER BY hops(url) DESC"):
-        _, hops, last = findings.index.route(url)
+def _redirects(findings: Findings, export: Advice) -> Table:
+    """Each row holds the links to its URL. If they are too many, those that have the most name only some."""
+    sizes = [size for (size,) in findings.rows("SELECT count(*) FROM redirected GROUP BY key ORDER BY 1")]
+    most = fair_share(sizes, MOST_ROWS)
+    cut = f"Only the first {counted(most, 'link to each URL is', 'links to each URL are')} named. {export.text}"
+    return Table(
+        "redirects",
+        "Redirects",
+        "Linking straight to the final URL saves visitors each hop. The longest chains come first.",
+        [
+            URL,
+            STATUS,
+            Column("Hops", CellType.NUMBER, has_menu=True),
+            Column("Leads to", CellType.URLS),
+            Column("Ends as", CellType.WORDS, has_menu=True),
+            Column(SOURCE.title, CellType.LINKS),
+        ],
+        _redirect_rows(findings, most),
+        len(sizes),
+        export,
+        advice=Advice(cut, export.command) if sizes and sizes[-1] > most else None,
+    )
+
+
+def fair_share(sizes: list[int], room: int) -> int:
+    """Return how many of each group to keep, so that together they fit in `room`. `sizes` must be ascending."""
+    for done, size in enumerate(sizes):
+        if size > (share := room // (len(sizes) - done)):
+            return max(share, 1)
+        room -= size
+    return max(sizes, default=0)
+
+
+def _redirect_rows(findings: Findings, most_links: int) -> Iterator[tuple[Any, ...]]:
+    for first, (_, hops, last) in findings.index.routes(f"{_REDIRECTS} ORDER BY hops(url) DESC, rowid"):
         if last is None:
             ending = "not followed"
+        elif last.redirect_to in hops:
+            ending = LOOP_ERROR
         else:
             ending = f"skipped: {last.reason}" if last.outcome == "skipped" else last.reason or last.outcome
-        yield url, status, len(hops), " ".join(hops) or None, ending, referrer
+        status = "meta refresh" if first.outcome == Outcome.SAVED else str(first.status)
+        links = findings.rows("SELECT source, text, kind FROM redirected WHERE key = ? LIMIT ?", first.key, most_links)
+        yield first.url, status, len(hops), " ".join(hops), ending, list(links)

@@ -37,8 +37,9 @@ def notices(findings: Findings, commands: Commands) -> list[Advice]:
             text += f" Of those, {again:,} {'was' if again == 1 else 'were'} fetched before, and also count"
             text += f"{'s' * (again == 1)} under the earlier outcome."
         found.append(Advice(f"{text} If the crawl is not running, this continues it:", commands.crawl()))
-    if unread := findings.count("SELECT 1 FROM pages WHERE NOT was_read"):
-        found.append(Advice(f"The links of {counted(unread, 'page')} are missing: too complex to read again."))
+    if unreadable := findings.count("SELECT 1 FROM unreadable"):
+        text = f"{counted(unreadable, 'page')} could not be read, so {'its' if unreadable == 1 else 'their'} links"
+        found.append(Advice(f'{text} were not checked. See the table "Could not be read".'))
     return found
 
 

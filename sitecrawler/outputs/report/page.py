@@ -26,7 +26,7 @@ from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.linktables import link_tables
 from sitecrawler.outputs.report.pagetables import page_tables
 from sitecrawler.outputs.report.table import Table
-from sitecrawler.policy.urls import readable
+from sitecrawler.policy.urls import _SESSION_IN_PATH, _VISIT_PARAMETER, readable
 from sitecrawler.reporter import Reporter
 
 REPORT_FILE = "report.html"
@@ -35,7 +35,7 @@ REPORT_FILE = "report.html"
 def write_report(job: Job, reporter: Reporter) -> Path:
     reader, saved, path = JobReader(job), SavedConfig.load(job.db), job.folder / REPORT_FILE
     seeds, commands = [saved.seed] if saved.seed else saved.seeds, Commands(job, saved)
-    script = "".join(map(_asset, ("cells.js", "table.js", "report.js")))
+    script = "".join(map(_asset, ("cells.js", "urls.js", "table.js", "report.js")))
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined)
     environment.filters |= {"counted": counted, "number": "{:,}".format}
     with scratch_database() as scratch:
@@ -62,6 +62,7 @@ def write_report(job: Job, reporter: Reporter) -> Path:
             tables=tables,
             data_of=data_of,
             bundles=findings.texts.bundles(),
+            url_rules=[f"^(?:{_VISIT_PARAMETER.pattern})", _SESSION_IN_PATH.pattern],
             style=Markup(_asset("report.css")),
             script=Markup(script),
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),

@@ -9,7 +9,10 @@ TEXT_PLACE = "coalesce(bundle, text_file)"
 WITH_PAGES = "urls LEFT JOIN pages USING (key)"
 
 _DUPLICATES = f"SELECT url, {TEXT_PLACE}, title, duplicate_of FROM {WITH_PAGES} WHERE duplicate_of IS NOT NULL"
-_ORPHANS = f"SELECT url, {TEXT_PLACE}, title FROM {WITH_PAGES} WHERE outcome = 'saved' AND depth IS NULL"
+_ORPHANS = f"""
+SELECT url, {TEXT_PLACE}, title FROM {WITH_PAGES} JOIN referrers USING (key)
+WHERE outcome = 'saved' AND (depth IS NULL OR origin = 'sitemap' AND key NOT IN (SELECT key FROM other_links))
+"""
 _CHANGES = f"SELECT url, {TEXT_PLACE}, change, title FROM {WITH_PAGES} WHERE change IS NOT NULL"
 _SECTIONS = """
 SELECT section(url), sum(outcome = 'saved') AS saved, sum(outcome = 'failed'), sum(outcome = 'redirect'),
@@ -31,7 +34,7 @@ def page_tables(findings: Findings, commands: Commands, *, was_refreshed: bool) 
             f"{name}s",
             f"Missing and duplicate {name}s",
             f"Search engines show a page's {name}, so each should have its own."
-            " Duplicates and pages with another canonical URL are left out.",
+            " Duplicates, redirects and pages with another canonical URL are left out.",
             [
                 URL,
                 TEXT,
@@ -89,6 +92,6 @@ def _missing_or_shared(column: str) -> str:
     FROM (
         SELECT url, {TEXT_PLACE} AS place, nullif({column}, '') AS value,
             count(*) OVER (PARTITION BY {column}) AS sharers
-        FROM {WITH_PAGES} WHERE is_distinct
+        FROM {WITH_PAGES} WHERE is_distinct AND redirect_to IS NULL
     ) WHERE value IS NULL OR sharers > 1 ORDER BY value IS NULL, sharers DESC, value, url
     """

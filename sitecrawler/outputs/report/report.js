@@ -41,6 +41,8 @@ document.addEventListener("click", (event) => {
   const { bundle, url, column, value, outcome } = event.target.closest("a")?.dataset ?? {};
   if (bundle) {
     event.preventDefault();
+    // Closing the text returns to this entry. If it had a fragment, the browser would scroll there and drop the focus.
+    history.replaceState(currentState(), "", location.href.split("#")[0]);
     history.pushState({ ...currentState(), text: { bundle, url } }, "");
     showText({ bundle, url });
   } else if (column) {

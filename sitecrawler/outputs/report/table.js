@@ -2,7 +2,7 @@
 const ROWS_PER_PAGE = 25;
 const MOST_CHOICES = 300;
 const ROWS_PER_IDLE_STEP = 4000;
-const SEARCHED_TYPES = ["url", "urls", "words", "label"];
+const SEARCHED_TYPES = ["url", "urls", "links", "words", "label"];
 const UNITS = { bytes: " (bytes)", seconds: " (seconds)" };
 const BLANK = "(none)";
 
@@ -24,6 +24,8 @@ class Table {
       piece.remove();
       return JSON.parse(piece.textContent);
     });
+    const referrer = this.types.indexOf("referrer");
+    if (referrer >= 0) for (const row of this.rows) row[referrer] = this.rows[row[referrer]]?.[0] ?? row[referrer];
     this.searchTexts = [];
     this.menus.forEach((menu) => this.fillMenu(menu));
     this.listen();
@@ -45,7 +47,7 @@ class Table {
     }
     this.headings.forEach((heading, column) =>
       heading.addEventListener("click", () => {
-        const largestFirst = this.types[column] in UNITS;
+        const largestFirst = this.types[column] in UNITS || this.types[column] === "links";
         const descending = this.view.sortColumn === column ? !this.view.descending : largestFirst;
         this.change({ sortColumn: column, descending });
       }),
@@ -88,7 +90,8 @@ class Table {
     const { sortColumn, descending } = this.view;
     this.order = [...this.rows.keys()];
     if (sortColumn === null) return;
-    const values = this.rows.map((row) => row[sortColumn]).map((value) => value?.toLowerCase?.() ?? value);
+    const rank = (value) => (Array.isArray(value) ? value.length : (value?.toLowerCase?.() ?? value));
+    const values = this.rows.map((row) => rank(row[sortColumn]));
     this.order.sort((first, second) => {
       const [a, b] = [values[first], values[second]];
       if (a === b) return 0;
@@ -105,15 +108,25 @@ class Table {
       if (choice) this.shown = this.shown.filter((number) => choiceOf(this.rows[number][column]) === choice);
     }
     if (words.length) this.prepareSearch(this.rows.length);
-    for (const word of words) this.shown = this.shown.filter((number) => this.searchTexts[number].includes(word));
+    for (const word of words) {
+      const url = (word.includes("/") && comparable(word)) || word;
+      const matches = (text) => text.includes(url) || (url !== word && text.includes(word));
+      this.shown = this.shown.filter((number) => matches(this.searchTexts[number]));
+      if (word.includes("//") && this.view.sortColumn === null) this.putFirst(url);
+    }
+  }
+
+  // A whole URL also matches the URLs below it. Its own row comes before theirs.
+  putFirst(url) {
+    const exact = new Set(this.shown.filter((number) => comparable(this.rows[number][0]) === url));
+    this.shown = [...exact, ...this.shown.filter((number) => !exact.has(number))];
   }
 
   prepareSearch(count) {
     const columns = [...this.types.keys()].filter((column) => SEARCHED_TYPES.includes(this.types[column]));
     for (const row of this.rows.slice(this.searchTexts.length, this.searchTexts.length + count)) {
-      const values = columns.map((column) => row[column]);
-      const escaped = values.filter((value) => value?.includes?.("%"));
-      this.searchTexts.push([...values, ...escaped.map(readable)].join(" ").toLowerCase());
+      const values = columns.map((column) => row[column]).flat(2);
+      this.searchTexts.push([...values, ...values.flatMap(otherSpellings)].join(" ").toLowerCase());
     }
   }
 
@@ -129,7 +142,7 @@ class Table {
     const { words, choices, sortColumn, descending, start } = this.view;
     const lines = this.shown.slice(start, start + ROWS_PER_PAGE).map((number) => {
       const [row, line] = [this.rows[number], document.createElement("tr")];
-      line.append(...row.map((value, column) => cellOf(this.types[column], value, row)));
+      line.append(...row.map((value, column) => cellOf(this.types[column], this.titles[column], value, row)));
       return line;
     });
     this.part("tbody").replaceChildren(...lines);
@@ -152,11 +165,15 @@ class Table {
     this.part(".previous").hidden = this.part(".next").hidden = this.shown.length <= ROWS_PER_PAGE;
   }
 
-  // The file has every row that the filters let through, in the order shown.
+  // The file has every row that the filters let through, in the order shown. A last column of links gives a row for each.
   download() {
     const header = this.titles.map((title, column) => title + (UNITS[this.types[column]] ?? ""));
-    const rows = [header, ...this.shown.map((number) => this.rows[number])];
-    const csv = csvOf(rows.map((row) => row.filter((_, column) => this.types[column] !== "text")));
+    let rows = this.shown.map((number) => this.rows[number]);
+    if (this.types.at(-1) === "links") {
+      header.push("Link text", "Kind");
+      rows = rows.flatMap((row) => row.at(-1).map((link) => [...row.slice(0, -1), ...link]));
+    }
+    const csv = csvOf([header, ...rows].map((row) => row.filter((_, column) => this.types[column] !== "text")));
     const href = URL.createObjectURL(csv);
     Object.assign(document.createElement("a"), { href, download: `report-${this.section.id}.csv` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);

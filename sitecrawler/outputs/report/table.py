@@ -15,8 +15,10 @@ class CellType(StrEnum):
 
     URL = "url"
     URLS = "urls"  # separated by spaces
+    LINKS = "links"  # a list, with the page, the text and the kind of each link
+    REFERRER = "referrer"  # a URL, or the number of the row that starts with it. Filters pass it over.
     WORDS = "words"
-    LABEL = "label"  # kept on one line
+    LABEL = "label"  # a word or two
     NUMBER = "number"
     BYTES = "bytes"
     SECONDS = "seconds"
