@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Connection, or_, select, update
 
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.graph import Admit
+from sitecrawler.job.reading.audit import is_listed
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.policy.files import WantedFiles
@@ -114,6 +115,9 @@ def start_refresh(db: Database, connection: Connection) -> None:
     connection.execute(update(results).where(results.c.difference.is_not(None)).values(difference=None))
     done = update(urls).where(urls.c.state == State.DONE.value, urls.c.kind != Kind.FILE.value)
     connection.execute(done.values({**QUEUED, "bounced": 0}))
+    # No sitemap is stored. But each is read again, and an entry that is still there takes this hint off.
+    listed = update(urls).where(is_listed(db.schema), urls.c.kind != Kind.SITEMAP.value)
+    connection.execute(listed.values(hints=urls.c.hints.bitwise_or(Hint.DELISTED.value)))
     db.put(connection, "refresh", "running")
 
 

@@ -22,6 +22,8 @@ def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
     counts = {**counts, "skipped": sum(skipped.values())}
     counts["pending"] = counts.pop("pending")
     lines = [", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name in ("saved", "failed"))]
+    if counts["failed"] and (unreadable := job.audit.unreadable_count()):
+        lines.append(f"Of those that failed, {unreadable:,} could not be read: their links were not followed.")
     if skipped:
         lines.append(
             "Skipped: " + ", ".join(f"{count:,} {reason}" for reason, count in skipped.items()) + " (see skipped.csv)"

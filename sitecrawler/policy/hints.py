@@ -19,3 +19,4 @@ class Hint(IntFlag):
     ASSET = 1 << 13  # it is an image, a script or a style of the page, not a link
     ALLOW_OFFSITE = 1 << 14  # the request has the meta key `allow_offsite`
     FILE = 1 << 15  # markup or a redirect suggests that it is a file, whatever its name; one such sign is enough
+    DELISTED = 1 << 20  # a sitemap or a feed named it before the last refresh began, and nothing has named it since

@@ -86,7 +86,10 @@ def test_a_link_is_broken_only_while_a_page_has_it(story):
     on_a_removed_page = [("/lost", "/closing"), ("/lost.png", "/closing"), ("http://away.test/", "/closing")]
     assert broken(story.before) == sorted(remaining + corrected + on_a_removed_page)
     assert broken(story.after) == remaining
-    assert ["/stale", 404, NOT_FOUND, None, "sitemap", "/sitemap.xml", 1] in story.after.broken
+    assert [row[0] for row in story.before.broken if row[4] == "sitemap"] == ["/stale", "/unlisted"]
+    assert [row for row in story.after.broken if row[4] == "sitemap"] == [
+        ["/stale", 404, NOT_FOUND, None, "sitemap", "/sitemap.xml", 1]
+    ]
     assert "no longer linked" not in story.before.html
     assert "failed URLs are no longer linked" in story.after.html
 
@@ -128,6 +131,7 @@ def test_a_redirect_names_each_link_and_a_refresh_is_a_redirect(story):
 def test_a_page_that_could_not_be_read_is_not_broken(story):
     assert story.after.unreadable == [["/huge", 200, "more than 2,000,000 tags", "/"]]
     assert "1 page could not be read, so its links were not checked" in story.after.html
+    assert "1 could not be read: their links were not followed" in story.summary
 
 
 def test_the_export_of_links_agrees_with_the_report(story):

@@ -9,7 +9,7 @@ from sitecrawler.job.database import Database
 from sitecrawler.job.reading.pages import is_saved
 from sitecrawler.job.reading.urls import is_pending
 from sitecrawler.job.records import unpack_keys
-from sitecrawler.job.schema import State
+from sitecrawler.job.schema import Schema, State
 from sitecrawler.policy.fetcherrors import ErrorCode
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.responses import Outcome
@@ -54,7 +54,6 @@ class AuditReader:
         is_skipped = urls.c.state == State.SKIPPED.value
         pending = is_pending(schema)
         has_result = results.c.id.is_not(None)
-        is_listed = (urls.c.hints.bitwise_and(Hint.LISTED.value) != 0) | (urls.c.unlinked & (urls.c.depth == 0))
         query = select(
             urls.c.url_key,
             urls.c.url,
@@ -65,7 +64,7 @@ class AuditReader:
             case((has_result, results.c.error), else_=urls.c.reason),
             results.c.error_code,
             _is_unreadable(results),
-            is_listed,
+            is_listed(schema),
             case((~urls.c.unlinked, urls.c.depth)),
             urls.c.referrer,
             schema.url_of(urls.c.referrer),
@@ -109,6 +108,13 @@ class AuditReader:
         return {
             key: (method, lines) for key, method, lines in self._db.rows(query.where(responses.c.url_key.in_(keys)))
         }
+
+
+def is_listed(schema: Schema) -> ColumnElement[bool]:
+    """For a query on `urls`: a sitemap or a feed named it when they were last read."""
+    urls = schema.urls
+    was_listed = (urls.c.hints.bitwise_and(Hint.LISTED.value) != 0) | (urls.c.unlinked & (urls.c.depth == 0))
+    return was_listed & (urls.c.hints.bitwise_and(Hint.DELISTED.value) == 0)
 
 
 def _is_unreadable(results: FromClause) -> ColumnElement[bool]:

@@ -118,7 +118,7 @@ class Table {
 
   // A whole URL also matches the URLs below it. Its own row comes before theirs.
   putFirst(url) {
-    const exact = new Set(this.shown.filter((number) => comparable(this.rows[number][0]) === url));
+    const exact = new Set(this.shown.filter((number) => isSpellingOf(this.rows[number][0], url)));
     this.shown = [...exact, ...this.shown.filter((number) => !exact.has(number))];
   }
 
@@ -165,7 +165,7 @@ class Table {
     this.part(".previous").hidden = this.part(".next").hidden = this.shown.length <= ROWS_PER_PAGE;
   }
 
-  // The file has every row that the filters let through, in the order shown. A last column of links gives a row for each.
+  // The file has every row that the filters let through, in the order shown. A list of links gives a line for each.
   download() {
     const header = this.titles.map((title, column) => title + (UNITS[this.types[column]] ?? ""));
     let rows = this.shown.map((number) => this.rows[number]);

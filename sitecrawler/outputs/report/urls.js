@@ -2,6 +2,7 @@
 const [VISIT_PARAMETER, SESSION_IN_PATH] = JSON.parse(document.getElementById("url-rules").textContent).map(
   (pattern) => new RegExp(pattern, "i"),
 );
+const MAY_VARY = /[%?;(]/;
 
 // One spelling for all URLs of a page, much as `policy.urls.normalise` gives. It also drops the scheme and `www.`.
 function comparable(url) {
@@ -11,9 +12,14 @@ function comparable(url) {
   return readable(page + route).toLowerCase();
 }
 
+// The first test only saves time: it rules out most URLs.
+function isSpellingOf(url, wanted) {
+  return (url.length <= "https://www.".length + wanted.length || MAY_VARY.test(url)) && comparable(url) === wanted;
+}
+
 // What a filter looks in besides the value itself. Most values have no other spelling.
 function otherSpellings(value) {
-  if (typeof value !== "string" || !/[%?;(]/.test(value)) return [];
+  if (typeof value !== "string" || !MAY_VARY.test(value)) return [];
   const spellings = [readable(value), ...value.split(" ").filter((word) => word.includes("://")).map(comparable)];
   return spellings.filter((spelling) => !value.includes(spelling));
 }
