@@ -1,8 +1,8 @@
 """Turning one of Scrapy's responses into what it means for the crawl."""
 
-from collections.abc import Callable, Container
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 
 from scrapy.http import Response, TextResponse
 from scrapy.settings import BaseSettings
@@ -12,6 +12,7 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.links import header_links
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderDiedError, ReaderPool, time_limit
+from sitecrawler.extract.reader import ParserError
 from sitecrawler.extract.signs import Gate
 from sitecrawler.extract.sitemaps import Sitemap, is_sitemap, read_sitemap
 from sitecrawler.policy import responses
@@ -115,31 +116,31 @@ class ResponseParser:
         elif not 200 <= status < 300:
             parsed.error = None if status == 304 else error_of_status(status)
             if parsed.error and self._retry_statuses is not None:
-                parsed.error = FetchError(ErrorCode.STATUS, parsed.error.text, status in self._retry_statuses)
+                parsed.error = replace(parsed.error, transient=status in self._retry_statuses)
             if status == 404 and finds_shells and b"<script" in response.body[:_LARGEST_SHELL]:
                 parsed.shell = await self._shell_of(parsed.media_type, response)
         elif "download_stopped" not in response.flags and "saved_to_file" not in response.flags:
             try:
                 await self._read(parsed, response, may_be_sitemap)
             except UnreadableError as error:
-                died = isinstance(error, ReaderDiedError)
-                parsed.error = FetchError(ErrorCode.UNREADABLE, str(error), retry_next_run=died)
+                may_pass = isinstance(error, ReaderDiedError | ParserError)
+                parsed.error = FetchError(ErrorCode.UNREADABLE, str(error), retry_next_run=may_pass)
         return parsed
 
     async def _read(self, parsed: ParsedResponse, response: Response, may_be_sitemap: bool) -> None:
         body, media = response.body, parsed.media_type or ""
         seconds = time_limit(len(body), self.extraction)
-        if may_be_sitemap and is_sitemap(body, media):
+        with _parsing_here(response.url):
+            has_sitemap = may_be_sitemap and is_sitemap(body, media)
+            source = None if has_sitemap else _source_of(response, media)
+        if has_sitemap:
             parsed.sitemap = await self._readers.call(seconds * 6, read_sitemap, response.url, body)
-        elif responses.is_page_type(media) and isinstance(response, TextResponse):
-            if media != "text/html" and b"\0" in body[:1024] and not response.encoding.startswith("utf-16"):
-                return  # a binary file that is served as text
-            if formats_starting(body):
-                return  # a document that is served as a page
-            source = Source(response.url, body, response.encoding, media)
+        elif source and not formats_starting(body):  # a document may be served as a page
             parsed.extraction = self.extraction
-            parsed.page = await self._readers.call(seconds, read_page, source, parsed.extraction)
-            self._add_header_links(parsed.page.links, response)
+            page = await self._readers.call(seconds, read_page, source, parsed.extraction)
+            with _parsing_here(response.url):
+                self._add_header_links(page.links, response)
+            parsed.page = page
 
     async def _shell_of(self, media_type: str | None, response: Response) -> Page | None:
         """A static host answers an app's routes with 404 and the app."""
@@ -158,3 +159,23 @@ class ResponseParser:
         if not self._follows_refresh:
             for url in [url for url, hints in links.items() if hints & Hint.REFRESH]:
                 del links[url]
+
+
+def _source_of(response: Response, media: str) -> Source | None:
+    """None if the response is no page."""
+    if not (responses.is_page_type(media) and isinstance(response, TextResponse)):
+        return None
+    if media != "text/html" and b"\0" in response.body[:1024] and not response.encoding.startswith("utf-16"):
+        return None  # a binary file that is served as text
+    return Source(response.url, response.body, response.encoding, media)
+
+
+@contextmanager
+def _parsing_here(url: str) -> Iterator[None]:
+    """Have an exception cost only this URL, as it does in a reader process."""
+    try:
+        yield
+    except Exception as error:
+        failure = ParserError.of(error)
+        failure.log(url)
+        raise failure from None

@@ -15,9 +15,9 @@ from typing import Any, TypeVar
 
 from sitecrawler.extract import processes
 from sitecrawler.extract.extraction import Extraction
-from sitecrawler.extract.page import UnreadableError
+from sitecrawler.extract.page import Source, UnreadableError
 from sitecrawler.extract.processes import Process
-from sitecrawler.extract.reader import TIMED_OUT, Call
+from sitecrawler.extract.reader import TIMED_OUT, Call, ParserError
 
 T = TypeVar("T")
 
@@ -28,10 +28,11 @@ _SLOW_MODES_FACTOR = 10
 
 
 class ReaderDiedError(UnreadableError):
-    """Out of time twice, most likely. An overloaded machine can cause it too, so it is worth another try later."""
+    """Out of time twice, most likely. A lack of memory can cause it too, so it is worth another try later."""
 
 
 def time_limit(size: int, extraction: Extraction) -> float:
+    """The seconds of CPU time that a page of this many bytes may take."""
     seconds = _SECONDS + _SECONDS_PER_MEGABYTE * size / 1e6
     return seconds * _SLOW_MODES_FACTOR if extraction.fields else seconds
 
@@ -92,11 +93,14 @@ class ReaderPool:
         except (OSError, EOFError, pickle.UnpicklingError):
             self._discard(process, grace=1)
             # A process that was killed from outside, as when memory runs out, says nothing about the page.
-            tries -= _TRIES // 2 if process.returncode == TIMED_OUT else 1
+            tries -= _TRIES // 2 if process.returncode in TIMED_OUT else 1
             if self._closed or (tries <= 0 and len(calls) == 1):
                 return [ReaderDiedError("too complex to read in time") for _ in calls]
             return [self._answers([call], tries)[0] for call in calls]
         self._idle.put(process)
+        for call, answer in zip(calls, answers, strict=True):
+            if isinstance(answer, ParserError):
+                answer.log(_subject_of(call))
         return answers
 
     def _take(self) -> Process:
@@ -105,10 +109,16 @@ class ReaderPool:
                 process = self._idle.get_nowait()
             except Empty:
                 self._processes.add(process := processes.take())
-            if process.poll() is None or self._closed or process.returncode == TIMED_OUT:
+            if process.poll() is None or self._closed or process.returncode in TIMED_OUT:
                 return process
             self._discard(process)
 
     def _discard(self, process: Process, grace: float = 0) -> None:
         self._processes.discard(process)
         processes.end(process, grace)
+
+
+def _subject_of(call: Call) -> object:
+    """The URL or the path of what a call reads, which is its first argument."""
+    first = call.arguments[0]
+    return first.url if isinstance(first, Source) else first

@@ -38,7 +38,7 @@ def reread_pages(job: JobReviser, folder: os.PathLike[str], extraction: Extracti
         edited += sum(answer[1] for _, answer in some if answer)
         reporter.progress("Reading the pages again", done, total)
     if unreadable:
-        reporter.note(f"{unreadable:,} pages were too complex to read again, and keep their earlier text and fields.")
+        reporter.note(f"{unreadable:,} pages could not be read again, and keep their earlier text and fields.")
     if too_large:
         reporter.note(
             f"{too_large:,} pages keep their earlier text and fields: the new ones are too large. {RAISE_PACKET}"
