@@ -3,7 +3,9 @@
 import re
 import zlib
 from dataclasses import dataclass, field
+from gzip import BadGzipFile, GzipFile
 from html import unescape
+from io import BytesIO
 
 from w3lib.encoding import html_to_unicode
 
@@ -19,20 +21,19 @@ _LINK = re.compile(r"<(?:\w+:)?link\s([^<>]*)>", re.I)
 _ATTRIBUTE = re.compile(r"""(?<![\w:])([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _CDATA_WITH_MARKUP = re.compile(r"<!\[CDATA\[(?![^<]*?\]\]>).*?(?:\]\]>|\Z)", re.S)
 _SNIFFED = 4096
+_PIECE = 16 * 1024  # the most that is lost before a damaged place in a gzip file
 
 
 @dataclass(frozen=True)
 class Sitemap:
     pages: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
+    is_partial: bool = False  # its gzip data is cut short or damaged, and these are the URLs before that
 
 
 def is_sitemap(body: bytes, media_type: str) -> bool:
     """Whether a seed's body is a sitemap rather than a page."""
-    try:
-        start = _decode(zlib.decompressobj(31).decompress(body, _SNIFFED) if body[:2] == _GZIP else body[:_SNIFFED])
-    except zlib.error:
-        return False
+    start = _decode(_unpack(body[: 4 * _SNIFFED], _SNIFFED)[0])
     if root := _ROOT.search(start):
         return "<html" not in start[: root.start()].lower()
     lines = start.split()[:20]
@@ -41,8 +42,13 @@ def is_sitemap(body: bytes, media_type: str) -> bool:
 
 def read_sitemap(url: str, body: bytes) -> Sitemap:
     """Read with patterns, because an XML parser stops at the bare `&` that real sitemaps are full of."""
-    text = _decode(_gunzip(body) if body[:2] == _GZIP else body)
+    data, is_partial = _unpack(body, LARGEST_SITEMAP + 1)
+    if len(data) > LARGEST_SITEMAP:
+        raise UnreadableError(f"larger than {LARGEST_SITEMAP >> 20} MiB")
+    text = _decode(data)
     root = _ROOT.search(text, 0, _SNIFFED)
+    if is_partial:  # the last URL may be half of one
+        text = text[: text.rfind(">" if root else "\n") + 1]
     if root and root[2].lower() in ("urlset", "sitemapindex"):
         hrefs = _texts_of(f"(?:{root[1]})?loc", text) + _alternates(text)
     elif root:
@@ -54,7 +60,10 @@ def read_sitemap(url: str, body: bytes) -> Sitemap:
     if len(set(hrefs)) > MOST_LINKS:
         raise UnreadableError(f"more than {MOST_LINKS:,} URLs")
     urls = [resolved for href in dict.fromkeys(hrefs) if href.strip() and (resolved := resolve(href, url))]
-    return Sitemap(sitemaps=urls) if root and root[2].lower() == "sitemapindex" else Sitemap(pages=urls)
+    if is_partial and not urls:
+        raise UnreadableError("its gzip data is cut short or damaged")
+    is_index = root and root[2].lower() == "sitemapindex"
+    return Sitemap([], urls, is_partial) if is_index else Sitemap(urls, [], is_partial)
 
 
 def _texts_of(tag: str, text: str) -> list[str]:
@@ -82,12 +91,18 @@ def _decode(body: bytes) -> str:
     return html_to_unicode(None, body)[1]
 
 
-def _gunzip(body: bytes) -> bytes:
-    inflater = zlib.decompressobj(31)
-    try:
-        data = inflater.decompress(body, LARGEST_SITEMAP)
-    except zlib.error as error:
-        raise UnreadableError(f"broken gzip data: {error}") from None
-    if inflater.unconsumed_tail:
-        raise UnreadableError(f"larger than {LARGEST_SITEMAP >> 20} MiB")
-    return data
+def _unpack(body: bytes, most: int) -> tuple[bytes, bool]:
+    """Return the first `most` bytes of a body that may be gzipped, and whether it is cut short or damaged in those."""
+    if not body.startswith(_GZIP):
+        return body[:most], False
+    data = bytearray()
+    with GzipFile(fileobj=BytesIO(body)) as file:
+        try:
+            while len(data) < most and (piece := file.read1(min(most - len(data), _PIECE))):
+                data += piece
+        except (EOFError, zlib.error):
+            return bytes(data), True
+        except BadGzipFile as error:
+            # Caches put a comment after the last member. `gzip` has no exception class of its own for that.
+            return bytes(data), not str(error).startswith("Not a gzipped file")
+    return bytes(data), False
