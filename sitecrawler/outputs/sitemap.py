@@ -1,6 +1,8 @@
 """A sitemap (sitemaps.org, version 0.9) of the saved pages that a search engine should index."""
 
+import re
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC
@@ -19,50 +21,79 @@ from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.scratch import scratch_database
 from sitecrawler.outputs.files import replacing
 from sitecrawler.outputs.parsing import parse_pages
+from sitecrawler.policy.directives import forbids_indexing
 from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.urls import normalise, origin_of
+from sitecrawler.policy.urls import normalise, origin_of, site_of, target_of
 from sitecrawler.reporter import Reporter
 
 # The protocol's limits, the second less room for the root element.
 MOST_URLS = 50_000
 MOST_BYTES = 50 * 2**20 - 1000
 _LONGEST_URL = 2047
-_SEARCH_ENGINES = ("", "googlebot", "bingbot")
+# What RFC 3986 does not allow in a path or a query, though browsers send it as it is.
+_NOT_IN_A_URI = re.compile(r"[^\w\-.~:/?@!$&'()*+,;=%]|%(?![0-9a-fA-F]{2})", re.ASCII)
 
 
 def write_sitemap(job: JobReader, file: BinaryIO, path: Path | None, reporter: Reporter) -> None:
-    """Write the sitemap into `file`. One that is too large goes into parts beside `path`, and `file` is their index."""
+    """Write the sitemap of the crawl's first site into `file`.
+
+    The protocol allows a sitemap one scheme and one host, so each other origin gets a file beside `path`.
+    """
     counts = job.counts()
     with scratch_database() as scratch:
-        scratch.execute("CREATE TABLE pages (url PRIMARY KEY, modified, original, rank)")
-        scratch.executemany("INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?)", _candidates(job, reporter))
-        listed = parts = 0
-        for part, _ in _entries(scratch):
-            listed, parts = listed + 1, part
-        if parts <= 1:
-            _write(file, "urlset", (entry for _, entry in _entries(scratch)))
-        else:
-            _write_parts(scratch, file, path, reporter)
-    if left_out := counts[Outcome.SAVED] - listed:
+        scratch.execute("CREATE TABLE pages (url PRIMARY KEY, origin, modified, original, rank)")
+        scratch.executemany("INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?)", _candidates(job, reporter))
+        scratch.execute("CREATE TABLE listed AS SELECT url, origin, modified, min(rank) FROM pages GROUP BY original")
+        scratch.execute("CREATE INDEX by_origin ON listed (origin, url)")
+        sizes = Counter(dict(scratch.execute("SELECT origin, count(*) FROM listed GROUP BY origin")))
+        first, *others = _first_site_first(job, sizes) or [""]
+        _write_origin(scratch, first, file, path, reporter)
+        _write_beside(scratch, others, path, reporter)
+    if sizes.total() < counts[Outcome.SAVED]:
         reporter.note(
-            f"The sitemap lists {listed:,} of the {listed + left_out:,} saved pages."
+            f"The sitemap lists {sizes.total():,} of the {counts[Outcome.SAVED]:,} saved pages."
             " It leaves out duplicates, and pages with noindex or another canonical URL."
         )
     if counts["pending"]:
         reporter.note("The crawl has not finished, so the sitemap may lack pages.")
 
 
-def forbids_indexing(rules: Iterable[str]) -> bool:
-    """Whether the values of `X-Robots-Tag` headers or robots meta tags keep the page out of search engines."""
-    for rule in ",".join(rules).lower().split(","):
-        robot, _, words = rule.rpartition(":")
-        if robot.strip() in _SEARCH_ENGINES and not {"noindex", "none"}.isdisjoint(words.replace(";", " ").split()):
-            return True
-    return False
+def _first_site_first(job: JobReader, sizes: Counter[str]) -> list[str]:
+    """Order the origins: those of the first seed's site, with or without `www.` and https, and then by size."""
+    seeds = job.seed_histories()
+    site = site_of(seeds[0].url) if seeds else None
+    return sorted(sizes, key=lambda origin: (site_of(origin) != site, -sizes[origin]))
 
 
-def _candidates(job: JobReader, reporter: Reporter) -> Iterator[tuple[str, str | None, str, int]]:
-    """Yield each page that may be listed, with the first page that has its text and its rank among such pages."""
+def _write_beside(scratch: sqlite3.Connection, origins: list[str], path: Path | None, reporter: Reporter) -> None:
+    if not origins:
+        return
+    rule = "A sitemap holds the pages of one host and scheme"
+    if path is None:
+        reporter.note(f"{rule}. To get the others too, write it to a local folder: -O sitemap.xml:sitemap")
+        return
+    paths = {
+        origin: path.with_name(f"{path.stem}-{re.sub(r'[^0-9a-z.-]+', '_', origin)[:150]}.xml") for origin in origins
+    }
+    for origin, own_path in paths.items():
+        with replacing(own_path, reporter.notes) as file:
+            _write_origin(scratch, origin, file, own_path, reporter)
+    more = f", and {len(origins) - 1:,} more have such files" if origins[1:] else ""
+    reporter.note(f"{rule}, so those of {origins[0]} are in {paths[origins[0]].name}{more}.")
+
+
+def _write_origin(
+    scratch: sqlite3.Connection, origin: str, file: BinaryIO, path: Path | None, reporter: Reporter
+) -> None:
+    """One that is too large goes into parts beside `path`, and `file` is their index."""
+    if all(part == 1 for part, _ in _entries(scratch, origin)):
+        _write(file, "urlset", (entry for _, entry in _entries(scratch, origin)))
+    else:
+        _write_parts(scratch, origin, file, path, reporter)
+
+
+def _candidates(job: JobReader, reporter: Reporter) -> Iterator[tuple[str, str, str | None, str, int]]:
+    """Yield the rows of the table `pages`. `original` is the first page with that text, and the lowest rank wins."""
     total, done = job.counts()[Outcome.SAVED], 0
     for some in chunks(parse_pages(job.pages(text=False), read_metadata), 50):
         reporter.progress("Writing the sitemap", done := done + len(some), total)
@@ -75,9 +106,11 @@ def _candidates(job: JobReader, reporter: Reporter) -> Iterator[tuple[str, str |
                 continue
             # A session ID or a tracking parameter must not be published.
             url = min(page.url, normalise(page.url), key=len)
-            if "#" not in url and len(url) <= _LONGEST_URL:
+            origin = origin_of(url)
+            uri = origin + _NOT_IN_A_URI.sub(lambda found: quote(found[0]), target_of(url))
+            if "#" not in url and len(uri) <= _LONGEST_URL:
                 rank = 2 * (not canonical) + (page.duplicate_of is not None)
-                yield url, _last_modified(headers), page.duplicate_of or page.url, rank
+                yield uri, origin, _last_modified(headers), page.duplicate_of or page.url, rank
 
 
 def _values(headers: str, name: str) -> list[str]:
@@ -95,12 +128,10 @@ def _last_modified(headers: str) -> str | None:
     return None
 
 
-def _entries(scratch: sqlite3.Connection) -> Iterator[tuple[int, bytes]]:
+def _entries(scratch: sqlite3.Connection, origin: str) -> Iterator[tuple[int, bytes]]:
     """Yield one `<url>` element for each distinct text, with the number of the part that has room for it."""
     part, count, size = 1, 0, 0
-    for url, modified, _ in scratch.execute(
-        "SELECT url, modified, min(rank) FROM pages GROUP BY original ORDER BY url"
-    ):
+    for url, modified in scratch.execute("SELECT url, modified FROM listed WHERE origin = ? ORDER BY url", [origin]):
         lastmod = f"<lastmod>{modified}</lastmod>" if modified else ""
         entry = f"<url><loc>{escape(url)}</loc>{lastmod}</url>\n".encode()
         if count == MOST_URLS or size + len(entry) > MOST_BYTES:
@@ -109,14 +140,16 @@ def _entries(scratch: sqlite3.Connection) -> Iterator[tuple[int, bytes]]:
         yield part, entry
 
 
-def _write_parts(scratch: sqlite3.Connection, index: BinaryIO, path: Path | None, reporter: Reporter) -> None:
+def _write_parts(
+    scratch: sqlite3.Connection, origin: str, index: BinaryIO, path: Path | None, reporter: Reporter
+) -> None:
     if path is None:
         raise UserError(
             "This sitemap is too large for one file.", fix="Write it to a local folder: -O sitemap.xml:sitemap"
         )
-    root = origin_of(scratch.execute("SELECT url FROM pages LIMIT 1").fetchone()[0]) + "/"
+    root = origin + "/"
     names = []
-    for number, entries in groupby(_entries(scratch), key=lambda entry: entry[0]):
+    for number, entries in groupby(_entries(scratch, origin), key=lambda entry: entry[0]):
         names.append(f"{path.stem}-part{number}.xml")
         with replacing(path.with_name(names[-1]), reporter.notes) as file:
             _write(file, "urlset", (entry for _, entry in entries))

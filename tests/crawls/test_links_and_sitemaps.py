@@ -3,8 +3,6 @@
 import io
 from xml.etree import ElementTree
 
-import pytest
-
 from sitecrawler.job.job import Job as StoredJob
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs import sitemap
@@ -73,17 +71,3 @@ def test_a_sitemap_lists_each_indexable_page_once_and_splits_when_large(site, jo
     assert b"<sitemapindex" in index.getvalue()
     assert locations(index.getvalue()) == site.urls("/map-part1.xml", "/map-part2.xml")
     assert [locations((job.place / f"map-part{n}.xml").read_bytes()) for n in (1, 2)] == [expected[:4], expected[4:]]
-
-
-@pytest.mark.parametrize(
-    ("rules", "forbids"),
-    [
-        (["none"], True),
-        (["nofollow noindex"], True),
-        (["index", "googlebot: noindex"], True),
-        (["otherbot: noindex"], False),
-        (["index, nofollow, max-image-preview: none", ""], False),
-    ],
-)
-def test_rules_that_forbid_indexing(rules, forbids):
-    assert sitemap.forbids_indexing(rules) is forbids
