@@ -16,7 +16,7 @@ _REFUSED = {
     **dict.fromkeys(("SCHEDULER_START_DISK_QUEUE", "SCHEDULER_START_MEMORY_QUEUE"), _QUEUE),
     "JOBDIR_SYNC_EVERY": "Every commit is synced to the disk already.",
     "RETRY_PRIORITY_ADJUST": "A retry waits for its back-off, and then goes first.",
-    "ROBOTSTXT_PARSER": "robots.txt is always read with Protego.",
+    "ROBOTSTXT_PARSER": "robots.txt is always read by the crawler's own parser.",
     "RETRY_GIVE_UP_LOG_LEVEL": "A URL that runs out of retries is listed in failed.txt instead of being logged.",
     "CONCURRENT_REQUESTS_PER_IP": "Use CONCURRENT_REQUESTS_PER_DOMAIN or DOWNLOAD_SLOTS.",
     **dict.fromkeys(

@@ -2,12 +2,14 @@
 
 import errno
 from collections.abc import Container
+from dataclasses import replace
 
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from sitecrawler.access.failures import fetch_error_of
+from sitecrawler.access.robotsfile import NAMED_IN
 from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.context import LeasedRequest, NotRequestedError, SkippedError
 from sitecrawler.crawling.driver import Driver
@@ -17,6 +19,7 @@ from sitecrawler.crawling.redirects import Redirects
 from sitecrawler.crawling.renderer import PostponedError, Renderer
 from sitecrawler.errors import cannot_write
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
+from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.kinds import SEED, Kind
 from sitecrawler.policy.responses import REFUSES_ROBOTS
 from sitecrawler.policy.urls import digest, over_http, site_of
@@ -71,6 +74,11 @@ class Attempts:
             self._driver.move(fetch, UrlState.TRUSTED)
         elif not await self._driver.is_trusted(_parsed_event(leased, parsed)):
             return None
+        if parsed.sitemap and parsed.sitemap.is_partial:
+            self._reporter.note(
+                f"The sitemap {lease.url} is cut short or damaged, so only its start was read."
+                " To read it again, add -a refresh=true"
+            )
         if (parsed.page or parsed.shell) and lease.kind is Kind.PAGE and leased.request.method == "GET":
             if parsed.page and not leased.pages_only:
                 self._redirects.apply_meta_refresh(leased, parsed)
@@ -97,7 +105,7 @@ class Attempts:
                 raise cannot_write(exception.filename or "a download", exception)
             error = fetch_error_of(exception)
             if self._retry_exceptions is not None:
-                error = FetchError(error.code, error.text, isinstance(exception, self._retry_exceptions))
+                error = replace(error, transient=isinstance(exception, self._retry_exceptions))
             return ParsedResponse(error=error)
         statuses = leased.request.meta.get("redirect_http_codes")
         parsed = await self._parser.parse(
@@ -112,7 +120,7 @@ class Attempts:
 
     def _tries_again(self, leased: LeasedRequest, parsed: ParsedResponse) -> bool:
         fetch, lease, own, error = leased.fetch, leased.lease, leased.request, parsed.error
-        was_sent = fetch.error is None
+        was_sent, is_feed = fetch.error is None, lease.hints & Hint.FEED
         # A retry middleware of the user's may have used some of the retries.
         response = parsed.response
         retried = response.request.meta.get("retry_times", 0) if response is not None and response.request else 0
@@ -120,13 +128,19 @@ class Attempts:
             may_pass = parsed.status == 429 or fetch.retry_after is not None
             parsed.error = FetchError(ErrorCode.REFUSED, error.text, retry_next_run=may_pass)
             return False
-        if error and was_sent and lease.kind is Kind.CHECK and own.method == "HEAD" and not error.is_unreachable:
-            leased.request = own.replace(method="GET")  # many servers answer HEAD wrongly
+        if error and was_sent and lease.kind is Kind.CHECK and own.method == "HEAD" and _may_be_head_s_fault(error):
+            leased.request = own.replace(method="GET")
             self._driver.move(fetch, UrlState.QUEUED)
         elif error and error.transient and was_sent and fetch.failures + retried < fetch.retries:
             self._driver.tell(events.Retry(fetch))
-        elif error and lease.kind is Kind.SITEMAP and (error.transient or (parsed.status == 200 and not lease.hints)):
-            if was_sent:
+        elif error and lease.kind is Kind.CHECK and error.is_on_our_side:
+            parsed.error = FetchError(ErrorCode.REFUSED, error.text, retry_next_run=True)
+            self._reporter.note(
+                f"Some links could not be checked ({error.text}). Check your proxy or network, and run this again."
+            )
+            return False
+        elif error and lease.kind is Kind.SITEMAP and (error.transient or (parsed.status == 200 and not is_feed)):
+            if was_sent or NAMED_IN in own.meta:
                 self._reporter.note(
                     f"The sitemap {lease.url} could not be read ({error.text}). The next run tries again."
                 )
@@ -155,10 +169,17 @@ class Attempts:
         return is_unreachable and not lease.referrer and site_of(lease.url) not in self._has_https
 
 
+def _may_be_head_s_fault(error: FetchError) -> bool:
+    """Many servers answer HEAD wrongly, and some never do."""
+    return error.code is ErrorCode.TIMEOUT or not error.is_unreachable
+
+
 def _is_refusal(leased: LeasedRequest, parsed: ParsedResponse) -> bool:
     """Whether a checked link's host will not tell its status. Some hosts refuse only HEAD, so GET has the last word."""
     if (leased.fetch.retry_after or 0) > SHORT_WAIT:
         return True
+    if parsed.error and parsed.error.code is ErrorCode.HTTP_VERSION:
+        return leased.request.method == "GET"
     is_challenge = parsed.response is not None and "cf-mitigated" in parsed.response.headers
     return leased.request.method == "GET" and (parsed.status in REFUSES_ROBOTS or is_challenge)
 

@@ -1,6 +1,7 @@
 """Refusing a public page's links to private addresses."""
 
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -12,20 +13,21 @@ from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.policy.addresses import may_follow
 from sitecrawler.policy.metakeys import FOUND_ON
 from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.scope import Scope, Skip
-from sitecrawler.policy.urls import hostname_of
+from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.urls import hostname_of, site_of
 
 
 class PrivateNetworkMiddleware:
-    """It also covers the redirects of robots.txt, which may leave any scope."""
+    """It also covers the redirects of robots.txt and the sitemaps that it names, which may leave any scope."""
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+    def __init__(self, was_named: Callable[[str], bool]) -> None:
+        """`was_named` says whether the user chose a URL's site."""
+        self._was_named = was_named
         self._addresses: Recent[str, list[str]] = Recent(5000)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawl_of(crawler).scope)
+        return cls(crawl_of(crawler).scope.was_named)
 
     async def process_request(self, request: Request) -> None:
         if source := self._source(request):
@@ -43,7 +45,7 @@ class PrivateNetworkMiddleware:
     def _source(self, request: Request) -> str | None:
         """The page that led here, unless the user named this site."""
         source: str | None = request.meta.get(FOUND_ON)
-        return source if source and not self._scope.was_named(request.url) else None
+        return source if source and not self._was_named(request.url) else None
 
     async def _look_up(self, url: str, request: Request) -> list[str]:
         name = hostname_of(url)
@@ -55,3 +57,12 @@ class PrivateNetworkMiddleware:
             except (OSError, UnicodeError):
                 return [name]
         return addresses
+
+
+class SurveyPrivateNetworkMiddleware(PrivateNetworkMiddleware):
+    """A survey has no scope, only its seed."""
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        spider: Any = crawler.spider
+        return cls(lambda url: site_of(url) == site_of(spider.seed.url))

@@ -44,9 +44,11 @@ class RobotsRules:
             self.read(origin, earlier.robots, now)  # RFC 9309, 2.4: while it is unreachable the old one stands
             return True
         hopeless = final or error.code in (ErrorCode.TIMEOUT, ErrorCode.CERTIFICATE) or not error.transient
-        if exists or error.code is ErrorCode.STATUS or not (hopeless or failures > self._retries):
+        is_outage = error.code is ErrorCode.STATUS and error.transient
+        if exists or is_outage or not (hopeless or failures > self._retries):
             return False
-        if not error.is_unreachable:  # some hosts hang up on this one file and serve the rest
+        # Some hosts fail on this one file and serve the rest.
+        if not error.is_unreachable and error.code is not ErrorCode.HTTP_VERSION:
             error = replace(error, code=ErrorCode.ROBOTS, text=f"robots.txt: {error.text}")
         self._by_origin[origin] = Rules(None, error, now + _UNREACHABLE_FOR)
         return True

@@ -11,16 +11,19 @@ from sitecrawler import settings as defaults
 from sitecrawler.access.access import Access
 from sitecrawler.access.failures import fetch_error_of
 from sitecrawler.access.headers import header, redirect_target
+from sitecrawler.access.robotsfile import RobotsFile, fetch_robots
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import document_of
 from sitecrawler.browser.values import Actions, NoBrowserError, RenderError
 from sitecrawler.content.additions import additions_of
+from sitecrawler.crawling.context import SkippedError
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderPool, time_limit
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
 from sitecrawler.policy import robots
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError, error_of_status
+from sitecrawler.policy.metakeys import FOUND_ON
 from sitecrawler.policy.responses import REDIRECT_STATUSES, media_type
 from sitecrawler.policy.robots import Robots
 from sitecrawler.policy.seeds import Seed
@@ -44,6 +47,7 @@ class SurveySpider(Spider):
         ours = {name: wiring[name] for name in ("DOWNLOAD_HANDLERS", "PLAYWRIGHT_BROWSER_PROVIDER")}
         middlewares = {
             "sitecrawler.middlewares.access.AccessMiddleware": 700,
+            "sitecrawler.middlewares.private.SurveyPrivateNetworkMiddleware": 760,
             "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": None,
         }
         once = {
@@ -62,17 +66,13 @@ class SurveySpider(Spider):
     async def start(self) -> AsyncIterator[Any]:
         self._agent = self.settings.get("ROBOTSTXT_USER_AGENT") or self.settings["USER_AGENT"]
         url, findings = self.seed.url, self.findings
-        answer = await self._get(origin_of(url) + "/robots.txt")
-        if (
-            isinstance(answer, FetchError)
-            and self.seed.may_use_http
-            and answer.is_unreachable
-            and answer.code is not ErrorCode.CERTIFICATE
-        ):
+        file = await fetch_robots(origin_of(url), self._get_once)
+        error = file.error
+        if error and self.seed.may_use_http and error.is_unreachable and error.code is not ErrorCode.CERTIFICATE:
             url = over_http(url)
-            answer = await self._get(origin_of(url) + "/robots.txt")
-        rules, findings["robots"] = self._robots(answer, url)
-        unreachable = answer if isinstance(answer, FetchError) and answer.is_unreachable else None
+            file = await fetch_robots(origin_of(url), self._get_once)
+        rules, findings["robots"] = self._robots(file, url)
+        unreachable = file.error if file.error and file.error.is_unreachable else None
         findings["url"] = url
         try:
             response = unreachable or (
@@ -89,26 +89,33 @@ class SurveySpider(Spider):
         return
         yield  # Scrapy wants a generator
 
-    async def _get(self, url: str) -> Response | FetchError:
-        """Follows redirects within the site."""
+    async def _get(self, url: str, found_on: str | None = None, *, leaves_site: bool = False) -> Response | FetchError:
+        """Follow redirects, and turn a status that is no success into an error."""
         for _ in range(robots.MAX_REDIRECTS):
-            try:
-                response = await self.crawler.engine.download_async(Request(url, meta={"verbatim_url": True}))
-            except Exception as error:
-                return fetch_error_of(error)
+            response = await self._get_once(url, found_on)
+            if isinstance(response, FetchError):
+                return response
             target = redirect_target(response) if response.status in REDIRECT_STATUSES else None
             if target is None:
                 return response if 200 <= response.status < 300 else error_of_status(response.status)
-            if site_of(target) != site_of(url):
+            if site_of(target) != site_of(url) and not leaves_site:
                 return FetchError(ErrorCode.REDIRECT, f"it redirects to another site, {target}")
-            url = target
+            found_on, url = url, target
         return FetchError(ErrorCode.REDIRECT, "too many redirects")
 
-    def _robots(self, answer: Response | FetchError, url: str) -> tuple[Robots, Part]:
-        if isinstance(answer, FetchError):
-            failed = answer.transient or answer.is_unreachable
-            return Robots(b"", self._agent), {"error": answer.text} if failed else {"found": False, "allowed": True}
-        rules = Robots(answer.body, self._agent)
+    async def _get_once(self, url: str, found_on: str | None) -> Response | FetchError:
+        request = Request(url, meta={"verbatim_url": True, FOUND_ON: found_on})
+        try:
+            return await self.crawler.engine.download_async(request)
+        except SkippedError:
+            return FetchError(ErrorCode.OTHER, "private address")
+        except Exception as error:
+            return fetch_error_of(error)
+
+    def _robots(self, file: RobotsFile, url: str) -> tuple[Robots, Part]:
+        rules = Robots(file.body or b"", self._agent)
+        if file.body is None:
+            return rules, {"error": file.error.text} if file.error else {"found": False, "allowed": True}
         return rules, {
             "found": True,
             "allowed": rules.allows(url),
@@ -154,14 +161,16 @@ class SurveySpider(Spider):
         return {"needed": needed, "why": f"its scripts add {'text or links' if needed else 'nothing'}"}
 
     async def _sitemaps(self, rules: Robots, url: str) -> Part:
-        known, position = rules.sitemaps(origin_of(url)), 0
+        named, position = rules.sitemaps(origin_of(url)), 0
+        known = list(dict.fromkeys([*named, origin_of(url) + "/sitemap.xml"]))
+        sites = set(map(site_of, known))
         files: list[Part] = []
         while position < min(len(known), MOST_SITEMAPS):
             sitemap = known[position]
             position += 1
             response = (
-                await self._get(sitemap)
-                if site_of(sitemap) == site_of(url)
+                await self._get(sitemap, url, leaves_site=sitemap in named)
+                if site_of(sitemap) in sites
                 else FetchError(ErrorCode.OTHER, "on another site")
             )
             try:
@@ -169,9 +178,10 @@ class SurveySpider(Spider):
                     raise UnreadableError(response.text if isinstance(response, FetchError) else "not a sitemap")
                 listed = await self._readers.call(30, read_sitemap, sitemap, response.body)
             except UnreadableError as error:
-                if sitemap in rules.text or (position > 1 and not sitemap.endswith("/sitemap.xml")):
+                if sitemap in named or (position > 1 and not sitemap.endswith("/sitemap.xml")):
                     files.append({"url": sitemap, "error": str(error)})
                 continue
             known += [each for each in listed.sitemaps if each not in known[:MOST_SITEMAPS]]
-            files.append({"url": sitemap, "urls": len(listed.pages), "sitemaps": len(listed.sitemaps)})
+            counts = {"urls": len(listed.pages), "sitemaps": len(listed.sitemaps)}
+            files.append({"url": sitemap, **counts} | ({"error": "cut short or damaged"} if listed.is_partial else {}))
         return {"files": files, "urls": sum(file.get("urls", 0) for file in files), "unread": len(known) - position}
