@@ -4,7 +4,7 @@ import getpass
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from sitecrawler.api.jobs import Job, open_job, reworded_errors
 from sitecrawler.api.parent import run_command
@@ -19,7 +19,7 @@ def crawl(
     seed: str | None = None,
     job: StrPath | None = None,
     *,
-    depth: int | None = None,
+    depth: int | Literal[""] | None = None,
     delay: float | None = None,
     fields: Mapping[str, str] | None = None,
     output: StrPath | Iterable[StrPath] | None = None,
@@ -36,7 +36,7 @@ def crawl(
     Args:
         seed: Where to start. It may be left out to resume `job`.
         job: The job's folder. By default it is named after the site.
-        depth: The most clicks from the seed, which is the setting DEPTH_LIMIT.
+        depth: The most clicks from the seed. 0 is the seed only, and "" lifts the limit that the job remembers.
         delay: The least seconds between two requests to a host, which is the setting DOWNLOAD_DELAY.
         fields: A CSS or XPath selector for each column to add.
         output: One or more feeds to write, as `-o` names them.
@@ -50,12 +50,11 @@ def crawl(
         UserError: An argument is wrong, or the crawl could not finish. What it saved stays in the job.
         KeyboardInterrupt: After Ctrl-C, once the job is saved.
     """
-    limits = {"DEPTH_LIMIT": depth, "DOWNLOAD_DELAY": delay}
-    settings = {**(settings or {}), **{name: value for name, value in limits.items() if value is not None}}
+    settings = {**(settings or {}), **({} if delay is None else {"DOWNLOAD_DELAY": delay})}
     with reworded_errors():
         if not isinstance(seed, str | None):
             raise ArgumentError("The seed must be one URL.", fix="For several, put them in a file: -a seeds=FILE")
-        texts = argument_texts({"seed": seed, **arguments}, fields)
+        texts = argument_texts({"seed": seed, "depth": depth, **arguments}, fields)
         folder = settings["JOBDIR"] = os.path.expanduser(job or settings.get("JOBDIR") or default_folder(texts))
         # The crawl's own process has no terminal to ask on.
         if texts.get("login") and not (password or os.environ.get(VARIABLE)) and sys.stdin and sys.stdin.isatty():

@@ -68,17 +68,17 @@ def read_config(
             fix="Say where to start: -a seed=https://example.com",
         )
     remembering.check_same_job(saved, folder, spider=given.spider, seed=given.seed)
+    to_remember = {
+        name: value
+        for name, value in given.arguments.items()
+        if is_remembered(name) and not (name in given.defaults and name in saved.arguments)
+    }
+    remembering.settle_depth(to_remember, settings, is_default="depth" in given.defaults)
     remembering.merge_settings(saved, settings, folder)
-    saved.update_arguments(
-        {
-            name: value
-            for name, value in given.arguments.items()
-            if is_remembered(name) and not (name in given.defaults and name in saved.arguments)
-        }
-    )
+    saved.update_arguments(to_remember)
     saved.spider, saved.seeds = given.spider, [each.text for each in listed]
     saved.seed = saved.seed or (seed.text if seed else None)
-    arguments, extraction = {**given.arguments, **saved.arguments}, saved.extraction()
+    arguments, extraction = {**given.arguments, **to_remember, **saved.arguments}, saved.extraction()
     walks_only = bool(seeds) and all(each.walk for each in seeds)
     options = parse_options(arguments, depth_limit=settings.getint("DEPTH_LIMIT"), walks_only=walks_only)
     _check_selectors(options, extraction)

@@ -91,6 +91,14 @@ def merge_settings(saved: SavedConfig, settings: BaseSettings, folder: Path) -> 
         settings.set("FEEDS", {_to_here(uri, folder): options for uri, options in saved.feeds.items()}, "cmdline")
 
 
+def settle_depth(arguments: dict[str, str], settings: BaseSettings, *, is_default: bool) -> None:
+    """`depth` and DEPTH_LIMIT are one limit, so the one that this command gives replaces the other."""
+    if "depth" in arguments and not is_default:
+        settings.set("DEPTH_LIMIT", 0, "cmdline")
+    elif _is_given(settings, "DEPTH_LIMIT"):
+        arguments["depth"] = ""
+
+
 def _is_given(settings: BaseSettings, name: str) -> bool:
     return (settings.getpriority(name) or 0) >= SETTINGS_PRIORITIES["cmdline"]
 

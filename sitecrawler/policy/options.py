@@ -3,11 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from sitecrawler.errors import ArgumentError, suggest
 from sitecrawler.policy.arguments import FIELD_PREFIX as FIELD_PREFIX
 from sitecrawler.policy.arguments import choices_of
 from sitecrawler.policy.files import WantedFiles, parse_wanted_files
+
+T = TypeVar("T")
 
 _CHECKS = ("external", "files", "assets")
 _SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
@@ -16,6 +19,7 @@ _SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("fals
 @dataclass(frozen=True)
 class Options:
     scope: str
+    depth: int | None  # the most clicks from a seed
     allow: re.Pattern[str] | None
     deny: re.Pattern[str] | None
     follow: bool
@@ -35,9 +39,11 @@ class Options:
 
 
 def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_only: bool = False) -> Options:
+    """`depth_limit` is Scrapy's DEPTH_LIMIT, where 0 is no limit. It counts if there is no argument `depth`."""
     scope = choice(arguments, "scope")
-    if scope == "any" and not depth_limit:
-        raise ArgumentError("scope=any would crawl the whole web.", fix="Add a limit, such as -s DEPTH_LIMIT=2")
+    depth = _number(arguments, "depth", default=depth_limit or None, least=0)
+    if scope == "any" and depth is None:
+        raise ArgumentError("scope=any would crawl the whole web.", fix="Add a limit, such as -a depth=2")
     follow = _switch(arguments, "follow", default=not walks_only)
     automatic_sitemap = arguments.get("sitemap", "").strip().lower() in ("", "auto")
     wait_for, click = arguments.get("wait_for", ""), arguments.get("click", "")
@@ -49,10 +55,11 @@ def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_o
         render = "always"
     return Options(
         scope=scope,
+        depth=depth,
         allow=_pattern(arguments, "allow"),
         deny=_pattern(arguments, "deny"),
         follow=follow,
-        sitemap=follow and not depth_limit if automatic_sitemap else _switch(arguments, "sitemap", default=True),
+        sitemap=follow and depth is None if automatic_sitemap else _switch(arguments, "sitemap", default=True),
         max_misses=_number(arguments, "max_misses", default=5, least=1),
         traps=_switch(arguments, "traps", default=True),
         render=render,
@@ -81,7 +88,7 @@ def _switch(arguments: Mapping[str, str], name: str, *, default: bool) -> bool:
     return _SWITCH[choice(arguments, name, tuple(_SWITCH))] if arguments.get(name, "").strip() else default
 
 
-def _number(arguments: Mapping[str, str], name: str, *, default: int, least: int) -> int:
+def _number(arguments: Mapping[str, str], name: str, *, default: T, least: int) -> int | T:
     value = arguments.get(name, "").strip()
     if not value:
         return default

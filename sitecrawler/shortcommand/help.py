@@ -34,7 +34,6 @@ _JOB_OPTIONS = (
     ("--job FOLDER", "where the job is kept; alone, it resumes that job"),
     ("-o FILE, -O FILE", "also write .csv, .xlsx, .jsonl, .json, .txt, .md or"),
     ("", ".warc.gz; -O replaces a file that holds other data"),
-    ("--depth N", "the most clicks from the start"),
     ("--delay SECONDS", "the least time between two requests to a host"),
     ("-s NAME=VALUE", "any Scrapy setting; -L INFO shows Scrapy's log"),
 )

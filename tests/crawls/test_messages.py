@@ -19,7 +19,7 @@ from tests.support.web import HANG_UP, Answer
         ({"text": "mian"}, "Did you mean main?"),
         ({"DEPTH_LIMIT": "two"}, "DEPTH_LIMIT cannot be 'two'"),
         ({"DEPTH_LIMT": "2"}, "Did you mean DEPTH_LIMIT?"),
-        ({"scope": "any"}, "DEPTH_LIMIT"),
+        ({"scope": "any"}, "-a depth=2"),
         ({"seeds": "none.txt"}, "cannot read none.txt"),
         ({"field.title": "h1"}, "clashes"),
         ({"field.x": "//a[nothing()]"}, "field.x"),

@@ -54,7 +54,7 @@ def test_a_crawl_in_an_event_loop_is_resumed_read_and_exported(site, job, here, 
     ("options", "phrase"),
     [
         ({"scope": "any"}, "such as depth=2"),
-        ({"depth": -1}, "DEPTH_LIMIT cannot be -1"),
+        ({"depth": -1}, "depth cannot be '-1'"),
         ({"output": "a.doc"}, "Unrecognized output format"),
         ({"settings": {"ITEM_PIPELINES": {lambda: 0: 1}}}, "a module that can be imported"),
         ({"seed": ["a.test"]}, 'seeds="FILE"'),

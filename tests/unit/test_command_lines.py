@@ -23,7 +23,7 @@ from sitecrawler.shortcommand.options import parse
         ("--text main --max_misses=3 --wait-for p", "-a text=main -a max_misses=3 -a wait_for=p"),
         ("--refresh a.test --deny= --allow -print$", "-a refresh=true -a deny= -a allow=-print$"),
         ("--field a=p[x=y] --field b=h1", "-a field.a=p[x=y] -a field.b=h1"),
-        ("--job j --depth 2 --delay .5 -sA=b", "-s JOBDIR=j -s DEPTH_LIMIT=2 -s DOWNLOAD_DELAY=.5 -s A=b"),
+        ("--job j --depth 2 --delay .5 -sA=b", "-a depth=2 -s JOBDIR=j -s DOWNLOAD_DELAY=.5 -s A=b"),
         ("-o -:jsonl -a own=1 -L INFO --nolog", "-a own=1 -o=-:jsonl -L=INFO --nolog"),
     ],
 )
@@ -77,7 +77,7 @@ def test_the_help_fits_a_narrow_terminal():
         ("-s USER_AGENT=...", "-s USER_AGENT=...", 'settings={"USER_AGENT": "..."}'),
         ("-a field.p=img::attr(src)", "--field 'p=img::attr(src)'", 'fields={"p": "img::attr(src)"}'),
         ("Use a new JOBDIR.", "Use a new job folder (--job).", "Use a new job folder."),
-        ("DEPTH_LIMIT cannot be 'x'.", "--depth cannot be 'x'.", "DEPTH_LIMIT cannot be 'x'."),
+        ("DOWNLOAD_DELAY cannot be 'x'.", "--delay cannot be 'x'.", "DOWNLOAD_DELAY cannot be 'x'."),
         (
             "Start one: scrapy crawl site -a seed=URL -s JOBDIR=j",
             "Start one: sitecrawler URL --job j",

@@ -124,7 +124,7 @@ def test_plain_urls_get_plain_names():
 )
 def test_scope(scope, url, depth, reason):
     options = parse_options({"scope": scope, "deny": "print"}, depth_limit=3)
-    limits = Scope(options, depth_limit=3, length_limit=100, logged_in=True)
+    limits = Scope(options, length_limit=100, logged_in=True)
     limits.add_seed("https://www.site.test/docs/index.html")
     assert limits.admit(url, Distance(depth < 0, abs(depth)), Kind.PAGE, 0).skip == reason
 
