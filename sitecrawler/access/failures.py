@@ -31,7 +31,8 @@ def fetch_error_of(error: BaseException) -> FetchError:
         return FetchError(ErrorCode.TOO_LARGE, "larger than FILES_MAXSIZE")
     if isinstance(cause, ClientProxyConnectionError | ClientHttpProxyError):
         detail = f"HTTP {cause.status}" if isinstance(cause, ClientHttpProxyError) else _os_reason(cause.os_error)
-        return FetchError(ErrorCode.PROXY, f"proxy failed: {detail}", transient=True)
+        status = getattr(cause, "status", None)
+        return FetchError(ErrorCode.PROXY, f"proxy failed: {detail}", transient=True, status=status)
     if isinstance(cause, ssl.CertificateError):
         reason = getattr(getattr(cause, "certificate_error", None), "verify_message", "not trusted")
         return FetchError(ErrorCode.CERTIFICATE, f"bad certificate: {reason}")

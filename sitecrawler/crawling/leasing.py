@@ -7,6 +7,7 @@ from typing import Protocol
 from scrapy import Request
 from scrapy.settings import BaseSettings
 
+from sitecrawler.access.robotsfile import NAMED_IN
 from sitecrawler.crawling.context import LeasedRequest
 from sitecrawler.crawling.requests import RequestCodec
 from sitecrawler.job.records import Lease
@@ -46,6 +47,8 @@ class Leasing:
         if request is None:
             return None
         meta, is_check = request.meta, lease.kind is Kind.CHECK
+        if NAMED_IN in meta and not lease.referrer:  # the guard against private addresses needs to know what led here
+            lease = lease._replace(referrer=meta[NAMED_IN])
         fetch = Fetch(
             lease.key,
             lease.url,

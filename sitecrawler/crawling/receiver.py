@@ -28,6 +28,7 @@ from sitecrawler.items import PageItem
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.kinds import LISTED, Kind
 from sitecrawler.policy.metakeys import FETCH, FOUND_AS, HINTS
+from sitecrawler.policy.urls import site_of
 from sitecrawler.scheduling.states import UrlState
 
 _FEW_LINKS = 100
@@ -128,7 +129,8 @@ class Receiver:
 
     async def _listed(self, sitemap: Sitemap, response: Response, *, is_feed: bool) -> AsyncIterator[Request]:
         for url in sitemap.sitemaps:
-            yield Request(url, meta=found_as(url, LISTED, Kind.SITEMAP))
+            is_beside_index = site_of(url) == site_of(response.url)  # which robots.txt may have named on any host
+            yield Request(url, meta=found_as(url, LISTED, Kind.SITEMAP) | {"allow_offsite": is_beside_index})
         for count, url in enumerate(sitemap.pages):
             if count % 1000 == 0:
                 await self._outbox.reserve(0)

@@ -21,6 +21,7 @@ _ADVICE: dict[object, str] = {
     ErrorCode.NAME: "Check the spelling, and your network.",
     ErrorCode.TIMEOUT: "Check the address and your network. For a slow site, add -s DOWNLOAD_TIMEOUT=120",
     ErrorCode.PROXY: "Check the proxy's address and password.",
+    ErrorCode.HTTP_VERSION: "The site wants HTTP/2 or another protocol, and this crawler speaks only HTTP/1.1.",
     ErrorCode.ROBOTS: "Try again later. If you may crawl the site without its rules, add -s ROBOTSTXT_OBEY=False",
     401: "Give a log-in as https://user:password@host/, or cookies with -a cookies=cookies.txt",
     403: "The site refuses this crawler. If you may crawl it, try -a cookies=cookies.txt or -s USER_AGENT=...",

@@ -49,7 +49,6 @@ from sitecrawler.job.reader import JobReader
 from sitecrawler.job.savedpages import saved_pages_after
 from sitecrawler.job.stored import stored_source
 from sitecrawler.job.writer import JobWriter
-from sitecrawler.policy.kinds import LISTED, Kind
 from sitecrawler.policy.scope import Scope, Skip
 from sitecrawler.policy.urls import digest
 from sitecrawler.scheduling import events
@@ -100,7 +99,6 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
     parser = ResponseParser(settings, readers, config.extraction, login.shows_form if login else None)
     scope = Scope(
         options,
-        depth_limit=settings.getint("DEPTH_LIMIT"),
         length_limit=settings.getint("URLLENGTH_LIMIT"),
         logged_in=run.access.logged_in,
         domains=config.domains,
@@ -132,10 +130,10 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         # The spider may have logged in since the link was found.
         return Skip.ACTION if scope.would_act(lease.url, lease.hints) else judging.skip_reason(leased[fetch])
 
-    def on_robots(host: int, rules: int, sitemaps: list[str]) -> None:
+    def on_robots(host: int, rules: int, sitemaps: list[Request]) -> None:
         outbox.changes.robots[host] = rules
-        for url in sitemaps:
-            intake.add_root(url, LISTED, Kind.SITEMAP)
+        for request in sitemaps:
+            intake.add(request, None)
 
     def wake_engine() -> None:
         # Scrapy has no public way to say that a request is ready, and would look again only after 5 s.
@@ -169,6 +167,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         http_fallback=starts.http_fallback,
         wants_sitemaps=lambda url: options.sitemap and scope.was_named(url),
         on_robots=on_robots,
+        is_logged_in=lambda: scope.logged_in,
         log_in=login.log_in if login else None,
     )
     walks = Walks(config, job, scope, intake, outbox, judge.model)

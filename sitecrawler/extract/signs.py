@@ -11,6 +11,7 @@ from sitecrawler.extract.blocks import FORM, HEADING, TOP_HEADING, Block
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.marks import size_of, text_hash
 from sitecrawler.extract.wording import words_and_numbers
+from sitecrawler.policy.directives import forbids_indexing
 from sitecrawler.policy.responses import SHORT_PAGE
 from sitecrawler.policy.urls import digest, normalise, resolve, target_of
 
@@ -66,13 +67,13 @@ class Signs(NamedTuple):
 def find_signs(dom: Dom, url: str, title: str, body: Sequence[Block], size: int) -> Signs:
     """`body` has the blocks that are not in the margins, and `size` is the sum of their `size_of`."""
     metas = (element.attributes for element in dom.elements("meta"))
-    robots = " ".join(meta.get("content") or "" for meta in metas if (meta.get("name") or "").lower() == "robots")
+    robots = (meta.get("content") or "" for meta in metas if (meta.get("name") or "").lower() == "robots")
     links = (element.attributes for element in dom.elements("link"))
     href = next((link.get("href") for link in links if (link.get("rel") or "").lower() == "canonical"), None)
     canonical = resolve(href, url) if href else None
     is_short = size < SHORT_PAGE
     return Signs(
-        noindex=bool(re.search(r"\b(?:noindex|none)\b", robots, re.I)),
+        noindex=forbids_indexing(robots),
         defers=canonical is not None and _is_elsewhere(canonical, url),
         gate=_gate(dom, title, body) if size <= 2 * _LONG_NOTICE else None,
         missing=is_short and _says_not_found(title, body),

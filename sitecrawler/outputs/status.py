@@ -6,7 +6,7 @@ from sitecrawler.policy.scope import Skip
 _CUTS_SHOWN = 5
 _SKIPS: dict[str | None, str] = {
     Skip.OFFSITE: "it is outside the scope; widen it with -a scope=domain or any",
-    Skip.DEPTH: "it is more clicks away than DEPTH_LIMIT",
+    Skip.DEPTH: "it is more clicks away than the depth limit",
     Skip.FILTERED: "allow, deny or follow leaves it out",
     Skip.ACTION: "it may change the site or log the crawl out; -a actions=follow follows it",
     Skip.VARIANT: "it is another view of a page that the job has; -a traps=off follows it",

@@ -43,8 +43,14 @@ GROUPS = {
             "host|path|domain|any",
             "how far links are followed",
             "`host`: the seed's host and port, with http, https and a leading `www.` counting as one. `path`: also"
-            " under the seed's folder. `domain`: subdomains too. `any`: every site; needs `DEPTH_LIMIT`, and a public"
+            " under the seed's folder. `domain`: subdomains too. `any`: every site; needs `depth`, and a public"
             " page's links to private addresses are skipped",
+        ),
+        Argument(
+            "depth",
+            "N",
+            "the most clicks from the start; 0 is the seeds only",
+            "An empty value is no limit. It takes the place of `DEPTH_LIMIT`, where 0 is no limit",
         ),
         Argument(
             "allow",
@@ -58,8 +64,8 @@ GROUPS = {
             "sitemap",
             "auto|on|off",
             "whether to read sitemaps",
-            "`auto` reads them when links are followed and there is no `DEPTH_LIMIT`. Sitemaps outside the scope are"
-            " skipped",
+            "`auto` reads them when links are followed and the depth has no limit. Those that robots.txt names may be"
+            " on any host; other sitemaps, and all listed pages, must be in scope",
         ),
         Argument("max_misses", "N", "missing IDs in a row that end a {1..} walk (5)"),
         Argument(
@@ -168,7 +174,7 @@ GROUPS = {
 ARGUMENTS = {argument.name: argument for group in GROUPS.values() for argument in group if argument.name != FIELD}
 
 # The settings that the short command has an option for.
-SETTING_OPTIONS = {"JOBDIR": "--job", "DEPTH_LIMIT": "--depth", "DOWNLOAD_DELAY": "--delay"}
+SETTING_OPTIONS = {"JOBDIR": "--job", "DOWNLOAD_DELAY": "--delay"}
 
 
 def option_for(name: str) -> str:

@@ -35,11 +35,8 @@ class Admission(NamedTuple):
 
 
 class Scope:
-    def __init__(
-        self, options: Options, *, depth_limit: int, length_limit: int, logged_in: bool, domains: Iterable[str] = ()
-    ) -> None:
+    def __init__(self, options: Options, *, length_limit: int, logged_in: bool, domains: Iterable[str] = ()) -> None:
         self._options = options
-        self._depth_limit = depth_limit
         self._length_limit = length_limit
         self.logged_in = logged_in  # it becomes true when the spider logs in by itself
         self._folders: dict[str, set[str]] = {}
@@ -106,7 +103,7 @@ class Scope:
     def _skip_reason(self, url: str, distance: Distance, kind: Kind, hints: int) -> Skip | None:
         options = self._options
         if kind is Kind.SITEMAP:
-            return None if self.has_seed_on(url) or self.covers(url) else Skip.OFFSITE
+            return None if hints & Hint.ALLOW_OFFSITE or self.has_seed_on(url) or self.covers(url) else Skip.OFFSITE
         is_link = kind is Kind.PAGE or kind is Kind.FILE
         if is_link and not self.covers(url) and not hints & Hint.ALLOW_OFFSITE:
             return Skip.OFFSITE
@@ -120,7 +117,7 @@ class Scope:
             return None
         if self._is_filtered(url) or (not options.follow and distance != LISTED):
             return Skip.FILTERED
-        if self._depth_limit and distance.depth > self._depth_limit:
+        if options.depth is not None and distance.depth > options.depth:
             return Skip.DEPTH
         if options.traps and repeats_itself(url):
             return Skip.TRAP
@@ -139,6 +136,6 @@ class Scope:
             sorted((site, sorted(folders)) for site, folders in self._folders.items()),
             sorted(self._domains),
             [pattern and pattern.pattern for pattern in (options.allow, options.deny)],
-            [options.scope, options.follow, options.traps, self._depth_limit, self._length_limit],
+            [options.scope, options.follow, options.traps, options.depth, self._length_limit],
             [self.guards_against_actions, sorted(options.check), options.files.describe()],
         ]

@@ -24,7 +24,7 @@ SELECT url, status, problem, text, kind, source, times FROM (
 """
 _REFUSED = f"""
 SELECT url, status, CASE
-    WHEN outcome != 'skipped' THEN 'the host refuses robots'
+    WHEN outcome != 'skipped' THEN replace(reason, 'could not be checked: ', '')
     WHEN reason = '{Skip.ROBOTS}' THEN 'robots.txt forbids it'
     WHEN reason = '{Skip.OFFSITE}' THEN 'it is at a private address'
     ELSE 'skipped: ' || reason END, source FROM refused
