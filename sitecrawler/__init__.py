@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from sitecrawler.api.jobs import Job, open_job
     from sitecrawler.errors import UserError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Job", "UserError", "crawl", "open_job"]
 
 # Every command and reader process imports this package, so these load only when they are asked for.

@@ -76,6 +76,7 @@ site_spider_components: dict[str, Any] = {
     },
     "DOWNLOADER_MIDDLEWARES": {
         "sitecrawler.middlewares.fetchstate.FetchStateMiddleware": -1000,  # before any of the user's
+        "sitecrawler.middlewares.visitor.VisitorMiddleware": -990,
         "sitecrawler.middlewares.unscheduled.UnscheduledRulesMiddleware": 100,
         "sitecrawler.middlewares.unscheduled.UnscheduledRetryMiddleware": 550,
         "sitecrawler.middlewares.redaction.RedactMiddleware": 585,

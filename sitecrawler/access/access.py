@@ -13,6 +13,7 @@ from sitecrawler.access.headers import is_secret
 from sitecrawler.access.proxies import Proxies
 from sitecrawler.access.redaction import Redactor
 from sitecrawler.access.secrets import stored_tokens
+from sitecrawler.access.trails import Trails
 from sitecrawler.errors import ArgumentError
 from sitecrawler.policy.seeds import Seed
 from sitecrawler.policy.urls import hostname_of, is_under, site_of
@@ -46,6 +47,7 @@ class Access:
         self.local_storage: dict[str, dict[str, str]] = {}
         self.session_storage: dict[str, dict[str, str]] = {}
         self.seed_url = seeds[0].url if seeds else None
+        self.trails = Trails()
         self.redactor = Redactor([seed.url for seed in seeds])
         self._cookies: CookiesMiddleware | None = None
         self._sites: set[str] = set()

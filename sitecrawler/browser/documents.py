@@ -108,7 +108,7 @@ def _cookies_for(url: str, access: Access, jar: Any) -> list[dict[str, Any]]:
             "path": cookie.path,
             "secure": cookie.secure or access.is_downgrade(f"http://{host_of(cookie)}/"),
         }
-        for cookie in (*own, *access.all_cookies(jar))
+        for cookie in (*own, *access.all_cookies(jar), *access.trails.cookies_of(url))
     ]
 
 

@@ -1,43 +1,60 @@
-"""What a browser added to a page. This runs in a reader process."""
+"""What a browser added to a page."""
 
 import re
-from zlib import crc32
+from collections import Counter
+from collections.abc import Mapping
 
-from sitecrawler.extract.blocks import CONTROL, Block
-from sitecrawler.extract.marks import pictures_of, size_of, split_margins
-from sitecrawler.extract.page import Source, blocks_of
-from sitecrawler.extract.wording import LONGEST_LINE, words_and_numbers
+from sitecrawler.content.addresses import address_of
+from sitecrawler.extract.blocks import MARGINS
+from sitecrawler.extract.links import Label
+from sitecrawler.extract.marks import LONGEST_FACT, pictures_of, size_of, text_hash, words_of
+from sitecrawler.extract.page import Source
+from sitecrawler.extract.stored import blocks_of
+from sitecrawler.policy.actions import is_action
+from sitecrawler.policy.responses import looks_like_log_in
 
-_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,2}|\w+")
-_CONSENT = re.compile(r"\b(?:we|site|website) uses? cookies|accept (?:all )?cookies|cookie (?:policy|settings)", re.I)
 _PRICE = re.compile(r"[$€£¥₹￥]\s?\d|\d\s?(?:[$€£元円]|USD|EUR)")
-_FEWEST_WORDS = 5
+_FEWEST_WORDS = 12  # as many as make prose a find
 _FEWEST_FIGURES = 3
+
+
+def added_links(url: str, labels: Mapping[str, Label]) -> set[int]:
+    """Hashes of the new links that a script added, which are the same on each page that gets the same control.
+
+    The entries of a list and the next page of a series count by their address. Any other link, such as to a log-in
+    that returns to this page, counts by its name.
+    """
+    shapes, own = Counter(address_of(link).shape for link in labels), address_of(url).shape
+    return {
+        text_hash(
+            link
+            if shapes[shape := address_of(link).shape] > 1 or shape == own
+            else " ".join(words_of(label[0], True)[0])
+        )
+        for link, label in labels.items()
+        if not (looks_like_log_in(link) or is_action(link))
+    }
 
 
 def additions_of(static: Source, rendered: Source) -> set[int]:
     """Hashes of the added lines, which are the same on each page that gets the same clock or banner.
 
-    Text that a script only moves or repeats, as in a table of contents, is no addition. Links are judged apart.
+    Text that a script only moves or repeats, as in a table of contents, is no addition. This runs in a reader process.
     """
     before = blocks_of(static)
-    known = set(_WORD.findall(" ".join(block.text for block in before).lower()))
-    texts, had_pictures = {block.text for block in before}, any(map(pictures_of, split_margins(before)[0]))
-    added: list[tuple[Block, set[str]]] = []
-    pictures: list[str] = []
-    for block in split_margins(blocks_of(rendered))[0]:
-        pictures += () if had_pictures else pictures_of(block)
-        if block.text not in texts and size_of(block) and not block.flags & CONTROL and not _CONSENT.search(block.text):
-            words, numbers, _ = words_and_numbers(block.text[: 4 * LONGEST_LINE], keep_times=False)
-            if new := set(_WORD.findall(" ".join(words + numbers))) - known:
-                added.append((block, new))
-    new_words = {word for _, new in added for word in new}
-    has_figures = sum(any(map(str.isdecimal, new)) for _, new in added) >= _FEWEST_FIGURES
-    found = {crc32(picture.encode()) for picture in pictures if sum(map(size_of, before)) < LONGEST_LINE}
-    for block, _ in added:
-        words, numbers, _ = words_and_numbers(block.text[: 4 * LONGEST_LINE], keep_times=False)
-        if has_figures or _PRICE.search(block.text):
-            found.add(crc32(" ".join(words + numbers).encode()))
-        elif len(new_words) >= _FEWEST_WORDS:
-            found.add(crc32(" ".join(words).encode()))
+    texts = {block.text for block in before}
+    known = {word for text in texts for word in words_of(text)[0]}
+    body = [block for block in blocks_of(rendered) if size_of(block) and not block.flags & MARGINS]
+    added = [(block.text, words_of(block.text)[0]) for block in body if block.text not in texts]
+    added = [(text, words) for text, words in added if not known.issuperset(words)]
+    new = {word for _, words in added for word in words} - known
+    is_bare = sum(size_of(block) for block in before if not block.flags & MARGINS) < LONGEST_FACT
+    has_words = is_bare or (
+        sum(max(len(word) // 2, 1) if word >= "\u2e80" else not word.isdecimal() for word in new) >= _FEWEST_WORDS
+    )
+    has_figures = sum(any(word.isdecimal() and word in new for word in words) for _, words in added) >= _FEWEST_FIGURES
+    found = {text_hash(" ".join(words)) for text, words in added if has_figures or _PRICE.search(text)}
+    found |= {text_hash(" ".join(filter(str.isalpha, words))) for _, words in added if has_words and not has_figures}
+    if is_bare:
+        found |= {text_hash(picture) for block in body if block.text not in texts for picture in pictures_of(block)}
     return found

@@ -1,140 +1,93 @@
-"""A URL taken apart into the slots in which it can differ from others of its pattern."""
+"""A URL taken apart: its shape, how simple it is, and the things that it names."""
 
 import re
 from functools import lru_cache
-from itertools import filterfalse
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from sitecrawler.policy.urls import normalise, site_of, target_of
 
-_DIGITS = re.compile(r"\d+")
-_HASH = r"(?=.*\d)(?=.*[a-f])[\da-f-]{7,64}"
-_OPAQUE_SEGMENT = re.compile(_HASH)
-_OPAQUE_VALUE = re.compile(rf"{_HASH}|1\d{{9}}(?:\d{{3}})?|(?=.*\d)(?=.*[a-z])[\da-z]{{16,}}", re.I)
-_PAGER_NAME = re.compile(
-    r"(?:\w*[_-])?(?:page|paged|pg|pn|pageno|pagenum|start|offset|ofs|skip|after|before|cursor)", re.I
-)
-_PAGER_PATH = re.compile(r"(?:page|/p|index|list)[/_-]?\d+(?:/|\.\w+)?$", re.I)
-_LANGUAGE_NAME = re.compile(r"lang(?:uage)?|locale|hl|lng", re.I)
-_LANGUAGE_OR_VERSION = re.compile(r"[a-z]{2}(?:[-_][a-zA-Z]{2,4})?|v\d+|v?\d+\.[\dx.]+|latest|stable")
-_COMMAND_NAMES = frozenset("a act action cmd do op mod mode view task format type tab module page".split())
-_COMMAND = re.compile(r"[A-Za-z_]{1,20}")
-_MOST_SLOTS = 24
-_LONGEST_VALUE = 200
-
-Slot = int | str  # a position in the path, or a parameter's name
+# A hash, a session's token or a timestamp.
+_TOKEN = re.compile(r"(?=.*\d)(?=.*[a-f])[\da-f-]{12,64}|1\d{9}(?:\d{3})?|(?=.*\d.*\d)(?=.*[a-z])[\da-z]{20,}", re.I)
+_EXTENSION = re.compile(r"\.[a-z]{2,5}$")
+_NUMBER = re.compile(r"\d+")
+_IS_NUMBER = re.compile(r"[-+]?\d[\d.,:+_T-]*")
+_MOST_PARTS = 24
+PARAMETER_COST = 8  # against 1 for a segment of the path
 
 
 class Address(NamedTuple):
     site: str
-    segments: tuple[str, ...]
+    segments: tuple[str, ...]  # of the path
     parameters: dict[str, str]
-    slots: dict[Slot, str]  # the segments with their numbers masked, then the parameters; an opaque value is "#"
-    opaque: dict[Slot, str]  # the slots that hold a token, a hash or a timestamp, with their values
-    pattern: str  # shared by the URLs of a site that have as many segments and the same parameters
-    plain: int  # shared by those that differ only in opaque values; valid in this process only
-    is_pager: bool
-    is_static_file: bool
+    pairs: int  # in the query, where a name may come twice
+    words: tuple[str, ...]  # the segments and the values that are neither numbers nor tokens
+    numbers: tuple[str, ...]  # each with the name of its parameter, or with the segment before it
+    tokens: tuple[str, ...]
 
     @property
-    def names_an_edition(self) -> bool:
-        """Whether it names a language or a version. Some pages of an edition are copies, and others are not."""
-        in_path = not self.parameters and any(map(_LANGUAGE_OR_VERSION.fullmatch, self.segments[:-1]))
-        return in_path or any(map(_LANGUAGE_NAME.fullmatch, self.parameters))
+    def shape(self) -> str:
+        """What URLs of one kind share: their site, the depth of their path and the names of their parameters."""
+        return f"{self.site} {len(self.segments)} {'&'.join(self.parameters)}"
 
     @property
-    def is_file_of_an_edition(self) -> bool:
-        """Whether it is a static file of a language or a version, with no number that could go on without end."""
-        others = filterfalse(_LANGUAGE_OR_VERSION.fullmatch, self.segments)
-        return self.is_static_file and self.names_an_edition and not any(map(_DIGITS.search, others))
+    def section(self) -> str:
+        """What the URLs in one part of a site share: the depth of their path, and its first folder."""
+        folder = _NUMBER.sub("0", self.segments[0]) if len(self.segments) > 1 else ""
+        return f"{self.site} {len(self.segments)} /{folder}"
 
     @property
-    def has_command(self) -> bool:
-        return any(is_command(*pair) for pair in self.parameters.items())
+    def pattern(self) -> str:
+        """The shape within one section. Pages of one pattern mostly have one layout."""
+        return f"{self.section} ?{'&'.join(self.parameters)}"
 
-    def names(self) -> list[str]:
-        """The things that the address names. A number is one only together with what it numbers."""
-        names = [
-            f"{name}={value}" if value.isdecimal() else value
-            for name, value in self.parameters.items()
-            if name not in self.opaque
-        ]
-        before = ""
-        for position, segment in enumerate(self.segments):
-            if position not in self.opaque:
-                names.append(before := f"{before}/{segment}" if segment.isdecimal() else segment)
-        if len(self.segments) > 1 and not self.parameters and len(self.segments) - 2 not in self.opaque:
-            names.append("/".join(self.segments[-2:]))
-        return names
+    @property
+    def cost(self) -> int:
+        """Lower for a simpler address."""
+        return min(len(self.segments) + PARAMETER_COST * (self.pairs + len(self.tokens)), 255)
 
-    def added_segment(self, page: "Address") -> int | None:
-        """The position of the one word by which this path is longer than the page's, as in `/story/print`."""
-        if page.parameters or not 1 < len(page.segments) + 1 == len(self.segments) <= _MOST_SLOTS:
-            return None
-        pairs = enumerate(zip(self.segments, page.segments, strict=False))
-        position = next((position for position, (mine, its) in pairs if mine != its), len(page.segments))
-        word, rest = self.segments[position], self.segments[position + 1 :]
-        is_word = self.slots[position] == word and not _LANGUAGE_OR_VERSION.fullmatch(word)
-        return position if is_word and rest == page.segments[position:] else None
+    @property
+    def is_file(self) -> bool:
+        """Whether it looks like the name of an HTML file, and no more."""
+        return not (self.parameters or self.tokens) and "".join(self.segments[-1:]).endswith((".html", ".htm"))
 
-    def is_view_of(self, page: "Address", subjects: list[str]) -> bool:
-        """Whether this query names the page's subject and adds something.
+    def numberless(self) -> str:
+        """The address with `*` for each number and token, as in `/topic/*/lock?page=*`."""
+        pairs = "&".join(f"{name}={self._masked(value)}" for name, value in self.parameters.items())
+        return "/" + "/".join(map(self._masked, self.segments)) + (pairs and f"?{pairs}")
 
-        `subjects` are the values of the parameters that pick the page.
-        """
-        if self.pattern == page.pattern and len(self.parameters) == 1:
-            return False
-        values = self.parameters.values()
-        if page.parameters:
-            only_adds = self.segments == page.segments and self.parameters.items() > page.parameters.items()
-            return only_adds or (bool(subjects) and all(subject in values for subject in subjects))
-        path = "/" + "/".join(page.segments)
-        return self.segments[-1:] == page.segments[-1:] or any(value and path.endswith(f"/{value}") for value in values)
+    def is_about(self, page: "Address") -> bool:
+        """Whether it names what the page's own address does, and more: a view of that page, or a control on it."""
+        mine = {*self.words, *self.tokens, *(number.rpartition(" ")[2] for number in self.numbers)}
+        subject = [*page.parameters.values()] or page.segments[-1:]
+        return bool(subject) and mine.issuperset(subject) and self.cost > page.cost
 
-
-def is_command(slot: Slot, value: str) -> bool:
-    """Whether a parameter looks as if it picks a view, as `action=history` does."""
-    return slot in _COMMAND_NAMES and bool(_COMMAND.fullmatch(value))
+    def _masked(self, part: str) -> str:
+        return "*" if part in self.tokens or _IS_NUMBER.fullmatch(part) else _NUMBER.sub("*", part)
 
 
 @lru_cache(maxsize=512)
 def address_of(url: str) -> Address:
     path, _, query = target_of(normalise(url)).replace("#", "/").partition("?")
-    segments = tuple([_read(segment) for segment in path.split("/") if segment])
+    segments = tuple([_read(segment) for segment in path.split("/")[:_MOST_PARTS] if segment])
     parameters: dict[str, str] = {}
-    for pair in sorted(query.replace(";", "&").split("&"))[:_MOST_SLOTS] if query else ():
+    pairs = sorted(query.replace(";", "&").split("&"))[:_MOST_PARTS] if query else []
+    for pair in pairs:
         name, equals, value = pair.partition("=")
-        if not equals and (len(name) > 12 or name.isdecimal()):  # as in `?PageName`
-            name, value = "", name
-        name, value = _read(name), _read(value)
+        name, value = (_read(name), _read(value)) if equals else ("", _read(name))  # as in `?PageName`
         parameters[name] = f"{parameters[name]},{value}" if name in parameters else value
-    slots: dict[Slot, str] = {}
-    opaque: dict[Slot, str] = {}
-    for position, segment in enumerate(segments[:_MOST_SLOTS]):
-        slots[position], is_opaque = _mask(segment)
-        if is_opaque:
-            opaque[position] = segment
-    for name, value in parameters.items():
-        if len(value) > 6 and _OPAQUE_VALUE.fullmatch(value):
-            opaque[name] = value
-        slots[name] = "#" if name in opaque else value
-    site = site_of(url)
-    plain = hash((site, *(pair for pair in (*enumerate(segments), *parameters.items()) if pair[0] not in opaque)))
-    is_pager = bool(_PAGER_PATH.search(path)) or any(
-        (value.isdecimal() or name in opaque) and _PAGER_NAME.fullmatch(name) for name, value in parameters.items()
-    )
-    pattern = f"{site} {len(segments)} {'&'.join(parameters)}"
-    is_static_file = not (parameters or opaque) and "".join(segments[-1:]).endswith((".html", ".htm"))
-    return Address(site, segments, parameters, slots, opaque, pattern, plain, is_pager, is_static_file)
+    words, numbers, tokens = [], [], []
+    for before, part in (*zip(("", *segments), segments, strict=False), *parameters.items()):
+        part = _EXTENSION.sub("", part) if part[:1].isdecimal() else part
+        if len(part) > 9 and _TOKEN.fullmatch(part):
+            tokens.append(part)
+        elif _IS_NUMBER.fullmatch(part):
+            numbers.append(f"{before} {part}")
+        else:
+            words.append(part)
+    return Address(site_of(url), segments, parameters, len(pairs), tuple(words), tuple(numbers), tuple(tokens))
 
 
-@lru_cache(maxsize=2048)
 def _read(part: str) -> str:
     """Wikis write a title with spaces in one place and with underscores in another."""
-    return unquote_plus(part).replace(" ", "_")[-_LONGEST_VALUE:]
-
-
-@lru_cache(maxsize=2048)
-def _mask(segment: str) -> tuple[str, bool]:
-    return ("#", True) if _OPAQUE_SEGMENT.fullmatch(segment) else (_DIGITS.sub("0", segment), False)
+    return unquote_plus(part).replace(" ", "_") if "%" in part or "+" in part else part

@@ -1,99 +1,156 @@
-"""Whether a page's own content differs from that of its stored version. This runs in a reader process."""
+"""Where two versions of a page differ. This runs in a reader process.
 
+It serves twice: what differs between two fetches is noise, and a page has changed if it differs anywhere else.
+"""
+
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sitecrawler.content.model import Template, find_noise, margin_noise
-from sitecrawler.extract.blocks import ARTICLE, DIALOG, FOOTER, HEADER, MAIN, NAV, Block, Box
-from sitecrawler.extract.marks import key_of, marks_of, pictures_of, size_of, split_margins
-from sitecrawler.extract.page import Source, blocks_of
-from sitecrawler.extract.wording import without_tallies
+from sitecrawler.content.addresses import address_of
+from sitecrawler.extract.blocks import MARGINS, TOP_HEADING, Block, Box
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.links import base_url
+from sitecrawler.extract.marks import EMBEDDED, TITLE, embedded_in, key_of, pictures_of, positions, size_of, text_hash
+from sitecrawler.extract.modes import PageText
+from sitecrawler.extract.page import PLAIN_TYPES, Source, parse_html
+from sitecrawler.extract.stored import decode_stored
+from sitecrawler.extract.text import title_of
+from sitecrawler.policy.urls import resolve
 
-_SHORTEST_LINK_LIST = 3
+# An age is a clock that moves too slowly for two fetches to show it. Within a sentence it is a fact like any other.
+_AGE = re.compile(
+    r"\b(?:\d+|an?) ?(?:sec|min|h|d|w|mo|y)\w*\.?(?:,? \d+ \w+)? ago\b|just now"
+    r"|\d+ ?(?:秒|分钟|小时|天|周|个月|年)前|刚刚|\b(?:vor|il y a|hace) \d+ \w+"
+)
+_NUMBER = re.compile(r"(\d[\d,.:]*)")
+_ORDER = 3  # the spot of a page whose paragraphs have changed places
+_LARGEST_ROTATING_TEXT = 600
+
+
+class Differences(NamedTuple):
+    spots: set[int]  # each names a number within a line, a line, or a list of links, in the same way on similar pages
+    numbers: set[int]  # those of the spots that are numbers
+    blocks: set[int]  # the `positions` of the lines that differ
+    is_other_page: bool  # most of the text differs, as on a page that is drawn at random
+    in_numbers_of_a_list: bool  # only numbers beside links differ, as those of visits to the linked pages would
 
 
 class _Line(NamedTuple):
-    says: tuple[str, ...]
-    block: Block
-    in_margin: bool
+    place: int
+    position: int
+    text: str
+    targets: tuple[str, ...]  # its pictures, and where its links lead
+    size: int  # outside links
+    in_margin: bool = False
+    in_core: bool = True  # it is beside the page's own heading and text
+    is_furniture: bool = False  # it is template, and cannot be a fact about the page, such as "In stock"
+
+    @property
+    def says(self) -> tuple[str, tuple[str, ...]]:
+        return self.text, self.targets
 
 
-def has_changed(old: Source, new: Source, template: Template, noise: Collection[int]) -> bool:
-    """One changed word or price is a change. A clock, a counter or a box of recent posts is none."""
-    before, after = _own_lines(old, noise), _own_lines(new, noise)
-    unchanged = {line.says for line in before} & {line.says for line in after}
-    home = _home_of([line.block for line in after if line.says in unchanged and not line.in_margin], template)
-    furniture = _furniture(before, template, home) | _furniture(after, template, home)
-    before, after = ([line for line in lines if line.block.box.place not in furniture] for lines in (before, after))
+def compare(old: Source, new: Source, template: Collection[int]) -> Differences:
+    """Both bodies are packed. Changes to the site's template, such as to a box of recent posts, are left out."""
+    before, after = _lines_of(old, template), _lines_of(new, template)
+    furniture = _furniture(before) | _furniture(after)
+    gone, come = _lacking(before, after, furniture), _lacking(after, before, furniture)
+    counters: dict[tuple[int, str], list[_Line]] = {}
+    for line in gone:
+        counters.setdefault((line.place, _NUMBER.sub("0", line.text)), []).append(line)
+    spots, others = set(), []
+    for line in come:
+        if twins := counters.get((line.place, _NUMBER.sub("0", line.text))):
+            spots |= _spots_between(twins.pop(0), line)
+        else:
+            others.append(line)
+    others += [line for lines in counters.values() for line in lines]
+    numbers = spots.copy()
+    spots |= {line.position if line.size else line.place for line in others}
     # A site shuffles its lists of links at will, but not its paragraphs.
-    prose, links = (
-        [[line.says for line in lines if bool(size_of(line.block)) is kind] for lines in (before, after)]
-        for kind in (True, False)
-    )
-    clocks = {line.says for line in (*before, *after) if key_of(line.block) in template.keys} - unchanged
-    if clocks and _keys(before, clocks) == _keys(after, clocks):
-        prose = [[says for says in side if says not in clocks] for side in prose]
-    return prose[0] != prose[1] or Counter(links[0]) != Counter(links[1])
+    if (
+        not spots
+        and len(
+            {
+                tuple(line.text for line in lines if line.size and line.place not in furniture)
+                for lines in (before, after)
+            }
+        )
+        > 1
+    ):
+        spots = {_ORDER}
+    rotating, whole = (sum(line.size for line in lines if not line.in_margin) for lines in (others, before + after))
+    is_other_page = rotating > 2 * _LARGEST_ROTATING_TEXT and 2 * rotating > whole
+    is_list = not others and sum(bool(line.targets) and not line.in_margin for line in after) > 2
+    return Differences(spots, numbers, {line.position for line in gone + come}, is_other_page, is_list)
 
 
-def _keys(lines: list[_Line], wanted: set[tuple[str, ...]]) -> list[int]:
-    return [key_of(line.block) for line in lines if line.says in wanted]
+def _lacking(lines: list[_Line], others: list[_Line], furniture: set[int]) -> list[_Line]:
+    """The lines that the others lack. A link that every page has, such as "Price list", may still lead elsewhere."""
+    left, texts, lacking = Counter(line.says for line in others), {line.text for line in others}, []
+    for line in lines:
+        left[line.says] -= 1
+        if left[line.says] < 0 and (line.place not in furniture or (line.in_core and line.text in texts)):
+            lacking.append(line)
+    return lacking
 
 
-def _own_lines(source: Source, noise: Collection[int]) -> list[_Line]:
-    body, margin = split_margins(blocks_of(source))
-    noisy = find_noise(marks_of(source.url, body, margin), noise)
-    steady = [block for block, is_noise in zip(body, noisy, strict=True) if not is_noise]
-    # Another page's noise may stand where this page has most of its content.
-    if 2 * sum(map(size_of, steady)) < sum(map(size_of, body)) and len(steady) < len(body):
-        longest = max(body, key=size_of)
-        steady = [block for block in body if block is longest or block in steady]
-    asides = [block for block in margin if not _is_furniture(block) and margin_noise(block.box.place) not in noise]
-    return [
-        _Line((without_tallies(block.text), *pictures_of(block)), block, in_margin)
-        for some, in_margin in ((steady, False), (asides, True))
-        for block in some
+def _spots_between(old: _Line, new: _Line) -> set[int]:
+    """Name each number that differs by its cell and by the words on both sides."""
+    spots = {text_hash("targets") ^ new.place} if old.targets != new.targets else set()
+    for column, cells in enumerate(zip(old.text.split("\t"), new.text.split("\t"), strict=True)):
+        before, after = map(_NUMBER.split, cells)
+        for n in range(1, len(after), 2):
+            if before[n] != after[n]:
+                spots.add(text_hash(f"{column} {after[n - 1].split()[-1:]} {after[n + 1].split()[:1]}") ^ new.place)
+    return spots
+
+
+def _lines_of(source: Source, template: Collection[int]) -> list[_Line]:
+    html = decode_stored(source)
+    if source.media_type in PLAIN_TYPES:
+        return [_Line(0, number << 32, text, (), len(text)) for number, text in enumerate(html.splitlines())]
+    dom = parse_html(html, source.media_type)
+    base = base_url(dom, source.url)
+    blocks, embedded = PageText(dom, base, source.encoding, Extraction()).whole.blocks, embedded_in(dom)
+    named, core = positions([block.box.place for block in blocks] + [EMBEDDED] * len(embedded)), _core(blocks, template)
+    lines = [_Line(TITLE, TITLE, title_of(dom), (), 1)]
+    for n, block in enumerate(blocks):
+        text = block.text if block.text.endswith((".", "。", "!", "?")) and size_of(block) else _AGE.sub("", block.text)
+        links = (resolve(link.attrs.get("href") or "", base, source.encoding) for link, _ in block.links)
+        targets = (*pictures_of(block), *map(_without_tokens, filter(None, links)))
+        in_margin = bool(block.flags & MARGINS)
+        in_core = n in core and not in_margin
+        is_furniture = key_of(block) in template and (not in_core or bool(block.links))
+        lines.append(_Line(block.box.place, named[n], text, targets, size_of(block), in_margin, in_core, is_furniture))
+    return lines + [
+        _Line(EMBEDDED, name, "", (each,), 1) for name, each in zip(named[len(blocks) :], embedded, strict=True)
     ]
 
 
-def _is_furniture(block: Block) -> bool:
-    """Whether a block of the margins belongs to the site. A sidebar's plain text may be the page's own."""
-    is_site_wide = block.flags & (NAV | DIALOG) or (
-        block.flags & (HEADER | FOOTER) and not block.flags & (MAIN | ARTICLE)
-    )
-    return bool(is_site_wide) or 2 * block.link_length >= len(block.text) > 0
+def _without_tokens(url: str) -> str:
+    """A token in a query belongs to a session or to a form, and outlasts two fetches."""
+    address = address_of(url)
+    kept = [pair for pair in address.parameters.items() if pair[1] not in address.tokens]
+    return f"{address.site} {address.segments} {kept}"
 
 
-def _furniture(lines: list[_Line], template: Template, home: int | None) -> set[int]:
-    """The places that hold only the template, and that cannot be a fact about the page, such as "In stock"."""
-    by_place: dict[int, list[_Line]] = {}
-    for line in lines:
-        if line.block.box.place in template.places:
-            by_place.setdefault(line.block.box.place, []).append(line)
-    return {
-        place
-        for place, some in by_place.items()
-        if 3 * sum(key_of(line.block) in template.keys for line in some) >= 2 * len(some)
-        and (
-            some[0].in_margin
-            or (len(some) >= _SHORTEST_LINK_LIST and all(line.block.link_length for line in some))
-            or (home is not None and home not in [box.place for box in _ancestors(some[0].block.box)])
-        )
-    }
+def _furniture(lines: list[_Line]) -> set[int]:
+    """The places in which two thirds of the lines are furniture."""
+    some = Counter(line.place for line in lines if line.is_furniture)
+    return {place for place, count in Counter(line.place for line in lines).items() if 3 * some[place] >= 2 * count}
 
 
-def _home_of(blocks: Sequence[Block], template: Template) -> int | None:
-    """The place of the smallest element around all of the page's own blocks."""
-    own = [block.box for block in blocks if size_of(block) and key_of(block) not in template.keys]
+def _core(blocks: Sequence[Block], template: Collection[int]) -> range:
+    """The blocks within the smallest element that holds the page's top heading and its longest own block."""
+    own = [n for n, block in enumerate(blocks) if key_of(block) not in template and not block.flags & MARGINS]
     if not own:
-        return None
-    around_last = _ancestors(own[-1])
-    return next((box.place for box in _ancestors(own[0].parent or own[0]) if box in around_last), None)
-
-
-def _ancestors(start: Box) -> list[Box]:
-    boxes = [start]
-    while boxes[-1].parent is not None:
-        boxes.append(boxes[-1].parent)
-    return boxes
+        return range(len(blocks))
+    longest = max(own, key=lambda n: size_of(blocks[n]))
+    heading = next((n for n in own if blocks[n].flags & TOP_HEADING), longest)
+    box: Box = blocks[longest].holder.parent or blocks[longest].holder
+    while box.parent is not None and not box.start <= heading < box.end:
+        box = box.parent
+    return range(box.start, box.end)

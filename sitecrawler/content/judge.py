@@ -1,89 +1,110 @@
-"""Puts each page before the site model, and hands what it added to the learning of variants and traps."""
+"""The judgements on one page and on its links, in the order in which they depend on each other."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from sitecrawler.content.addresses import address_of
-from sitecrawler.content.groups import Sample
+from sitecrawler.content.finds import Finds
+from sitecrawler.content.kinds import Kinds, Sample
 from sitecrawler.content.lessons import Lessons, Topic
-from sitecrawler.content.model import SiteModel, noise_scope
-from sitecrawler.content.novelty import News, Novelty
-from sitecrawler.content.variants import Variants
-from sitecrawler.content.weights import worth
-from sitecrawler.extract.marks import Marks
-from sitecrawler.extract.signs import Signs
+from sitecrawler.content.links import Link, PageLinks
+from sitecrawler.content.safety import PageSafety
+from sitecrawler.content.standins import StandIns
+from sitecrawler.content.template import Noise, Templates
+from sitecrawler.extract.page import Page
+from sitecrawler.policy.actions import commands_a_change
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.recent import Recent
 from sitecrawler.policy.urls import site_of
 
-_NOTHING_NEW, _DISOWNED = Hint.NOTHING_NEW.value, Hint.DISOWNED.value
-_FEW_BLOCKS = 6
-_THIN = 160  # characters: a counter or a quote of the day has fewer
-# The lengths at which a run of such pages is looked into, and a run of pages that are headed by a date.
-_THIN_RUNS, _DATED_RUNS = (16, 256, 4096), (64, 1024)
+_SAMPLED, _NOT_NEXT = Hint.SAMPLED.value, Hint.NOT_NEXT.value  # looking them up is slow, and each link needs them
+_ACTION, _NOTHING_NEW = Hint.ACTION.value, Hint.NOTHING_NEW.value
+_MANY_INDEXABLE = 30  # pages
+_THIN_RUNS = (4, 32, 256, 2048)  # the lengths at which a run of thin finds is looked into
 
 
-class Judgement(NamedTuple):
-    hints: int  # for all of the page's links
-    is_junk: bool = False  # the site disowns it, and it has no content of its own that could change
+@dataclass(frozen=True)
+class Verdict:
+    """Whether a page is a find, and what follows for its links."""
+
+    links: PageLinks
+    safety: PageSafety
+    is_find: bool
+    is_on_a_chain: bool  # it passes on the long allowance of a pager or a calendar
+    hints: int = 0  # for all of its links
+
+    def link(self, url: str, hints: int, *, is_logged_in: bool = False) -> Link:
+        """Judge one of the page's links. `hints` are those of its markup."""
+        link = self.links.judge(url, is_on_a_find=self.is_find, is_on_a_chain=self.is_on_a_chain)
+        if is_logged_in:
+            hints |= self.safety.hints_of(url, hints, has_own_name=not link.hints & _SAMPLED)
+        elif "=" in url and commands_a_change(url):
+            hints |= _ACTION
+        hints |= self.hints | link.hints
+        if hints & _ACTION:  # a name does not make an edit form content
+            hints |= _SAMPLED | _NOT_NEXT
+        return Link(hints | _NOTHING_NEW if hints & _SAMPLED and not self.is_find else hints, link.style)
 
 
 class Judge:
     def __init__(self, lessons: Lessons) -> None:
-        self.model = SiteModel(lessons)
-        self.variants = Variants(lessons)
-        self._novelty = Novelty()
+        self.kinds, self.finds = Kinds(lessons), Finds(lessons)
+        self.templates, self.noise = Templates(lessons), Noise(lessons)
+        self.stand_ins = StandIns(lessons, self.kinds)
         self._lessons = lessons
-        self._remembered: Recent[str, bool] = Recent(200)
-        self._due: set[str] = set()
         self._thin_runs: Recent[str, int] = Recent(2_000)
+        self._walked = 0  # IDs
 
-    def is_disowned(self, url: str, signs: Signs) -> bool:
-        """Some sites put `noindex` on every page, so it counts only once a page was without it."""
-        return signs.defers or (signs.noindex and bool(self._lessons.get(Topic.INDEXABLE, site_of(url))))
+    def page(self, url: str, hints: int, referrer: str | None, sample: Sample | None, page: Page) -> Verdict:
+        """Learn from a page that is new to the job. `sample` is None if its link has a name of its own."""
+        links, address = PageLinks(self._lessons, url, page.labels), address_of(url)
+        # Filters on filters name new values without end, so there only prose counts.
+        is_filtered = sample and hints & _NOTHING_NEW and hints & _NOT_NEXT and address.pairs > 1
+        is_fresh = not (hints & Hint.NAMES_NOTHING_NEW or is_filtered)
+        is_find, is_thin, is_copy = self.finds.judge(url, page.marks, names_something_new=is_fresh)
+        is_tool = self.is_tool(url, hints, page)
+        is_find = not is_tool and (is_find or links.has_new_names())
+        if sample:
+            self.kinds.add(sample, is_find=is_find)
+        if is_find:
+            self.kinds.add_find(url, referrer)
+            self.templates.learn(url, page.marks)
+            if sample or referrer is None:
+                self._thin_runs[address.pattern] = ((self._thin_runs.get(address.pattern) or 0) + 1) * is_thin
+        else:
+            self.kinds.add_waste(url)
+        if not (page.signs.shuts_robots_out or page.signs.plain) and (count := self._indexable(url)) < _MANY_INDEXABLE:
+            self._lessons.put(Topic.INDEXABLE, address.site, count + 1, count + 1)
+        for_links = Hint.NOFOLLOW.value * self.shuts_robots_out(url, page) | (_SAMPLED | _NOT_NEXT) * is_tool
+        is_on_a_chain = is_find or not (hints & _NOT_NEXT or is_copy)
+        return Verdict(links, PageSafety(self._lessons, links), is_find, is_on_a_chain, for_links)
 
-    def remember(self, url: str, marks: Marks, signs: Signs) -> News:
-        """Take note of a page. Returns what it added."""
-        address, self._remembered[url] = address_of(url), True
-        disowned = self.is_disowned(url, signs)
-        if not (signs.noindex or signs.plain or self._lessons.get(Topic.INDEXABLE, address.site)):
-            self._lessons.put(Topic.INDEXABLE, address.site, True, 1)
-        news = self._novelty.see(address, self.model.steady(url, marks), signs, disowned=disowned)
-        if not disowned and (news.wordings or news.copy_of is None or not news.size):
-            self.model.learn(url, marks)
-        return news
+    def shuts_robots_out(self, url: str, page: Page) -> bool:
+        """Whether the page has `noindex` and `nofollow`. Some sites say so on every page, which then says nothing."""
+        return page.signs.shuts_robots_out and self._indexable(url) > 0
 
-    def forgotten_referrer(self, sample: Sample) -> str | None:
-        """A variant of a page that was fetched long ago, or by an earlier run, would look new. So that page is
-        to be read from the job and remembered first."""
-        url = sample.referrer
-        if url is None or self._remembered.get(url) or not self.variants.is_doubted(sample):
-            return None
-        self._remembered[url] = True
-        return url
+    def is_tool(self, url: str, hints: int, page: Page) -> bool:
+        """Whether the page is one of a site's tools, such as a wiki's statistics, and no part of its content.
 
-    def page(self, sample: Sample, marks: Marks, signs: Signs, *, is_evidence: bool = True) -> Judgement:
-        news = self.remember(sample.url, marks, signs)
-        is_find = self.variants.add(sample, news) if is_evidence else worth(sample, news) > 0
-        if is_find and is_evidence:
-            self._watch_for_noise(sample, marks, news)
-        if news.disowned:
-            return Judgement(_DISOWNED | _NOTHING_NEW, is_junk=not is_find)
-        return Judgement(0 if is_find else _NOTHING_NEW)
+        That takes three signs: it shuts robots out, every link to it has `nofollow`, and many pages let robots in.
+        """
+        return page.signs.shuts_robots_out and bool(hints & Hint.NOFOLLOW) and self._indexable(url) >= _MANY_INDEXABLE
 
-    def wants_second_look(self, url: str) -> bool:
-        """Whether to fetch this page twice, because what keeps its pattern going may be only noise."""
-        if self._due and (scope := noise_scope(url)) in self._due:
-            self._due.remove(scope)
-            return True
-        return False
+    def _indexable(self, url: str) -> int:
+        return self._lessons.get(Topic.INDEXABLE, site_of(url)) or 0
 
-    def _watch_for_noise(self, sample: Sample, marks: Marks, news: News) -> None:
-        """A second fetch costs a request, so it is kept for a run of pages that each bring only a line or two."""
-        scope, count = noise_scope(sample.url), news.wordings + news.figures
-        is_thin = 0 < news.new_size + news.figures <= _THIN and len(marks.texts) > count
-        if sample.address.is_static_file or not (0 < count <= _FEW_BLOCKS and (is_thin or marks.dated)):
-            self._thin_runs.pop(scope)
-            return
-        run = self._thin_runs[scope] = (self._thin_runs.get(scope) or 0) + 1
-        if run in (_THIN_RUNS if is_thin else _DATED_RUNS):
-            self._due = {*list(self._due)[:100], scope}
+    def known_page(self, url: str, hints: int, page: Page, *, has_changed: bool) -> Verdict:
+        """The same for a page that is fetched again. A refresh sees the site in another order, so it is no evidence."""
+        self.remember(url, page)
+        links = PageLinks(self._lessons, url, page.labels)
+        return Verdict(links, PageSafety(self._lessons, links), has_changed, not hints & Hint.NOT_NEXT)
+
+    def remember(self, url: str, page: Page) -> None:
+        self.finds.judge(url, page.marks, names_something_new=False)
+
+    def wants_second_look(self, url: str, is_walked: bool = False) -> bool:
+        """Whether to fetch a sample or an ID twice, because what keeps its kind or its walk going may be only noise."""
+        pattern = address_of(url).pattern
+        if is_due := (run := self._thin_runs.get(pattern) or 0) in _THIN_RUNS:
+            self._thin_runs[pattern] = run + 1
+        self._walked += is_walked
+        return is_due or (is_walked and self._walked >= _THIN_RUNS[1] and self._walked.bit_count() == 1)

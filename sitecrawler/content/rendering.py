@@ -5,14 +5,14 @@ or an empty container that no sample had. A sample gains when the browser adds s
 to another page. Then the pattern of its URL is rendered, and each other pattern of the site is sampled.
 """
 
-import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from sitecrawler.content.addresses import address_of
 from sitecrawler.content.lessons import Lessons, Topic
 from sitecrawler.extract.scripts import Scripts
 from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.urls import digest, site_of, target_of
+from sitecrawler.policy.urls import digest, site_of
 
 _SAMPLES = 2  # of a site at first, and of each pattern once the site has gained
 _FRUITLESS_SAMPLES = 6  # of pages with unfamiliar scripts; one more is allowed for each `_PAGES_PER_SAMPLE`
@@ -23,7 +23,6 @@ _SETTLED_GAINS = 5
 _FRUITLESS_PER_GAIN = 3
 _LONG_PAGE = 50_000
 _MOST_REMEMBERED = 1000
-_HAS_DIGIT = re.compile(r"[^/]*\d[^/]*")
 
 
 class Plan(Enum):
@@ -58,10 +57,7 @@ class _Site:
 
 
 def pattern_of(url: str, scripts: Scripts) -> int:
-    path, _, query = target_of(url).partition("#")[0].partition("?")
-    folder = _HAS_DIGIT.sub("*", path.rstrip("/").rpartition("/")[0]) if path != "/" else "home"
-    names = sorted({pair.partition("=")[0] for pair in query.split("&")})
-    return digest(f"{site_of(url)} {folder.split('/')[:3]} {folder.count('/')} {names}{' waits' * scripts.waits}")
+    return digest(f"{address_of(url).pattern}{' waits' * scripts.waits}")
 
 
 class Sampler:

@@ -89,9 +89,11 @@ class Attempts:
                 return None
         if self._tries_again(leased, parsed):
             return None
-        if (settled := await self._comparer.settle(leased, parsed)) is None:
-            self._driver.tell(events.LookAgain(fetch))
-        return settled
+        if isinstance(settled := await self._comparer.settle(leased, parsed), ParsedResponse):
+            return settled
+        waits_for_clocks = settled is UrlState.QUEUED and lease.previous is not None
+        self._driver.tell(events.LookAgain(fetch) if waits_for_clocks else events.Moved(fetch, settled))
+        return None
 
     async def _parse(
         self, leased: LeasedRequest, response: Response | None, exception: BaseException | None
@@ -187,10 +189,17 @@ def _is_refusal(leased: LeasedRequest, parsed: ParsedResponse) -> bool:
 def _parsed_event(leased: LeasedRequest, parsed: ParsedResponse) -> events.Parsed:
     lease = leased.lease
     # Many hosts answer 403 for a sitemap that they do not have, and a checked link's host is not being crawled.
-    stands_alone = lease.kind is Kind.CHECK or (lease.kind is Kind.SITEMAP and parsed.status == 403)
+    stands_alone = (
+        (leased.is_anonymous and parsed.signature(lease.url).log_in)
+        or lease.kind is Kind.CHECK
+        or (lease.kind is Kind.SITEMAP and parsed.status == 403)
+    )
     return events.Parsed(
         leased.fetch,
         Signature(digest(lease.url)) if stands_alone else parsed.signature(lease.url),
         failed=parsed.error is not None and parsed.error.transient,
-        can_probe=parsed.page is not None and leased.request.method == "GET" and lease.kind is Kind.PAGE,
+        can_probe=parsed.page is not None
+        and not leased.is_anonymous
+        and leased.request.method == "GET"
+        and lease.kind is Kind.PAGE,
     )

@@ -153,8 +153,8 @@ class Committer:
         else:
             self.committed += len(fetches)
             tell(events.Committed(fetches, changes.crashes, claimed.more_to_scan))
-        if claimed.lessons:
-            self._judging.load(claimed.lessons)
+        if claimed.learnt:
+            self._judging.load(claimed.learnt)
         by_host: dict[int, list[Fetch]] = defaultdict(list)
         for lease in claimed.leases:
             if leased := self._leasing.take(lease):

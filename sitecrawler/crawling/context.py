@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 
-from sitecrawler.content.groups import Sample
+from sitecrawler.content.judge import Verdict
+from sitecrawler.content.kinds import Sample
+from sitecrawler.content.links import Link
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.extract.page import Page
 from sitecrawler.items import PageItem
@@ -44,7 +46,8 @@ class LeasedRequest:
     page_key: int | None = None  # the key of its URL, if `dont_filter` gave the lease another
     rewritten: Request | None = None  # what a downloader middleware wants sent in its place
     is_leaving: bool = False  # between the scheduler and the first downloader middleware
-    sample: Sample | None = None  # what was known of its URL when its turn came
+    sample: Sample | None = None  # if its link has no name of its own, from when its turn came
+    is_anonymous: bool = False  # it went without the credentials, since it may act
     first_look: ParsedResponse | None = None  # while it is fetched a second time
     bounces: int = 0  # redirects to itself
 
@@ -62,19 +65,31 @@ class ResponseContext:
     page: Page | None = None
     referrer_policy: str = ""  # the response's header
     ends_here: bool = False  # its redirect is not followed
-    hints: int = 0  # for all of the page's links
+    verdict: Verdict | None = None  # on its page
+    is_logged_in: bool = False
+    hints: int = 0  # for a redirect's target, or for a feed's entries
+    style: int = 0  # likewise
+    judged: dict[str, Link] = field(default_factory=dict)
     links: list[int] = field(default_factory=list)
     page_item: dict[str, Any] | None = None  # as it was before the pipelines
     items: list[str] = field(default_factory=list)  # the spider's own
     reserved_links: int = 0
     unfiltered: int = 0  # how many requests with `dont_filter` it has yielded
 
+    def link(self, url: str) -> Link:
+        """The verdict on a URL that the response leads to."""
+        if self.verdict is None or self.page is None or (hints := self.page.links.get(url)) is None:
+            return Link(self.hints, self.style)
+        if (link := self.judged.get(url)) is None:
+            link = self.judged[url] = self.verdict.link(url, hints, is_logged_in=self.is_logged_in)
+        return link
+
     def unknown(self, links: Iterable[tuple[str, int]]) -> list[str]:
         """Those of the page's links that may tell the job something new. The others are only noted."""
         distance, recall, unknown = self.leased.lease.distance.one_click_on(), self.known.get, []
         for url, hints in links:
             known = recall(url)
-            if known is not None and known.covers(distance, hints | self.hints):
+            if known is not None and (known.covers(distance, hints) or known.covers(distance, self.link(url).hints)):
                 self.links.append(known[0])
             else:
                 unknown.append(url)
@@ -113,7 +128,8 @@ def begin_context(context: ResponseContext, on_end: Callable[[ResponseContext], 
         if not handled.cancelled():
             on_end(context)
         # Timers and connections that were made meanwhile keep a copy of the variable, perhaps for long.
-        context.result = context.page = context.page_item = None
+        context.result = context.page = context.page_item = context.verdict = None
+        context.judged.clear()
 
     handling.add_done_callback(end)
 

@@ -1,5 +1,6 @@
 """Requests that the crawl makes for itself: robots.txt, the probe and the log-in."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Container
 from functools import partial
 
@@ -19,8 +20,9 @@ from sitecrawler.errors import UserError
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
 from sitecrawler.policy.kinds import LISTED, Kind
 from sitecrawler.policy.metakeys import ANONYMOUS, FOUND_ON
+from sitecrawler.policy.recent import Recent
 from sitecrawler.policy.robots import Robots
-from sitecrawler.policy.urls import site_of
+from sitecrawler.policy.urls import normalise, site_of
 from sitecrawler.scheduling import actions, events
 
 FIRST_CONTACT_TIMEOUT = 15
@@ -50,6 +52,7 @@ class HostRequests:
         self._on_robots = on_robots
         self._is_logged_in = is_logged_in
         self._log_in = log_in
+        self._public_links: Recent[str, asyncio.Future[set[str]]] = Recent(50)
         self._obey = settings.getbool("ROBOTSTXT_OBEY")
         self._agent = settings.get("ROBOTSTXT_USER_AGENT") or settings.get("USER_AGENT") or "*"
         self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
@@ -82,6 +85,17 @@ class HostRequests:
         else:
             parsed, wait = await self._parser.parse(answer), retry_after(answer)
         return events.ProbeAnswered(action.host, parsed.signature(action.url), _describe(parsed), wait)
+
+    async def shows_visitors(self, page: str, url: str) -> bool:
+        """Whether the page links to the URL when it is asked for without the credentials."""
+        if (links := self._public_links.get(page)) is None:
+            links = self._public_links[page] = asyncio.ensure_future(self._links_for_visitors(page))
+        return normalise(url) in await asyncio.shield(links)
+
+    async def _links_for_visitors(self, page: str) -> set[str]:
+        answer = await self._fetch(page, None, self._timeout, anonymous=True)
+        parsed = None if isinstance(answer, FetchError) else await self._parser.parse(answer)
+        return set(map(normalise, parsed.page.links)) if parsed and parsed.page else set()
 
     async def log_in(self, action: actions.LogIn) -> events.HostEvent:
         assert self._log_in is not None

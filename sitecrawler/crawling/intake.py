@@ -9,6 +9,7 @@ from scrapy import Request
 from scrapy.settings import BaseSettings
 from scrapy.statscollectors import StatsCollector
 
+from sitecrawler.content.kinds import priority_of
 from sitecrawler.crawling import secrets
 from sitecrawler.crawling.context import KnownUrl, ResponseContext
 from sitecrawler.crawling.outbox import Outbox
@@ -25,7 +26,7 @@ from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import digest, resolve, site_of
 
 _ALLOW_OFFSITE, _INTENDED, _REPEATED = Hint.ALLOW_OFFSITE.value, Hint.INTENDED.value, Hint.REPEATED.value
-_FEED, _LISTED = Hint.FEED.value, Hint.LISTED.value
+_FEED, _LISTED, _MAY_ACT = Hint.FEED.value, Hint.LISTED.value, Hint.MAY_ACT.value
 _PERMISSIONS = _ALLOW_OFFSITE | _INTENDED
 _SITEMAP, _FILE, _PAGE = Kind.SITEMAP, Kind.FILE, Kind.PAGE  # looking them up is slow, and each link needs them
 _HIGHEST_PRIORITY = 2**31 - 1
@@ -52,7 +53,6 @@ class Intake:
         codec: RequestCodec,
         referers: Referers,
         outbox: Outbox,
-        priority_of: Callable[[str, int, str | None], int],
         on_work: Callable[[int, int], None],
     ) -> None:
         """`on_work` is called with a host and a priority when the job is to get a pending URL of theirs."""
@@ -65,7 +65,6 @@ class Intake:
         self._codec = codec
         self._referers = referers
         self._outbox = outbox
-        self._priority_of = priority_of
         self._on_work = on_work
         self._depth_priority = settings.getint("DEPTH_PRIORITY")
         self._counts_depths = settings.getbool("DEPTH_STATS_VERBOSE")
@@ -115,9 +114,8 @@ class Intake:
         priority = 0 if skip else self._priority(request, distance, kind, hints, context)
         stored = None if stored_as_link else self._codec.encode(request, key)
         again = is_log_in and self._starts.repeats_log_in(key, referrer)
-        self._queue(
-            Found(key, url, _host_key(site_of(url)), distance, referrer, skip, kind, priority, hints, stored, again)
-        )
+        host, style = _host_key(site_of(url)), context.link(url).style if context else 0
+        self._queue(Found(key, url, host, distance, referrer, skip, kind, priority, hints, stored, again, style))
         return True
 
     def _resolved(self, request: Request) -> Request | None:
@@ -154,7 +152,9 @@ class Intake:
         meta = request.meta
         hints: int = meta.pop(HINTS, 0)
         if context:
-            hints |= context.hints | (context.page.links.get(request.url, 0) if context.page else 0)
+            hints |= context.link(request.url).hints
+            if "rule" not in meta and "redirect_times" not in meta:  # the spider has picked this very link
+                hints &= ~_MAY_ACT
         if request.dont_filter or meta.get("allow_offsite"):
             hints |= _ALLOW_OFFSITE
         is_start = context is None and meta.get(FOUND_AS, (SEED,))[0] == SEED
@@ -194,7 +194,7 @@ class Intake:
         may_be_junk = kind is not _FILE and not hints & _LISTED and distance != SEED
         has_own_priority = request.priority and "redirect_times" not in request.meta
         if context and may_be_junk and not has_own_priority:
-            lower = self._priority_of(request.url, hints, context.leased.lease.url)
+            lower = priority_of(request.url, hints)
             priority = min(priority, 0) + lower if lower else priority
         return priority and max(-_HIGHEST_PRIORITY, min(int(priority), _HIGHEST_PRIORITY))
 

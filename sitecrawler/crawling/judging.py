@@ -3,26 +3,28 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from sitecrawler.content.groups import asks_to_act, is_form
+from sitecrawler.content.addresses import address_of
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.lessons import Lesson, Lessons
-from sitecrawler.content.novelty import News
-from sitecrawler.content.variants import Cut
-from sitecrawler.crawling.context import LeasedRequest
+from sitecrawler.content.kinds import may_lock, rule_of, sample_of
+from sitecrawler.content.lessons import Lessons, Topic
+from sitecrawler.crawling.context import LeasedRequest, ResponseContext
 from sitecrawler.crawling.maintemplate import MainTemplate
 from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.extract.page import Page, UnreadableError
-from sitecrawler.job.records import Changes, Lease
+from sitecrawler.job.records import Changes, Learnt
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.kinds import SEED, Kind
-from sitecrawler.policy.scope import Skip
-from sitecrawler.policy.urls import digest
+from sitecrawler.policy.responses import looks_like_log_in
+from sitecrawler.policy.scope import Scope, Skip
+from sitecrawler.policy.urls import normalise, url_key
+from sitecrawler.reporter import Reporter
 
-_NOTHING_NEW, _FEED, _NOFOLLOW = Hint.NOTHING_NEW.value, Hint.FEED.value, Hint.NOFOLLOW.value
-_PASSED_ON = (Hint.NOTHING_NEW | Hint.DISOWNED | Hint.NOFOLLOW | Hint.FEED).value  # by a redirect, to its target
-_SAMPLES_AT_ONCE = 8
+_DOUBTS = (Hint.NAMES_NOTHING_NEW | Hint.NOTHING_NEW | Hint.FEED | Hint.ACTION).value
+_PASSED_ON = (Hint.JUDGED & ~Hint.ACTION & ~Hint.VIEW | Hint.NOFOLLOW | Hint.FEED).value  # by a redirect, to its target
+_ENTRY_OF_A_FEED = (Hint.SAMPLED | Hint.NOT_NEXT | Hint.NOTHING_NEW).value  # a wiki's feed lists diffs
 _NEVER_CUT = (Hint.LISTED | Hint.INTENDED).value
+_SAMPLED = Hint.SAMPLED.value
 
 
 class Judging:
@@ -32,83 +34,140 @@ class Judging:
         lessons: Lessons,
         outbox: Outbox,
         template: MainTemplate,
+        scope: Scope,
+        reporter: Reporter,
         *,
         cuts: bool,
         read_saved: Callable[[str], Awaitable[Page | None]],
     ) -> None:
         self._judge = judge
-        self._variants = judge.variants
+        self._kinds = judge.kinds
         self._lessons = lessons
         self._outbox = outbox
         self._template = template
+        self._scope = scope
+        self._reporter = reporter
         self._cuts = cuts
         self._read_saved = read_saved
 
     def skip_reason(self, leased: LeasedRequest) -> Skip | None:
         """Asked just before the URL is sent."""
-        lease = leased.lease
-        if lease.kind is Kind.FILE or lease.kind is Kind.DOWNLOAD:
-            self._variants.add_lead(lease.referrer)
-        if leased.sample or not (lease.kind is Kind.PAGE or (lease.kind is Kind.SITEMAP and lease.hints & _FEED)):
+        lease, hints = leased.lease, leased.lease.hints
+        if hints & _NEVER_CUT or lease.distance == SEED:
             return None
-        if self._cuts and leased.pages_only and _is_form_to_leave_alone(lease):
+        if self._scope.guards(lease.url) and self._lessons.get(Topic.ACTION, _layout(lease.url)):
+            return Skip.ACTION
+        is_page = lease.kind is Kind.PAGE or (lease.kind is Kind.SITEMAP and hints & Hint.FEED)
+        if leased.sample or not (is_page and hints & _SAMPLED):
+            return None
+        # What a callback of the user's takes from a page, we cannot tell. So for those only endless sets are cut.
+        if not (leased.pages_only or hints & Hint.NOTHING_NEW):
+            return None
+        if self._cuts and leased.pages_only and may_lock(hints) and (lease.previous or hints & Hint.NOFOLLOW):
             return Skip.VARIANT
-        is_wanted = lease.previous or lease.hints & _NEVER_CUT or lease.distance == SEED
-        # What a callback of the user's takes from a page, we cannot tell.
-        may_skip = self._cuts and not is_wanted and (leased.pages_only or bool(lease.hints & _NOTHING_NEW))
-        verdict = self._variants.admit(lease.url, lease.hints, lease.referrer, may_skip=may_skip)
-        if isinstance(verdict, Cut):
-            if not (verdict.is_trap or leased.pages_only):
-                return None
-            self._outbox.changes.cuts[lease.key] = verdict.rule
-            return Skip.TRAP if verdict.is_trap else Skip.VARIANT
-        leased.sample = verdict
-        if may_skip and self._variants.is_doubted(verdict):
-            leased.fetch.window = 1 if verdict.is_form else _SAMPLES_AT_ONCE
+        if lease.previous:
+            return None
+        sample = sample_of(lease.url, hints, lease.style, lease.referrer, lease.key)
+        if self._cuts and (reason := self._kinds.refusal(sample)):
+            self._outbox.changes.cuts[lease.key] = rule_of(sample.kind)
+            return reason
+        leased.sample = sample
         return None
 
-    async def take_note(self, leased: LeasedRequest, parsed: ParsedResponse) -> int:
-        """Learn from a URL's final response. Returns the hints that all its links get."""
-        lease, sample, page = leased.lease, leased.sample, parsed.page
-        if sample is None:
-            return 0
-        # A refresh sees the site in another order, and some of it not at all, so its pages are no evidence.
-        is_evidence = lease.previous is None
-        if page and not page.signs.gate:
-            if referrer := self._judge.forgotten_referrer(sample):
-                await self._recall(referrer)
-            judgement = self._judge.page(sample, page.marks, page.signs, is_evidence=is_evidence)
-            parsed.unchanged |= judgement.is_junk
-            if is_evidence and not judgement.hints:
+    def is_wall(self, leased: LeasedRequest, page: Page) -> bool:
+        """Whether a page that asks for a log-in or a captcha stands in place of another page."""
+        lease, came_from = leased.lease, leased.request.meta.get("redirect_urls", [])
+        has_replaced = (
+            lease.previous is not None and lease.previous.has_content and lease.previous.digest != page.digest
+        )
+        was_sent_here = bool(came_from) and looks_like_log_in(lease.url) and not looks_like_log_in(came_from[0])
+        is_certain = has_replaced or was_sent_here or (lease.distance == SEED and page.signs.is_bare)
+        return self.stands_in(lease.url, page, Skip.WALL, is_certain=is_certain) < 0
+
+    def stands_in(self, url: str, page: Page, reason: Skip, *, is_certain: bool = False) -> int:
+        """Return at how many addresses this page has come, or -1 if that makes it a stand-in."""
+        kind, evidence, earlier = self._judge.stand_ins.count(url, page.signs, reason, is_certain=is_certain)
+        if not evidence.rests:
+            return evidence.dry
+        # A wall never takes the place of a stored page, but a missing ID's page does.
+        saved = [*earlier, url] if reason is Skip.MISSING else earlier
+        self._outbox.changes.cuts |= dict.fromkeys(map(url_key, saved), rule_of(kind))
+        return -1
+
+    async def take_note(self, context: ResponseContext, parsed: ParsedResponse, *, is_stand_in: bool) -> None:
+        """Learn from a URL's final response, and tell the context how to judge its links."""
+        leased, page = context.leased, parsed.page
+        lease, sample = leased.lease, leased.sample
+        if page and (lease.previous or is_stand_in):
+            has_changed = parsed.has_changed is not False and not is_stand_in
+            context.verdict = self._judge.known_page(lease.url, lease.hints, page, has_changed=has_changed)
+            if has_changed and lease.hints & _SAMPLED:
+                self._outbox.changes.cuts[lease.key] = 0
+        elif page:
+            if sample and lease.referrer and lease.hints & _DOUBTS:
+                await self._recall(lease.referrer)
+            context.verdict = verdict = self._judge.page(lease.url, lease.hints, lease.referrer, sample, page)
+            if verdict.is_find:
                 self._template.count_page(lease.url)
-            return judgement.hints
-        is_file = not (page or parsed.error or parsed.redirect or parsed.sitemap)
-        if is_evidence and is_file and not sample.has_new_token:
-            self._variants.add_lead(None if sample.address.has_command and sample.address.opaque else lease.referrer)
-        elif is_evidence and not (parsed.error and parsed.error.transient):
-            copy_of = digest(parsed.redirect) if parsed.redirect and sample.is_suspect else None
-            self._variants.add(sample, News(disowned=page is not None, copy_of=copy_of))
-        return lease.hints & _PASSED_ON if parsed.redirect else _NOTHING_NEW if page or lease.hints & _FEED else 0
+            elif sample:
+                self._outbox.changes.cuts[lease.key] = rule_of(sample.kind)
+            return
+        if parsed.redirect:
+            context.hints, context.style = lease.hints & _PASSED_ON, lease.style
+            self._notice_action(leased, parsed.redirect)
+        elif parsed.sitemap and lease.hints & Hint.FEED:
+            context.hints = _ENTRY_OF_A_FEED
+        if lease.previous or (parsed.error and parsed.error.transient):
+            return
+        is_file = not (page or parsed.error or parsed.redirect or parsed.sitemap) and lease.kind is not Kind.CHECK
+        is_kept = parsed.response is not None and "saved_to_file" in parsed.response.flags
+        if is_file and (is_kept or not lease.hints & Hint.NAMES_NOTHING_NEW):
+            self._kinds.add_find(lease.url, lease.referrer)
+            if sample:
+                self._kinds.add(sample, is_find=True)
+        elif sample and lease.hints & _DOUBTS:  # other links that fail or redirect are each worth reporting
+            self._kinds.add(sample, is_find=False)
+            self._kinds.add_waste(lease.url)
+
+    def _notice_action(self, leased: LeasedRequest, target: str) -> None:
+        """An action sends its visitor back to where the link was. A link to that page itself adds no word to it."""
+        lease = leased.lease
+        if not self._scope.guards(lease.url) or lease.hints & (Hint.MAY_ACT | _NEVER_CUT) or lease.referrer is None:
+            return
+        mine, its = address_of(lease.url), address_of(target)
+        has_command = set(mine.words) - set(its.words) or mine.parameters.keys() - its.parameters.keys()
+        if has_command and normalise(target).partition("?")[0] == normalise(lease.referrer).partition("?")[0]:
+            self._lessons.put(Topic.ACTION, _layout(lease.url), True, 1)
+            self._reporter.note(
+                f"{lease.url} only redirected back, as an action does, and may have changed the site."
+                " Further links like it were left alone."
+            )
 
     async def _recall(self, url: str) -> None:
-        with suppress(UnreadableError):
-            if page := await self._read_saved(url):
-                self._judge.remember(url, page.marks, page.signs)
+        """A view of a page that was fetched long ago would look new. So that page is read from the job first."""
+        if not self._judge.finds.remembers(url):
+            with suppress(UnreadableError):
+                if page := await self._read_saved(url):
+                    self._judge.remember(url, page)
+
+    def try_again(self) -> bool:
+        """Called when nothing is pending. Returns whether some kinds that rest are to get more samples."""
+        is_woken = self._cuts and self._kinds.try_again()
+        self.add_to(self._outbox.changes)
+        return is_woken
 
     def add_to(self, changes: Changes) -> None:
-        changes.lessons += self._lessons.take_changes()
-        changes.reopened += self._variants.take_reopened()
+        (lessons, seen), (woken, redeemed) = self._lessons.take_changes(), self._kinds.take_changes()
+        changes.lessons += lessons
+        changes.seen += seen
+        changes.woken |= woken
+        changes.cuts |= dict.fromkeys(redeemed, 0)
 
-    def load(self, lessons: list[Lesson]) -> None:
+    def load(self, learnt: Learnt) -> None:
         """Take in what an earlier run or another worker has learnt."""
-        self._lessons.load(lessons)
-        self._variants.reconsider()
-        self._outbox.changes.reopened += self._variants.take_reopened()
+        self._lessons.load(*learnt)
+        self._kinds.reconsider()
 
 
-def _is_form_to_leave_alone(lease: Lease) -> bool:
-    """On an open wiki an edit form locks its page. So one is opened only as a sample, once, and never with nofollow."""
-    if lease.previous:
-        return lease.distance != SEED and is_form(lease.url)
-    is_for_people = lease.hints & _NOFOLLOW and not lease.hints & _NEVER_CUT
-    return bool(is_for_people) and lease.distance != SEED and asks_to_act(lease.url)
+def _layout(url: str) -> str:
+    return f"{(address := address_of(url)).site}{address.numberless()}"

@@ -9,8 +9,10 @@ from scrapy.crawler import Crawler
 
 from sitecrawler.crawling.background import Background
 from sitecrawler.crawling.committer import Committer
+from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.followups import FollowUps
+from sitecrawler.crawling.judging import Judging
 from sitecrawler.crawling.opening import Run
 from sitecrawler.crawling.renderer import Renderer
 from sitecrawler.crawling.spiderstate import SpiderState
@@ -34,6 +36,8 @@ class Lifecycle:
         join: Callable[[], Awaitable[None]],
         follow_ups: FollowUps,
         files: FileSaver,
+        judging: Judging,
+        comparer: Comparer,
         writer: JobWriter,
         committer: Committer,
         state: SpiderState,
@@ -48,6 +52,7 @@ class Lifecycle:
         self._join = join
         self._follow_ups = follow_ups
         self._files = files
+        self._judging, self._comparer = judging, comparer
         self._is_logging_in = False  # only the spider's own log-in is queued
         self._followed_up_at = -1  # the committer's count of pages at the time
         self._writer = writer
@@ -68,6 +73,12 @@ class Lifecycle:
         if self._is_logging_in:
             self._is_logging_in = False
             self._committer.resume_deferred()
+            return False
+        if self._comparer.stop_deferring():
+            self._committer.resume_deferred()
+            return False
+        if self._judging.try_again():
+            self._committer.tick()
             return False
         if not self._follow_ups.are_wanted or self._followed_up_at == self._committer.committed:
             return True

@@ -6,7 +6,7 @@ is read. Those first pages are read again when the run ends.
 
 from dataclasses import replace
 
-from sitecrawler.content.model import SiteModel
+from sitecrawler.content.template import Templates
 from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.job.reader import JobReader
@@ -17,7 +17,7 @@ _PAGES = 30
 
 
 class MainTemplate:
-    def __init__(self, job: JobReader, model: SiteModel, parser: ResponseParser, outbox: Outbox) -> None:
+    def __init__(self, job: JobReader, model: Templates, parser: ResponseParser, outbox: Outbox) -> None:
         self._model = model
         self._parser = parser
         self._outbox = outbox

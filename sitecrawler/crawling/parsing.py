@@ -8,6 +8,7 @@ from scrapy.http import Response, TextResponse
 from scrapy.settings import BaseSettings
 
 from sitecrawler.access.headers import escaped_header, header, redirect_target
+from sitecrawler.content.judge import Judge
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.links import header_links
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
@@ -41,7 +42,7 @@ class ParsedResponse:
     shell: Page | None = None  # of an app, in a response that says 404
     extraction: Extraction | None = None  # with which the page was read
     fingerprint: int | None = None  # of the page's own content
-    unchanged: bool = False  # that content is the same as in the stored version
+    has_changed: bool | None = None  # from the stored version, if the two were compared
 
     @property
     def status(self) -> int | None:
@@ -85,10 +86,12 @@ class ResponseParser:
         settings: BaseSettings,
         readers: ReaderPool,
         extraction: Extraction,
+        judge: Judge,
         shows_log_in: Callable[[Response], bool] | None,
     ) -> None:
         self._shows_log_in = shows_log_in
         self._readers = readers
+        self._judge = judge
         self.extraction = extraction
         self._follows_refresh = settings.getbool("METAREFRESH_ENABLED")
         self._redirect_statuses = frozenset(map(int, settings.getlist("REDIRECT_HTTP_CODES")))
@@ -137,9 +140,13 @@ class ResponseParser:
             parsed.sitemap = await self._readers.call(seconds * 6, read_sitemap, response.url, body)
         elif source and not formats_starting(body):  # a document may be served as a page
             parsed.extraction = self.extraction
-            page = await self._readers.call(seconds, read_page, source, parsed.extraction)
+            page = await self._readers.call(
+                seconds, read_page, source, parsed.extraction, self._judge.noise.blocks(source.url)
+            )
             with _parsing_here(response.url):
                 self._add_header_links(page.links, response)
+            if page.signs.forms:
+                page = page._replace(signs=self._judge.stand_ins.without_template(source.url, page.signs))
             parsed.page = page
 
     async def _shell_of(self, media_type: str | None, response: Response) -> Page | None:

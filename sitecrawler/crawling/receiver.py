@@ -114,7 +114,9 @@ class Receiver:
             if not context.ends_here:
                 yield self._redirects.request_for_target(leased, parsed)
         elif parsed.sitemap and parsed.response:
-            async for request in self._listed(parsed.sitemap, parsed.response, is_feed=bool(context.hints)):
+            async for request in self._listed(
+                parsed.sitemap, parsed.response, is_feed=bool(leased.lease.hints & Hint.FEED)
+            ):
                 yield request
         elif leased.lease.kind not in (Kind.SITEMAP, Kind.CHECK):
             output = self._call_spider(context, parsed, failure)
@@ -136,7 +138,7 @@ class Receiver:
                 await self._outbox.reserve(0)
             if request := self._spider.request_for_listed(url, response):
                 request.meta[FOUND_AS] = (LISTED, Kind.PAGE)
-                request.meta[HINTS] = 0 if is_feed else Hint.LISTED.value  # a wiki's feed lists diffs
+                request.meta[HINTS] = 0 if is_feed else Hint.LISTED.value
                 yield request
 
     def _call_spider(self, context: ResponseContext, parsed: ParsedResponse, failure: Failure | None) -> Any:

@@ -12,7 +12,7 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.job.records import Lease
 from sitecrawler.policy.kinds import SEED, Kind
 from sitecrawler.policy.responses import GONE_STATUSES
-from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.scope import Scope, Skip
 from sitecrawler.reporter import Reporter
 
 
@@ -26,6 +26,8 @@ class Recorder:
         starts: Starts,
         files: FileSaver,
         reporter: Reporter,
+        scope: Scope,
+        cuts: bool,
     ) -> None:
         self._extraction = extraction
         self._judging = judging
@@ -34,22 +36,37 @@ class Recorder:
         self._starts = starts
         self._files = files
         self._reporter = reporter
+        self._scope, self._cuts = scope, cuts
 
     async def record(self, context: ResponseContext, parsed: ParsedResponse) -> bool:
         """Give the context its result and item. Returns False if the job keeps what it has for the URL."""
         leased, lease = context.leased, context.leased.lease
-        context.ends_here = self._walks.advance(leased, parsed)
-        context.hints = await self._judging.take_note(leased, parsed)
+        page, context.is_logged_in = parsed.page, self._scope.guards_against_actions
+        if page and page.signs.gate and not self._judging.is_wall(leased, page):
+            parsed.page = page = page._replace(signs=page.signs._replace(gate=None))
+        alike = (
+            self._judging.stands_in(lease.url, page, Skip.MISSING) if self._walks.judges(leased, parsed) and page else 1
+        )
+        context.ends_here = self._walks.advance(leased, parsed, is_repeat=alike != 1)
+        stand_in = Skip.WALL if page and page.signs.gate else Skip.MISSING if alike < 0 and self._cuts else None
+        await self._judging.take_note(context, parsed, is_stand_in=stand_in is not None)
         if lease.kind is Kind.SITEMAP or parsed.sitemap:
             return True
+        if leased.is_anonymous and parsed.signature(lease.url).log_in:
+            context.skip = Skip.ACTION
+            return False
         if not self._files.lies_outside(lease):
             self._gates.note(lease, parsed)
         self._files.refuse_page(leased, parsed)
         if self._keeps_previous(lease, parsed):
             return False
-        if parsed.page and parsed.page.signs.gate:
+        if (
+            stand_in
+            and parsed.page
+            and not (lease.previous and lease.previous.has_content and stand_in is Skip.MISSING)
+        ):
             # The spider still gets it, for its links or to log in.
-            context.skip, context.page = Skip.WALL, parsed.page
+            context.skip, context.page = stand_in, parsed.page
             return True
         context.result, context.page = result_of(leased, parsed, self._extraction), parsed.page
         text = parsed.page.text if parsed.page else await self._files.keep(leased, parsed, context.result)

@@ -29,8 +29,6 @@ from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import resolve
 from sitecrawler.scheduling.states import UrlState
 
-_LONGEST_APOLOGY = 200
-
 
 class PostponedError(Exception):
     """The page stays pending: there is no browser, or the run is stopping."""
@@ -112,10 +110,9 @@ class Renderer:
         except NoBrowserError:
             return missing
         page, url = rendered.page, leased.lease.url
-        if page is None or page.signs.missing or (page.scripts and page.scripts.shell):
+        if page is None or page.signs.says_not_found or (page.scripts and page.scripts.shell):
             return missing
-        is_apology = page.signs.apology is not None and sum(page.marks.sizes) < _LONGEST_APOLOGY
-        return missing if is_apology or self._shown_by.get(page.signs.signature) != url else rendered
+        return missing if self._shown_by.get(page.signs.signature) != url else rendered
 
     async def _render(
         self, leased: LeasedRequest, static: ParsedResponse, *, needed: bool

@@ -38,7 +38,8 @@ def result_of(leased: LeasedRequest, parsed: ParsedResponse, extraction: Extract
         result.transient = parsed.gate(leased.lease.url) is not None  # the next run may be logged in
     elif page and fetched.page:
         result.outcome, result.title, result.digest = Outcome.SAVED, page.title, page.digest
-        result.fingerprint, result.unchanged = parsed.fingerprint, parsed.unchanged
+        result.fingerprint, result.has_changed = parsed.fingerprint, parsed.has_changed
+        result.links_digest = page.links_digest
         result.extraction, result.fields = (
             (parsed.extraction or extraction).extraction_hash,
             json.dumps(page.fields) if page.fields else None,

@@ -1,14 +1,17 @@
 """Deciding from samples which pages the browser adds something to."""
 
-from sitecrawler.content.additions import additions_of
+from sitecrawler.content.additions import added_links, additions_of
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lessons
 from sitecrawler.content.rendering import Plan, RenderRule, Sampler
 from sitecrawler.crawling.context import KnownUrls, LeasedRequest
 from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.extract.links import NO_LABEL
+from sitecrawler.extract.marks import TITLE
 from sitecrawler.extract.page import Page, UnreadableError
 from sitecrawler.extract.pool import ReaderPool
+from sitecrawler.policy.actions import is_action
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.urls import digest, normalise
@@ -35,11 +38,14 @@ class Sampling:
     def plan(self, leased: LeasedRequest, page: Page) -> Plan:
         if page.scripts is None:
             return Plan.STATIC
-        url, sample = leased.lease.url, leased.sample
-        own = self._judge.model.own_content(url, page.marks)
-        is_suspect = bool(page.signs.gate or leased.lease.hints & Hint.DISOWNED or (sample and sample.is_suspect))
-        is_suspect |= bool(own.texts) and not page.scripts.waits and self._judge.is_disowned(url, page.signs)
-        return self._sampler.plan(url, page.scripts, own.size + len(own.texts), is_suspect=is_suspect)
+        url, marks = leased.lease.url, page.marks
+        template = self._judge.templates.of(url)
+        blocks = zip(marks.places, marks.texts, marks.sizes, strict=True)
+        own_size = sum(abs(size) for place, text, size in blocks if place != TITLE and place ^ text not in template)
+        is_view = leased.lease.hints & Hint.NAMES_NOTHING_NEW and leased.lease.hints & Hint.SAMPLED
+        is_tool = leased.lease.hints & Hint.NOFOLLOW or self._judge.shuts_robots_out(url, page) or is_action(url)
+        is_suspect = bool(page.signs.gate or is_view or (own_size and is_tool))
+        return self._sampler.plan(url, page.scripts, own_size, is_suspect=is_suspect)
 
     async def gains(
         self, leased: LeasedRequest, static: ParsedResponse, rendered: ParsedResponse, *, complete: bool
@@ -63,7 +69,8 @@ class Sampling:
             return {digest(f"{url} {rendered.redirect}")} if rendered.redirect not in (None, *page.links) else set()
         had = set(map(normalise, [url, *page.links]))
         links = [link for link, hints in shown.links.items() if not hints and normalise(link) not in had]
-        additions = {digest(link) for link in links if self._scope.covers(link) and not self._known.get(link)}
+        links = [link for link in links if self._scope.covers(link) and not self._known.get(link)]
+        additions = added_links(url, {link: shown.labels.get(link, NO_LABEL) for link in links})
         if shown.fields != page.fields:
             additions.add(digest(url))
         try:

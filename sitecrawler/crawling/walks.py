@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 
 from sitecrawler.config.crawlconfig import CrawlConfig
-from sitecrawler.content.misses import Misses, keeps_id
-from sitecrawler.content.model import SiteModel
+from sitecrawler.content.standins import keeps_id
 from sitecrawler.crawling.context import LeasedRequest
 from sitecrawler.crawling.intake import Intake
 from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.parsing import ParsedResponse
-from sitecrawler.extract.page import Page
 from sitecrawler.job.reader import JobReader
 from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
 from sitecrawler.policy.kinds import SEED
+from sitecrawler.policy.recent import Recent
 from sitecrawler.policy.scope import Scope
 from sitecrawler.policy.seeds import Walk
 from sitecrawler.policy.urls import digest, target_of
@@ -21,47 +20,44 @@ _ID_URL = "walk_url"  # in the meta of an ID's redirects, when the page at their
 
 
 class Walks:
-    def __init__(
-        self, config: CrawlConfig, job: JobReader, scope: Scope, intake: Intake, outbox: Outbox, model: SiteModel
-    ) -> None:
-        self._model = model
+    def __init__(self, config: CrawlConfig, job: JobReader, scope: Scope, intake: Intake, outbox: Outbox) -> None:
         self._scope = scope
         self._intake = intake
         self._outbox = outbox
         self._max_misses = config.options.max_misses
-        self._misses = {seed.walk: Misses() for seed in config.seeds if seed.walk}
-        self._highest_hit: dict[Walk, int | None] = {walk: job.note(_name(walk)) for walk in self._misses}
+        self._walks = [seed.walk for seed in config.seeds if seed.walk]
+        self._first_to_leave: Recent[str, int] = Recent(10_000)  # for each target outside the scope, its first ID
+        self._highest_hit: dict[Walk, int | None] = {walk: job.note(_name(walk)) for walk in self._walks}
 
     def opening(self, walk: Walk) -> Iterator[str]:
         yield from map(walk.url, walk.opening(self._max_misses))
         if (highest := self._highest_hit[walk]) is not None:  # `max_misses` may have been raised
             yield from map(walk.url, walk.after(highest, hit=True, max_misses=self._max_misses))
 
-    def advance(self, leased: LeasedRequest, parsed: ParsedResponse | None) -> bool:
+    def advance(self, leased: LeasedRequest, parsed: ParsedResponse | None, *, is_repeat: bool = False) -> bool:
         """If the URL is an ID of a walk, queue those that follow. Returns whether its redirect leads nowhere."""
-        url = leased.request.meta.get(_ID_URL, leased.lease.url)
-        for walk in self._misses if leased.lease.distance == SEED else ():
-            if (number := walk.number(url)) is None:
-                continue
+        for url, walk, number in self._ids_of(leased):
             leads_home = bool(parsed and parsed.redirect and target_of(parsed.redirect) == "/")
-            hit = parsed is not None and not leads_home and self._is_hit(walk, number, leased.lease.url, parsed)
+            hit = parsed is not None and not leads_home and self._is_hit(number, parsed) and not is_repeat
             if parsed and parsed.redirect and not hit and walk.last is None:
                 leased.request.meta[_ID_URL] = url
             self._queue_successors(walk, number, url.partition(":")[0], hit=hit)
             return leads_home
         return False
 
-    def wants_second_look(self, leased: LeasedRequest, page: Page) -> bool:
-        return any(misses.wants_second_look(page.signs) for misses in self._open_walks_of(leased))
+    def judges(self, leased: LeasedRequest, parsed: ParsedResponse) -> bool:
+        """Whether the page is an ID's, and is missing if it repeats other IDs' content."""
+        signs = parsed.page.signs if parsed.page else None
+        return signs is not None and not (signs.gate or signs.says_not_found) and bool(self._ids_of(leased))
 
-    def compare(self, leased: LeasedRequest, first: Page, second: Page) -> None:
-        for misses in self._open_walks_of(leased):
-            misses.compare(first.marks, second.marks)
+    def is_open_ended(self, leased: LeasedRequest) -> bool:
+        return any(walk.last is None for _, walk, _ in self._ids_of(leased))
 
-    def _open_walks_of(self, leased: LeasedRequest) -> list[Misses]:
+    def _ids_of(self, leased: LeasedRequest) -> list[tuple[str, Walk, int]]:
+        if not self._walks or leased.lease.distance != SEED:
+            return []
         url = leased.request.meta.get(_ID_URL, leased.lease.url)
-        walks = self._misses.items() if leased.lease.distance == SEED else ()
-        return [misses for walk, misses in walks if walk.last is None and walk.number(url) is not None]
+        return [(url, walk, number) for walk in self._walks if (number := walk.number(url)) is not None]
 
     def skipped(self, leased: LeasedRequest) -> None:
         self.advance(leased, None)
@@ -74,19 +70,14 @@ class Walks:
         if hit and walk.last is None and (highest is None or number > highest):
             self._highest_hit[walk] = self._outbox.changes.notes[_name(walk)] = number
 
-    def _is_hit(self, walk: Walk, number: int, url: str, parsed: ParsedResponse) -> bool:
-        misses, page = self._misses[walk], parsed.page
-        if parsed.redirect:
-            leaves_scope = not self._scope.covers(parsed.redirect)
-            return keeps_id(parsed.redirect, number) or (leaves_scope and misses.is_new(number, hash(parsed.redirect)))
-        if page is None:
-            return parsed.error is None
-        if page.signs.gate:
-            return False
-        if page.signs.missing:
+    def _is_hit(self, number: int, parsed: ParsedResponse) -> bool:
+        if target := parsed.redirect:
+            if not self._scope.covers(target) and self._first_to_leave.get(target) is None:
+                self._first_to_leave[target] = number
+            return keeps_id(target, number) or self._first_to_leave.get(target) == number
+        if parsed.page and parsed.page.signs.says_not_found and not parsed.page.signs.gate:
             parsed.page, parsed.error = None, FetchError(ErrorCode.NOT_FOUND, "the page says that there is no such ID")
-            return False
-        return misses.is_new_page(number, self._model.steady(url, page.marks), page.signs)
+        return parsed.error is None and not (parsed.page and parsed.page.signs.gate)
 
 
 def _name(walk: Walk) -> str:

@@ -96,7 +96,8 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
     codec, referers, slots = RequestCodec(spider), Referers(settings), DownloadSlots(settings)
     browser = Browser(crawler, Actions(options.wait_for, options.click, options.scroll))
     login, redirects = _form_login(crawler, run, browser), Redirects(settings, spider)
-    parser = ResponseParser(settings, readers, config.extraction, login.shows_form if login else None)
+    judge = Judge(lessons := Lessons())
+    parser = ResponseParser(settings, readers, config.extraction, judge, login.shows_form if login else None)
     scope = Scope(
         options,
         length_limit=settings.getint("URLLENGTH_LIMIT"),
@@ -104,8 +105,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         domains=config.domains,
     )
     starts = Starts(config, scope, job, outbox, on_site=run.access.add_site)
-    writer, lessons = JobWriter(run.job.db, run.job.folder, scope, options), Lessons()
-    judge, gates = Judge(lessons), Gates(starts, reporter)
+    writer, gates = JobWriter(run.job.db, run.job.folder, scope, options), Gates(starts, reporter)
     files = FileSaver(
         run.job.folder,
         options,
@@ -144,7 +144,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         robots = [settings.getbool("ROBOTSTXT_OBEY"), settings["USER_AGENT"], settings["ROBOTSTXT_USER_AGENT"]]
         seed_keys = [key_of_url(url) for url in seed_urls()]
         await committer.in_thread(writer.join, seed_keys, digest(repr([*scope.describe(), robots])))
-        judging.load(await committer.in_thread(writer.lessons))
+        judging.load(await committer.in_thread(writer.learnt))
         sampling.recall(await committer.in_thread(writer.render_rules))
 
     intake = Intake(
@@ -157,7 +157,6 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         codec=codec,
         referers=referers,
         outbox=outbox,
-        priority_of=judge.variants.priority,
         on_work=lambda host, priority: driver.tell(events.WorkFound(host, priority)),
     )
     host_requests = HostRequests(
@@ -170,10 +169,12 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         is_logged_in=lambda: scope.logged_in,
         log_in=login.log_in if login else None,
     )
-    walks = Walks(config, job, scope, intake, outbox, judge.model)
+    walks = Walks(config, job, scope, intake, outbox)
     comparer = Comparer(judge, walks, readers, lambda key: committer.in_thread(stored_source, run.job.db, key))
-    template = MainTemplate(job, judge.model, parser, outbox)
-    judging = Judging(judge, lessons, outbox, template, cuts=options.traps, read_saved=comparer.read_saved)
+    template = MainTemplate(job, judge.templates, parser, outbox)
+    judging = Judging(
+        judge, lessons, outbox, template, scope, reporter, cuts=options.traps, read_saved=comparer.read_saved
+    )
     sampling = Sampling(lessons, judge, readers, scope, known, outbox)
     dispatcher = Dispatcher(_limits(crawler, run, slots), skip_rule)
     driver: Driver = Driver(dispatcher, leased, outbox, host_requests, background, reporter, wake_engine, walks.skipped)
@@ -204,7 +205,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         spider,
         driver,
         attempts=attempts,
-        recorder=Recorder(config.extraction, judging, gates, walks, starts, files, reporter),
+        recorder=Recorder(config.extraction, judging, gates, walks, starts, files, reporter, scope, options.traps),
         redirects=redirects,
         finisher=finisher,
         outbox=outbox,
@@ -239,6 +240,8 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
             outbox=outbox,
         ),
         files=files,
+        judging=judging,
+        comparer=comparer,
         writer=writer,
         committer=committer,
         state=state,

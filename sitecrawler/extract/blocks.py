@@ -27,6 +27,7 @@ MAIN = 1 << 12
 ARTICLE = 1 << 13
 FORM = 1 << 14
 DIALOG = 1 << 15
+MARGINS = NAV | HEADER | FOOTER | ASIDE | DIALOG
 
 _FLAGS_OF_TAG = {
     "h1": HEADING | TOP_HEADING,
@@ -107,7 +108,7 @@ class Box:
 class Block:
     """A heading, a paragraph, a line before `<br>`, a row of a table or a piece of code."""
 
-    __slots__ = ("box", "cells", "flags", "follows_break", "images", "link_length", "parts", "spans", "text")
+    __slots__ = ("box", "cells", "flags", "follows_break", "images", "link_length", "links", "parts", "spans", "text")
 
     def __init__(self, box: Box, text: str, follows_break: bool = False) -> None:
         self.box = box
@@ -115,6 +116,7 @@ class Block:
         self.follows_break = follows_break  # a single `<br>` parts it from the block before
         self.flags = box.flags
         self.link_length = 0
+        self.links: Sequence[tuple[LexborNode, str]] = ()  # each `a` element, with its text in this block
         self.images: Sequence[str] = ()  # absolute URLs, of films and sounds too
         self.parts: Sequence[str] = ()  # the text as the page has it, if there are `spans`
         self.spans: Sequence[Span] = ()

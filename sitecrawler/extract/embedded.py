@@ -23,9 +23,10 @@ _EXTENSION = re.compile(r"(?<=\S)\.[a-z]\w{1,3}(?![^\s()（）,])", re.I)
 _STATIC_PAGE = re.compile(r"(?:\.html?|/)$", re.I)
 
 
-def add_files(links: dict[str, int], dom: Dom, base: str, encoding: str) -> None:
-    """Add these files to a page's links. A link that the page has keeps its other hints."""
-    for url, hints in [*embedded_files(dom, base, encoding).items(), *_linked_files(dom, base, encoding)]:
+def add_files(links: dict[str, int], dom: Dom, base: str, encoding: str, names: Mapping[str, str]) -> None:
+    """Add these files to a page's links. A link that the page has keeps its other hints. `names` has their texts."""
+    named = [(url, _FILE) for url, name in names.items() if _is_named_as_a_file(url, name)]
+    for url, hints in [*embedded_files(dom, base, encoding).items(), *_linked_files(dom, base, encoding), *named]:
         links[url] = links.get(url, 0) | hints
 
 
@@ -45,19 +46,21 @@ def embedded_files(dom: Dom, base: str, encoding: str) -> dict[str, int]:
 
 
 def _linked_files(dom: Dom, base: str, encoding: str) -> Iterator[tuple[str, int]]:
-    for element in dom.elements("a"):
+    for element in dom.tree.css("a[download], a[type], a[title*='.'], a[href*='='], a[href*='.pdf' i]"):
         attributes = element.attributes
         if not (href := attributes.get("href")):
             continue
-        if "?" in href or "#" in href:
-            yield from ((viewed, _FILE) for viewed in _viewed(href, base, is_shown=False))
-        label = f"{attributes.get('title')} {element.text()}"  # it has markup if there is a <noscript>
-        is_named = "." in label and "<" not in label and any(map(is_file_name, _EXTENSION.findall(label)))
-        is_marked = is_named or "download" in attributes or _has_document_type(attributes)
-        url = resolve(href, base, encoding) if is_marked and href[0] != "#" else None
-        # A file that its path names needs no hint, and a wiki's page about a file must get none.
-        if url and not is_file_name(path_of(url)):
+        yield from ((viewed, _FILE) for viewed in _viewed(href, base, is_shown=False))
+        is_marked = "download" in attributes or _has_document_type(attributes)
+        url = resolve(href, base, encoding) if href[0] != "#" and (is_marked or "title" in attributes) else None
+        if url and _is_named_as_a_file(url, attributes.get("title") or "", is_sure=is_marked):
             yield url, _FILE
+
+
+def _is_named_as_a_file(url: str, name: str, *, is_sure: bool = False) -> bool:
+    """A file that its path names needs no hint, and a wiki's page about a file must get none."""
+    is_named = is_sure or ("<" not in name and any(map(is_file_name, _EXTENSION.findall(name))))
+    return is_named and not is_file_name(path_of(url))
 
 
 def _has_document_type(attributes: Mapping[str, str | None]) -> bool:

@@ -32,6 +32,7 @@ class Line:
         self._open: dict[Style, tuple[int, LexborNode]] = {}
         self._images: list[str] = []
         self._readings: list[str] = []
+        self._links: list[tuple[LexborNode, str]] = []
         self._link: LexborNode | None = None  # the one that is open
         self._link_start = 0  # its first part
         self._linked = self._in_controls = 0  # characters
@@ -41,7 +42,7 @@ class Line:
         """Return the block, unless it is empty. A link or a style that is open goes on in the next one."""
         parts = self.parts
         if self._link is not None:
-            self._linked += len("".join(parts[self._link_start :]).strip()) or bool(self._images)
+            self._add_link(self._link, "".join(parts[self._link_start :]).strip())
             self._link_start = 0
         text = fold("".join(parts))
         block = Block(box, text, follows_break) if text or self._images else None
@@ -55,6 +56,10 @@ class Line:
             if self._images:
                 block.images, self._images = self._images, []
                 block.flags |= IMAGE
+            if self._links:
+                block.links = self._links
+        if self._links:
+            self._links = []
         self._linked = self._in_controls = 0
         self._taken += 1
         parts.clear()
@@ -80,13 +85,18 @@ class Line:
     def _leave_link(self) -> None:
         parts, start, link = self.parts, self._link_start, self._link
         text = (parts[start] if len(parts) == start + 1 else "".join(parts[start:])).strip()
-        if text in _PERMALINK_SIGNS and link is not None and "#" in (link.attrs.get("href") or ""):
+        assert link is not None
+        if text in _PERMALINK_SIGNS and "#" in (link.attrs.get("href") or ""):
             parts[start:] = [""] * (len(parts) - start)
         else:
-            self._linked += len(text) or bool(self._images)
+            self._add_link(link, text)
         self._link = None
         if self._styled:
             self._leave_style()
+
+    def _add_link(self, link: LexborNode, text: str) -> None:
+        self._linked += len(text) or bool(self._images)
+        self._links.append((link, text))
 
     def enter_style(self, node: LexborNode, style: Style) -> Leave:
         if not self._styled or style in self._open:

@@ -1,12 +1,14 @@
-"""The URLs that a page leads to."""
+"""The URLs that a page leads to, with what each link says and where it stands."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from urllib.parse import unquote
 
 from ada_url import join_url
+from selectolax.lexbor import LexborNode
 
+from sitecrawler.extract.blocks import CONTROL, Block
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.embedded import add_files
 from sitecrawler.policy.hints import Hint
@@ -42,7 +44,14 @@ _LONGEST_CACHED = 300
 _LONGEST_HANDLER = 2500
 _DEEPEST_NESTING = 2
 
-_Link = tuple[str | None, int]  # an address as the page wrote it, and its hints
+_LONGEST_NAME = 100
+# A link's name (its text, or else its title or its picture), and the place and the flags of its block.
+# A link that looks like a button has the flag `CONTROL`.
+# It is a plain tuple because a page has hundreds, and they travel between processes.
+Label = tuple[str, int, int]
+NO_LABEL: Label = ("", 0, 0)
+_NEXT_PAGE: Label = ("›", 0, 0)
+_Link = tuple[str | None, int, Label]  # an address as the page wrote it, its hints and its label
 
 _resolve_cached = lru_cache(maxsize=5000)(resolve)
 
@@ -75,51 +84,84 @@ def header_links(link_header: str, refresh_header: str, url: str) -> dict[str, i
     for href, parameters in _HEADER_LINK.findall(link_header):
         attributes = {name.lower(): quoted or bare for name, quoted, bare in _HEADER_PARAMETER.findall(parameters)}
         if (hints := _relation_hints(attributes)) is not None:
-            found.append((href, hints))
-    found.append((refresh_target(refresh_header), Hint.REFRESH.value))
-    return _resolve_all(found, url, "utf-8")
+            found.append((href, hints, NO_LABEL))
+    found.append((refresh_target(refresh_header), Hint.REFRESH.value, NO_LABEL))
+    return _resolve_all(found, url, "utf-8")[0]
 
 
 def find_links(dom: Dom, base: str, encoding: str) -> dict[str, int]:
     """Each http(s) URL once, with its `Hint`s. Anchors come first, in the order of the page."""
-    found = _links_in(dom)
+    return find_labelled_links(dom, base, encoding, ())[0]
+
+
+def find_labelled_links(
+    dom: Dom, base: str, encoding: str, blocks: Sequence[Block]
+) -> tuple[dict[str, int], dict[str, Label]]:
+    """The same, and for each URL the label of its link with the longest name. `blocks` are the page's."""
+    laid_out = {
+        link.mem_id: (text[:_LONGEST_NAME], block.box.place, block.flags)
+        for block in reversed(blocks)
+        for link, text in block.links
+    }
+    found = _links_in(dom, laid_out)
     if any("docsify" in (element.attrs.get("src") or "") for element in dom.elements("script")):
         # It writes a heading as `#/guide?id=heading`. In other apps that `id` picks the page.
-        found = [(href.partition("?id=")[0] if href and href[:2] == "#/" else href, hints) for href, hints in found]
-    links = _resolve_all(found, base, encoding)
-    add_files(links, dom, base, encoding)
-    return links
+        found = [(link[0].partition("?id=")[0], *link[1:]) if (link[0] or "")[:2] == "#/" else link for link in found]  # type: ignore[union-attr]
+    if anchors := {link[0] for link in found if (link[0] or "")[:2] == "#/"}:  # an element's ID may look like a route
+        anchors &= {f"#{element.id}" for element in dom.tree.css("[id^='/']")}
+        found = [link for link in found if link[0] not in anchors]
+    links, labels = _resolve_all(found, base, encoding)
+    add_files(links, dom, base, encoding, {url: label[0] for url, label in labels.items() if "." in label[0]})
+    return links, labels
 
 
-def _links_in(dom: Dom, nesting: int = 0) -> list[_Link]:
+def _links_in(dom: Dom, laid_out: Mapping[int, Label], nesting: int = 0) -> list[_Link]:
     found: list[_Link] = []
     for element in dom.elements("a", "area"):
         attributes = element.attributes
         href = attributes.get("href", attributes.get("xlink:href"))
         if href and href[0] in "jJ" and href[:11].lower() == "javascript:":
             href = _location_set_by(unquote(href[11:]))
-        found.append((href, 0 if _TELLING_ATTRIBUTES.isdisjoint(attributes) else _anchor_hints(attributes)))
+        if href is not None:
+            label = laid_out.get(element.mem_id, NO_LABEL)
+            hints = 0 if _TELLING_ATTRIBUTES.isdisjoint(attributes) else _anchor_hints(attributes)
+            if "btn" in (classes := attributes.get("class") or "") or "button" in classes or "role" in attributes:
+                label = (label[0], label[1], label[2] | CONTROL * (attributes.get("role", "button") == "button"))
+            found.append((href, hints, label if label[0] else (name_of(element), label[1], label[2])))
     for element in dom.elements("frame", "iframe"):
-        found.append((element.attrs.get("src"), 0))
+        found.append((element.attrs.get("src"), 0, NO_LABEL))
         if nesting < _DEEPEST_NESTING and (document := element.attrs.get("srcdoc")):
-            found += _links_in(Dom(document), nesting + 1)
+            found += _links_in(Dom(document), {}, nesting + 1)
     for element in dom.elements("noscript"):
         # To a browser with scripts it is text, not elements. Its refresh leads to a page about enabling them.
         if nesting < _DEEPEST_NESTING and "href" in (fallback := element.text()):
-            found += [link for link in _links_in(Dom(fallback), nesting + 1) if link[1] != Hint.REFRESH]
+            found += [link for link in _links_in(Dom(fallback), {}, nesting + 1) if link[1] != Hint.REFRESH]
     for element in dom.elements("meta"):
         if (element.attrs.get("http-equiv") or "").strip().lower() == "refresh":
-            found.append((refresh_target(element.attrs.get("content") or ""), Hint.REFRESH.value))
+            found.append((refresh_target(element.attrs.get("content") or ""), Hint.REFRESH.value, NO_LABEL))
     for element in dom.elements("link"):
-        if (hints := _relation_hints(element.attributes)) is not None:
-            found.append((element.attrs.get("href"), hints))
+        if (relation := _relation_hints(element.attributes)) is not None:
+            is_neighbour = not relation and "hreflang" not in element.attrs
+            found.append((element.attrs.get("href"), relation, _NEXT_PAGE if is_neighbour else NO_LABEL))
     for element in dom.tree.css("[onclick]"):
-        found.append((_location_set_by(element.attrs.get("onclick") or ""), _anchor_hints(element.attributes)))
+        if href := _location_set_by(element.attrs.get("onclick") or ""):
+            found.append((href, _anchor_hints(element.attributes), (name_of(element), 0, 0)))
     for element in dom.elements("select"):
         jumps = bool(_JUMP.search(element.attrs.get("onchange") or ""))
-        values = (option.attrs.get("value") or "" for option in element.css("option"))
-        found += [(value, 0) for value in values if _ADDRESS.match(value) or (jumps and value.strip("#-0"))]
+        for option in element.css("option"):
+            if _ADDRESS.match(value := option.attrs.get("value") or "") or (jumps and value.strip("#-0")):
+                found.append((value, 0, (name_of(option), 0, 0)))
     return found
+
+
+def name_of(element: LexborNode) -> str:
+    """Return what a visitor knows a link by: its text, its label, or its picture."""
+    if text := element.text().strip():
+        return text[:_LONGEST_NAME]
+    image = element.css_first("img")
+    holders = [element.attributes, *([image.attributes] if image else [])]
+    names = (holder.get(name) for holder in holders for name in ("aria-label", "title", "alt", "value", "src"))
+    return next(filter(None, names), "")[-_LONGEST_NAME:]
 
 
 def _anchor_hints(attributes: Mapping[str, str | None]) -> int:
@@ -152,24 +194,29 @@ def _location_set_by(code: str) -> str | None:
     return match["href"].replace("\\/", "/") if match else None
 
 
-def _resolve_all(found: list[_Link], base: str, encoding: str) -> dict[str, int]:
+def _resolve_all(found: list[_Link], base: str, encoding: str) -> tuple[dict[str, int], dict[str, Label]]:
     # Most links of a large page differ only in their fragment, and pages in one folder share their links.
-    distinct = dict.fromkeys(
-        [
-            (href if "#" not in href or "#/" in href or "#!" in href else href.partition("#")[0], hints)
-            for href, hints in found
-            if href is not None
-        ]
-    )
+    distinct: dict[tuple[str, int], Label] = {}
+    for href, hints, label in found:
+        if href is None:
+            continue
+        if "#" in href and "#/" not in href and "#!" not in href:
+            distinct.setdefault((href.partition("#")[0], hints), label)
+        elif len(label[0]) >= len(distinct.get((href, hints), label)[0]):
+            distinct[href, hints] = label
     page = base.partition("#")[0]
     folder = page.partition("?")[0].rpartition("/")[0] + "/"
     links: dict[str, int] = {}
-    for href, hints in distinct:
+    labels: dict[str, Label] = {}
+    for (href, hints), label in distinct.items():
         shared = _names_a_path(href) and len(href) < _LONGEST_CACHED
         if url := _resolve_cached(href, folder, encoding) if shared else resolve(href, page, encoding):
-            earlier = links.get(url, hints)
-            links[url] = earlier & hints | (earlier | hints) & _FACTS
-    return links
+            if (earlier := links.get(url)) is None:
+                links[url], labels[url] = hints, label
+            else:
+                links[url] = earlier & hints | (earlier | hints) & _FACTS
+                labels[url] = max(labels[url], label, key=lambda each: len(each[0]))
+    return links, labels
 
 
 def find_forwards(dom: Dom, base: str, encoding: str) -> dict[str, int]:

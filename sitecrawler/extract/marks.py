@@ -1,57 +1,59 @@
-"""A page's blocks as hashes, from which `content.model` finds what is the page's own."""
+"""A page's blocks and prose as hashes, by which `content` compares it with other pages without holding its text."""
 
 import re
 from array import array
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
+from urllib.parse import unquote_plus
 from zlib import crc32
 
-from sitecrawler.extract import wording
-from sitecrawler.extract.blocks import (
-    ARTICLE,
-    ASIDE,
-    CONTROL,
-    DIALOG,
-    FOOTER,
-    HEADER,
-    MAIN,
-    NAV,
-    TOP_HEADING,
-    Block,
-    Box,
-)
+from sitecrawler.extract.blocks import CONTROL, DIALOG, FOOTER, NAV, Block
+from sitecrawler.extract.dom import Dom
 from sitecrawler.policy.urls import target_of
 
-IMAGE_SIZE = 100  # an image weighs as much as this many characters
+IMAGE_SIZE = 100  # a picture or a film weighs as much as this many characters
+LONGEST_FACT = 200  # characters; a longer block is prose, which no server makes up from the address
+TITLE, EMBEDDED = 1, 2  # their places
+_MOST_BLOCKS = 400  # of a longer page, those at both ends are compared
+_MOST_PROSE = 50_000  # characters
+_SHORT_LINE = 40
+_PHRASE_WORDS = 6
+_ONE_PHRASE_IN = 4
 
-_LANDMARKS = NAV | HEADER | FOOTER | ASIDE | DIALOG
-_MARGIN_NAME = re.compile(
-    r"(?:(?:site|page|main|left|right)[-_]?)?(?:footer|foot|sidebar|navbar|navigation|nav|breadcrumbs?)", re.I
+_MONTHS = (
+    "jan feb mar apr may jun jul aug sep oct nov dec mär mai okt dez fév avr jui aoû déc ene abr ago dic gen mag giu "
+    "lug set ott mei out янв фев мар апр ма[йя] июн июл авг сен окт ноя дек"
 )
-_GENERATED = re.compile(r"\?|\d(?![\da-zA-Z])|(?:/[^/]*){3}")
-_STATIC_FILE = re.compile(r"[^?]*(?:[^\d/]|[a-z]\d|[a-z]-\d{1,2}(?:[.-]\d{1,2})*)\.html?")
+_MONTH, _DAY, _YEAR = rf"\b(?:{'|'.join(_MONTHS.split())})[^\W\d]*", r"\b\d\d?[^\W\d]{0,2}", r"\b[12]\d{3}"
+_DATE = re.compile(
+    rf"(?:{_DAY}\W{{1,2}}(?:de |of )?)?{_MONTH}\W{{1,2}}(?:de |{_DAY}\W{{1,2}})?{_YEAR}\b"
+    rf"|{_YEAR} ?[-/年] ?[01]?\d(?!\d)(?: ?[-/月] ?\d\d?(?!\d))?|{_YEAR}\.\d\d?\.\d\d?\b"
+    rf"|\b(?:\d\d?[-/.]\d\d?[-/.]|[01]?\d[-/])[12]\d{{3}}\b|^\W*{_YEAR}\W*$"
+)
+_DIGIT = re.compile(r"\d")
+_TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?")
+_DAYS_OF_A_WEEK = re.compile(r"\s*(?:[1-3]?\d(?:\s+|$)){1,8}")
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")
+_ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256)).lower()
+_BACKGROUND = re.compile(r"url\(([^)]*)\)", re.I)
 _CACHE_BUSTER = re.compile(r"(?<=[?&])(?:(?:_|t|ts|r|rnd|rand|time)=)?(?:1\d{9,12}|0\.\d+)(?=&|$)")
-_LONGEST_FACT = 40
-_SHORTEST_SENTENCE = 12
-_LONGEST_COMPARED_TEXT = 60_000
-_EDGE = 8  # clocks and counters stand among a page's first or last blocks
-_FEWEST_TIMES_IN_A_TIMETABLE = 3
-_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class Marks(NamedTuple):
-    """One value in each column for each block. Blocks in the margins, such as menus and footers, are left out."""
+    """The first five have one value for each block. The title and what the page embeds count as blocks too."""
 
     places: Sequence[int]  # of the block's ancestors; like siblings share a place
-    texts: Sequence[int]  # of its text and images, less any clock
-    figures: Sequence[int]  # of its words and numbers in any order, less dates and echoes of the address
-    wordings: Sequence[int]  # the same without the numbers
-    phrases: Sequence[Sequence[int]]  # of its sentences, which other views of the text set in other blocks
-    sizes: Sequence[int]  # its characters outside links and controls, and its images
-    margin: Sequence[int]  # the `key_of` of each block that was left out
-    margin_places: Sequence[int]
-    dated: bool  # a line is a date, as on a calendar
+    texts: Sequence[int]  # of its text and pictures
+    facts: Sequence[int]  # the same without dates and without the words of the page's address; 0 if nothing is left
+    sizes: Sequence[int]  # its characters outside links and controls, and its pictures; negative if it is all links
+    in_menu: Sequence[int]  # whether its markup puts it in a menu, a footer or a dialog
+    phrases: Sequence[int]  # a fixed share of the runs of six words, which are the same in any layout
+    echoes: Sequence[int]  # further phrases, which repeat words of the address
+    has_date: bool
+    rest: int  # a hash of the blocks in the middle of a long page, which have no values of their own
 
 
 def text_hash(text: str, images: Sequence[str] = ()) -> int:
@@ -63,112 +65,116 @@ def pictures_of(block: Block) -> Sequence[str]:
     return block.images and [_CACHE_BUSTER.sub("", image) if "?" in image else image for image in block.images]
 
 
+def embedded_in(dom: Dom) -> list[str]:
+    """The frames, objects and background pictures that a page shows, as it writes their addresses."""
+    sources = [element.attrs.get("src") or element.attrs.get("data") for element in dom.elements("iframe", "object")]
+    styles = (element.attrs.get("style") or "" for element in dom.tree.css("[style*='url(']"))
+    return [_CACHE_BUSTER.sub("", each) for each in (*sources, *_BACKGROUND.findall(" ".join(styles))) if each]
+
+
 def key_of(block: Block) -> int:
     """Names a text in its place, as a site's template is made of."""
-    return block.box.place ^ text_hash(wording.steady(block.text), pictures_of(block))
+    return block.box.place ^ text_hash(block.text, pictures_of(block))
 
 
 def is_template(block: Block, template: Collection[int]) -> bool:
     """Whether to leave a block out of the main text. A short line, such as "In stock", may be a fact of each page."""
-    may_be_a_fact = 0 < len(block.text) <= _LONGEST_FACT and not block.link_length
+    may_be_a_fact = 0 < len(block.text) <= _SHORT_LINE and not block.link_length
     return not may_be_a_fact and key_of(block) in template
 
 
 def size_of(block: Block) -> int:
+    """The characters that a block has outside links and controls, with the weight of its pictures."""
     if block.flags & CONTROL:
         return 0
     size = len(block.text) - block.link_length
     return (size if size > 0 else 0) + IMAGE_SIZE * len(block.images)
 
 
-def split_margins(blocks: Sequence[Block]) -> tuple[list[Block], list[Block]]:
-    """The blocks of the page's body, and those that its markup puts in a menu, a sidebar or a footer."""
-    known: dict[int, bool] = {}
-    body: list[Block] = []
-    margin: list[Block] = []
-    for block in blocks:
-        in_margin = known.get(block.box.place)
-        if in_margin is None:
-            in_margin = _in_margin(block.box, known)
-        (margin if in_margin and not block.flags & TOP_HEADING else body).append(block)
-    # A missing end tag can put a whole page inside its header.
-    return (body, margin) if any(map(size_of, body)) else (list(blocks), [])
+def positions(places: Sequence[int]) -> list[int]:
+    """Name each block by its place, its rank among the blocks of that place, and their number."""
+    counts, ranks, named = Counter(places), Counter[int](), []
+    for place in places:
+        ranks[place] += 1
+        named.append(place + (ranks[place] << 32) + (counts[place] << 48))
+    return named
 
 
-def _in_margin(start: Box, known: dict[int, bool]) -> bool:
-    unknown: list[Box] = []
-    box: Box | None = start
-    while box is not None and box.place not in known:
-        unknown.append(box)
-        box = box.parent
-    in_margin = box is not None and known[box.place]
-    for box in reversed(unknown):
-        flags = box.flags & ~box.parent.flags if box.parent else 0
-        if flags & MAIN:
-            in_margin = False
-        elif flags & _LANDMARKS:
-            in_margin = in_margin or not (flags & HEADER and box.flags & (MAIN | ARTICLE))
-        elif box.parent and box.attributes and not in_margin:
-            in_margin = _names_a_margin(box.attributes.get("id"), box.attributes.get("class")) and box.tag != "section"
-        known[box.place] = in_margin
-    return in_margin
-
-
-@lru_cache(maxsize=2048)
-def _names_a_margin(*names: str | None) -> bool:
-    return any(name and _MARGIN_NAME.fullmatch(name) for name in names)
-
-
-def marks_of(url: str, body: Sequence[Block], margin: Sequence[Block]) -> Marks:
-    lines = [block.text for block in body]
-    images = [block.images and pictures_of(block) for block in body]
-    texts = list(map(text_hash, lines, images) if any(images) else map(crc32, map(str.encode, lines)))
-    for index in {*range(min(_EDGE, len(body))), *range(max(len(body) - _EDGE, 0), len(body))}:
-        texts[index] = text_hash(wording.steady(lines[index]), images[index])
-    places, sizes = [block.box.place for block in body], list(map(size_of, body))
-    return _marks(url, lines, images, places, texts, sizes, margin)
+def marks_of(url: str, title: str, blocks: Sequence[Block], embedded: Sequence[str], noise: Collection[int]) -> Marks:
+    """Blocks whose `positions` are in `noise` are left out."""
+    if noise:
+        named = positions([block.box.place for block in blocks] + [EMBEDDED] * len(embedded))
+        embedded = [each for each, name in zip(embedded, named[len(blocks) :], strict=True) if name not in noise]
+        blocks = [block for block, name in zip(blocks, named, strict=False) if name not in noise]
+    prose = [block.text for block in blocks if 3 * block.link_length < len(block.text) and not block.flags & CONTROL]
+    middle = "\n".join([block.text for block in blocks[_MOST_BLOCKS // 2 : -_MOST_BLOCKS // 2]])
+    if len(blocks) > _MOST_BLOCKS:
+        blocks = [*blocks[: _MOST_BLOCKS // 2], *blocks[-_MOST_BLOCKS // 2 :]]
+    rows = [
+        (
+            block.box.place,
+            block.text,
+            block.images and pictures_of(block),
+            -len(block.text) if block.link_length >= len(block.text) > 0 and not block.images else size_of(block),
+            bool(block.flags & (NAV | FOOTER | DIALOG)),
+        )
+        for block in blocks
+    ]
+    rows += [(EMBEDDED, "", [source], IMAGE_SIZE, False) for source in embedded[:_MOST_BLOCKS]]
+    return _marks(url, [(TITLE, title, (), len(title), False), *rows], prose, middle)
 
 
 def marks_of_text(url: str, text: str) -> Marks:
     """The marks of a plain text file, whose blocks are its lines."""
-    lines = [line for line in (" ".join(line.split()) for line in text.split("\n")) if line]
-    texts = list(map(text_hash, lines))
-    return _marks(url, lines, [()] * len(lines), [0] * len(lines), texts, list(map(len, lines)), ())
+    lines = [" ".join(line.split()) for line in text.split("\n", _MOST_BLOCKS)]
+    return _marks(url, [(0, line, (), len(line), False) for line in lines if line], [text], "")
 
 
-def _marks(
-    url: str,
-    lines: list[str],
-    images: Sequence[Sequence[str]],
-    places: list[int],
-    texts: list[int],
-    sizes: list[int],
-    margin: Sequence[Block],
-) -> Marks:
-    target, dated = target_of(url), False
-    figures = wordings = packed = array("I", texts)
-    may_be_generated = _GENERATED.search(target) and not _STATIC_FILE.fullmatch(target)
-    if may_be_generated and sum(sizes) <= _LONGEST_COMPARED_TEXT:
-        figures, wordings, echoes = array("I"), array("I"), wording.echoes_of(url)
-        keep_times = sum(map(wording.has_time, lines)) >= _FEWEST_TIMES_IN_A_TIMETABLE
-        for line, pictures, text in zip(lines, images, texts, strict=True):
-            if len(line) > wording.LONGEST_LINE:
-                figures.append(text)
-                wordings.append(text_hash(line.translate(_NO_DIGITS), pictures))
-                continue
-            words, numbers, is_date = wording.words_and_numbers(line, keep_times)
-            if dated and not words and len(numbers) == 1 and len(numbers[0]) <= 2:
-                numbers = ()  # a week of a month's grid with one day in it
-            said = text_hash(" ".join([word for word in words if word not in echoes]), pictures)
-            wordings.append(said)
-            figures.append(crc32(" ".join([number for number in numbers if number not in echoes]).encode(), said))
-            dated = dated or is_date
-    phrases: list[Sequence[int]] = [()] * len(lines)
-    if not _STATIC_FILE.fullmatch(target.partition("?")[0]):
-        budget = _LONGEST_COMPARED_TEXT // 4
-        for index, size in enumerate(sizes):
-            if size >= _SHORTEST_SENTENCE and budget > 0 and not images[index]:
-                phrases[index] = tuple(map(text_hash, wording.phrases(lines[index][:budget])))
-                budget -= size
-    keys, margin_places = array("I", map(key_of, margin)), array("I", [block.box.place for block in margin])
-    return Marks(array("I", places), packed, figures, wordings, phrases, array("I", sizes), keys, margin_places, dated)
+def _marks(url: str, rows: list[tuple[int, str, Sequence[str], int, bool]], prose: list[str], rest: str) -> Marks:
+    words = _WORD.findall(unquote_plus(target_of(url)).lower())
+    address = frozenset(words + [word.lstrip("0") for word in words])
+    texts, facts, has_date = array("I"), array("I"), False
+    for _, line, pictures, size, _ in rows:
+        texts.append(text := text_hash(line, pictures))
+        if len(line) > LONGEST_FACT:
+            facts.append(text)
+            continue
+        said, is_date = _words_of(line, size < 0)
+        has_date |= is_date
+        if has_date and _DAYS_OF_A_WEEK.fullmatch(line):
+            said = ()
+        elif not address.isdisjoint(said):
+            said = tuple([word for word in said if word not in address])
+        facts.append(text_hash(" ".join(said), pictures))
+    places, _, _, sizes, in_menu = zip(*rows, strict=True) if rows else [()] * 5
+    phrases, echoes = _phrases(prose, words)
+    return Marks(
+        array("I", places), texts, facts, array("i", sizes), bytes(in_menu), phrases, echoes, has_date, text_hash(rest)
+    )
+
+
+def words_of(line: str, is_link: bool = False) -> tuple[tuple[str, ...], bool]:
+    """A line's words and numbers without its dates, and whether it had any. The numbers in a pager say nothing."""
+    undated, dates = _DATE.subn(" ", line.lower()) if _DIGIT.search(line) else (line.lower(), 0)
+    words = _WORD.findall(_TIME.sub(" ", undated) if dates else undated)
+    return tuple([word for word in words if not word.isdecimal()] if is_link else words), bool(dates)
+
+
+_words_of = lru_cache(maxsize=4000)(words_of)  # most lines are those of menus
+
+
+def _phrases(prose: Iterable[str], address: list[str]) -> tuple[Sequence[int], Sequence[int]]:
+    """No phrase runs from one block or one cell of a table into the next."""
+    text = "\t".join([line for line in prose if len(line) > 2 * _PHRASE_WORDS])[:_MOST_PROSE]
+    words, echoed = _word_hashes(text.replace("\t", " \x80 ")), set(_word_hashes(" ".join(address)))
+    (end,), phrases, echoes = _word_hashes("\x80"), array("I"), array("I")
+    runs = zip(*(words[start:] for start in range(_PHRASE_WORDS)), strict=False)
+    for run in [run for run in runs if not (run[0] ^ run[1] >> 8) % _ONE_PHRASE_IN and end not in run]:
+        (echoes if len(echoed.intersection(run)) > 1 else phrases).append(crc32(array("I", run)))
+    return phrases, echoes
+
+
+def _word_hashes(text: str) -> list[int]:
+    """In scripts that have no spaces, each character counts as a word."""
+    spaced = text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)
+    return list(map(crc32, spaced.encode().translate(_ONLY_LETTERS).split()))

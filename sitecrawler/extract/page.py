@@ -2,20 +2,21 @@
 
 import re
 import sys
+from collections.abc import Collection
 from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
-from sitecrawler.extract.blocks import Block
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.fields import FieldReader, Fields
-from sitecrawler.extract.links import base_url, find_forwards, find_links
-from sitecrawler.extract.marks import Marks, marks_of, marks_of_text, pictures_of, split_margins
+from sitecrawler.extract.links import Label, base_url, find_forwards, find_labelled_links
+from sitecrawler.extract.marks import Marks, embedded_in, marks_of, marks_of_text, pictures_of
 from sitecrawler.extract.modes import PageText
 from sitecrawler.extract.scripts import Scripts, find_scripts
 from sitecrawler.extract.signs import Signs, find_signs
 from sitecrawler.extract.text import plain, title_of
+from sitecrawler.policy.responses import names_a_file
 from sitecrawler.policy.urls import digest
 
 if sys.version_info >= (3, 14):
@@ -58,10 +59,12 @@ class Page(NamedTuple):
     title: str
     text: str  # in the mode that was asked for; all visible text for `none`
     links: dict[str, int]  # each with its `Hint`s
+    labels: dict[str, Label]  # of those links that have one
     fields: Fields  # with `each`, the matches of all its rows
     rows: list[Fields]  # one for each element that `each` matches
     select_matched: bool  # False without `select`
-    digest: int | None  # of the visible text and the images, if there are any
+    digest: int | None  # of all that it shows, if that is anything
+    links_digest: int
     marks: Marks  # of the whole page, whatever the arguments are
     signs: Signs
     scripts: Scripts | None
@@ -78,40 +81,44 @@ def unpack(data: bytes) -> bytes:
     return zstd.decompress(data)
 
 
-def read_page(source: Source, extraction: Extraction) -> Page:
+def read_page(source: Source, extraction: Extraction, noise: Collection[int] = ()) -> Page:
+    """`noise` names the blocks to leave out of the marks."""
     url, encoding = source.url, extraction.encoding or source.encoding
     html = decode_body(source.body, encoding)
     scripts = None
     links: dict[str, int] = {}
-    blocks: list[Block] = []
+    labels: dict[str, Label] = {}
     if source.media_type in PLAIN_TYPES:
         text, reading = _read_plain(html, extraction)
-        visible = text.rstrip()
-        marks, signs = marks_of_text(url, visible), Signs(plain=True, signature=digest(visible))
+        shown = text.rstrip()
+        marks, signs = marks_of_text(url, shown), Signs(plain=True, signature=digest(shown))
     else:
         dom = parse_html(html, source.media_type)
         base = base_url(dom, url)
-        links = find_links(dom, base, encoding)
+        page_text = PageText(dom, base, encoding, extraction)
+        blocks, visible = page_text.whole.blocks, page_text.visible
+        links, labels = find_labelled_links(dom, base, encoding, blocks)
         if not links and len(html) < _LONGEST_FORWARDING_PAGE:
             links = find_forwards(dom, base, encoding)
         if len(links) > MOST_LINKS:
             raise UnreadableError(f"more than {MOST_LINKS:,} links")
-        page_text = PageText(dom, base, encoding, extraction)
         text, reading = _read_html(dom, html, page_text, base, encoding, extraction)
-        blocks, visible = page_text.whole.blocks, page_text.visible
-        body, margin = split_margins(blocks)
-        marks = marks_of(url, body, margin)
-        signs = find_signs(dom, url, reading.title, body, sum(marks.sizes))
-        scripts = find_scripts(dom, body, visible)
-    shown = "\n".join([visible, *(image for block in blocks if block.images for image in pictures_of(block))])
+        embedded = [*embedded_in(dom), *filter(names_a_file, links)]
+        marks = marks_of(url, reading.title, blocks, embedded, set(noise))
+        signs = find_signs(dom, url, reading.title, blocks, marks)
+        scripts = find_scripts(dom, blocks, visible)
+        pictures = [image for block in blocks if block.images for image in pictures_of(block)]
+        shown = "\n".join([reading.title, visible, *pictures, *embedded]) if visible or pictures or embedded else ""
     return Page(
         title=reading.title,
         text=text,
         links=links,
+        labels=labels,
         fields=reading.fields,
         rows=reading.rows,
         select_matched=reading.select_matched,
         digest=digest(shown) if shown else None,
+        links_digest=digest(" ".join(links)),
         marks=marks,
         signs=signs,
         scripts=scripts,
@@ -121,15 +128,8 @@ def read_page(source: Source, extraction: Extraction) -> Page:
     )
 
 
-def read_packed(packed: Source, extraction: Extraction) -> Page:
-    return read_page(packed._replace(body=unpack(packed.body)), extraction)
-
-
-def blocks_of(packed: Source) -> list[Block]:
-    """The blocks of a page's packed body. A text file is read as the preformatted text that a browser shows."""
-    html = decode_body(unpack(packed.body), packed.encoding)
-    dom = parse_html(f"<plaintext>{html}" if packed.media_type in PLAIN_TYPES else html, packed.media_type)
-    return PageText(dom, base_url(dom, packed.url), packed.encoding, Extraction()).whole.blocks
+def read_packed(packed: Source, extraction: Extraction, noise: Collection[int] = ()) -> Page:
+    return read_page(packed._replace(body=unpack(packed.body)), extraction, noise)
 
 
 def extract_stored(packed: Source, extraction: Extraction, packed_text: bytes | None = None) -> Extracted:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from zlib import crc32
 
-from sitecrawler.extract.blocks import Block
+from sitecrawler.extract.blocks import MARGINS, Block
 from sitecrawler.extract.dom import Dom
 
 # The browser uses these too, so it keeps to what Python and JavaScript share.
@@ -48,6 +48,7 @@ def find_scripts(dom: Dom, blocks: Sequence[Block], text: str) -> Scripts | None
     waits = any(
         len(b.text) <= _LONGEST_WAITING and not b.link_length and _WAITING.fullmatch(b.text) and b.box.tag[0] != "h"
         for b in blocks
+        if not b.flags & MARGINS
     )
     parts = sorted(crc32(part.encode()) for part in (*scripts, *(f"#{name}" for name in empty if name)))
     return Scripts(frozenset(parts[:_MOST_PARTS]), shell, waits)

@@ -1,4 +1,4 @@
-"""What a page's markup says about the page as a whole."""
+"""What a page's markup says about the page as a whole. These are only signs: `content.standins` weighs them."""
 
 import re
 from collections.abc import Sequence
@@ -7,20 +7,12 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract.blocks import FORM, HEADING, TOP_HEADING, Block
+from sitecrawler.extract.blocks import FORM, MARGINS, TOP_HEADING, Block
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.marks import size_of, text_hash
-from sitecrawler.extract.wording import words_and_numbers
+from sitecrawler.extract.marks import Marks, size_of, text_hash
 from sitecrawler.policy.directives import forbids_indexing
-from sitecrawler.policy.responses import SHORT_PAGE
-from sitecrawler.policy.urls import digest, normalise, resolve, target_of
+from sitecrawler.policy.urls import digest
 
-_LOG_IN = re.compile(
-    r"\b(?:log|sign)(?:ged|ned|ed)?[ -]?(?:in|on)\b|authenticat|members only|password.protected"
-    r"|session (?:has )?expired|anmeld|connexion|connecte"
-    r"|iniciar sesi|inloggen|accedi|войти|вход|登[录錄入陆]|ログイン|로그인",
-    re.I,
-)
 _CHALLENGE = re.compile(
     r"(?:solve|complete|enter|type|pass)\b.{0,30}(?:captcha|characters|security check|challenge)|captcha required"
     r"|(?:are|you.re) (?:a )?human|(?:not|are you) a (?:ro)?bot|unusual traffic|just a moment|one more step"
@@ -28,124 +20,88 @@ _CHALLENGE = re.compile(
     r"|(?:输入|完成).{0,8}验证|人机验证|安全验证|访问过于频繁",
     re.I | re.M,
 )
-_NOT_FOUND = r"not found|does(?: not|n.t) exist|no longer (?:exists|available)|不存在|未找到|找不到|見つかりません"
-_ERROR_TITLE = re.compile(
-    rf"(?:^|[|:–—_-])\W*(?:(?:error|404|page|the|this|页面|内容)\W*)*(?:{_NOT_FOUND})\W*(?:$|[|:–—_-])", re.I
+_NOT_FOUND = re.compile(
+    r"(?:^|[|:–—_-])\W*(?:(?:error|404|page|the|this|页面|内容)\W*)*"
+    r"(?:not found|does(?: not|n.t) exist|no longer (?:exists|available)"
+    r"|不存在|未找到|找不到|見つかりません)\W*(?:$|[|:–—_-])",
+    re.I,
 )
-_ERROR_TEXT = re.compile(rf"{_NOT_FOUND}|no such", re.I)
-_APOLOGY = re.compile(
-    r"\b(?:no|not|nothing|sorry|error|invalid|unknown|missing|deleted)\b|没有|抱歉|错误|删除|不存在", re.I
-)
-_MARGIN_TAGS = ("header", "nav", "aside", "footer", "dialog")
-_DIGIT = re.compile(r"\d")
-_NUMBERED = re.compile(r"\d(?![\da-zA-Z])")
-_ONE_SENTENCE = 100
-_FIRST_BLOCKS = 30
 _WIDGET = "[data-sitekey], #challenge-form, iframe[src*=captcha i], img[src*=captcha i], input[name*=captcha i]"
-_SHORT_NOTICE = 200  # characters of a wall's own text
-_LONG_NOTICE = 600
-_BARE = 40
+_DIGIT = re.compile(r"\d")
+SHORT_NOTICE, _LONG_NOTICE = 200, 600  # characters of a wall's own text
+_MOST_LINKS = 10  # in the body of a wall
 
 
 class Gate(StrEnum):
-    """What a page asks of its visitor instead of showing anything."""
+    """What a page asks of its visitor."""
 
     LOG_IN = "a log-in form"
     CAPTCHA = "a captcha"
 
 
 class Signs(NamedTuple):
-    noindex: bool = False
-    defers: bool = False  # its canonical URL is another page's
     plain: bool = False  # it is a text file
-    gate: Gate | None = None
-    missing: bool = False  # it says plainly that there is no such page
-    apology: int | None = None  # a hash of its first line that reads like an error message
-    signature: int = 0  # the same for all pages that one wall would serve
+    shuts_robots_out: bool = False  # it has both `noindex` and `nofollow`
+    gate: Gate | None = None  # it asks for this and says little else, so it may be a wall
+    forms: frozenset[int] = frozenset()  # where it has a password field or a captcha
+    is_bare: bool = False  # it has a line or two and hardly a link
+    says_not_found: bool = False  # in its title or its top heading
+    signature: int = 0  # the same for all pages that one wall or one error page would give
 
 
-def find_signs(dom: Dom, url: str, title: str, body: Sequence[Block], size: int) -> Signs:
-    """`body` has the blocks that are not in the margins, and `size` is the sum of their `size_of`."""
+def find_signs(dom: Dom, url: str, title: str, blocks: Sequence[Block], marks: Marks) -> Signs:
+    passwords = [field for field in dom.elements("input") if (field.attrs.get("type") or "").lower() == "password"]
+    facts = [fact for fact, in_menu in zip(marks.facts, marks.in_menu, strict=True) if fact and not in_menu]
     metas = (element.attributes for element in dom.elements("meta"))
-    robots = (meta.get("content") or "" for meta in metas if (meta.get("name") or "").lower() == "robots")
-    links = (element.attributes for element in dom.elements("link"))
-    href = next((link.get("href") for link in links if (link.get("rel") or "").lower() == "canonical"), None)
-    canonical = resolve(href, url) if href else None
-    is_short = size < SHORT_PAGE
-    return Signs(
-        noindex=forbids_indexing(robots),
-        defers=canonical is not None and _is_elsewhere(canonical, url),
-        gate=_gate(dom, title, body) if size <= 2 * _LONG_NOTICE else None,
-        missing=is_short and _says_not_found(title, body),
-        apology=_apology(body) if size < _SHORT_NOTICE or _NUMBERED.search(target_of(url)) else None,
-        signature=_signature(url, title, body, size),
+    robots = [meta.get("content") or "" for meta in metas if (meta.get("name") or "").lower() == "robots"]
+    signs = Signs(
+        shuts_robots_out=forbids_indexing(robots) and bool(re.search("nofollow|none", " ".join(robots), re.I)),
+        forms=frozenset(map(_place_of, passwords)),
+        signature=digest(f"{marks.rest} {facts}"),
+    )
+    body = [block for block in blocks if not block.flags & MARGINS or block.flags & TOP_HEADING]
+    size = sum(len(block.text) - block.link_length for block in body if not block.flags & FORM and size_of(block))
+    widgets = dom.tree.css(_WIDGET) if next(dom.elements("form"), None) or size <= _LONG_NOTICE else []
+    signs = signs._replace(forms=signs.forms.union(map(_place_of, widgets)))
+    # Some frameworks wrap the whole page in a form.
+    if size > _LONG_NOTICE or sum(size_of(block) for block in body if block.flags & FORM) > _LONG_NOTICE:
+        return signs
+    headings = [title, *(block.text for block in body if block.flags & TOP_HEADING)]
+    notice = [title, *(block.text for block in body if 2 * block.link_length < len(block.text))]
+    gate = Gate.LOG_IN if any(map(_is_in_body, passwords)) else None
+    # A form for comments or messages has a captcha of its own.
+    if not gate and not next(dom.elements("textarea"), None):
+        is_challenge = size < SHORT_NOTICE and _CHALLENGE.search("\n".join(notice))
+        gate = Gate.CAPTCHA if is_challenge or any(map(_is_in_body, widgets)) else None
+    if gate:  # a wall often shows the time, or an ID for the request
+        steady = {text_hash(line) for line in notice if not _DIGIT.search(line)}
+        facts = [fact for text, fact in zip(marks.texts, marks.facts, strict=True) if text in steady]
+    return signs._replace(
+        gate=gate,
+        is_bare=size < SHORT_NOTICE and sum(len(block.links) for block in body) < _MOST_LINKS,
+        says_not_found=any(map(_NOT_FOUND.search, headings)),
+        signature=digest(f"{gate} {facts}") if gate else signs.signature,
     )
 
 
-def _says_not_found(title: str, body: Sequence[Block]) -> bool:
-    """Strict, because such a page is not saved: a bug report may well be titled "File not found"."""
-    lines = [block.text for block in body if size_of(block) and block.text]
-    if sum(map(len, lines)) <= _ONE_SENTENCE and _ERROR_TEXT.search(" ".join(lines)):
-        return True
-    return any(map(_ERROR_TITLE.search, [title, *(block.text for block in body if block.flags & TOP_HEADING)]))
+def _ancestors(element: LexborNode | None) -> list[LexborNode]:
+    found = []
+    while element is not None and element.tag not in ("main", "body"):
+        found.append(element)
+        element = element.parent
+    return found
 
 
-def _apology(body: Sequence[Block]) -> int | None:
-    for block in body[:_FIRST_BLOCKS]:
-        if len(block.text) <= _SHORT_NOTICE and not block.link_length and _APOLOGY.search(block.text):
-            return text_hash(" ".join(words_and_numbers(block.text, keep_times=False)[0]))
-    return None
-
-
-def _signature(url: str, title: str, body: Sequence[Block], size: int) -> int:
-    lines = [title, *(block.text for block in body[:_FIRST_BLOCKS])]
-    if size > _LONG_NOTICE:
-        return digest(f"{size} {body[len(body) // 2].text} {' '.join([line[:_ONE_SENTENCE] for line in lines])}")
-    target = target_of(url)
-    lines = [line.replace(target, "") for line in lines] if len(target) > 1 else lines
-    return digest(
-        repr([words_and_numbers(line, keep_times=False)[:2] if _DIGIT.search(line) else line for line in lines])
-    )
-
-
-def _is_elsewhere(canonical: str, url: str) -> bool:
-    """Mirrors name another host on every page, and careless sites the home page. Neither says anything."""
-    there, here = target_of(normalise(canonical)), target_of(normalise(url))
-    return (
-        there not in (here, "/") and ("?" in here or here.startswith(there.rstrip("/") + "/")) and here != there + "/"
-    )
-
-
-def _gate(dom: Dom, title: str, body: Sequence[Block]) -> Gate | None:
-    """A page is a gate only if it has next to nothing else to say, so an article about captchas is none."""
-    own = [block for block in body if not block.flags & FORM]
-    size = sum(len(block.text) - block.link_length for block in own if size_of(block))
-    in_forms = sum(size_of(block) for block in body if block.flags & FORM)
-    if size > _LONG_NOTICE or in_forms > _LONG_NOTICE:  # some frameworks wrap the whole page in a form
-        return None
-    inputs = {(field.attrs.get("type") or "text").lower() for field in dom.elements("input") if _is_in_body(field)}
-    headings = "\n".join([title, *(block.text for block in body if block.flags & HEADING)])
-    notice = "\n".join(block.text for block in own if 2 * block.link_length < len(block.text))
-    is_bare = sum(map(size_of, own)) < _BARE
-    if "password" in inputs:
-        says_so = _LOG_IN.search(title) or (size < _SHORT_NOTICE and _LOG_IN.search(f"{headings}\n{notice}"))
-        if says_so or is_bare:
-            return Gate.LOG_IN
-    if next(dom.elements("textarea"), None):  # a form for comments or messages has a captcha of its own
-        return None
-    is_challenge = _CHALLENGE.search(f"{headings}\n{notice}")
-    has_widget = bool(is_challenge or is_bare) and dom.tree.css_first(_WIDGET) is not None
-    if is_challenge:
-        asks = has_widget or "text" in inputs or (size < _SHORT_NOTICE and not any(b.link_length for b in body))
-        return Gate.CAPTCHA if asks and (has_widget or size < _SHORT_NOTICE) else None
-    return Gate.CAPTCHA if has_widget and is_bare else None
+def _place_of(field: LexborNode) -> int:
+    return text_hash(" ".join(f"{each.tag}.{each.attrs.get('class')}" for each in _ancestors(field)))
 
 
 def _is_in_body(field: LexborNode) -> bool:
-    """Many sites have a log-in box in the header or the sidebar of every page."""
-    element: LexborNode | None = field
-    while element is not None and element.tag not in ("main", "body"):
-        if element.tag in _MARGIN_TAGS or "hidden" in element.attrs or element.attrs.get("role") == "dialog":
-            return False
-        element = element.parent
-    return True
+    """Many sites have a log-in box in the header or in a hidden dialog of every page."""
+    return not any(
+        each.tag in ("header", "nav", "aside", "footer", "dialog")
+        or "hidden" in each.attrs
+        or each.attrs.get("role") == "dialog"
+        or "display:none" in (each.attrs.get("style") or "").replace(" ", "")
+        for each in _ancestors(field)
+    )

@@ -88,6 +88,7 @@ def _row(box: Box, columns: list[Sequence[Block]], blocks: Sequence[Block]) -> B
     row = Block(box, "\t".join([cell[0].text if len(cell) == 1 else _join(cell) for cell in columns]).rstrip("\t"))
     row.cells = columns
     row.images = [image for block in blocks for image in block.images]
+    row.links = [link for block in blocks for link in block.links]
     row.flags |= ROW | (IMAGE if row.images else 0)
     row.link_length = min(sum([block.link_length for block in blocks]), len(row.text) or 1)
     return row

@@ -1,19 +1,19 @@
-"""The rules by which a job has skipped variants and traps, each with its evidence."""
+"""The kinds of link that rest, each with its evidence."""
 
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, func, select
 
-from sitecrawler.content.evidence import Evidence
+from sitecrawler.content.kinds import Evidence
 from sitecrawler.content.lessons import value_of
 from sitecrawler.job.database import Database
 from sitecrawler.job.schema import State
-from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.scope import GUESSES
 
 
 @dataclass(frozen=True)
 class CutRule:
-    label: str  # such as `action=history`; it is made of the site's text
+    label: str  # such as `/w?action=history&title=*`; it is made of the site's text
     reason: str
     skipped: int
     samples: int
@@ -33,7 +33,7 @@ def rule_that_cut(db: Database, key: int) -> CutRule | None:
 
 def _rules(db: Database, most: int, *conditions: ColumnElement[bool]) -> list[CutRule]:
     urls, cuts, lessons = db.schema.urls, db.schema.cuts, db.schema.lessons
-    still_cut = (urls.c.state == State.SKIPPED.value, urls.c.reason.in_([Skip.VARIANT, Skip.TRAP]))
+    still_cut = (urls.c.state == State.SKIPPED.value, urls.c.reason.in_(GUESSES))
     query = select(cuts.c.rule, func.max(urls.c.reason), func.count())
     query = query.where(cuts.c.url_key == urls.c.url_key, *still_cut, *conditions).group_by(cuts.c.rule)
     counted = db.rows(query.order_by(func.count().desc(), cuts.c.rule).limit(most))
@@ -43,7 +43,7 @@ def _rules(db: Database, most: int, *conditions: ColumnElement[bool]) -> list[Cu
         for key, value in db.rows(select(lessons.c.lesson_key, lessons.c.value).where(wanted))
     }
     return [
-        CutRule(evidence.label, reason, count, evidence.fruitless, evidence.examples, evidence.describe())
+        CutRule(evidence.label, reason, count, evidence.dry, evidence.examples, evidence.describe())
         for rule, reason, count in counted
         if (evidence := known.get(rule))
     ]

@@ -22,8 +22,10 @@ Admit = Callable[[str, Distance, Kind, int], Admission]
 
 _PENDING, _SKIPPED = State.PENDING.value, State.SKIPPED.value  # `.value` is slow, and each link needs one
 _REPEATED = Hint.REPEATED.value
-_PERMISSIONS = (Hint.ALLOW_OFFSITE | Hint.INTENDED | Hint.LISTED | Hint.FILE).value  # one request's are enough
-_DOUBTS = (Hint.NOTHING_NEW | Hint.DISOWNED | Hint.NOFOLLOW).value
+_PERMISSIONS = (
+    Hint.ALLOW_OFFSITE | Hint.INTENDED | Hint.LISTED | Hint.FILE | Hint.TITLED
+).value  # one request's are enough
+_DOUBTS = (Hint.NOTHING_NEW | Hint.SAMPLED | Hint.NAMES_NOTHING_NEW | Hint.NOT_NEXT | Hint.NOFOLLOW).value
 
 
 class Graph:
@@ -97,7 +99,7 @@ def _improvements(row: dict[str, Any], link: Found) -> dict[str, Any]:
     if link.distance < (row["unlinked"], row["depth"]):
         changes |= {"referrer": link.referrer, **link.distance._asdict()}
     if (hints := row["hints"] & link.hints | (row["hints"] | link.hints) & _PERMISSIONS) != row["hints"]:
-        changes["hints"] = hints
+        changes |= {"hints": hints, "style": link.style}
     if link.skip:
         return changes
     state = row["state"]
@@ -122,11 +124,13 @@ def _lifts_skip(row: dict[str, Any], link: Found) -> bool:
         return link.distance == SEED or "dont_obey_robotstxt" in (link.request or "")
     if row["reason"] in (Skip.TRAP, Skip.VARIANT):  # it is judged again if this link speaks better for it
         return bool(row["hints"] & ~link.hints & _DOUBTS or link.hints & _PERMISSIONS)
-    return bool(row["reason"] != Skip.WALL)
+    if row["reason"] == Skip.ACTION:
+        return bool(row["hints"] & ~link.hints & (Hint.ACTION | Hint.MAY_ACT) or link.hints & _PERMISSIONS)
+    return row["reason"] not in (Skip.WALL, Skip.MISSING)
 
 
 def url_row(link: Found) -> dict[str, Any]:
-    key, url, host, (unlinked, depth), referrer, skip, kind, priority, hints, request, _ = link
+    key, url, host, (unlinked, depth), referrer, skip, kind, priority, hints, request, _, style = link
     return {
         "url_key": key,
         "url": url,
@@ -139,5 +143,6 @@ def url_row(link: Found) -> dict[str, Any]:
         "referrer": referrer,
         "reason": skip and skip.value,
         "hints": hints,
+        "style": style,
         "request": request,
     }

@@ -128,7 +128,7 @@ class Job:
     def _upgrade(self, found: object) -> None:
         from sitecrawler.job import migrations
 
-        if found not in (1, migrations.HALF_WAY):
+        if found not in (1, migrations.HALF_WAY, 2):
             raise UserError(
                 f"The job in {self.folder} has the newer format {found}; this sitecrawler reads format {FORMAT}.",
                 fix="Upgrade sitecrawler.",
@@ -139,7 +139,7 @@ class Job:
             self.lock()
         try:
             time.sleep(min(migrations.seconds_until_workers_expire(self.db), _LONGEST_WAIT_FOR_WORKERS))
-            migrations.migrate(self.db)
+            migrations.migrate(self.db, self.folder)
         finally:
             if not was_locked:
                 self._lock.release()

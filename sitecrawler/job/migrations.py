@@ -1,4 +1,4 @@
-"""Bringing a job of format 1 to format 2.
+"""Bringing a job of format 1 or 2 to format 3.
 
 On SQLite and PostgreSQL it is one transaction. MySQL commits each ALTER, so each step looks at what is
 already there, and the one that rewrites rows also sets the format to `HALF_WAY`, which no release opens.
@@ -7,6 +7,8 @@ already there, and the one that rewrites rows also sets the format to `HALF_WAY`
 import json
 import re
 from array import array
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Column, Connection, Table, bindparam, case, column, delete, func, inspect, select, update
@@ -15,12 +17,16 @@ from sqlalchemy.schema import CreateColumn
 from sitecrawler.errors import UserError
 from sitecrawler.job import engines
 from sitecrawler.job.database import Database, chunks
+from sitecrawler.job.downloads import move_downloads_to_files
 from sitecrawler.job.records import pack_keys, timestamp, unpack_keys
-from sitecrawler.job.schema import FORMAT
+from sitecrawler.job.schema import FORMAT, QUEUED, State
+from sitecrawler.policy.actions import commands_a_change
 from sitecrawler.policy.fetcherrors import ErrorCode
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.kinds import Kind
 from sitecrawler.policy.responses import Outcome, names_a_file
+from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.traps import repeats_itself
 from sitecrawler.policy.urls import digest, url_key
 
 HALF_WAY = "1 to 2"
@@ -40,29 +46,34 @@ _OLD_VISIT_PARAMETER = re.compile(
 )
 
 
-def migrate(db: Database) -> None:
+def migrate(db: Database, folder: Path) -> None:
     """The caller holds the folder's lock. Workers that start together take turns, and the later find nothing to do."""
 
-    def run(connection: Connection) -> None:
+    def run(connection: Connection) -> bool:
         engines.lock_for_creation(connection)
         if (found := db.get(connection, "format")) == FORMAT:
-            return
+            return False
         workers = db.schema.workers
         if db.shared and connection.scalar(select(func.count()).where(workers.c.expires > db.now)):
             raise UserError(
                 "The job must be upgraded, and a worker of an older sitecrawler may still be running it.",
                 fix="Stop all its workers. After a crash, wait JOB_LEASE_SECONDS. Then run this again.",
             )
-        if found != HALF_WAY:
-            _add_columns(db, connection)
+        _add_columns(db, connection)
+        if found == 1:
             _rewrite_rows(db, connection)
             _change_keys(db, connection)
             _keep_row_order(db, connection)
             db.put(connection, "format", HALF_WAY)
         _finish_tables(db, connection)
+        _forget_old_guesses(db, connection)
+        has_shrunk = move_downloads_to_files(db, connection, folder)
         db.put(connection, "format", FORMAT)
+        return has_shrunk
 
-    db.write(run, takes_turn=False)
+    if db.write(run, takes_turn=False):
+        with suppress(UserError):  # on a disk without room for a copy, the free pages are used again later
+            db.read(lambda connection: connection.exec_driver_sql("VACUUM").close())
     db.engine.dispose()  # which also lets go of MySQL's lock
 
 
@@ -124,7 +135,45 @@ def _rewrite_rows(db: Database, connection: Connection) -> None:
     for rows in db.pages(query, results.c.id, size=100, connection=connection):
         items = [{"url_key": row[0], "item": json.dumps(item)} for row in rows for item in json.loads(row[1])]
         db.insert(connection, db.schema.items, items)
-    connection.execute(delete(db.schema.meta).where(db.schema.meta.c.name == "limits"))
+
+
+def _forget_old_guesses(db: Database, connection: Connection) -> None:
+    """What the old rules had cut or doubted is sampled by today's. What they took for an action stays one."""
+    schema = db.schema
+    urls, hints = schema.urls, schema.urls.c.hints
+    was_cut, sampled = urls.c.reason.in_([Skip.VARIANT, Skip.TRAP]), (Hint.SAMPLED | Hint.NOT_NEXT).value
+    was_doubted = (urls.c.state != State.DONE.value) & (hints.bitwise_and(Hint.NOTHING_NEW.value) != 0)
+    # Format 2 had another hint in the place of `SAMPLED`.
+    connection.execute(
+        update(urls).where(hints.bitwise_and(sampled) == Hint.SAMPLED.value).values(hints=hints - Hint.SAMPLED.value)
+    )
+    connection.execute(
+        update(urls)
+        .where(was_cut | was_doubted)
+        .values(hints=hints.bitwise_or(sampled).bitwise_and(~Hint.NOTHING_NEW.value))
+    )
+    connection.execute(
+        update(urls).where(urls.c.reason == Skip.ACTION.value).values(hints=hints.bitwise_or(Hint.ACTION.value))
+    )
+    for rows in db.pages(
+        select(urls.c.url).where(was_cut, ~schema.has_result()), urls.c.id, size=900, connection=connection
+    ):
+        for is_form in (False, True):
+            numbers = [
+                row.position for row in rows if not repeats_itself(row.url) and commands_a_change(row.url) is is_form
+            ]
+            marks = hints.bitwise_or((Hint.ACTION | Hint.NAMES_NOTHING_NEW).value * is_form)
+            connection.execute(update(urls).where(urls.c.id.in_(numbers)).values(**QUEUED, hints=marks))
+    for row in connection.execute(select(schema.lessons)).all():
+        topic, name, value = json.loads(row.value)
+        its_row = schema.lessons.c.id == row.id
+        if topic != "template":
+            connection.execute(delete(schema.lessons).where(its_row))
+        elif value and isinstance(value[0], list):  # its keys, and their places
+            connection.execute(update(schema.lessons).where(its_row).values(value=json.dumps([topic, name, value[0]])))
+    for table in (schema.cuts, schema.patterns):
+        connection.execute(delete(table))
+    db.put(connection, "limits", None)
 
 
 def _keep_row_order(db: Database, connection: Connection) -> None:

@@ -26,6 +26,7 @@ from sitecrawler.job.records import Changes, Finished, Found, Lease, PreviousRes
 from sitecrawler.job.requeue import WALLS_NOTE
 from sitecrawler.job.results import Results, Run
 from sitecrawler.job.schema import QUEUED, State
+from sitecrawler.job.sifting import store_cuts
 from sitecrawler.policy.kinds import Distance, Kind
 from sitecrawler.policy.scope import Skip
 from sitecrawler.scheduling.limits import SUSPECT
@@ -55,7 +56,7 @@ class Queue:
             select(
                 *(urls.c[name] for name in ("url_key", "url", "host", "unlinked", "depth")),
                 db.schema.url_of(urls.c.referrer),
-                *(urls.c[name] for name in ("kind", "precedence", "hints", "request", "crashes")),
+                *(urls.c[name] for name in ("kind", "precedence", "hints", "request", "crashes", "style")),
                 select(results.c.id).where(results.c.url_key == urls.c.url_key).scalar_subquery(),
             )
             .where(pending, urls.c.host == bindparam("wanted"))
@@ -153,7 +154,8 @@ class Queue:
         for key, crashes in changes.crashes.items():
             connection.execute(self._set, {"keys": [key], "crashes": crashes})
         self._store_render_rules(connection, changes)
-        woken |= self.lessons.store(connection, changes)
+        self.lessons.store(connection, changes, self.worker)
+        woken |= store_cuts(self.db, connection, changes)
         for name, value in changes.notes.items():
             self.db.put(connection, name, value)
         return woken
@@ -217,6 +219,8 @@ class Queue:
 
 
 def _lease(row: Any, previous: PreviousResult | None) -> Lease:
-    key, url, host, unlinked, depth, referrer, kind, precedence, hints, request, crashes, _ = row
+    key, url, host, unlinked, depth, referrer, kind, precedence, hints, request, crashes, style, _ = row
     distance = Distance(unlinked, depth)
-    return Lease(key, url, host, distance, referrer, _KINDS[kind], -precedence, hints, request, crashes, previous)
+    return Lease(
+        key, url, host, distance, referrer, _KINDS[kind], -precedence, hints, request, crashes, previous, style
+    )

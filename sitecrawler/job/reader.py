@@ -132,6 +132,11 @@ class JobReader:
         query = select(urls.c.reason, func.count()).where(schema.is_skipped_link())
         return {row[0]: row[1] for row in self._db.rows(query.group_by(urls.c.reason))}
 
+    def skipped_urls(self, reason: str, most: int) -> list[str]:
+        urls = self._db.schema.urls
+        query = select(urls.c.url).where(self._db.schema.is_skipped_link(), urls.c.reason == reason)
+        return [row[0] for row in self._db.rows(query.limit(most))]
+
     def change_counts(self) -> dict[str, int]:
         """Count what the last refresh found."""
         difference = self._db.schema.results.c.difference

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from struct import pack, unpack
 from typing import Any, NamedTuple
 
-from sitecrawler.content.lessons import Lesson
+from sitecrawler.content.lessons import Lesson, Seen
 from sitecrawler.content.rendering import RenderRule
 from sitecrawler.policy.fetcherrors import ErrorCode
 from sitecrawler.policy.kinds import Distance, Kind
@@ -39,6 +39,7 @@ class Found(NamedTuple):
     hints: int = 0
     request: str | None = None  # JSON, where the request is more than a link of the first rule
     again: bool = False  # queue it even if the job is done with it
+    style: int = 0
 
 
 class PreviousResult(NamedTuple):
@@ -50,6 +51,7 @@ class PreviousResult(NamedTuple):
     modified: str | None
     rendered: bool
     file: str | None
+    links_digest: int | None = None
 
     @property
     def has_content(self) -> bool:
@@ -70,6 +72,7 @@ class Lease(NamedTuple):
     request: str | None
     crashes: int
     previous: PreviousResult | None
+    style: int = 0
 
 
 class Body(NamedTuple):
@@ -111,6 +114,7 @@ class Result:
     text_size: int | None = None
     file: str | None = None
     digest: int | None = None
+    links_digest: int | None = None
     fingerprint: int | None = None
     pattern: int | None = None
     etag: str | None = None
@@ -120,7 +124,7 @@ class Result:
     fields: str | None = None
     elements: str | None = None
     edits: str | None = None
-    unchanged: bool = False  # its own content is that of the stored version, whatever the digest says
+    has_changed: bool | None = None  # if it was compared with the stored version; or else the digest says
     body: Body | None = None
     exchange: Exchange | None = None
 
@@ -152,12 +156,18 @@ class Changes:
     pauses: dict[int, float] = field(default_factory=dict)  # by host: seconds from now
     render_rules: dict[int, RenderRule] = field(default_factory=dict)
     lessons: list[Lesson] = field(default_factory=list)
-    cuts: dict[int, int] = field(default_factory=dict)  # by URL: the rule by which it is a variant or a trap
-    reopened: list[int] = field(default_factory=list)  # rules whose URLs are pending again
+    seen: list[tuple[Seen, bytes]] = field(default_factory=list)
+    cuts: dict[int, int] = field(default_factory=dict)  # by URL: the rule of its kind, or 0 if it is no junk after all
+    woken: dict[int, int | None] = field(default_factory=dict)  # by rule: how many of its URLs are pending again
     notes: dict[str, Any] = field(default_factory=dict)  # for the `meta` table
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
+
+
+class Learnt(NamedTuple):
+    lessons: list[Lesson]
+    seen: list[tuple[Seen, bytes]]
 
 
 class StoredHost(NamedTuple):
@@ -171,7 +181,7 @@ class Claimed:
     woken: set[int] = field(default_factory=set)  # hosts that have pending URLs
     turns: dict[int, float] = field(default_factory=dict)  # by host: seconds until its booking starts
     hosts: dict[int, StoredHost] = field(default_factory=dict)
-    lessons: list[Lesson] = field(default_factory=list)  # that workers have stored since the last claim
+    learnt: Learnt | None = None  # what workers have stored since the last claim
     more_to_scan: bool = False
     finished: bool = False
     lease_lost: bool = False

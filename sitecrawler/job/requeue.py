@@ -13,7 +13,7 @@ from sitecrawler.policy.files import WantedFiles
 from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.kinds import Distance, Kind
 from sitecrawler.policy.responses import Outcome, names_a_file
-from sitecrawler.policy.scope import Admission, Skip
+from sitecrawler.policy.scope import GUESSES, Admission, Skip
 
 WALLS_NOTE = "met walls"
 
@@ -71,7 +71,7 @@ def admit_again(db: Database, admit: Admit, *, traps: bool) -> None:
             is_done = state == State.DONE
             if (is_done and kind not in (Kind.FILE, Kind.CHECK)) or state in (State.LEASED, State.DEFERRED):
                 continue
-            if traps and (reason == Skip.VARIANT or (reason == Skip.TRAP and hints & Hint.NOTHING_NEW)):
+            if traps and reason in GUESSES and (reason != Skip.TRAP or hints & Hint.SAMPLED):
                 continue
             new = admit(url, Distance(unlinked, depth), _as_found(url, Kind(kind), hints), hints)
             if (not new.skip and new.kind > kind) if is_done else new != (kind, reason):
@@ -86,6 +86,14 @@ def admit_again(db: Database, admit: Admit, *, traps: bool) -> None:
 
         if changes:
             db.write(apply)
+
+
+def doubt_pending_links(db: Database, connection: Connection) -> None:
+    """The job is logged in from now on, and nothing has shown that its sampled links read. They go as a visitor's."""
+    urls, doubts = db.schema.urls, (Hint.SAMPLED | Hint.NOT_NEXT).value
+    is_open = (urls.c.state == State.PENDING.value) | urls.c.reason.in_(GUESSES)
+    sampled = update(urls).where(is_open, ~db.schema.has_result(), urls.c.hints.bitwise_and(doubts) == doubts)
+    connection.execute(sampled.values(hints=urls.c.hints.bitwise_or(Hint.MAY_ACT.value)))
 
 
 def _as_found(url: str, kind: Kind, hints: int) -> Kind:

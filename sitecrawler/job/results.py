@@ -1,22 +1,24 @@
 """Storing what became of finished URLs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, false, or_, select, update
 
-from sitecrawler.job.database import Database
+from sitecrawler.content.addresses import PARAMETER_COST, address_of
+from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.downloads import store_download
 from sitecrawler.job.records import Finished, Result, pack_keys, unpack_keys
 from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.policy.fetcherrors import ErrorCode
+from sitecrawler.policy.hints import Hint
 from sitecrawler.policy.responses import Outcome
 
 LOOP_ERROR = "redirect loop"
 
-_STORED = tuple(field.name for field in fields(Result) if field.name not in ("unchanged", "body", "exchange"))
+_STORED = tuple(field.name for field in fields(Result) if field.name not in ("has_changed", "body", "exchange"))
 _LONGEST_LOOP = 30
 
 
@@ -36,6 +38,9 @@ class Results:
             )
             for name in ("digest", "fingerprint")
         }
+        self._aside = select(db.schema.aside.c.url_key).where(
+            db.schema.aside.c.url_key.in_(bindparam("keys", expanding=True))
+        )
         self._redirect = select(results.c.links).where(
             results.c.url_key == bindparam("key"), results.c.outcome == Outcome.REDIRECT.value
         )
@@ -45,6 +50,11 @@ class Results:
         schema = self._db.schema
         entries = [(entry, entry.result) for entry in finished if entry.result]
         replaced = self._forget(connection, [entry for entry, _ in entries if entry.lease.previous])
+        if entries and (
+            aside := connection.scalars(self._aside, {"keys": [entry.lease.key for entry, _ in entries]}).all()
+        ):
+            for table in (schema.aside, schema.bodies, schema.responses):
+                connection.execute(delete(table).where(table.c.url_key.in_(aside)))
         originals: dict[int, int] = {}
         for name, query in self._originals.items():
             if values := [value for _, result in entries if (value := getattr(result, name)) is not None]:
@@ -76,8 +86,20 @@ class Results:
             parts = [(entry.lease.key, getattr(result, name)) for entry, result in entries]
             self._db.insert(connection, table, [{"url_key": key, **part._asdict()} for key, part in parts if part])
         self._db.insert(connection, schema.results, rows)
+        self._promote(connection, {row["url_key"]: row["original"] for row in rows if row["original"]})
         redirects = [entry for entry, result in entries if result.outcome is Outcome.REDIRECT]
         return {host for entry in redirects if (host := self._break_loop(connection, entry)) is not None}
+
+    def _promote(self, connection: Connection, originals: dict[int, int]) -> None:
+        """Where a new duplicate has a better claim than its original, they change places."""
+        results, ranks = self._db.schema.results, _ranks(self._db, connection, {*originals, *originals.values()})
+        promoted: dict[int, int] = {}
+        for key, first in originals.items():
+            if ranks[key] < ranks[old := promoted.get(first, first)]:
+                copies = (results.c.original == old) | (results.c.url_key == old)
+                connection.execute(update(results).where(copies).values(original=key))
+                connection.execute(update(results).where(results.c.url_key == key).values(original=None))
+                promoted[first] = key
 
     def _forget(self, connection: Connection, replaced: list[Finished]) -> dict[int, Any]:
         """Drop the results that new ones replace, and return what they said about changes.
@@ -89,9 +111,7 @@ class Results:
         schema = self._db.schema
         results, bodies = schema.results, schema.bodies
         keys = [entry.lease.key for entry in replaced]
-        noted = select(
-            *(results.c[name] for name in ("url_key", "fingerprint", "difference", "changed_run", "changed_at"))
-        )
+        noted = select(*(results.c[name] for name in ("url_key", "difference", "changed_run", "changed_at")))
         old = {row.url_key: row for row in connection.execute(noted.where(results.c.url_key.in_(keys)))}
         for table in (results, schema.responses):
             connection.execute(delete(table).where(table.c.url_key.in_(keys)))
@@ -100,14 +120,8 @@ class Results:
         for entry in replaced:
             previous = entry.lease.previous
             if previous and previous.digest is not None and entry.result and _difference(entry, entry.result):
-                is_alike = results.c.digest == previous.digest
-                if (fingerprint := old[entry.lease.key].fingerprint if entry.lease.key in old else None) is not None:
-                    is_alike |= results.c.fingerprint == fingerprint
-                copies = (is_alike, results.c.original == entry.lease.key)
-                heir = connection.scalar(select(results.c.url_key).where(*copies).order_by(results.c.id).limit(1))
-                if heir is not None:
-                    connection.execute(update(results).where(results.c.url_key == heir).values(original=None))
-                    connection.execute(update(results).where(*copies).values(original=heir))
+                copies = select(results.c.url_key).where(results.c.original == entry.lease.key)
+                choose_originals(self._db, connection, connection.scalars(copies).all())
         return old
 
     def _break_loop(self, connection: Connection, entry: Finished) -> int | None:
@@ -133,6 +147,32 @@ class Results:
         return host
 
 
+def choose_originals(db: Database, connection: Connection, keys: Sequence[int]) -> None:
+    """Work out again of which page each of these is a duplicate, after their originals or they have come or gone."""
+    results, ranks = db.schema.results, _ranks(db, connection, keys)
+    for some in chunks(keys):  # until its turn, each is its own duplicate, so that none is taken for an original
+        connection.execute(update(results).where(results.c.url_key.in_(some)).values(original=results.c.url_key))
+    for key in sorted(ranks, key=ranks.__getitem__):
+        own = connection.execute(
+            select(results.c.digest, results.c.fingerprint).where(results.c.url_key == key)
+        ).first()
+        alike = [
+            results.c[name] == value for name, value in (own._asdict() if own else {}).items() if value is not None
+        ]
+        first = select(results.c.url_key).where(or_(false(), *alike), results.c.original.is_(None)).limit(1)
+        connection.execute(update(results).where(results.c.url_key == key).values(original=connection.scalar(first)))
+
+
+def _ranks(db: Database, connection: Connection, keys: Iterable[int]) -> dict[int, tuple[int, ...]]:
+    """Of pages that are alike, the lowest is the original: a clean address, then one that has a name of its own."""
+    urls, query = db.schema.urls, select(db.schema.urls.c.url_key, db.schema.urls.c.url, db.schema.urls.c.hints)
+    rows = [row for some in chunks(keys) for row in connection.execute(query.where(urls.c.url_key.in_(some)))]
+    return {
+        key: (address_of(url).cost // PARAMETER_COST, hints & Hint.SAMPLED, address_of(url).cost)
+        for key, url, hints in rows
+    }
+
+
 def _difference(entry: Finished, result: Result) -> str | None:
     """How the URL's content, a saved page or a downloaded file, differs from what the job had."""
     previous = entry.lease.previous
@@ -141,4 +181,5 @@ def _difference(entry: Finished, result: Result) -> str | None:
         return "removed" if had_content else None
     if previous is None or not had_content:
         return "added"
-    return "changed" if previous.digest != result.digest and not result.unchanged else None
+    has_changed = previous.digest != result.digest if result.has_changed is None else result.has_changed
+    return "changed" if has_changed else None

@@ -26,7 +26,7 @@ from sqlalchemy import (
 
 from sitecrawler.policy.kinds import Kind
 
-FORMAT = 2
+FORMAT = 3
 
 
 class State(IntEnum):
@@ -71,6 +71,7 @@ class Schema:
             Column("referrer", BigInteger),
             Column("reason", String(16)),  # why it is skipped
             Column("hints", Integer, nullable=False, server_default="0"),  # see `policy.hints`
+            Column("style", Integer, nullable=False, server_default="0"),  # see `content.links.Link`
             Column("request", text),  # JSON, where the request is more than a link of the first rule
             Column("worker", BigInteger),
             Column("crashes", SmallInteger, nullable=False, server_default="0"),
@@ -107,6 +108,7 @@ class Schema:
             Column("text_file", text),
             Column("text_size", Integer),
             Column("digest", BigInteger),
+            Column("links_digest", BigInteger),  # of where its links lead
             Column("fingerprint", BigInteger),  # of its own content
             Column("original", BigInteger),  # the key of the first page with this digest or this fingerprint
             Column("pattern", BigInteger),  # set where a page with scripts was saved without a browser
@@ -124,8 +126,15 @@ class Schema:
             Index(prefix + "results_key", "url_key", unique=True),
             Index(prefix + "results_digest", "digest"),
             Index(prefix + "results_fingerprint", "fingerprint"),
+            Index(prefix + "results_original", "original"),
             Index(prefix + "results_outcome", "outcome", "transient"),
             sqlite_autoincrement=True,
+        )
+        # The results of samples that brought nothing, and whose kinds rest. No output has them.
+        self.aside = table(
+            "aside",
+            Column("url_key", BigInteger, primary_key=True, autoincrement=False),
+            *(Column(each.name, each.type) for each in self.results.columns if each.name not in ("id", "url_key")),
         )
         self.bodies = table(
             "bodies",
@@ -188,14 +197,22 @@ class Schema:
             Column("id", serial, primary_key=True),
             Column("lesson_key", BigInteger, nullable=False),
             Column("progress", BigInteger, nullable=False),
-            Column("value", text, nullable=False),  # JSON: a template, noise, or the evidence on a group of URLs
+            Column("value", text, nullable=False),  # JSON: a template, noise, or the evidence on a kind of link
             Index(prefix + "lessons_key", "lesson_key", unique=True),
+            sqlite_autoincrement=True,
+        )
+        self.seen = table(
+            "seen",
+            Column("id", serial, primary_key=True),
+            Column("worker", BigInteger, nullable=False),
+            Column("kind", SmallInteger, nullable=False),  # see `content.lessons.Seen`
+            Column("data", blob, nullable=False),  # the hashes that one commit added, then their values; 4 bytes each
             sqlite_autoincrement=True,
         )
         self.cuts = table(
             "cuts",
             Column("url_key", BigInteger, primary_key=True, autoincrement=False),
-            Column("rule", BigInteger, nullable=False),  # the key of the lesson by which it is a variant or a trap
+            Column("rule", BigInteger, nullable=False),  # the key of its kind's lesson; see `job.sifting`
             Index(prefix + "cuts_rule", "rule"),
         )
         self.workers = table(

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
-from sitecrawler.content.lessons import Lesson
 from sitecrawler.content.rendering import RenderRule
 from sitecrawler.job import requeue
 from sitecrawler.job.database import Database
 from sitecrawler.job.downloads import queue_download_links, queue_missing_downloads
 from sitecrawler.job.queue import LeaseLostError, Queue
-from sitecrawler.job.records import Changes, Claimed, timestamp
+from sitecrawler.job.records import Changes, Claimed, Learnt, timestamp
+from sitecrawler.job.sifting import sift
 from sitecrawler.policy.options import Options
 from sitecrawler.policy.scope import Scope
 from sitecrawler.scheduling.hosts import Claim
@@ -35,6 +35,8 @@ class JobWriter:
         """Take up what earlier runs left, and become a worker. `limits` is a hash of all that decides on skips."""
         db, queue, options = self._db, self._queue, self._options
         if db.recall("limits") != limits:
+            if not options.traps:
+                db.write(lambda connection: sift(db, connection, traps=False))
             if options.files:
                 queue_download_links(db)
             requeue.admit_again(db, self._scope.admit, traps=options.traps)
@@ -43,6 +45,10 @@ class JobWriter:
 
         def begin(connection: Connection) -> None:
             db.put(connection, "limits", limits)
+            if self._scope.logged_in and not db.get(connection, "judged for actions"):
+                requeue.doubt_pending_links(db, connection)
+            db.put(connection, "judged for actions", self._scope.logged_in or None)
+            queue.lessons.forget_old_hashes(connection)
             if queue.reap(connection):
                 db.put(connection, "crashed", True)
             if options.refresh and db.get(connection, "refresh") != "running":
@@ -59,8 +65,8 @@ class JobWriter:
         rows = self._db.rows(select(self._db.schema.patterns).limit(50_000))
         return {pattern: RenderRule(*rule) for pattern, *rule in rows}
 
-    def lessons(self) -> list[Lesson]:
-        return self._db.read(self._queue.lessons.news)
+    def learnt(self) -> Learnt:
+        return self._db.read(lambda connection: self._queue.lessons.news(connection, self._queue.worker))
 
     def sync(self, changes: Changes, claim: Claim) -> Claimed:
         """Commit the changes and answer the claim, in one transaction."""
@@ -74,6 +80,7 @@ class JobWriter:
     def leave(self, changes: Changes) -> None:
         """Commit what has finished, and give the other leases back."""
         self.sync(changes, Claim())
+        self._db.write(lambda connection: sift(self._db, connection, traps=self._options.traps))
         self._db.write(self._queue.leave)
 
     def end_refresh(self) -> None:
@@ -92,7 +99,7 @@ class JobWriter:
         if self._db.shared and claim.scan:
             queue.reap(connection)
         if self._db.shared and (changes or claim.scan):
-            claimed.lessons = queue.lessons.news(connection)
+            claimed.learnt = queue.lessons.news(connection, queue.worker)
         claimed.leases = queue.claim(connection, claim.wanted, claim.linked_only)
         claimed.hosts = queue.hosts.load(connection, claim.recall)
         if claim.turns:

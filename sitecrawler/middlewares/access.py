@@ -1,5 +1,6 @@
 """Putting the proxy, the log-in and cookies on a request, and taking them off again."""
 
+import re
 from typing import TYPE_CHECKING, Any, Self
 
 from scrapy import Request
@@ -9,8 +10,12 @@ from scrapy.http import Response
 from sitecrawler.access.access import Access
 from sitecrawler.access.cookies import pairs_of
 from sitecrawler.access.failures import fetch_error_of
+from sitecrawler.access.headers import redirect_target
 from sitecrawler.policy.fetcherrors import ErrorCode
-from sitecrawler.policy.metakeys import ANONYMOUS
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.kinds import SEED
+from sitecrawler.policy.metakeys import ANONYMOUS, FETCH, FOUND_ON
+from sitecrawler.policy.urls import url_key
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
@@ -19,6 +24,8 @@ _PROXY = "sitecrawler_proxy"  # the proxy that was chosen here
 _OWN_PROXY = "sitecrawler_own_proxy"  # the request's own, whose log-in HttpProxyMiddleware moves to a header
 _ADDED = "sitecrawler_added_headers"  # the names of the headers that were added here
 _OWN_COOKIES = "sitecrawler_own_cookies"  # the Cookie header that the request came with
+_SESSIONLESS = "sitecrawler_sessionless"  # it went without the session; False once the site has refused that
+_SESSION = re.compile("sess|sid$", re.I)
 
 
 class AccessMiddleware:
@@ -48,13 +55,20 @@ class AccessMiddleware:
         if added := {name: value for name, value in access.headers_for(url).items() if name not in headers}:
             headers.update(added)
             meta[_ADDED] = list(added)
-        if access.uses_cookies and (access.has_cookies or request.cookies) and not access.is_downgrade(url):
+        if (
+            access.uses_cookies
+            and (access.has_cookies or request.cookies or access.trails.is_in_use)
+            and not access.is_downgrade(url)
+        ):
             self._add_cookies(request)
 
     def process_response(self, request: Request, response: Response) -> Response | Request:
-        if self._access.uses_cookies and "Set-Cookie" in response.headers and not request.meta.get(ANONYMOUS):
-            self._cookies().process_response(request, response)
+        meta = request.meta
+        if self._access.uses_cookies and not meta.get(ANONYMOUS):
+            self._keep_cookies(request, response)
         proxy = self._take_off(request)
+        if meta.get(_SESSIONLESS) and response.status in (400, 401, 403, 440):
+            return request.replace(meta={**meta, _SESSIONLESS: False})
         return self._through_another(request, proxy) or response if proxy and response.status == 407 else response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
@@ -77,9 +91,47 @@ class AccessMiddleware:
         """Add the jar's cookies to those of the request's Cookie header, which Scrapy would throw away."""
         own = request.meta[_OWN_COOKIES] = request.headers.get("Cookie")
         self._cookies().process_request(request)
-        if own and (from_jar := request.headers.get("Cookie")) != own:
-            pairs = pairs_of(own.decode("latin-1")) | pairs_of((from_jar or b"").decode("latin-1"))
-            request.headers["Cookie"] = "; ".join(map("=".join, pairs.items())).encode("latin-1")
+        meta, from_jar = request.meta, request.headers.get("Cookie") or b""
+        shares = "cookiejar" not in meta and not meta.get("dont_merge_cookies")
+        inherited = self._access.trails.pairs_for(request.url, meta.get(FOUND_ON)) if shares and FETCH in meta else {}
+        is_view = FETCH in meta and meta[FETCH].lease.hints & Hint.VIEW and not self._access.redactor.is_logged_in
+        if inherited or is_view or (own and from_jar != own):
+            pairs = pairs_of((own or b"").decode("latin-1")) | pairs_of(from_jar.decode("latin-1")) | inherited
+            # The server may keep what a view asks for, such as a page size, in the session that all pages share.
+            if is_view and any(map(_SESSION.search, pairs)) and meta.setdefault(_SESSIONLESS, True):
+                pairs = {name: value for name, value in pairs.items() if not _SESSION.search(name)}
+            request.headers.pop("Cookie", None)
+            if pairs:
+                request.headers["Cookie"] = "; ".join(map("=".join, pairs.items())).encode("latin-1")
+
+    def _keep_cookies(self, request: Request, response: Response) -> None:
+        """The cookies of a page that the crawl came across go only to the pages that it leads to.
+
+        Those of seeds and of the spider's own requests are for all pages. So are those that a site sends its visitor
+        round a redirect to get, and new values for those of a log-in.
+        """
+        meta, trails = request.meta, self._access.trails
+        has_new = "Set-Cookie" in response.headers
+        if not (has_new or trails.is_in_use):
+            return
+        leased, target = meta.get(FETCH), redirect_target(response) if 300 <= response.status < 400 else None
+        is_detour = target is not None and ("redirect_times" in meta or url_key(target) == url_key(request.url))
+        is_link = leased and "rule" in meta and leased.lease.distance != SEED and "cookiejar" not in meta
+        if is_link and not is_detour:
+            if has_new and not meta.get("dont_merge_cookies"):
+                held = (
+                    {cookie.name for cookie in self._access.all_cookies()} if self._access.redactor.is_logged_in else ()
+                )
+                cookies = trails.set_by(response, request)
+                trails.add(request, [cookie for cookie in cookies if cookie.name not in held])
+                for cookie in [cookie for cookie in cookies if cookie.name in held]:
+                    self._access.jar.set_cookie_if_ok(cookie, request)
+            return
+        for cookie in trails.cookies_of(request.url):
+            self._access.jar.set_from_page(cookie)
+        trails.forget(request.url)
+        if has_new:
+            self._cookies().process_response(request, response)
 
     def _through_another(self, request: Request, failed: str) -> Request | None:
         return request.copy() if self._access.proxies.rest(failed) else None

@@ -1,18 +1,23 @@
 """A job's counts and one URL's history, in words."""
 
+from collections import Counter
+
+from sitecrawler.content.addresses import address_of
 from sitecrawler.job.reader import JobReader, UrlHistory
-from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.scope import GUESSES, Skip
 
 _CUTS_SHOWN = 5
+_ACTIONS_READ = 5_000
 _SKIPS: dict[str | None, str] = {
     Skip.OFFSITE: "it is outside the scope; widen it with -a scope=domain or any",
     Skip.DEPTH: "it is more clicks away than the depth limit",
     Skip.FILTERED: "allow, deny or follow leaves it out",
-    Skip.ACTION: "it may change the site or log the crawl out; -a actions=follow follows it",
-    Skip.VARIANT: "it is another view of a page that the job has; -a traps=off follows it",
+    Skip.ACTION: "nothing shows that it only reads, and the crawl is logged in; -a allow_actions=REGEX follows it",
+    Skip.VARIANT: "links like it showed nothing that the job lacked; -a traps=off follows it",
     Skip.WALL: "it showed a log-in form or a captcha; the next run asks for it again",
     Skip.ROBOTS: "the site's robots.txt forbids it",
     Skip.TRAP: "it looks like part of an endless set of URLs; -a traps=off follows it",
+    Skip.MISSING: "other IDs gave the same page; -a traps=off keeps it",
     Skip.TOO_LONG: "it is longer than URLLENGTH_LIMIT",
 }
 
@@ -28,13 +33,14 @@ def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
         lines.append(
             "Skipped: " + ", ".join(f"{count:,} {reason}" for reason, count in skipped.items()) + " (see skipped.csv)"
         )
-    if Skip.TRAP in skipped or Skip.VARIANT in skipped:
-        lines.append("Links that gave nothing new were cut. To follow them, add -a traps=off")
-        lines += [
-            f"  {cut.label}: {cut.skipped:,} skipped after {cut.samples:,} samples" for cut in job.cuts(_CUTS_SHOWN)
-        ]
+    if not skipped.keys().isdisjoint(GUESSES):
+        lines.append("Samples of these kinds of link showed nothing new. To get all of them, add -a traps=off")
+        lines += [f"  {cut.label}: {cut.skipped:,} left out. {cut.evidence}" for cut in job.cuts(_CUTS_SHOWN)]
     if Skip.ACTION in skipped:
-        lines.append("Links that may change the site were not followed. To follow them, add -a actions=follow")
+        lines.append("Links that may change the site were left alone, such as:")
+        kinds = Counter(address_of(url).numberless() for url in job.skipped_urls(Skip.ACTION, _ACTIONS_READ))
+        lines += [f"  {kind}" for kind, _ in kinds.most_common(_CUTS_SHOWN)]
+        lines.append("If some of them only read, add -a allow_actions=REGEX for those.")
     if job.note("refresh"):
         changes = ", ".join(f"{count:,} {name}" for name, count in job.change_counts().items())
         lines.append(f"Last refresh: {changes} (see changes.csv)")
@@ -46,7 +52,7 @@ def describe_history(history: UrlHistory) -> list[str]:
     why = f"{history.reason} ({_SKIPS[history.reason]})" if history.reason in _SKIPS else history.reason
     facts = {
         "why": why,
-        "evidence": cut and f"{cut.label}: {cut.evidence} The rule has cut {cut.skipped:,} URLs.",
+        "evidence": cut and f"{cut.label}: {cut.evidence} {cut.skipped:,} URLs of this kind were left out.",
         "last samples": cut and " ".join(cut.examples),
         "depth": "none: only a sitemap leads here" if history.depth is None else history.depth,
         **{

@@ -1,168 +1,139 @@
-"""Telling the links that change a site from those that show it.
+"""The words by which an address or a link says that it changes the site, or that it only reads.
 
-A word alone proves nothing, since articles are written about deleting and logging out. It counts where
-software puts a command: as a parameter, or as a part of the path that says nothing else.
+No list of words is complete, so a logged-in crawl does not rely on these to keep it safe: `content.safety` asks for
+evidence that a link reads. They rule out the plain cases, and serve where there is only an address to go by.
 """
 
 import re
+from itertools import pairwise
 from urllib.parse import unquote, unquote_plus
 
 from sitecrawler.policy.urls import target_of
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-# These are commands wherever they stand alone.
-_COMMANDS = _words(
-    "delete del remove destroy erase purge trash untrash undelete revert rollback undo edit approve unapprove "
-    "disapprove reject unpublish activate deactivate enable disable uninstall subscribe unsubscribe unwatch unfollow "
-    "upvote downvote unlike unstar unlock unban unblock unhide unpin unflag unprotect toggle revoke dismiss reopen "
-    "impersonate masquerade markread markpatrolled markallread addtocart "
-    "löschen loeschen supprimer eliminar borrar 删除"
+_VERBS = frozenset(
+    "accept activate add approve assign ban block bookmark cancel clear close confirm create deactivate del delete "
+    "destroy disable dismiss edit empty enable favorite flag follow hide install join leave like lock mark merge move "
+    "pin publish purge reject remove rename reopen reset restore revert revoke rollback save send set spam star submit "
+    "subscribe toggle trash undo update vote watch "
+    "löschen loeschen entfernen supprimer eliminar borrar excluir elimina verwijderen удалить".split()
 )
-# These also name pages (`/watch?v=1`, `/archive/2020`), so they need a thing to act on or a parameter such as `action`.
-_VERBS = _COMMANDS | _words(
-    "add accept archive assign ban block bookmark bump cancel clear clone close confirm decline drop duplicate empty "
-    "favorite favourite flag flush follow hide ignore install invite join kill leave like lock mark merge move pin "
-    "promote protect publish rate rebuild recover regenerate rename resend reset resolve restart restore retry save "
-    "send set spam star sticky submit suspend switch sync update upgrade vote watch"
-)
-_NOUNS_BEFORE_AN_ID = _words("archive block bookmark flag pin rate set star update watch")
-# The other words of a command's name, as in `mark_all_read`.
-_OBJECTS = _words(
-    "account all as attachment basket by cache cart comment confirm cookies do down draft entry file folder forum "
-    "forums from id image item items me member message messages my node notification notifications now order page "
-    "photo post product profile read record reply row selected session status task thread to topic topics unread up "
-    "user users wishlist"
-)
+_GLUED = re.compile(r"(?:delete|remove|approve)[a-z]{3,}|mark(?:all|patrol|read)[a-z]*|(?:up|down)vote|addto[a-z]+")
+_CHINESE_AND_JAPANESE = "删除|刪除|削除|移除|清空|取消|编辑|修改|置顶|锁定|收藏|关注|点赞|设为|加入|审核|屏蔽|标记"
 _LOG_OUT = re.compile(
-    r"(?:[^:]+:)?(?:(?:user|account|member|session|customer|admin|auth|saml|sso|do|wp|my|用户) ?)?"
-    r"(?:(?:log|sign) ?(?:me )?(?:out|off)|end ?session|abmelden|ausloggen|d[eé]connexion|uitloggen|cerrar sesi[oó]n"
-    r"|退出|注销|登出|ログアウト)(?: ?(?:user|all|now|page|action|confirm|handler|servlet|登录))?"
+    r"(?:\w+ )?(?:(?:log|sign) ?(?:in ?|me )?(?:out|off)|abmelden|ausloggen|d[eé]connexion|uitloggen"
+    r"|cerrar sesi[oó]n|выйти|выход|ログアウト|로그아웃)(?: \w+)?|(?:安全|用户)?(?:退出|注销|登出)(?:登[录陆]|系统)?"
 )
+_LEAVES = frozenset("exit quit salir sair esci".split())
+_MANUALS = frozenset(
+    "doc docs documentation manual man reference guide help faq kb tutorial commands glossary src blob tree".split()
+)
+_BEFORE_A_NAME = frozenset("wiki blog news article articles tag tags category author".split())
+_READS = _MANUALS.union(
+    "view show read open see go list search find details detail more continue link permalink here download".split()
+)
+_READS_IN_CHINESE = re.compile("详情|詳情|詳細|详细|查看|阅读|閱讀|全文|更多|下载|浏览")
 _ADMIN_AREA = re.compile(r"(?:site)?admin(?:istrator|cp|[-_]?(?:panel|ajax|post))?|adm|modcp|mcp", re.I)
-
 _COMMAND_PARAMETER = re.compile(r"(?:\w*_|ve|fuse|sub)?(?:action|task|cmd)2?|a|ac|act|do|op|sa|mode?|method|command")
-# What these hold is a subject, a filter or a place to return to.
-_SUBJECT_PARAMETER = re.compile(
-    r"[qsptk]|kw|wd|id|ns|\w*(?:query|search|text|title|name|term|word|tag|label|topic|slug|page|article|cat|category"
-    r"|filter|status|state|type|sort|order|tab|section|folder|highlight|from|to|target|next|return\w*|redirect\w*"
-    r"|destination|back\w*|referr?er|url|uri|path|file)s?"
+_COMMAND = re.compile(rf"[?&;](?:{_COMMAND_PARAMETER.pattern})=([^&;#]*)")
+_TOKEN_PAIR = re.compile(
+    r"(?:[\w.-]*(?:nonce|[cx]srf[\w-]*)|_*(?:(?:authenticity|security|form|edit|xf|requestverification)[_-]?)?token"
+    r"|sectok|sesskey|sesc|form_?(?:hash|key)|logouthash|\w*post_key)=(?!0x)(?=.*(?:\d|(?-i:[a-z][A-Z])))\S{6,}"
+    # A short `hash` signs a link, while a long one names a commit or a file. Some tokens have a random name.
+    r"|hash=[\da-f]{8}|[\da-f]{32}=1|(?=[a-f]*\d)[\da-f]{7,12}=[\da-f]{32}",
+    re.I,
 )
-_ROUTE_PARAMETERS = _words("q r s route")
-_TOKEN_PARAMETER = re.compile(
-    r"[\w.-]*(?:nonce|[cx]srf[\w-]*)|_*(?:(?:authenticity|security|form|edit|xf|requestverification)[_-]?)?token"
-    r"|sectok|sesskey|sesc|form_?(?:hash|key)|logouthash|\w*post_key"
-)
-_RANDOM = re.compile(r"(?!0x)(?=.*(?:\d|[a-z][A-Z]))\S{6,}")
-# A short `hash` signs a link, while a long one names a commit or a file. Some tokens have a random name.
-_TOKEN_PAIR = re.compile(r"hash=[\da-f]{8}|[\da-f]{32}=1|(?=[a-f]*\d)[\da-f]{7,12}=[\da-f]{32}")
+_SCRIPT = re.compile(r"\.(?:php|aspx?|ashx|jsp|do|action|cgi|pl|cfm|html?)$", re.I)
+_WORD = re.compile(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![a-z])")
+_LONGEST_COMMAND = 3  # words
 
-# All that lies under these is reading matter.
-_MANUALS = _words(
-    "doc docs documentation manual manuals man reference guide guides help faq kb tutorial tutorials howto commands "
-    "glossary dictionary src blob tree blame raw"
-)
-# What directly follows these is a name that an author chose.
-_BEFORE_A_NAME = _words("wiki blog news article articles tag tags category topics author search word index.php t")
-_BEFORE_A_PERSON = _words("author user users u member members people profile")
-_SCRIPT_EXTENSIONS = _words("php asp aspx ashx jsp do action cgi pl cfm")
-_ID = re.compile(r"\d+|[\da-f-]{24,36}")
-_YEAR = re.compile(r"(?:19|20)\d\d")
-_WORD = re.compile(r"[A-Z]?[^\W\dA-Z_]+:?|[A-Z]+(?![a-z]):?|\d+")
+
+def words_of(text: str) -> list[str]:
+    """The words of `markAllRead`, `mark_all_read` or "Mark all read"."""
+    return [word.lower() for word in _WORD.findall(text)]
+
+
+def says_change(name: str) -> bool:
+    """Whether a link's name or a part of an address is a command, such as "Delete", "Mark all read" or "退出"."""
+    words = words_of(name)
+    if not 0 < len(words) <= _LONGEST_COMMAND + 1:
+        return False
+    if len(name) <= 6 and re.search(_CHINESE_AND_JAPANESE, name):
+        return True
+    ends = (words[0], words[-1]) if len(words) <= 2 else (words[0],)
+    return _logs_out(name) or words[0] in _LEAVES or any(_is_verb(word) for word in ends)
+
+
+def says_read(name: str) -> bool:
+    """Whether a short name has a word for reading, such as "View" or "详情", and none for changing."""
+    words = words_of(name)
+    has_word = not _READS.isdisjoint(words) or (len(name) <= 6 and bool(_READS_IN_CHINESE.search(name)))
+    return has_word and len(words) <= _LONGEST_COMMAND and not any(map(_is_verb, words))
+
+
+def is_in_a_manual(url: str) -> bool:
+    """Whether the last part of a plain path is a name that an author chose, as in `/docs/delete` or `/wiki/Exit`."""
+    target = target_of(url)
+    *before, _ = target.lower().rstrip("/").split("/")
+    is_under_a_date = len(before) > 2 and all(map(str.isdecimal, before[-2:])) and len(before[-1]) == 2
+    is_named = is_under_a_date or "".join(before[-1:]) in _BEFORE_A_NAME or not _MANUALS.isdisjoint(before)
+    return is_named and "?" not in target
+
+
+def is_signed_or_leaves(url: str) -> bool:
+    """Whether the address has a token against forged requests, logs out, or leads into an admin area."""
+    segments, pairs = _parts_of(url)
+    is_named = is_in_a_manual(url) and not (segments and segments[-1].islower() and _MANUALS.isdisjoint(segments))
+    return (
+        any(_TOKEN_PAIR.fullmatch(f"{name}={value}") or _logs_out(name) for name, value in pairs)
+        or any(_logs_out(value) or value == "admin" for name, value in pairs if _COMMAND_PARAMETER.fullmatch(name))
+        or any(_logs_out(value) for name, value in pairs if name in ("page", "route", "r") or ":" in value)
+        or any(_logs_out(segment) for segment in segments if not is_named or ":" in segment)
+        or "wp-admin" in segments
+        or any(
+            _ADMIN_AREA.fullmatch(segment) and before not in ("author", "user", "users", "tag", *_MANUALS)
+            for before, segment in pairwise(["", *segments[:3]])
+        )
+    )
+
+
+def commands_a_change(url: str) -> bool:
+    """Whether the query has a command such as `action=edit`. On an open wiki, an edit form locks its page."""
+    return any(says_change(unquote(value)) for value in _COMMAND.findall(url))
 
 
 def is_action(url: str) -> bool:
-    """Whether a logged-in request for this URL may change the site or end the session."""
+    """Whether the address alone says that a logged-in request for it may change the site or end the session."""
+    if is_signed_or_leaves(url) or commands_a_change(url):
+        return True
+    segments, pairs = _parts_of(url)
+    if any(map(says_read, _COMMAND.findall(url))):
+        return False
+    # A part with hyphens, or with capitals and underscores, is a title.
+    # What follows a word for reading is a subject, unless it also follows an ID.
+    names = [segment for segment in segments if "-" not in segment and ("_" not in segment or segment.islower())]
+    if is_in_a_manual(url) and not any(segment.isdecimal() for segment in segments[-2:] if len(segment) != 2):
+        names = []
+    names += [name for name, value in pairs if value not in ("0", "false") and "_" not in name]
+    names += [
+        part for name, value in pairs if name in ("q", "r", "route") and "/" in value for part in value.split("/")
+    ]
+    if any(value.isdecimal() for _, value in pairs):  # there is a thing to act on
+        names += [value for _, value in pairs if value.islower() and value.isalpha()]
+    return any(says_change(name) and name not in _LEAVES for name in names)
+
+
+def _is_verb(word: str) -> bool:
+    return word in _VERBS or (word[:2] == "un" and word[2:] in _VERBS) or bool(_GLUED.fullmatch(word))
+
+
+def _logs_out(text: str) -> bool:
+    return bool(_LOG_OUT.fullmatch(" ".join(words_of(text.rpartition(":")[2]))))
+
+
+def _parts_of(url: str) -> tuple[list[str], list[tuple[str, str]]]:
+    """The segments of the path and of a `#/route`, without their extensions, and the parameters."""
     target, _, route = target_of(url).partition("#")
-    return _is_action(target) or (bool(route) and _is_action(route.lstrip("!")))
-
-
-def _is_action(target: str) -> bool:
-    path, _, query = target.partition("?")
-    pairs = [unquote_plus(pair).partition("=")[::2] for pair in re.split("[&;]", query) if pair]
-    names_a_thing = any(_ID.fullmatch(value) and name.lower() != "page" for name, value in pairs)
-    return _path_acts(unquote(path), names_a_thing) or any(
-        _parameter_acts(name.lower(), value) for name, value in pairs
-    )
-
-
-def _split(name: str) -> list[str]:
-    """The words of `markAllRead`, `mark_all_read` or `comment.delete`."""
-    return [word.lower() for word in _WORD.findall(name)]
-
-
-def _logs_out(words: list[str]) -> bool:
-    return bool(_LOG_OUT.fullmatch(" ".join(words).replace(": ", ":")))
-
-
-def _is_command(words: list[str]) -> bool:
-    """Whether the words are a command and say nothing else, unlike those of `delete-old-records`."""
-    if len(words) == 1:
-        return words[0] in _COMMANDS
-    if not words or not all(word in _VERBS or word in _OBJECTS for word in words):
-        return False
-    return words[0] in _VERBS or words[-1] in _COMMANDS
-
-
-def _parameter_acts(name: str, value: str) -> bool:
-    if _TOKEN_PAIR.fullmatch(f"{name}={value}") or (_TOKEN_PARAMETER.fullmatch(name) and _RANDOM.fullmatch(value)):
-        return True
-    words, name_words = _split(value), _split(name)
-    if _COMMAND_PARAMETER.fullmatch(name):
-        joined = "".join(words)
-        glued = any(joined.startswith(verb) and joined[len(verb) :] in _OBJECTS for verb in _VERBS)
-        only_shows = not {"view", "show", "list"}.isdisjoint(words[:1]) or joined == "archive"
-        return not only_shows and (glued or not _VERBS.isdisjoint(words) or joined == "admin" or _logs_out(words))
-    if name in _ROUTE_PARAMETERS and "/" in value and " " not in value:
-        return _path_acts(value, names_a_thing=False)
-    if _logs_out(name_words) or (_is_command(name_words) and name_words[0] not in ("hide", "set", "ignore")):
-        return value.lower() not in ("0", "false", "no")
-    if _SUBJECT_PARAMETER.fullmatch(name):
-        # A front controller's `page=logout`, or a wiki's `title=Special:UserLogout`.
-        return _logs_out(words) and (name in ("page", "p") or (name == "title" and ":" in value))
-    return _logs_out(words) or _is_command(words)
-
-
-def _path_acts(path: str, names_a_thing: bool) -> bool:
-    parts = [part.partition(";")[0] for part in path.split("/") if part]
-    return any(_part_acts(parts, position, names_a_thing) for position in range(len(parts)))
-
-
-def _part_acts(parts: list[str], position: int, names_a_thing: bool) -> bool:
-    part, earlier, later = parts[position], [part.lower() for part in parts[:position]], parts[position + 1 :]
-    before = earlier[-1] if earlier else ""
-    stem, _, extension = part.rpartition(".")
-    is_script, is_html = bool(stem) and extension.lower() in _SCRIPT_EXTENSIONS, extension.lower() in ("html", "htm")
-    words = _split(stem if stem and (is_script or is_html) else part)
-    if not words or _is_date(earlier):
-        return False
-    if part == "wp-admin" or (":" in part and _logs_out(words)):
-        return True
-    follows_an_id = bool(_ID.fullmatch(before))
-    has_object = names_a_thing or (bool(later and _ID.fullmatch(later[0])) and before != "t")
-    if not _MANUALS.isdisjoint(earlier) and not (follows_an_id or has_object):
-        return False
-    is_name = before in _BEFORE_A_NAME and not (is_script or has_object)
-    if _logs_out(words):
-        return not is_name or (before in ("wiki", "blog", "index.php") and not part.istitle())
-    if _ADMIN_AREA.fullmatch(stem if is_script else part) and position < 3 and before not in _BEFORE_A_PERSON:
-        return not is_name or (before in ("wiki", "blog", "news") and part.islower())
-    is_in_the_middle = bool(later) and not has_object and part[0] != "_" and part not in ("delete", "edit", "remove")
-    if is_name or is_in_the_middle or (is_html and not has_object):
-        return False
-    if _is_command(words):
-        return True
-    if len(words) == 1 and words[0] in _VERBS:
-        return follows_an_id or before in ("cart", "basket") or (has_object and words[0] not in _NOUNS_BEFORE_AN_ID)
-    return (is_script or names_a_thing) and "-" not in part and not _COMMANDS.isdisjoint((words[0], words[-1]))
-
-
-def _is_date(parts: list[str]) -> bool:
-    """Whether the path so far ends in a year and a month, or in a day, as it does before a blog post's title."""
-    return any(
-        len(parts) > length and _YEAR.fullmatch(parts[-length - 1]) and all(map(str.isdecimal, parts[-length:]))
-        for length in (1, 2)
-    )
+    (path, _, query), (route, _, route_query) = target.partition("?"), route.lstrip("!").partition("?")
+    segments = [_SCRIPT.sub("", unquote(part).partition(";")[0]) for part in f"{path}/{route}".split("/") if part]
+    pairs = (unquote_plus(pair).partition("=") for pair in re.split("[&;]", f"{query}&{route_query}") if pair)
+    return segments, [(name.lower(), value) for name, _, value in pairs]

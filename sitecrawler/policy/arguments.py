@@ -152,6 +152,12 @@ GROUPS = {
         ),
         Argument("actions", "skip|follow", "links that would change the site, when logged in"),
         Argument(
+            "allow_actions",
+            "REGEX",
+            "follow the links that match, though they may act",
+            "It is searched as `allow` is. They are then requested with the log-in",
+        ),
+        Argument(
             "proxy",
             "URL",
             "a proxy, or a file of them to rotate through",

@@ -31,6 +31,7 @@ class Options:
     click: str
     scroll: int
     skip_actions: bool
+    allow_actions: re.Pattern[str] | None
     files: WantedFiles
     download: tuple[str, ...]  # names of fields
     check: frozenset[str]
@@ -67,6 +68,7 @@ def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_o
         click=click,
         scroll=scroll,
         skip_actions=choice(arguments, "actions") == "skip",
+        allow_actions=_pattern(arguments, "allow_actions"),
         files=parse_wanted_files(arguments.get("files", "")),
         download=tuple(name.removeprefix(FIELD_PREFIX) for name in _names(arguments.get("download", ""))),
         check=_checks(arguments.get("check", "")),

@@ -33,8 +33,8 @@ class Recent(Generic[K, V]):
             self._old, self._new = self._new, {}
         self._new.update(entries)
 
-    def missing(self, keys: set[K]) -> set[K]:
-        return keys.difference(self._new).difference(self._old)
+    def keys(self) -> list[K]:
+        return list(self._old | self._new)
 
     def pop(self, key: K) -> V | None:
         return self._new.pop(key, self._old.pop(key, None))

@@ -24,7 +24,12 @@ class Skip(StrEnum):
     VARIANT = "variant"
     ACTION = "action"
     WALL = "wall"
+    MISSING = "missing"
     TOO_LONG = "too_long"
+
+
+# The reasons that are guesses from samples, which `traps=off` overrules.
+GUESSES = (Skip.TRAP, Skip.VARIANT, Skip.MISSING)
 
 
 class Admission(NamedTuple):
@@ -94,11 +99,16 @@ class Scope:
     def guards_against_actions(self) -> bool:
         return self.logged_in and self._options.skip_actions
 
+    def guards(self, url: str) -> bool:
+        """Whether the rule on actions holds for this URL."""
+        allowed = self._options.allow_actions
+        return self.guards_against_actions and not (allowed and (allowed.search(url) or allowed.search(unquote(url))))
+
     def would_act(self, url: str, hints: int) -> bool:
-        """Whether a request for this link could change the site, and must not be sent."""
-        if not self.guards_against_actions or hints & Hint.INTENDED:
+        """Whether this link says that it changes the site, and must not be sent."""
+        if not self.guards(url) or hints & Hint.INTENDED:
             return False
-        return bool(hints & Hint.ACTION) or is_action(url)
+        return bool(hints & Hint.ACTION) or (not hints & Hint.TITLED and is_action(url))
 
     def _skip_reason(self, url: str, distance: Distance, kind: Kind, hints: int) -> Skip | None:
         options = self._options
@@ -135,7 +145,7 @@ class Scope:
         return [
             sorted((site, sorted(folders)) for site, folders in self._folders.items()),
             sorted(self._domains),
-            [pattern and pattern.pattern for pattern in (options.allow, options.deny)],
+            [pattern and pattern.pattern for pattern in (options.allow, options.deny, options.allow_actions)],
             [options.scope, options.follow, options.traps, options.depth, self._length_limit],
             [self.guards_against_actions, sorted(options.check), options.files.describe()],
         ]

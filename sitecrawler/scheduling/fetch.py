@@ -28,8 +28,6 @@ class Fetch:
     state: UrlState = UrlState.PENDING
     error: FetchError | None = None  # known without asking the host
     skip: Skip | None = None  # likewise
-    # The skip rule may yet learn to skip its like. So it waits until fewer than this many responses are unjudged.
-    window: int | None = None
     sends: int = 0
     failures: int = 0
     throttles: int = 0  # how often it was answered with Retry-After
@@ -75,11 +73,6 @@ class Census:
     def arriving(self) -> int:
         """The responses that are on their way to being held."""
         return self.counts[_FETCHING] + self.counts[_PARSING]
-
-    @property
-    def unjudged(self) -> int:
-        """The requests that were sent, and from which the crawl has yet to learn."""
-        return self.arriving + self.counts[_HELD] + self.counts[_TRUSTED]
 
     @property
     def at_risk(self) -> int:

@@ -68,8 +68,6 @@ class HostQueue:
         if fetch is None or self.status.state is not HostState.OPEN or not due or due[0] is not fetch:
             return None
         has_room = self.census.in_flight < self.throttle.limit
-        if fetch.window is not None:
-            has_room &= self.census.unjudged < min(fetch.window, self.throttle.limit)
         return fetch if has_room and (not fetch.goes_out or self.throttle.turn_at(now) <= now) else None
 
     def send(self, fetch: Fetch, now: float) -> None:
@@ -243,8 +241,7 @@ class HostQueue:
         elif self._told_to_wait:
             self.status.move(HostState.PROBING)
         else:
-            waits_for_these = self._cleared is not None and self._cleared.window is not None
-            more_to_send = self.waiting.has_more_to_send and not out_of_memory and not waits_for_these
+            more_to_send = self.waiting.has_more_to_send and not out_of_memory
             arriving = self.census.arriving > 0 and not out_of_memory
             verdict = self.health.settle(more_to_send=more_to_send, arriving=arriving, hurry=hurry)
             self._apply(verdict)

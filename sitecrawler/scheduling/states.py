@@ -62,7 +62,7 @@ URL_MOVES: dict[UrlState, dict[UrlState, str]] = {
         _U.RENDERING: "it needs a browser",
         _U.IN_SPIDER: "it is the URL's final response",
         _U.QUEUED: "a retry is left, it redirects to itself, a check falls back to GET, or it gets a second look",
-        _U.DEFERRED: "it is a sitemap that could not be read, or there is no browser",
+        _U.DEFERRED: "it is a sitemap that could not be read, there is no browser, or it is a list to be compared last",
     },
     _U.RENDERING: {_U.TRUSTED: "the browser is done with it"},
     _U.IN_SPIDER: {_U.UNCOMMITTED: "Scrapy's task for the response has ended"},

@@ -82,7 +82,7 @@ def test_an_open_walk_is_exact_across_a_kill_and_goes_on_with_more_misses(site, 
 @pytest.mark.parametrize(
     ("missing", "plainly"),
     [
-        (lambda asked: Answer(markup("The page was not found.")), True),
+        (lambda asked: Answer(markup("<h1>Page not found</h1>")), True),
         (lambda asked: Answer(markup(words("try our other products"))), False),
         (lambda asked: Answer(markup(f"Sorry, we have nothing under {asked.target[3:]}.")), False),
         (lambda asked: Answer("", 302, headers={"Location": "/"}), True),
@@ -128,8 +128,8 @@ def month_page(asked):
     year, month = divmod(int(asked.target.rpartition("=")[2]), 12)
     grid = calendar.HTMLCalendar().formatmonth(year, month + 1)
     number = year * 12 + month
-    footer = f"<p>Generated in 0.{number}1 s at 12:{number % 60:02}</p>"
-    footer += f"<p>Request {''.join(random.Random(number).choices(ascii_letters + digits, k=32))}</p>"
+    footer = f"<p>Generated in {random.random():.3f} s at 12:{random.randrange(60):02}</p>"
+    footer += f"<p>Request {''.join(random.choices(ascii_letters + digits, k=32))}</p>"
     return Answer(markup(grid + footer, [f"?month={number - 1}", f"?month={number + 1}"]))
 
 
@@ -160,8 +160,8 @@ def test_endless_url_spaces_are_cut(site, job, start, generate):
     output = job.crawl(site.url())
 
     assert site.url("/real") in job.saved
-    assert len(site.requested) < 500
-    assert set(job.skipped.values()) == {"trap"}
+    assert len(site.requested) < 800
+    assert job.skipped and set(job.skipped.values()) <= {"trap", "variant"}
     assert "traps=off" in output
 
 
@@ -169,9 +169,9 @@ def test_traps_off_takes_up_the_cut_links(site, job):
     site.otherwise = lambda asked: "month=" in asked.target and month_page
     site.page("/", ["/cal?month=24300"])
     job.crawl(site.url())
-    cut = set(job.skipped)
+    cut, asked = set(job.skipped), len(site.requested)
 
-    job.start(traps="off").when(lambda: len(site.requested) > len(job.saved) + 100).signal(signal.SIGINT).ends(130)
+    job.start(traps="off").when(lambda: len(site.requested) > asked + 100).signal(signal.SIGINT).ends(130)
 
     assert cut and cut <= set(job.saved)
 

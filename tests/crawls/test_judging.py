@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import re
+from collections import Counter
 
 import pytest
 
@@ -16,42 +18,115 @@ def changes(job):
     return {row["url"]: row["change"] for row in job.table(job.folder / "changes.csv")}
 
 
-def test_variants_are_cut_with_their_evidence_across_runs_until_traps_are_off(site, job):
-    for story in STORIES:
+def test_the_junk_of_a_kind_that_rests_leaves_the_results_until_traps_are_off(site, job):
+    stories = [f"/story/{words(number, 1)}" for number in range(110)]
+    for story in stories:
         site.page(story, [f"{story}?view=print"], body=f"<p>{words(story, 60)}</p>")
         site.answers[f"{story}?view=print"] = site.answers[story]
-    site.hub(*STORIES[:50])
+    site.hub(*stories[:100])
 
     output = job.crawl(site.url())
 
-    cut = job.skipped
-    assert set(cut.values()) == {"variant"} and len(cut) > 30
-    assert f"view=print: {len(cut)} skipped after" in output
-    job.command("status", job.folder, min(cut)).ends(
-        saying=["view=print", "samples showed nothing that the job lacked"]
-    )
+    cut, opened = job.skipped, {site.url(target) for target in site.requested if "print" in target}
+    assert set(cut.values()) == {"variant"} and len(cut) >= 99 and 8 < len(opened) < 70
+    assert len(job.saved) == len(list((job.folder / "pages").rglob("*.txt"))) == 201 - len(cut)
+    assert f"/story/*?view=print: {len(cut)} left out" in output
+    job.command("status", job.folder, min(cut)).ends(saying=["view=print", "were opened in a row and showed nothing"])
 
-    site.hub(*STORIES)
+    site.hub(*stories)
     job.crawl(refresh=True)
-    assert set(site.urls(*STORIES)) < set(job.saved)
-    assert len(job.skipped) >= len(cut) + 8
+    assert changes(job) == {site.url(): "changed"} | dict.fromkeys(site.urls(*stories[100:]), "added")
 
+    before = len(site.requested)
     job.crawl(traps="off")
-    assert (len(job.saved), job.skipped) == (121, {})
+    assert (len(job.saved), job.skipped) == (221, {})
+    assert opened.isdisjoint(site.urls(*site.requested[before:]))
+    assert all(job[url]["duplicate_of"] == url.partition("?")[0] and job.text(url) for url in opened)
 
 
 def test_an_edit_link_with_nofollow_is_never_opened_but_either_sign_alone_is(site, job):
-    editors, pages = ["/kiln?do=edit", "/w?id=kiln&do=edit"], ["/kiln?do=history", "/wiki/Edit", "/tips?action=edit"]
-    anchors = "".join(f'<a rel="nofollow" href="{target}">go</a>' for target in editors + pages[:2])
-    site.page("/", pages[2:], body=words("home") + anchors)
-    site.pages(*editors, *pages)
+    editors = [f"{story}?do=edit" for story in STORIES[:6]]
+    others = [f"{STORIES[0]}?do=history", "/tips?action=edit"]
+    for story, editor in zip(STORIES, editors, strict=False):
+        site.page(story, body=f'{words(story)}<a rel="nofollow" href="{editor}">Edit</a>')
+    site.page("/", [*STORIES[:6], others[1]], body=f'{words("home")}<a rel="nofollow" href="{others[0]}">History</a>')
+    site.pages(*editors, *others)
 
     job.crawl(site.url())
     assert job.skipped == dict.fromkeys(site.urls(*editors), "variant")
-    assert set(job.saved) == set(site.urls("/", *pages))
+    assert set(job.saved) == set(site.urls("/", *STORIES[:6], *others))
 
     job.crawl(traps="off")
-    assert set(job.saved) == set(site.urls("/", *pages, *editors))
+    assert set(site.urls(*editors)) < set(job.saved)
+
+
+def test_a_page_that_stands_in_for_others_is_a_wall_and_a_lone_one_is_a_page(site, job):
+    site.answers |= {"/board/1": LOG_IN_FORM, "/board/2": LOG_IN_FORM}
+    site.page("/errors/403", body="<h1>Access denied</h1><p>The key lacks the scope for this call.</p>")
+    site.hub(*STORIES[:5], "/board/1", *STORIES[5:20], "/errors/403", *STORIES[20:30], "/board/2")
+
+    job.crawl(site.url())
+
+    assert job.skipped == dict.fromkeys(site.urls("/board/1", "/board/2"), "wall")
+    assert job.saved == site.urls("/", "/errors/403", *STORIES[:30])
+
+
+def test_the_crawl_s_own_visits_and_cookies_change_no_page(site, job):
+    """The list counts each story's visits. A view keeps its page size in the session, and a story sets a cookie."""
+    visits, sizes, sessions, stories = Counter(), {}, itertools.count(10**20), STORIES[:6]
+
+    def listing(asked):
+        session = re.search(r"SESSID=(\d+)", asked.headers.get("Cookie", ""))
+        if "all" in asked.target:
+            sizes[session and session[1]] = 6
+        size = sizes.get(session[1], 3) if session else 3
+        rows = [f'<li><a href="{each}">{words(each, 3)}</a> seen {visits[each]} times' for each in stories]
+        shown = (
+            "".join(rows[size * ("page" in asked.target) :][:size])
+            + asked.headers.get("Cookie", "").count("last") * "!"
+        )
+        body = f'<ul>{shown}</ul><a href="/list?size=all">Show all</a> <a href="/list?page=2">Next</a>'
+        return Answer(markup(body), wait=0.3 * ("page" in asked.target))
+
+    def story(asked):
+        visits[asked.target] += 1
+        return Answer(markup(words(asked.target)), headers={"Set-Cookie": f"last={asked.target}; Path=/"})
+
+    site.answers |= dict.fromkeys(["/list", "/list?page=2", "/list?size=all"], listing) | dict.fromkeys(stories, story)
+    site.answers["/"] = lambda asked: Answer(
+        markup(words("/"), ["/list"]), headers={"Set-Cookie": f"SESSID={next(sessions)}"}
+    )
+
+    job.crawl(site.url(), CONCURRENT_REQUESTS_PER_DOMAIN=1)
+    assert words(stories[5], 3) in job.text(site.url("/list?page=2")) and "!" not in job.text(site.url("/list?page=2"))
+    assert "SESSID" in site.last("/list?page=2").headers["Cookie"]
+
+    job.crawl(refresh=True)
+    assert changes(job) == {}
+
+
+def test_a_logged_in_crawl_asks_only_for_what_reads(site, job):
+    def row(number):
+        return f'<tr><td><a href="/topic/{number}">{words(number, 3)}</a><td><a href="/x.php?t={number}">Sperren</a>'
+
+    topics, tabs = [f"/topic/{number}" for number in range(4)], '<a href="/topic/0/reviews">Meinungen</a>'
+    rows, bounce = "".join(map(row, range(4))), '<a href="/tidy">Ordnung schaffen</a>'
+    site.pages(*topics, "/topic/0/reviews", "/x.php?t=2")
+    site.redirect("/tidy", "/")
+    site.answers["/"] = lambda asked: Answer(
+        markup(tabs + (f"<table>{rows}</table>{bounce}" if "Cookie" in asked.headers else ""))
+    )
+    (job.place / "cookies.txt").write_text("member=yes")
+
+    output = job.crawl(site.url(), cookies="cookies.txt")
+
+    assert job.saved == site.urls("/", "/topic/0/reviews", *topics)
+    assert "Cookie" not in site.last("/topic/0/reviews").headers and "Cookie" in site.last("/topic/1").headers
+    assert job.skipped == {site.url(f"/x.php?t={number}"): "action" for number in range(4)}
+    assert "/x.php?t=*" in output and "allow_actions" in output and "/tidy only redirected back" in output
+
+    job.crawl(cookies="cookies.txt", allow_actions="t=2")
+    assert [target for target in site.requested if "x.php" in target] == ["/x.php?t=2"]
 
 
 def test_a_url_that_a_sitemap_lists_is_never_cut(site, job):
@@ -105,9 +180,9 @@ def test_a_refresh_and_duplicates_see_through_what_changes_by_itself(site, job):
         return markup(f"{own}<div>Guest number {next(visits)}</div><footer>{words(next(visits), 4)}</footer>")
 
     site.answers |= dict.fromkeys(prices, lambda asked: Answer(page(asked.target)))
-    site.page("/about", ["/about/print"], body=f"<p>{words('about')}</p><footer>Made at 09:00:01</footer>")
-    site.page("/about/print", ["/about"], body=f"<nav>Back</nav><p>{words('about')}</p>")
-    site.hub("/about", *prices)
+    site.page("/about", ["/about/print"], body=f"<p>{words('about')}</p>")
+    site.page("/about/print", ["/about/print"], body=f"<nav><a href=/about>Back</a></nav><p>{words('about')}</p>")
+    site.hub(*prices, "/about")
     job.crawl(site.url(), text="none")
     assert job[site.url("/about/print")]["duplicate_of"] == site.url("/about")
 

@@ -42,6 +42,7 @@ class LogsIn(SurveySpider):
         for origin in origins:
             access.jar.clear()
             access.seed_url, result = origin + "/", "in"
+            self.seed = parse_seed(origin)
             login = FormLogin("/login", "ann", password, access, self.crawler.engine.download_async, browser)
             try:
                 await login.log_in()

@@ -1,4 +1,7 @@
-"""A job that commit d192148 stored, in format 1, goes on whole. `data/format-1.json` has its tables and rows."""
+"""Jobs that released commits stored go on whole: d192148 in format 1, and 4791bcb in format 2.
+
+`data/format-N.json` has the tables and rows of each.
+"""
 
 import json
 import uuid
@@ -12,9 +15,8 @@ from sitecrawler.job import job as jobs
 from sitecrawler.job import migrations
 from sitecrawler.job.reader import JobReader
 from tests.support.cli import ROOT
-from tests.support.web import Answer
+from tests.support.web import Answer, words
 
-STORED = json.loads((ROOT / "tests/data/format-1.json").read_text("utf-8"))
 SITE = "http://site.test"
 SPIDER = """
 class Notes(SiteSpider):
@@ -41,17 +43,18 @@ def job(make_job):
 
 
 @pytest.fixture
-def old(job, address):
+def old(job, address, request):
+    stored = json.loads((ROOT / f"tests/data/format-{getattr(request, 'param', 1)}.json").read_text("utf-8"))
     job.folder.mkdir()
     old = jobs.Job(job.folder, address and jobs.Server(address, None, 60))
     prefix = old.db.schema.meta.name.removesuffix("meta")
 
     def restore(connection):
-        for statement in STORED["tables"][old.db.dialect]:
+        for statement in stored["tables"][old.db.dialect]:
             connection.exec_driver_sql(statement.replace("prefix_", prefix))
         tables = MetaData()
-        tables.reflect(connection, only=[prefix + name for name in STORED["rows"]])
-        for name, rows in STORED["rows"].items():
+        tables.reflect(connection, only=[prefix + name for name in stored["rows"]])
+        for name, rows in stored["rows"].items():
             table = tables.tables[prefix + name]
             for row in rows:
                 connection.execute(table.insert(), {key: value_of(table.c[key], each) for key, each in row.items()})
@@ -140,9 +143,30 @@ def test_it_is_refused_while_an_old_worker_may_be_running(old, job):
         workers = old.db.schema.workers
         old.db.write(lambda connection: connection.execute(workers.insert().values(id=1, expires=old.db.now + 600)))
         with pytest.raises(UserError, match="worker of an older"):
-            migrations.migrate(old.db)
+            migrations.migrate(old.db, job.folder)
     else:
         old.lock()
         job.command("status", job.folder).ends(1, saying=["in use"])
 
     assert old.db.recall("format") == 1
+
+
+@pytest.mark.parametrize("old", [2], indirect=True)
+def test_a_job_of_format_2_takes_up_what_the_old_rules_had_cut(old, job, outside, address):
+    vacancies = [f"{SITE}/job/{number}" for number in range(48)]
+    outside.page(SITE + "/", [*vacancies, "/a.pdf"], body=f"<h1>Vacancies</h1><p>{words(1, 150)}</p>")
+    for url in vacancies[:40]:
+        outside.page(url, body="<h1>Expired</h1>", head='<meta name="robots" content="noindex">')
+    outside.pages(*vacancies[40:])
+    outside.answers[SITE + "/a.pdf"] = Answer(b"%PDF-1.4 kept once", media="application/pdf")
+    job.environment |= {"JOB_DATABASE": address} if address else {}
+
+    job.crawl()
+
+    assert set(vacancies[40:]) < set(job.saved)
+    assert not {vacancies[0], SITE + "/a.pdf"}.intersection(outside.requested)
+    assert (job.folder / job[SITE + "/a.pdf"]["file"]).read_bytes() == b"%PDF-1.4 kept once"
+
+    outside.page(vacancies[44], body=words("rewritten"))
+    job.crawl(refresh=True)
+    assert job.table(job.folder / "changes.csv") == [{"url": vacancies[44], "change": "changed"}]

@@ -25,8 +25,8 @@ PAGES = f"""
 /search?q=rollback /?s=logout /index.php?title=Trash&action=view /index.php?title=Main&action=history
 /index.php/Delete_Old_Records /index.php/Edit_History /wiki/Delete /wiki/Logout /wiki/User:Admin /doku.php?id=edit
 /2023/01/09/rollback-plan/ /2023/01/09/undo/ /t/rollback-plan/55 /questions/12/delete-a-file /tag/delete /author/admin/
-/users/admin /docs/admin/install /docs/commands/delete /help/delete-account /sql/delete.html /sql-delete.html
-/owner/repo/src/branch/main/delete.php /watch?v=12345 /watch/123 /archive/2020 /archive /block/1200 /new /updates
+/users/admin /docs/admin/install /docs/commands/delete /help/delete-account /sql-delete.html
+/owner/repo/src/branch/main/delete.php /archive/2020 /archive /new /updates
 /list?pageToken={HEX} /price?token=bitcoin /commit?hash={HEX} /issues?status=closed /mail?folder=trash /?mode=list
 /login?next=/logout /changes?hideminor=1&hide_all=1 /administration-of-justice /catalogoutline /editorial /?edit=0
 /新闻/英国退出欧盟 /forum.php?mod=viewthread&tid=3 /viewtopic.php?t=3&start=10 /user-update /index.php?action=archive

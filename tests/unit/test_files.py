@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.embedded import add_files
+from sitecrawler.extract.links import find_links
 from sitecrawler.job.downloads import move_downloads_to_files
 from sitecrawler.job.job import Job, Server
 from sitecrawler.job.reader import JobReader
@@ -94,9 +94,11 @@ def test_the_content_gives_the_extension_that_a_name_lacks(target, sent, found, 
     ],
 )
 def test_files_are_found_in_embeds_and_viewers(markup, links):
-    found = {}
-    add_files(found, Dom(markup), f"{SITE}/d/", "utf-8")
-    assert found == {SITE + target: hints for target, hints in links.items()}
+    found, wanted = (
+        find_links(Dom(markup), f"{SITE}/d/", "utf-8"),
+        {SITE + each: hints for each, hints in links.items()},
+    )
+    assert {url: hints for url, hints in found.items() if hints or url in wanted} == wanted
 
 
 @pytest.mark.parametrize(

@@ -1,27 +1,26 @@
-"""Changes, duplicates, walls, missing pages and renderings, each told by a page's own content."""
+"""Changes, duplicates, walls and renderings, each told by a page's own content."""
 
 import itertools
 
 import pytest
 
-from sitecrawler.content.additions import additions_of
-from sitecrawler.content.changes import has_changed
+from sitecrawler.content.additions import added_links, additions_of
+from sitecrawler.content.changes import compare
+from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lessons
-from sitecrawler.content.misses import Misses
-from sitecrawler.content.model import SiteModel
 from sitecrawler.content.rendering import Plan, RenderRule, Sampler, pattern_of
-from sitecrawler.extract.page import Source, pack
+from sitecrawler.content.template import Noise, Templates
 from sitecrawler.extract.scripts import Scripts
 from sitecrawler.extract.signs import Gate
-from tests.support.simulation import ORIGIN, read
+from tests.support.simulation import ORIGIN, read, stored
 from tests.support.web import markup, words
 
 URL = ORIGIN + "/shop/item"
 PASSWORD = "<form><label>Name <input></label><label>Password <input type=password></label><button>Go</button></form>"
 
 
-def stored(html):
-    return Source(URL, pack(html.encode()), "utf-8", "text/html")
+def has_changed(old, new, template, noise):
+    return bool(compare(old, new, template).spots.difference(noise))
 
 
 def product(name, fact="In stock", around="{}"):
@@ -29,10 +28,10 @@ def product(name, fact="In stock", around="{}"):
 
 
 def model_of(around):
-    model = SiteModel(Lessons())
+    templates = Templates(Lessons())
     for number in range(6):
-        model.learn(URL, read(product(words(number, 2), around=around)).marks)
-    return model
+        templates.learn(URL, read(product(words(number, 2), around=around)).marks)
+    return templates
 
 
 def recent(first):
@@ -45,13 +44,13 @@ def recent(first):
         ("{}<footer>Visitor 41</footer>", "{}<footer>Visitor 97</footer>"),
         ("{}<div>Made at 09:00:01 in 0.21 s</div>", "{}<div>Made at 17:30:44 in 0.19 s</div>"),
         ("<div id=top>Today is Monday</div>{}", "<div id=top>Today is Friday</div>{}"),
-        ("{}<p>Posted 3 hours ago, 12 views</p>", "{}<p>Posted 2 days ago, 1,300 views</p>"),
+        ("{}<p>Posted 3 hours ago</p>", "{}<p>Posted 2 days ago</p>"),
         (recent(0), recent(3)),
     ],
     ids=["footer", "clock", "banner", "age", "recent-posts"],
 )
 def test_the_site_s_furniture_changes_no_page_and_hides_no_change(before, after):
-    template, old = model_of(before).template(URL), stored(product("Stool", around=before))
+    template, old = model_of(before).of(URL), stored(product("Stool", around=before))
 
     assert not has_changed(old, stored(product("Stool", around=after)), template, ())
     assert has_changed(old, stored(product("Stool", "Sold out", after)), template, ())
@@ -64,28 +63,33 @@ def test_the_site_s_furniture_changes_no_page_and_hides_no_change(before, after)
         ("Open 9:00 to 17:00", "Open 9:00 to 18:00"),
         ("Due 2024-05-01", "Due 2024-05-02"),
         ("Best lap 61.5 s", "Best lap 60.2 s"),
+        ("Includes 10,000 queries a month", "Includes 2,000 queries a month"),
+        ("It closed 3 days ago.", "It closed 5 weeks ago."),
+        ("<a href=/2023.pdf>Prices</a>", "<a href=/2024.pdf>Prices</a>"),
+        ("<iframe src=//films.test/a></iframe>", "<iframe src=//films.test/b></iframe>"),
+        ("<p style='background: url(a.jpg)'>", "<p style='background: url(b.jpg)'>"),
         ("<img src=/a.jpg>", "<img src=/b.jpg>"),
         ("<aside>Weight: 3 kg</aside>", "<aside>Weight: 4 kg</aside>"),
         ("<p>First</p><p>Second</p>", "<p>Second</p><p>First</p>"),
     ],
 )
 def test_one_changed_fact_is_a_change(before, after):
-    template = model_of("{}").template(URL)
+    template = model_of("{}").of(URL)
     assert has_changed(stored(product("Stool", before)), stored(product("Stool", after)), template, ())
 
 
-@pytest.mark.parametrize("noisy", ["{{}}<p>Seen by {}</p>", "{{}}<p>{}x</p>", "{{}}<aside>Tip {}</aside>"])
-def test_what_differs_between_two_fetches_is_noise_on_the_pattern_s_other_pages(noisy):
-    model, counts = SiteModel(Lessons()), itertools.count(100)
+@pytest.mark.parametrize("fact", ["{fact}, seen {count} times", "{fact}<p>{count}x</p>", "{fact}<aside>{tip}</aside>"])
+def test_what_differs_between_two_fetches_is_noise_on_the_pattern_s_other_pages(fact):
+    noise, counts = Noise(Lessons()), itertools.count(100)
 
-    def fetch(name, fact="In stock"):
-        return product(name, fact, noisy.format(next(counts)))
+    def fetch(name, price="Price 10 euros"):
+        return stored(product(name, fact.format(fact=price, count=(count := next(counts)), tip=words(count, 5))))
 
-    assert model.learn_noise(URL, read(fetch("Chair"), "/shop/item").marks, read(fetch("Chair"), "/shop/item").marks)
-    knowledge = model.template(URL), model.noise(URL)
-    assert not has_changed(stored(fetch("Stool")), stored(fetch("Stool")), *knowledge)
-    assert has_changed(stored(fetch("Stool")), stored(fetch("Stool", "Sold out")), *knowledge)
-    assert not model.noise(ORIGIN + "/blog/post")
+    assert noise.learn(URL, compare(fetch("Chair"), fetch("Chair"), ()))
+    assert not has_changed(fetch("Stool"), fetch("Stool"), (), noise.of(URL))
+    assert has_changed(fetch("Stool"), fetch("Stool", "Price 12 euros"), (), noise.of(URL))
+    assert has_changed(fetch("Stool"), fetch("Stool", "Sold out"), (), noise.of(URL))
+    assert not noise.of(ORIGIN + "/blog/post")
 
 
 def test_copies_share_a_fingerprint_whatever_surrounds_them():
@@ -93,7 +97,7 @@ def test_copies_share_a_fingerprint_whatever_surrounds_them():
     model = model_of(menu)
     pages = [
         product("Stool", around=menu),
-        product("Stool", around="{}<footer>Printed</footer>"),
+        product("Stool", around="{}<nav><a href=/>Back</a></nav>"),
         product("Stool", "Gone"),
     ]
     original, printed, other = (model.fingerprint(URL, read(page).marks) for page in pages)
@@ -111,7 +115,7 @@ def test_copies_share_a_fingerprint_whatever_surrounds_them():
         ('<div class="g-recaptcha" data-sitekey="1"></div>', Gate.CAPTCHA),
         ("Please solve the captcha", Gate.CAPTCHA),
         (f"<header>{PASSWORD}</header><h1>Log in to see prices</h1><img src=/photo.jpg>", None),
-        (f"<div>{PASSWORD}</div><h1>Harbour</h1><img src=/photo.jpg>", None),
+        (f"<div style='display: none'>{PASSWORD}</div><h1>Harbour</h1>", None),
         (f"<h1>How to log in</h1><p>{words(1, 120)}</p>{PASSWORD}", None),
         ("<h1>Our comment form</h1><p>We added reCAPTCHA last week.</p>", None),
         (f"<h1>How to solve a captcha</h1><p>{words(1, 50)}</p>", None),
@@ -122,30 +126,35 @@ def test_a_gate_is_a_page_with_nothing_else_to_say(body, gate):
     assert read(markup(body)).signs.gate is gate
 
 
-def test_an_apology_is_a_miss_whatever_it_echoes_or_rotates():
-    misses, tips = Misses(), itertools.count()
+def test_a_form_that_real_pages_have_too_is_their_template():
+    stand_ins, box = Judge(Lessons()).stand_ins, f"<div class=right>{PASSWORD}</div>"
 
-    def fetch(number):
-        own = story if number < 6 else f"<p>Sorry, we have nothing under {number}.</p><p>{words(next(tips), 120)}</p>"
-        return read(markup(own.format(words(("real", number)))), f"/item/{number}")
+    def gate(body):
+        return stand_ins.without_template(URL, read(markup(body)).signs).gate
 
-    story, hits = "<p>{}</p><p>No comments yet.</p>", []
-    for number in range(20):
-        page = fetch(number)
-        if misses.is_new_page(number, page.marks, page.signs):
-            hits.append(number)
-            if misses.wants_second_look(page.signs):
-                misses.compare(page.marks, fetch(number).marks)
-    assert hits == list(range(len(hits))) and 6 <= len(hits) <= 10
+    assert gate(f"<p>A short poem</p>{box}") is Gate.LOG_IN
+    assert gate(f"<p>{words('home', 200)}</p>{box}") is None
+    assert gate(f"<p>Another short poem</p>{box}") is None
+    assert gate(f"<h1>Members only</h1>{PASSWORD}{box}") is Gate.LOG_IN
+
+
+def test_a_link_that_a_script_adds_to_each_page_is_the_same_addition():
+    def added(number, *targets):
+        return added_links(f"{ORIGIN}/post/{number}", {ORIGIN + each: ("Go on", 0, 0) for each in targets})
+
+    assert added(1, "/share?post=1") == added(2, "/share?post=2")
+    assert not added(1, "/login?next=/post/1", "/wp-admin/post.php?post=1")
+    assert added(1, "/post/2") != added(2, "/post/3")
+    assert added(1, "/item?id=1", "/item?id=2") != added(2, "/item?id=3", "/item?id=4")
 
 
 @pytest.mark.parametrize(
     ("added", "counts"),
     [
-        (f"<p>{words('reviews', 8)}</p>", True),
+        (f"<p>{words('reviews', 14)}</p>", True),
         ("<p>Now €19.99</p>", True),
         ("<p>Monday, 3 May 2027 at 10:12:09</p>", False),
-        ("<div>We use cookies to improve your visit and to count readers.</div>", False),
+        ("<div>We use cookies to improve your visit.</div>", False),
         (f"<nav>{words('menu')}</nav>", False),
         (f"<ul><li>{words('page', 10)}</ul>", False),
     ],
@@ -188,7 +197,7 @@ def test_a_later_pattern_with_a_sign_of_its_own_is_sampled_and_rendered(late):
 def test_what_sampling_taught_holds_in_the_next_run():
     first, second, (url, scripts) = Lessons(), Lessons(), sections()[0]
     renderings(Sampler(first, {}), sections(), lambda url: set())
-    second.load(first.take_changes())
+    second.load(*first.take_changes())
 
     assert renderings(Sampler(second, {}), sections(), lambda url: set()) == []
     assert Sampler(second, {pattern_of(url, scripts): RenderRule(True)}).plan(url, scripts, 500) is Plan.RENDER

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import select, update
 
-from sitecrawler.content.lessons import Lesson
+from sitecrawler.content.lessons import Lesson, Seen
 from sitecrawler.extract.page import pack, unpack
 from sitecrawler.job.job import Job, Server
 from sitecrawler.job.queue import LeaseLostError, Queue
@@ -243,15 +243,22 @@ def test_a_lock_that_outlasts_the_server_s_timeout_is_waited_for(database_server
     job.close()
 
 
-def test_workers_share_their_lessons_and_a_find_reopens_what_a_rule_cut(db):
+def test_workers_share_their_lessons_and_a_find_wakes_what_a_kind_has_left_out(db):
     one, other = Worker(db), Worker(db)
-    assert db.read(other.queue.lessons.news) == []
-    one.commit(found=[found("a"), found("b")])
-    a, b = (lease.key for lease in one.claim())
 
-    one.commit(skipped={a: Skip.VARIANT, b: Skip.TRAP}, cuts={a: 1, b: 2}, lessons=[Lesson(1, 5, "old")])
-    assert (other.claim(), db.read(other.queue.lessons.news)) == ([], [Lesson(1, 5, "old")])
+    def news(worker):
+        return db.read(lambda connection: worker.queue.lessons.news(connection, worker.queue.worker))
 
-    one.commit(lessons=[Lesson(1, 6, "new")], reopened=[1])
-    assert [lease.key for lease in other.claim()] == [a]
-    assert db.read(other.queue.lessons.news) == [Lesson(1, 6, "new")]
+    assert news(other) == ([], [])
+    one.commit(found=[found(name) for name in "abcd"])
+    keys = a, b, c, d = [lease.key for lease in one.claim()]
+
+    skipped, hashes = dict.fromkeys(keys, Skip.VARIANT), [(Seen.NAMES, b"12345678")]
+    one.commit(skipped=skipped, cuts={a: 1, b: 1, c: 1, d: 2}, lessons=[Lesson(1, 5, "old")], seen=hashes)
+    assert (other.claim(), news(other), news(one).seen) == ([], ([Lesson(1, 5, "old")], hashes), [])
+
+    one.commit(woken={1: 1})
+    assert [lease.key for lease in other.claim()] == [min(a, b, c)]
+    one.commit(lessons=[Lesson(1, 6, "new")], woken={1: None})
+    assert sorted(lease.key for lease in other.claim()) == sorted([a, b, c])[1:]
+    assert news(other) == ([Lesson(1, 6, "new")], [])

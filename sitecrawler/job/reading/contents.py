@@ -76,7 +76,7 @@ class Contents:
             yield [row[:3] for row in rows]
 
     def retired_texts(self, extension: str | None) -> Iterator[RetiredText]:
-        """Yield the texts of removed pages, and of pages whose files have another extension than this."""
+        """Yield the texts of pages that were removed or set aside, or whose files have another extension than this."""
         schema = self._db.schema
         urls, results, bodies = schema.urls, schema.results, schema.bodies
         name = results.c.text_file
@@ -86,8 +86,12 @@ class Contents:
             urls.c.url_key == results.c.url_key,
             bodies.c.url_key == results.c.url_key,
         )
-        for rows in self._db.pages(query, results.c.id, size=200):
-            yield from (RetiredText._make(row[:-1]) for row in rows)
+        aside = select(urls.c.url_key, urls.c.url, schema.aside.c.text_file, bodies.c.text).where(
+            urls.c.url_key == schema.aside.c.url_key, bodies.c.url_key == schema.aside.c.url_key
+        )
+        for each, position, start in ((query, results.c.id, 0), (aside, schema.aside.c.url_key, -(2**63))):
+            for rows in self._db.pages(each, position, size=200, after=start):
+                yield from (RetiredText._make(row[:-1]) for row in rows)
 
     def _files(self, name: Any, size: Any, *more: Any) -> Iterator[Any]:
         results = self._db.schema.results

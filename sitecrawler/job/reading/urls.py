@@ -13,7 +13,7 @@ from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import Schema, State
 from sitecrawler.policy.kinds import Distance, Kind
 from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import Skip
+from sitecrawler.policy.scope import GUESSES
 from sitecrawler.policy.urls import url_key
 
 _MOST_REDIRECTS = 30
@@ -94,7 +94,7 @@ def history_of(db: Database, url: str) -> UrlHistory | None:
         depth=Distance(row.unlinked, row.depth).clicks,
         item=item,
         path=list(reversed(path.values())),
-        cut=rule_that_cut(db, row.url_key) if row.reason in (Skip.VARIANT, Skip.TRAP) else None,
+        cut=rule_that_cut(db, row.url_key) if row.reason in GUESSES else None,
     )
 
 

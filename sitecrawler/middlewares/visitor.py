@@ -1,0 +1,50 @@
+"""Keeping a logged-in crawl's credentials from the links that may change the site."""
+
+from collections import Counter
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from sitecrawler.content.addresses import address_of
+from sitecrawler.crawling.context import SkippedError
+from sitecrawler.crawling.hostrequests import HostRequests
+from sitecrawler.crawling.wiring import crawl_of
+from sitecrawler.policy.hints import Hint
+from sitecrawler.policy.metakeys import ANONYMOUS, FETCH
+from sitecrawler.policy.scope import Scope, Skip
+
+_PAGES_TO_ASK = 3  # that show a visitor no link of a kind, after which the kind is for members only
+
+
+class VisitorMiddleware:
+    """A link of which nothing shows that it reads is requested as a visitor would, or not at all.
+
+    It is public if the page that has it shows it to a visitor too. That is asked once for each kind of link.
+    """
+
+    def __init__(self, scope: Scope, host_requests: HostRequests) -> None:
+        self._scope = scope
+        self._host_requests = host_requests
+        self._public: set[str] = set()
+        self._unseen: Counter[str] = Counter()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        crawl = crawl_of(crawler)
+        return cls(crawl.scope, crawl.host_requests)
+
+    async def process_request(self, request: Request) -> None:
+        if (leased := request.meta.get(FETCH)) is None or ANONYMOUS in request.meta:
+            return
+        lease = leased.lease
+        if not (lease.hints & Hint.MAY_ACT and self._scope.guards(lease.url)) or lease.hints & Hint.INTENDED:
+            return
+        kind = f"{address_of(lease.url).shape} {lease.style}"
+        if kind not in self._public and "redirect_times" not in request.meta:
+            is_worth_asking = lease.referrer is not None and self._unseen[kind] < _PAGES_TO_ASK
+            if not (is_worth_asking and await self._host_requests.shows_visitors(lease.referrer, lease.url)):
+                self._unseen[kind] += 1
+                raise SkippedError(Skip.ACTION)
+            self._public.add(kind)
+        request.meta[ANONYMOUS] = leased.is_anonymous = True
