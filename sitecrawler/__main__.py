@@ -4,8 +4,8 @@ import gc
 import sys
 
 from sitecrawler.commandlines.invocation import find_program, invocation
+from sitecrawler.commands.short.dispatch import dispatch
 from sitecrawler.errors import INTERRUPTED, UserError
-from sitecrawler.shortcommand.dispatch import dispatch
 from sitecrawler.terminal import Terminal
 
 

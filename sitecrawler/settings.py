@@ -45,9 +45,9 @@ REMOTE_CONTROL_ENABLED = False
 FEED_MODE = "append"
 FEED_EXPORT_ENCODING = "utf-8"
 FEED_EXPORTERS = {
-    "xlsx": "sitecrawler.extensions.exporters.WorkbookExporter",
+    "xlsx": "sitecrawler.outputs.feeds.exporters.WorkbookExporter",
     # Scrapy takes the format of site.warc.gz to be gz.
-    **dict.fromkeys(("txt", "md", "warc", "gz", "sitemap"), "sitecrawler.extensions.exporters.DocumentExporter"),
+    **dict.fromkeys(("txt", "md", "warc", "gz", "sitemap"), "sitecrawler.outputs.feeds.exporters.DocumentExporter"),
 }
 
 LOG_LEVEL = "WARNING"
@@ -70,8 +70,8 @@ site_spider_components: dict[str, Any] = {
     "LOG_FORMATTER": "sitecrawler.extensions.logs.PageLogFormatter",
     "PLAYWRIGHT_BROWSER_PROVIDER": "sitecrawler.browser.finding.FindingBrowserProvider",
     "DOWNLOAD_HANDLERS": {
-        "http": "sitecrawler.middlewares.handler.PageDownloadHandler",
-        "https": "sitecrawler.middlewares.handler.PageDownloadHandler",
+        "http": "sitecrawler.net.handler.PageDownloadHandler",
+        "https": "sitecrawler.net.handler.PageDownloadHandler",
         **dict.fromkeys(("data", "file", "ftp", "s3")),
     },
     "DOWNLOADER_MIDDLEWARES": {
@@ -118,9 +118,9 @@ site_spider_components: dict[str, Any] = {
     },
     "FEED_EXPORTERS": {
         **FEED_EXPORTERS,
-        "csv": "sitecrawler.extensions.exporters.SpreadsheetExporter",
-        "json": "sitecrawler.extensions.exporters.JsonExporter",
-        **dict.fromkeys(("jsonlines", "jsonl", "jl"), "sitecrawler.extensions.exporters.JsonLinesExporter"),
-        "xml": "sitecrawler.extensions.exporters.XmlExporter",
+        "csv": "sitecrawler.outputs.feeds.exporters.SpreadsheetExporter",
+        "json": "sitecrawler.outputs.feeds.exporters.JsonExporter",
+        **dict.fromkeys(("jsonlines", "jsonl", "jl"), "sitecrawler.outputs.feeds.exporters.JsonLinesExporter"),
+        "xml": "sitecrawler.outputs.feeds.exporters.XmlExporter",
     },
 }

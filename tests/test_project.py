@@ -10,9 +10,9 @@ import sys
 import pytest
 
 from sitecrawler import commands, settings
+from sitecrawler.commands.short.help import COMMANDS
 from sitecrawler.config.remembering import REMEMBERED_SETTINGS
-from sitecrawler.policy.scope import Skip
-from sitecrawler.shortcommand.help import COMMANDS
+from sitecrawler.urls.scope import Skip
 from tests.support.cli import ROOT
 from tests.support.reference import REFERENCE, with_current_table
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from threading import Thread
 
 from sitecrawler.commandlines.invocation import Form, invocation
+from sitecrawler.commands.short.dispatch import project_settings, run_scrapy
 from sitecrawler.errors import INTERRUPTED
-from sitecrawler.login.password import VARIABLE
-from sitecrawler.shortcommand.dispatch import project_settings, run_scrapy
+from sitecrawler.net.login.password import VARIABLE
 
 
 def serve() -> None:

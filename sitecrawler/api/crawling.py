@@ -9,10 +9,10 @@ from typing import Any, Literal
 from sitecrawler.api.jobs import Job, open_job, reworded_errors
 from sitecrawler.api.parent import run_command
 from sitecrawler.api.words import StrPath, Value, argument_texts, feed_options
+from sitecrawler.commands.short.folders import default_folder
+from sitecrawler.commands.short.options import CommandLine
 from sitecrawler.errors import ArgumentError
-from sitecrawler.login.password import VARIABLE
-from sitecrawler.shortcommand.folders import default_folder
-from sitecrawler.shortcommand.options import CommandLine
+from sitecrawler.net.login.password import VARIABLE
 
 
 def crawl(

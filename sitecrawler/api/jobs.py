@@ -9,16 +9,16 @@ from typing import Any
 from sitecrawler.api.parent import run_command
 from sitecrawler.api.words import StrPath, Value, argument_texts, feed_options
 from sitecrawler.commandlines.invocation import Form, Invocation
+from sitecrawler.commands.short.options import CommandLine
+from sitecrawler.config.seeds import parse_seed
 from sitecrawler.errors import ArgumentError, UserError
 from sitecrawler.job import job as storage
 from sitecrawler.job.reader import JobReader, StoredPage, StoredUrl, UrlHistory
 from sitecrawler.outputs.search import Hit, search
 from sitecrawler.outputs.status import describe_counts
-from sitecrawler.policy.seeds import parse_seed
-from sitecrawler.policy.urls import over_http
 from sitecrawler.reporter import Reporter
-from sitecrawler.shortcommand.options import CommandLine
 from sitecrawler.terminal import Terminal
+from sitecrawler.urls.parts import over_http
 
 
 class Job:

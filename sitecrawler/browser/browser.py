@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from scrapy.crawler import Crawler
 
 from sitecrawler.browser.values import Actions, Document, NoBrowserError, RenderError, Rendering
-from sitecrawler.policy.recent import Recent
+from sitecrawler.recent import Recent
 
 if TYPE_CHECKING:
     from playwright.async_api import Page

@@ -8,12 +8,12 @@ from typing import Any
 
 from scrapy.http import Response, TextResponse
 
-from sitecrawler.access.access import Access
-from sitecrawler.access.cookies import host_of, make_cookie, pairs_of
-from sitecrawler.access.proxies import parse_proxy
 from sitecrawler.browser.values import Document, Rendering, Route
-from sitecrawler.policy.addresses import is_private
-from sitecrawler.policy.urls import hostname_of, origin_of, referer_header, site_of
+from sitecrawler.net.access import Access
+from sitecrawler.net.cookies import host_of, make_cookie, pairs_of
+from sitecrawler.net.proxies import parse_proxy
+from sitecrawler.urls.addresses import is_private
+from sitecrawler.urls.parts import hostname_of, origin_of, referer_header, site_of
 
 # These describe the transfer, or have had their effect.
 _DROPPED_HEADERS = frozenset(

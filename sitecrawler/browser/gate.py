@@ -10,8 +10,8 @@ from playwright.async_api import CDPSession, Error, WebSocketRoute
 from sitecrawler.browser.readonly import only_reads, plainly_writes
 from sitecrawler.browser.traffic import Traffic
 from sitecrawler.browser.values import Document
-from sitecrawler.policy.addresses import is_private
-from sitecrawler.policy.urls import hostname_of, origin_of, resolve
+from sitecrawler.urls.addresses import is_private
+from sitecrawler.urls.parts import hostname_of, origin_of, resolve
 
 UNWANTED = ("Image", "Media", "Font")
 _MAYBE_PRIVATE = (*(f"*://{start}*" for start in "0123456789["), "*localhost*", "*.local*", "*.internal*", "*.arpa*")

@@ -5,8 +5,8 @@ import re
 from typing import Any
 from urllib.parse import parse_qsl
 
-from sitecrawler.policy.actions import is_action
-from sitecrawler.policy.urls import path_of, target_of
+from sitecrawler.urls.actions import is_action
+from sitecrawler.urls.parts import path_of, target_of
 
 _READS = frozenset(
     "autocomplete browse count describe fetch filter find get list load lookup mget msearch queries query read "

@@ -12,9 +12,9 @@ from contextlib import closing, suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from sitecrawler.access.names import addresses_of
-from sitecrawler.access.socks import connect_through
-from sitecrawler.policy.addresses import is_private
+from sitecrawler.net.names import addresses_of
+from sitecrawler.net.socks import connect_through
+from sitecrawler.urls.addresses import is_private
 
 RELAY_USER = "sitecrawler-relay"
 RELAY_PAGE = "http://relay.invalid/"  # the relay answers this itself, once it has been given its password

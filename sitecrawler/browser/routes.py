@@ -5,9 +5,9 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies
 
-from sitecrawler.access.socks import is_socks
 from sitecrawler.browser.relay import PasswordRelay, Relay
 from sitecrawler.browser.values import RenderError, Route
+from sitecrawler.net.socks import is_socks
 
 
 class Routes:

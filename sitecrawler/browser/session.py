@@ -20,7 +20,7 @@ from sitecrawler.browser.relay import RELAY_PAGE, RELAY_USER
 from sitecrawler.browser.routes import Routes
 from sitecrawler.browser.tab import PAGES_PER_TAB, Tab
 from sitecrawler.browser.values import Actions, Document, Rendering
-from sitecrawler.policy.recent import Recent
+from sitecrawler.recent import Recent
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from sitecrawler.browser.metakeys import page_methods
 from sitecrawler.browser.traffic import Traffic
 from sitecrawler.browser.values import Actions, DataError, Document, RenderError, Rendering
 from sitecrawler.extract.scripts import MOUNT_POINTS, PLACEHOLDER, PLACEHOLDER_LENGTH
-from sitecrawler.policy.recent import Recent
+from sitecrawler.recent import Recent
 
 PAGES_PER_TAB = 100  # Playwright keeps every request of a tab until it closes
 MOST_CLICKS = 1000

@@ -7,7 +7,7 @@ from collections import Counter
 
 from playwright.async_api import Request, Response
 
-from sitecrawler.policy.recent import Recent
+from sitecrawler.recent import Recent
 
 _AWAITED = frozenset({"xhr", "fetch", "script"})
 _POLLS = 3

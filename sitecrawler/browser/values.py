@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sitecrawler.access.redaction import Redactor
+from sitecrawler.net.redaction import Redactor
 
 
 class NoBrowserError(Exception):

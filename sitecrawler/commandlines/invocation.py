@@ -13,8 +13,8 @@ from enum import Enum, auto
 from pathlib import Path
 
 from sitecrawler.commandlines.shells import Shell, find_shell, quote, spell_program
+from sitecrawler.config.arguments import ARGUMENTS, FIELD_PREFIX, SETTING_OPTIONS, option_for
 from sitecrawler.errors import UserError
-from sitecrawler.policy.arguments import ARGUMENTS, FIELD_PREFIX, SETTING_OPTIONS, option_for
 
 # The punctuation of the sentence is no part of a value.
 _PAIR = r"-[as] [\w.-]+=(?:[^\s()`]|\([^\s()]*\))*?(?=[)`]?(?:[,;]|(?<!\.)\.)?(?:\s|$))"

@@ -14,9 +14,9 @@ from sitecrawler.browser.spare import spare_driver
 from sitecrawler.commandlines.invocation import invocation
 from sitecrawler.commands._base import reporting_errors
 from sitecrawler.commands._running import run_site_spider
+from sitecrawler.commands.short.help import arguments_help
 from sitecrawler.errors import INTERRUPTED, ArgumentError, suggest
 from sitecrawler.extract import processes
-from sitecrawler.shortcommand.help import arguments_help
 from sitecrawler.terminal import Terminal
 
 

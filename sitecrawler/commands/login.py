@@ -30,11 +30,11 @@ class Command(ScrapyCommand):
     def run(self, args: list[str], opts: Namespace) -> None:
         import asyncio
 
-        from sitecrawler.access.access import Access
         from sitecrawler.browser.documents import route_to
-        from sitecrawler.login.manual import log_in_by_hand, save_privately
-        from sitecrawler.policy.seeds import parse_seed
-        from sitecrawler.policy.urls import origin_of
+        from sitecrawler.browser.login.manual import log_in_by_hand, save_privately
+        from sitecrawler.config.seeds import parse_seed
+        from sitecrawler.net.access import Access
+        from sitecrawler.urls.parts import origin_of
 
         if len(args) != 1:
             raise UsageError

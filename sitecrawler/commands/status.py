@@ -28,9 +28,9 @@ class Command(ScrapyCommand):
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
         from sitecrawler.api.jobs import find_history
+        from sitecrawler.config.seeds import hide_password
         from sitecrawler.job.reader import JobReader
         from sitecrawler.outputs.status import describe_counts, describe_history
-        from sitecrawler.policy.seeds import hide_password
 
         with open_job(self, args, most=2) as (job, _):
             if len(args) == 1:

@@ -23,10 +23,10 @@ class Command(ScrapyCommand):
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
-        from sitecrawler.access.access import Access
-        from sitecrawler.policy.seeds import parse_seed
-        from sitecrawler.survey.spider import SurveySpider
-        from sitecrawler.survey.wording import describe, suggested_command
+        from sitecrawler.config.seeds import parse_seed
+        from sitecrawler.net.access import Access
+        from sitecrawler.spiders.survey.spider import SurveySpider
+        from sitecrawler.spiders.survey.wording import describe, suggested_command
 
         if len(args) != 1:
             raise UsageError

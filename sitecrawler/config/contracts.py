@@ -43,7 +43,7 @@ _SWITCHES = {
 }
 _OFFSITE = _DOWNLOADER + "offsite.OffsiteMiddleware"
 _FETCH_STATE = "sitecrawler.middlewares.fetchstate.FetchStateMiddleware"
-_OUR_HANDLER = "sitecrawler.middlewares.handler.PageDownloadHandler"
+_OUR_HANDLER = "sitecrawler.net.handler.PageDownloadHandler"
 _PLAYWRIGHT_HANDLER = "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"
 # These are left out of the start-up unless their setting asks for them.
 _ON_REQUEST = {

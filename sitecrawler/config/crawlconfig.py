@@ -6,14 +6,14 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from sitecrawler.access.userfiles import read_seeds
 from sitecrawler.config import remembering
+from sitecrawler.config.arguments import is_remembered
+from sitecrawler.config.options import Options, parse_options
 from sitecrawler.config.saved import SavedConfig
+from sitecrawler.config.seeds import Seed, parse_seed
+from sitecrawler.config.userfiles import read_seeds
 from sitecrawler.errors import ArgumentError, suggest
 from sitecrawler.extract.extraction import Extraction
-from sitecrawler.policy.arguments import is_remembered
-from sitecrawler.policy.options import Options, parse_options
-from sitecrawler.policy.seeds import Seed, parse_seed
 
 
 @dataclass(frozen=True)

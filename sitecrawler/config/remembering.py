@@ -10,13 +10,13 @@ from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
-from sitecrawler.access.redaction import may_stand_for
 from sitecrawler.config.saved import SavedConfig
+from sitecrawler.config.seeds import Seed
 from sitecrawler.errors import ArgumentError, UserError
 from sitecrawler.job.job import Server
 from sitecrawler.job.paths import found_from, is_plain_path, relative_to
-from sitecrawler.policy.seeds import Seed
-from sitecrawler.policy.urls import normalise, site_of
+from sitecrawler.net.redaction import may_stand_for
+from sitecrawler.urls.parts import normalise, site_of
 
 REMEMBERED_SETTINGS = (
     *("DEPTH_LIMIT", "DOWNLOAD_DELAY", "DOWNLOAD_DELAY_JITTER", "CONCURRENT_REQUESTS"),

@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 
 from sitecrawler import settings as defaults
+from sitecrawler.config.arguments import ARGUMENTS
 from sitecrawler.errors import ArgumentError
-from sitecrawler.policy.arguments import ARGUMENTS
 
 _WHOLE_NUMBERS = {
     **dict.fromkeys(("DEPTH_LIMIT", "CONCURRENT_REQUESTS", "RETRY_TIMES", "DOWNLOAD_MAXSIZE", "URLLENGTH_LIMIT"), 0),

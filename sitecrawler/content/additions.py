@@ -10,8 +10,8 @@ from sitecrawler.extract.links import Label
 from sitecrawler.extract.marks import LONGEST_FACT, pictures_of, size_of, text_hash, words_of
 from sitecrawler.extract.page import Source
 from sitecrawler.extract.stored import blocks_of
-from sitecrawler.policy.actions import is_action
-from sitecrawler.policy.responses import looks_like_log_in
+from sitecrawler.urls.actions import is_action
+from sitecrawler.urls.responses import looks_like_log_in
 
 _PRICE = re.compile(r"[$€£¥₹￥]\s?\d|\d\s?(?:[$€£元円]|USD|EUR)")
 _FEWEST_WORDS = 12  # as many as make prose a find

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
-from sitecrawler.policy.urls import normalise, site_of, target_of
+from sitecrawler.urls.parts import normalise, site_of, target_of
 
 # A hash, a session's token or a timestamp.
 _TOKEN = re.compile(r"(?=.*\d)(?=.*[a-f])[\da-f-]{12,64}|1\d{9}(?:\d{3})?|(?=.*\d.*\d)(?=.*[a-z])[\da-z]{20,}", re.I)

@@ -17,7 +17,7 @@ from sitecrawler.extract.modes import PageText
 from sitecrawler.extract.page import PLAIN_TYPES, Source, parse_html
 from sitecrawler.extract.stored import decode_stored
 from sitecrawler.extract.text import title_of
-from sitecrawler.policy.urls import resolve
+from sitecrawler.urls.parts import resolve
 
 # An age is a clock that moves too slowly for two fetches to show it. Within a sentence it is a fact like any other.
 _AGE = re.compile(

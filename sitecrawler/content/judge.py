@@ -11,10 +11,10 @@ from sitecrawler.content.safety import PageSafety
 from sitecrawler.content.standins import StandIns
 from sitecrawler.content.template import Noise, Templates
 from sitecrawler.extract.page import Page
-from sitecrawler.policy.actions import commands_a_change
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.urls import site_of
+from sitecrawler.recent import Recent
+from sitecrawler.urls.actions import commands_a_change
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.parts import site_of
 
 _SAMPLED, _NOT_NEXT = Hint.SAMPLED.value, Hint.NOT_NEXT.value  # looking them up is slow, and each link needs them
 _ACTION, _NOTHING_NEW = Hint.ACTION.value, Hint.NOTHING_NEW.value

@@ -10,10 +10,10 @@ from zlib import crc32
 
 from sitecrawler.content.addresses import Address, address_of
 from sitecrawler.content.lessons import MOST_LESSONS, Lessons, Topic, lesson_key
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.scope import Skip
-from sitecrawler.policy.urls import site_of, target_of
+from sitecrawler.recent import Recent
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.parts import site_of, target_of
+from sitecrawler.urls.scope import Skip
 
 ALLOWANCE = 200  # requests with no find on one site, and one more for every fourth find
 

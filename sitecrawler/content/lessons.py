@@ -7,8 +7,8 @@ from dataclasses import asdict, is_dataclass
 from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
 
-from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.urls import digest
+from sitecrawler.recent import Recent
+from sitecrawler.urls.parts import digest
 
 MOST_LESSONS = 10_000
 

@@ -14,7 +14,7 @@ from zlib import crc32
 from sitecrawler.content.addresses import PARAMETER_COST, Address, address_of
 from sitecrawler.content.lessons import Lessons, Seen
 from sitecrawler.extract.links import NO_LABEL, Label
-from sitecrawler.policy.hints import Hint
+from sitecrawler.urls.hints import Hint
 
 _SAMPLED, _NAMES_NOTHING_NEW, _NOT_NEXT = Hint.SAMPLED.value, Hint.NAMES_NOTHING_NEW.value, Hint.NOT_NEXT.value
 _VIEW = Hint.VIEW.value

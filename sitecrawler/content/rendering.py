@@ -11,8 +11,8 @@ from enum import Enum, auto
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.lessons import Lessons, Topic
 from sitecrawler.extract.scripts import Scripts
-from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.urls import digest, site_of
+from sitecrawler.recent import Recent
+from sitecrawler.urls.parts import digest, site_of
 
 _SAMPLES = 2  # of a site at first, and of each pattern once the site has gained
 _FRUITLESS_SAMPLES = 6  # of pages with unfamiliar scripts; one more is allowed for each `_PAGES_PER_SAMPLE`

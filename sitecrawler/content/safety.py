@@ -14,9 +14,9 @@ from sitecrawler.content.lessons import Lessons, Topic
 from sitecrawler.content.links import SHORT_LIST, PageLinks, name_in, turns_the_page
 from sitecrawler.extract.blocks import CONTROL, HEADING, MARGINS
 from sitecrawler.extract.links import NO_LABEL, Label
-from sitecrawler.policy.actions import is_action, is_in_a_manual, is_signed_or_leaves, says_change, says_read, words_of
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.responses import names_a_file
+from sitecrawler.urls.actions import is_action, is_in_a_manual, is_signed_or_leaves, says_change, says_read, words_of
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.responses import names_a_file
 
 _MAY_ACT, _ACTS = Hint.MAY_ACT.value, (Hint.MAY_ACT | Hint.ACTION).value
 _ID = re.compile(r"(?:.*[-_])?(\d+)|[\da-f-]{16,}")

@@ -9,8 +9,8 @@ import re
 from sitecrawler.content.kinds import Evidence, Kinds
 from sitecrawler.content.lessons import Lessons, Topic
 from sitecrawler.extract.signs import Signs
-from sitecrawler.policy.scope import Skip
-from sitecrawler.policy.urls import path_of, site_of
+from sitecrawler.urls.parts import path_of, site_of
+from sitecrawler.urls.scope import Skip
 
 _ALIKE = {Skip.WALL: 2, Skip.MISSING: 3}  # addresses at which a page must come; two IDs may well share a real one
 _FEWEST_PAGES_WITH_A_BOX = 4

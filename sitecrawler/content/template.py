@@ -10,8 +10,8 @@ from sitecrawler.content.addresses import address_of
 from sitecrawler.content.changes import Differences
 from sitecrawler.content.lessons import Lessons, Topic
 from sitecrawler.extract.marks import TITLE, Marks
-from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.urls import digest, site_of
+from sitecrawler.recent import Recent
+from sitecrawler.urls.parts import digest, site_of
 
 _FEWEST_PAGES = 4
 _ALWAYS_LEARNT = 40  # pages of a site; after these, one in `_LEARNT_LATER`

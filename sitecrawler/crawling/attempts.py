@@ -8,26 +8,26 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
-from sitecrawler.access.failures import fetch_error_of
-from sitecrawler.access.robotsfile import NAMED_IN
 from sitecrawler.crawling.comparing import Comparer
-from sitecrawler.crawling.context import LeasedRequest, NotRequestedError, SkippedError
-from sitecrawler.crawling.driver import Driver
-from sitecrawler.crawling.intake import Intake
 from sitecrawler.crawling.parsing import ParsedResponse, ResponseParser
 from sitecrawler.crawling.redirects import Redirects
 from sitecrawler.crawling.renderer import PostponedError, Renderer
 from sitecrawler.errors import cannot_write
-from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.kinds import SEED, Kind
-from sitecrawler.policy.responses import REFUSES_ROBOTS
-from sitecrawler.policy.urls import digest, over_http, site_of
+from sitecrawler.frontier.context import LeasedRequest, NotRequestedError, SkippedError
+from sitecrawler.frontier.driver import Driver
+from sitecrawler.frontier.intake import Intake
+from sitecrawler.net.failures import fetch_error_of
+from sitecrawler.net.robotsfile import NAMED_IN
 from sitecrawler.reporter import Reporter
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.corners import SHORT_WAIT
 from sitecrawler.scheduling.states import UrlState
 from sitecrawler.scheduling.walls import Signature
+from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import SEED, Kind
+from sitecrawler.urls.parts import digest, over_http, site_of
+from sitecrawler.urls.responses import REFUSES_ROBOTS
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 _NO_HTTPS = (ErrorCode.CONNECTION, ErrorCode.TIMEOUT, ErrorCode.PROXY)

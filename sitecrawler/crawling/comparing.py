@@ -6,15 +6,15 @@ from contextlib import suppress
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.changes import Differences, compare
 from sitecrawler.content.judge import Judge
-from sitecrawler.crawling.context import LeasedRequest
 from sitecrawler.crawling.parsing import ParsedResponse
-from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_packed
 from sitecrawler.extract.pool import ReaderPool
-from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.responses import Outcome
+from sitecrawler.frontier.context import LeasedRequest
+from sitecrawler.frontier.walks import Walks
+from sitecrawler.recent import Recent
 from sitecrawler.scheduling.states import UrlState
+from sitecrawler.urls.responses import Outcome
 
 _SECONDS = 60  # for a reader; both versions have been read in time before
 _QUIET_LOOKS = 2  # second fetches in a row that showed no new noise, after which a pattern's changes are real

@@ -9,17 +9,17 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response
 
-from sitecrawler.access.headers import retry_after
-from sitecrawler.crawling.context import KnownUrls, LeasedRequest, ResponseContext
-from sitecrawler.crawling.driver import Driver
 from sitecrawler.crawling.finishing import Finisher
-from sitecrawler.crawling.intake import Intake, found_as
 from sitecrawler.crawling.outgoing import restore
+from sitecrawler.frontier.context import KnownUrls, LeasedRequest, ResponseContext
+from sitecrawler.frontier.driver import Driver
+from sitecrawler.frontier.intake import Intake, found_as
 from sitecrawler.job.records import Result
-from sitecrawler.policy.metakeys import FETCH, RESOLVED
-from sitecrawler.policy.responses import Outcome
+from sitecrawler.metakeys import FETCH, RESOLVED
+from sitecrawler.net.headers import retry_after
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.states import UrlState
+from sitecrawler.urls.responses import Outcome
 
 _SECONDS_BETWEEN_COLLECTIONS = 1
 

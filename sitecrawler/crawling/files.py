@@ -5,26 +5,26 @@ import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
-from sitecrawler.crawling.context import LeasedRequest, SkippedError
+from sitecrawler.config.options import Options
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.errors import cannot_write
 from sitecrawler.extract.documents import DocumentText, has_text
 from sitecrawler.extract.downloaded import format_of_file, text_of_file
 from sitecrawler.extract.page import UnreadableError, pack
 from sitecrawler.extract.pool import ReaderPool
+from sitecrawler.extract.signatures import formats_starting
+from sitecrawler.frontier.context import LeasedRequest, SkippedError
 from sitecrawler.job.records import Body, Lease, Result
 from sitecrawler.outputs.downloads import place_download
-from sitecrawler.policy.disposition import sent_name
-from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
-from sitecrawler.policy.filenames import download_name
-from sitecrawler.policy.files import extension_of
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.kinds import Kind
-from sitecrawler.policy.options import Options
-from sitecrawler.policy.responses import is_page_type, media_type, names_a_file
-from sitecrawler.policy.scope import Scope, Skip
-from sitecrawler.policy.signatures import formats_starting
 from sitecrawler.reporter import Reporter
+from sitecrawler.urls.disposition import sent_name
+from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.filenames import download_name
+from sitecrawler.urls.files import extension_of
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.responses import is_page_type, media_type, names_a_file
+from sitecrawler.urls.scope import Scope, Skip
 
 _SECONDS, _SECONDS_PER_MEGABYTE = 30, 2  # to read a file's text
 _HTML = ("text/html", "application/xhtml+xml")

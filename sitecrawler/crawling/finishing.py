@@ -7,16 +7,16 @@ from scrapy.exceptions import CloseSpider
 from scrapy.utils.serialize import ScrapyJSONEncoder
 from twisted.python.failure import Failure
 
-from sitecrawler.crawling.background import Background
-from sitecrawler.crawling.context import ResponseContext, current_context
-from sitecrawler.crawling.driver import Driver
-from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.errors import UserError
+from sitecrawler.frontier.background import Background
+from sitecrawler.frontier.context import ResponseContext, current_context
+from sitecrawler.frontier.driver import Driver
+from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job.records import Finished
-from sitecrawler.policy.kinds import SEED
-from sitecrawler.policy.urls import digest
 from sitecrawler.reporter import Reporter
 from sitecrawler.scheduling.states import UrlState
+from sitecrawler.urls.kinds import SEED
+from sitecrawler.urls.parts import digest
 
 
 class _ItemEncoder(ScrapyJSONEncoder):

@@ -3,14 +3,14 @@
 from collections import Counter
 
 from sitecrawler.crawling.parsing import ParsedResponse
-from sitecrawler.crawling.starts import Starts
 from sitecrawler.errors import UserError
 from sitecrawler.extract.signs import Gate
+from sitecrawler.frontier.starts import Starts
 from sitecrawler.job.records import Lease
-from sitecrawler.policy.kinds import SEED
-from sitecrawler.policy.urls import site_of
 from sitecrawler.reporter import Reporter
 from sitecrawler.scheduling.hoststatus import HOW_TO_LOG_IN, HOW_TO_PASS_A_CAPTCHA
+from sitecrawler.urls.kinds import SEED
+from sitecrawler.urls.parts import site_of
 
 _FEWEST_GATES = 3
 

@@ -9,21 +9,21 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.settings import BaseSettings
 
-from sitecrawler.access.failures import fetch_error_of
-from sitecrawler.access.headers import retry_after
-from sitecrawler.access.robotsfile import NAMED_IN, RobotsFile, fetch_robots
-from sitecrawler.crawling.context import SkippedError
-from sitecrawler.crawling.intake import found_as
 from sitecrawler.crawling.parsing import ParsedResponse, ResponseParser
 from sitecrawler.crawling.slots import DownloadSlots
 from sitecrawler.errors import UserError
-from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
-from sitecrawler.policy.kinds import LISTED, Kind
-from sitecrawler.policy.metakeys import ANONYMOUS, FOUND_ON
-from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.robots import Robots
-from sitecrawler.policy.urls import normalise, site_of
+from sitecrawler.frontier.context import SkippedError
+from sitecrawler.frontier.intake import found_as
+from sitecrawler.metakeys import ANONYMOUS, FOUND_ON
+from sitecrawler.net.failures import fetch_error_of
+from sitecrawler.net.headers import retry_after
+from sitecrawler.net.robotsfile import NAMED_IN, RobotsFile, fetch_robots
+from sitecrawler.recent import Recent
 from sitecrawler.scheduling import actions, events
+from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.kinds import LISTED, Kind
+from sitecrawler.urls.parts import normalise, site_of
+from sitecrawler.urls.robots import Robots
 
 FIRST_CONTACT_TIMEOUT = 15
 

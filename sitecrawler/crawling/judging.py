@@ -7,18 +7,18 @@ from sitecrawler.content.addresses import address_of
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.kinds import may_lock, rule_of, sample_of
 from sitecrawler.content.lessons import Lessons, Topic
-from sitecrawler.crawling.context import LeasedRequest, ResponseContext
 from sitecrawler.crawling.maintemplate import MainTemplate
-from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.extract.page import Page, UnreadableError
+from sitecrawler.frontier.context import LeasedRequest, ResponseContext
+from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job.records import Changes, Learnt
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.kinds import SEED, Kind
-from sitecrawler.policy.responses import looks_like_log_in
-from sitecrawler.policy.scope import Scope, Skip
-from sitecrawler.policy.urls import normalise, url_key
 from sitecrawler.reporter import Reporter
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import SEED, Kind
+from sitecrawler.urls.parts import normalise, url_key
+from sitecrawler.urls.responses import looks_like_log_in
+from sitecrawler.urls.scope import Scope, Skip
 
 _DOUBTS = (Hint.NAMES_NOTHING_NEW | Hint.NOTHING_NEW | Hint.FEED | Hint.ACTION).value
 _PASSED_ON = (Hint.JUDGED & ~Hint.ACTION & ~Hint.VIEW | Hint.NOFOLLOW | Hint.FEED).value  # by a redirect, to its target

@@ -7,15 +7,15 @@ from typing import Protocol
 from scrapy import Request
 from scrapy.settings import BaseSettings
 
-from sitecrawler.access.robotsfile import NAMED_IN
-from sitecrawler.crawling.context import LeasedRequest
-from sitecrawler.crawling.requests import RequestCodec
+from sitecrawler.frontier.context import LeasedRequest
+from sitecrawler.frontier.requests import RequestCodec
 from sitecrawler.job.records import Lease
-from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.kinds import Kind
+from sitecrawler.net.robotsfile import NAMED_IN
 from sitecrawler.scheduling.fetch import Fetch
 from sitecrawler.scheduling.limits import MOST_CRASHES
+from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import Kind
 
 _DELAY = "_delay_deadline"  # Scrapy turns the meta key `delay` into this: the seconds, and the time when they end
 _REPEATED = Hint.REPEATED.value

@@ -7,21 +7,21 @@ from typing import Any
 from scrapy.core.engine import EngineState
 from scrapy.crawler import Crawler
 
-from sitecrawler.crawling.background import Background
-from sitecrawler.crawling.committer import Committer
 from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.files import FileSaver
-from sitecrawler.crawling.followups import FollowUps
 from sitecrawler.crawling.judging import Judging
 from sitecrawler.crawling.opening import Run
 from sitecrawler.crawling.renderer import Renderer
-from sitecrawler.crawling.spiderstate import SpiderState
-from sitecrawler.crawling.summary import conclude
 from sitecrawler.extract.pool import ReaderPool
+from sitecrawler.frontier.background import Background
+from sitecrawler.frontier.committer import Committer
+from sitecrawler.frontier.followups import FollowUps
+from sitecrawler.frontier.spiderstate import SpiderState
 from sitecrawler.job.logins import queue_only_log_ins
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import Changes
 from sitecrawler.job.writer import JobWriter
+from sitecrawler.outputs.summary import conclude
 
 _TICK = 0.25
 

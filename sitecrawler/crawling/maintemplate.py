@@ -7,10 +7,10 @@ is read. Those first pages are read again when the run ends.
 from dataclasses import replace
 
 from sitecrawler.content.template import Templates
-from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.parsing import ResponseParser
+from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job.reader import JobReader
-from sitecrawler.policy.urls import site_of
+from sitecrawler.urls.parts import site_of
 
 _NOTE, _IS_FINAL = "template", "template is final"
 _PAGES = 30

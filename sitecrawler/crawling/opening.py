@@ -5,17 +5,17 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from sitecrawler.access.access import Access
 from sitecrawler.config import remembering
 from sitecrawler.config.contracts import check_handlers_save_files, keep_contracts
 from sitecrawler.config.crawlconfig import CrawlConfig, Given, read_config
 from sitecrawler.config.saved import SavedConfig
+from sitecrawler.config.seeds import Seed, parse_seed
 from sitecrawler.config.settingcheck import check_settings
 from sitecrawler.errors import ArgumentError
 from sitecrawler.job.job import Job
-from sitecrawler.outputs.feedcheck import check_feeds
-from sitecrawler.outputs.feedfiles import FeedFiles
-from sitecrawler.policy.seeds import Seed, parse_seed
+from sitecrawler.net.access import Access
+from sitecrawler.outputs.feeds.check import check_feeds
+from sitecrawler.outputs.feeds.files import FeedFiles
 from sitecrawler.reporter import Reporter
 from sitecrawler.terminal import Terminal
 
@@ -83,6 +83,6 @@ def _password(config: CrawlConfig) -> str:
         raise ArgumentError("login and user go together.", fix="Give -a login=URL -a user=NAME")
     if not user:
         return ""
-    from sitecrawler.login.password import ask_password
+    from sitecrawler.net.login.password import ask_password
 
     return ask_password(user)

@@ -8,14 +8,14 @@ from typing import Any
 
 from scrapy import Request
 
-from sitecrawler.access.headers import header
-from sitecrawler.crawling.context import LeasedRequest
 from sitecrawler.crawling.files import FileSaver
-from sitecrawler.crawling.referers import Referers
 from sitecrawler.crawling.slots import DownloadSlots
-from sitecrawler.policy.kinds import SEED, Kind
-from sitecrawler.policy.metakeys import ANONYMOUS, FETCH, FOUND_ON, WANTS_BODY
-from sitecrawler.policy.responses import REDIRECT_STATUSES, is_page_type, may_hold_sitemap, media_type
+from sitecrawler.frontier.context import LeasedRequest
+from sitecrawler.frontier.referers import Referers
+from sitecrawler.metakeys import ANONYMOUS, FETCH, FOUND_ON, WANTS_BODY
+from sitecrawler.net.headers import header
+from sitecrawler.urls.kinds import SEED, Kind
+from sitecrawler.urls.responses import REDIRECT_STATUSES, is_page_type, may_hold_sitemap, media_type
 
 _ADDED_ON_THE_WAY = (FETCH, FOUND_ON, WANTS_BODY, ANONYMOUS, "download_slot", "download_timeout")
 _COMPRESSED_TAG = re.compile(r'-(?:gzip|br|zstd|deflate)(?="$)')

@@ -7,21 +7,21 @@ from dataclasses import dataclass, replace
 from scrapy.http import Response, TextResponse
 from scrapy.settings import BaseSettings
 
-from sitecrawler.access.headers import escaped_header, header, redirect_target
 from sitecrawler.content.judge import Judge
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.links import header_links
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderDiedError, ReaderPool, time_limit
 from sitecrawler.extract.reader import ParserError
+from sitecrawler.extract.signatures import formats_starting
 from sitecrawler.extract.signs import Gate
 from sitecrawler.extract.sitemaps import Sitemap, is_sitemap, read_sitemap
-from sitecrawler.policy import responses
-from sitecrawler.policy.fetcherrors import ErrorCode, FetchError, error_of_status
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.signatures import formats_starting
-from sitecrawler.policy.urls import digest
+from sitecrawler.net.headers import escaped_header, header, redirect_target
 from sitecrawler.scheduling.walls import ERROR, Signature
+from sitecrawler.urls import responses
+from sitecrawler.urls.fetcherrors import ErrorCode, FetchError, error_of_status
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.parts import digest
 
 _SHELL, _LOG_IN = 1, 2
 _LARGEST_SHELL = 200_000

@@ -11,25 +11,25 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.spider import iterate_spider_output
 from twisted.python.failure import Failure
 
-from sitecrawler.access.headers import header
 from sitecrawler.crawling.attempts import Attempts
-from sitecrawler.crawling.background import Background
-from sitecrawler.crawling.context import KnownUrls, NotRequestedError, ResponseContext, SkippedError, begin_context
-from sitecrawler.crawling.driver import Driver
 from sitecrawler.crawling.finishing import Finisher
-from sitecrawler.crawling.intake import found_as
-from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.outgoing import restore
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.crawling.recording import Recorder
 from sitecrawler.crawling.redirects import Redirects
 from sitecrawler.extract.sitemaps import Sitemap
+from sitecrawler.frontier.background import Background
+from sitecrawler.frontier.context import KnownUrls, NotRequestedError, ResponseContext, SkippedError, begin_context
+from sitecrawler.frontier.driver import Driver
+from sitecrawler.frontier.intake import found_as
+from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.items import PageItem
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.kinds import LISTED, Kind
-from sitecrawler.policy.metakeys import FETCH, FOUND_AS, HINTS
-from sitecrawler.policy.urls import site_of
+from sitecrawler.metakeys import FETCH, FOUND_AS, HINTS
+from sitecrawler.net.headers import header
 from sitecrawler.scheduling.states import UrlState
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import LISTED, Kind
+from sitecrawler.urls.parts import site_of
 
 _FEW_LINKS = 100
 

@@ -1,19 +1,19 @@
 """Deciding what a URL's final response changes in the job."""
 
-from sitecrawler.crawling.context import ResponseContext
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.gates import Gates
 from sitecrawler.crawling.judging import Judging
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.crawling.results import item_of, result_of
-from sitecrawler.crawling.starts import Starts
-from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.extraction import Extraction
+from sitecrawler.frontier.context import ResponseContext
+from sitecrawler.frontier.starts import Starts
+from sitecrawler.frontier.walks import Walks
 from sitecrawler.job.records import Lease
-from sitecrawler.policy.kinds import SEED, Kind
-from sitecrawler.policy.responses import GONE_STATUSES
-from sitecrawler.policy.scope import Scope, Skip
 from sitecrawler.reporter import Reporter
+from sitecrawler.urls.kinds import SEED, Kind
+from sitecrawler.urls.responses import GONE_STATUSES
+from sitecrawler.urls.scope import Scope, Skip
 
 
 class Recorder:

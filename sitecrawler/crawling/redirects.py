@@ -7,18 +7,18 @@ from scrapy import Request, Spider
 from scrapy.http import HtmlResponse
 from scrapy.settings import BaseSettings
 
-from sitecrawler.access.headers import header
-from sitecrawler.crawling.context import LeasedRequest
-from sitecrawler.crawling.intake import found_as
 from sitecrawler.crawling.parsing import ParsedResponse
-from sitecrawler.crawling.secrets import is_secret_header
+from sitecrawler.frontier.context import LeasedRequest
+from sitecrawler.frontier.intake import found_as
 from sitecrawler.job.results import LOOP_ERROR
-from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
-from sitecrawler.policy.files import redirect_hints
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.kinds import Kind
-from sitecrawler.policy.metakeys import HINTS
-from sitecrawler.policy.urls import origin_of, resolve, url_key
+from sitecrawler.metakeys import HINTS
+from sitecrawler.net.credentials import is_secret_header
+from sitecrawler.net.headers import header
+from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.files import redirect_hints
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.parts import origin_of, resolve, url_key
 
 _MOST_BOUNCES = 3
 _BODY_HEADERS = ("Content-Type", "Content-Length", "Content-Encoding", "Content-Language", "Content-Location")

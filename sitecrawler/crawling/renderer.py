@@ -14,20 +14,20 @@ from sitecrawler.browser.documents import document_of, forbids_scripts, keep_coo
 from sitecrawler.browser.spare import spare_driver
 from sitecrawler.browser.values import DataError, NoBrowserError, RenderError, Rendering
 from sitecrawler.content.rendering import Plan
-from sitecrawler.crawling.background import Background
-from sitecrawler.crawling.context import LeasedRequest
-from sitecrawler.crawling.driver import Driver
 from sitecrawler.crawling.opening import Run
-from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.parsing import ParsedResponse, ResponseParser
 from sitecrawler.crawling.sampling import Sampling
 from sitecrawler.errors import UserError
-from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
-from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.responses import names_a_file
-from sitecrawler.policy.scope import Scope
-from sitecrawler.policy.urls import resolve
+from sitecrawler.frontier.background import Background
+from sitecrawler.frontier.context import LeasedRequest
+from sitecrawler.frontier.driver import Driver
+from sitecrawler.frontier.outbox import Outbox
+from sitecrawler.recent import Recent
 from sitecrawler.scheduling.states import UrlState
+from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.parts import resolve
+from sitecrawler.urls.responses import names_a_file
+from sitecrawler.urls.scope import Scope
 
 
 class PostponedError(Exception):

@@ -5,19 +5,19 @@ from typing import Any
 
 from scrapy.http import Response
 
-from sitecrawler.access.headers import header
 from sitecrawler.content.rendering import pattern_of
-from sitecrawler.crawling.context import LeasedRequest
 from sitecrawler.crawling.parsing import ParsedResponse
-from sitecrawler.crawling.secrets import is_secret_header
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, pack
 from sitecrawler.extract.text import fold
+from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.job.records import Body, Exchange, Result
-from sitecrawler.policy.fetcherrors import ErrorCode
-from sitecrawler.policy.filenames import text_file_name
-from sitecrawler.policy.kinds import Kind
-from sitecrawler.policy.responses import Outcome
+from sitecrawler.net.credentials import is_secret_header
+from sitecrawler.net.headers import header
+from sitecrawler.urls.fetcherrors import ErrorCode
+from sitecrawler.urls.filenames import text_file_name
+from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.responses import Outcome
 
 _LONGEST_ERROR_BODY = 256 * 1024  # that is kept for an archive
 

@@ -4,17 +4,17 @@ from sitecrawler.content.additions import added_links, additions_of
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lessons
 from sitecrawler.content.rendering import Plan, RenderRule, Sampler
-from sitecrawler.crawling.context import KnownUrls, LeasedRequest
-from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.extract.links import NO_LABEL
 from sitecrawler.extract.marks import TITLE
 from sitecrawler.extract.page import Page, UnreadableError
 from sitecrawler.extract.pool import ReaderPool
-from sitecrawler.policy.actions import is_action
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.scope import Scope
-from sitecrawler.policy.urls import digest, normalise
+from sitecrawler.frontier.context import KnownUrls, LeasedRequest
+from sitecrawler.frontier.outbox import Outbox
+from sitecrawler.urls.actions import is_action
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.parts import digest, normalise
+from sitecrawler.urls.scope import Scope
 
 _SECONDS = 60  # for a reader; both versions have been read in time before
 

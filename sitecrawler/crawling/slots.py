@@ -2,7 +2,7 @@
 
 from scrapy.settings import BaseSettings
 
-from sitecrawler.policy.urls import site_of
+from sitecrawler.urls.parts import site_of
 
 
 class DownloadSlots:

@@ -12,52 +12,52 @@ from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.values import Actions
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lessons
-from sitecrawler.crawling import followups, spiderstate
 from sitecrawler.crawling.attempts import Attempts
-from sitecrawler.crawling.background import Background
-from sitecrawler.crawling.committer import Committer
 from sitecrawler.crawling.comparing import Comparer
-from sitecrawler.crawling.context import KnownUrls, LeasedRequest
 from sitecrawler.crawling.downloads import DownloadWatch
-from sitecrawler.crawling.driver import Driver
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.finishing import Finisher
 from sitecrawler.crawling.gates import Gates
 from sitecrawler.crawling.hostrequests import HostRequests
-from sitecrawler.crawling.intake import Intake
 from sitecrawler.crawling.judging import Judging
 from sitecrawler.crawling.leasing import Leasing, retry_times
 from sitecrawler.crawling.lifecycle import Lifecycle
 from sitecrawler.crawling.maintemplate import MainTemplate
 from sitecrawler.crawling.opening import Run
-from sitecrawler.crawling.outbox import Outbox
 from sitecrawler.crawling.outgoing import Outgoing
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.receiver import Receiver
 from sitecrawler.crawling.recording import Recorder
 from sitecrawler.crawling.redirects import Redirects
-from sitecrawler.crawling.referers import Referers
 from sitecrawler.crawling.renderer import Renderer
-from sitecrawler.crawling.requests import RequestCodec
 from sitecrawler.crawling.sampling import Sampling
 from sitecrawler.crawling.slots import DownloadSlots
-from sitecrawler.crawling.starts import Starts
-from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.pool import ReaderPool
+from sitecrawler.frontier import followups, spiderstate
+from sitecrawler.frontier.background import Background
+from sitecrawler.frontier.committer import Committer
+from sitecrawler.frontier.context import KnownUrls, LeasedRequest
+from sitecrawler.frontier.driver import Driver
+from sitecrawler.frontier.intake import Intake
+from sitecrawler.frontier.outbox import Outbox
+from sitecrawler.frontier.referers import Referers
+from sitecrawler.frontier.requests import RequestCodec
+from sitecrawler.frontier.starts import Starts
+from sitecrawler.frontier.walks import Walks
 from sitecrawler.job.downloads import linking_encoding
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.savedpages import saved_pages_after
 from sitecrawler.job.stored import stored_source
 from sitecrawler.job.writer import JobWriter
-from sitecrawler.policy.scope import Scope, Skip
-from sitecrawler.policy.urls import digest
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.dispatcher import Dispatcher
 from sitecrawler.scheduling.fetch import Fetch
 from sitecrawler.scheduling.limits import Limits
+from sitecrawler.urls.parts import digest
+from sitecrawler.urls.scope import Scope, Skip
 
 if TYPE_CHECKING:
-    from sitecrawler.login.form import FormLogin
+    from sitecrawler.crawling.login import FormLogin
 
 _MOST_READERS = 4
 _KNOWN_URLS = 15_000
@@ -275,7 +275,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
 def _form_login(crawler: Crawler, run: Run, browser: Browser) -> "FormLogin | None":
     if not run.password:
         return None
-    from sitecrawler.login.form import FormLogin
+    from sitecrawler.crawling.login import FormLogin
 
     url, user = run.config.arguments["login"], run.config.arguments["user"]
     return FormLogin(

@@ -11,21 +11,21 @@ from scrapy.settings import BaseSettings, Settings
 from scrapy.spiderloader import get_spider_loader
 from scrapy.statscollectors import MemoryStatsCollector
 
+from sitecrawler.config.arguments import ARGUMENTS, FIELD_PREFIX
 from sitecrawler.config.remembering import merge_settings
 from sitecrawler.config.saved import SavedConfig
 from sitecrawler.config.settingcheck import check_settings
 from sitecrawler.errors import ArgumentError, suggest
-from sitecrawler.extensions.feedcontents import FeedContents, Subject
 from sitecrawler.extensions.feeds import JobFeedExporter
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
-from sitecrawler.outputs.feedcheck import DOCUMENT_FORMATS, check_feeds, feeds_of
-from sitecrawler.outputs.feedcolumns import NamedColumns, known_columns
-from sitecrawler.outputs.feedfiles import FeedFiles
+from sitecrawler.outputs.feeds.check import DOCUMENT_FORMATS, check_feeds, feeds_of
+from sitecrawler.outputs.feeds.columns import NamedColumns, known_columns
+from sitecrawler.outputs.feeds.contents import FeedContents, Subject
+from sitecrawler.outputs.feeds.files import FeedFiles
 from sitecrawler.outputs.folder import update_folder
 from sitecrawler.outputs.selectors import unmatched_selectors
 from sitecrawler.outputs.status import describe_counts
-from sitecrawler.policy.arguments import ARGUMENTS, FIELD_PREFIX
 from sitecrawler.reporter import Reporter
 from sitecrawler.spiders.site import SiteSpider
 

@@ -13,16 +13,16 @@ from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter
 
 from sitecrawler.errors import ArgumentError, UserError, cannot_write
-from sitecrawler.extensions.exporters import DocumentExporter, TableExporter
-from sitecrawler.extensions.feedcontents import FeedContents, Subject
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
-from sitecrawler.outputs.documents import write_document
-from sitecrawler.outputs.feedcheck import form_of, local_path
-from sitecrawler.outputs.feedcolumns import NamedColumns
-from sitecrawler.outputs.feedfiles import FeedFiles
+from sitecrawler.outputs.feeds.check import form_of, local_path
+from sitecrawler.outputs.feeds.columns import NamedColumns
+from sitecrawler.outputs.feeds.contents import FeedContents, Subject
+from sitecrawler.outputs.feeds.documents import write_document
+from sitecrawler.outputs.feeds.exporters import DocumentExporter, TableExporter
+from sitecrawler.outputs.feeds.files import FeedFiles
+from sitecrawler.outputs.feeds.spreadsheet import LongCells
 from sitecrawler.outputs.files import seal, writing_in
-from sitecrawler.outputs.spreadsheet import LongCells
 from sitecrawler.reporter import Reporter
 
 

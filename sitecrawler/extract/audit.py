@@ -6,7 +6,7 @@ from sitecrawler.extract.metadata import metadata_of
 from sitecrawler.extract.page import Source
 from sitecrawler.extract.references import Reference, references_in
 from sitecrawler.extract.stored import parse_stored
-from sitecrawler.policy.urls import resolve, url_key
+from sitecrawler.urls.parts import resolve, url_key
 
 _LONGEST_DESCRIPTION = 1000
 

@@ -7,8 +7,8 @@ import re
 from contextlib import suppress
 
 from sitecrawler.extract.documents import DocumentText, has_text, read_document
-from sitecrawler.policy.signatures import START_BYTES, formats_starting
-from sitecrawler.policy.urls import digest
+from sitecrawler.extract.signatures import START_BYTES, formats_starting
+from sitecrawler.urls.parts import digest
 
 # The member or the stream that only this one of Office's formats has. Both containers list them uncompressed.
 _MAIN_PARTS = {

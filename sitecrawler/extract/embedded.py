@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl, urlsplit
 from ada_url import join_url
 
 from sitecrawler.extract.dom import Dom
-from sitecrawler.policy.files import extension_of, extensions_of_type, is_file_name
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.responses import media_type, names_a_file
-from sitecrawler.policy.urls import path_of, resolve
+from sitecrawler.urls.files import extension_of, extensions_of_type, is_file_name
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.parts import path_of, resolve
+from sitecrawler.urls.responses import media_type, names_a_file
 
 MAY_EMBED = re.compile(rb"<(?:embed|object|i?frame)\b", re.I)
 

@@ -6,10 +6,10 @@ from functools import cached_property
 
 from w3lib.encoding import resolve_encoding
 
+from sitecrawler.columns import COLUMNS
+from sitecrawler.config.options import FIELD_PREFIX, choice
 from sitecrawler.errors import ArgumentError
-from sitecrawler.policy.columns import COLUMNS
-from sitecrawler.policy.options import FIELD_PREFIX, choice
-from sitecrawler.policy.urls import digest
+from sitecrawler.urls.parts import digest
 
 TEXT_MODES = ("all", "main", "markdown", "main-markdown", "none")
 

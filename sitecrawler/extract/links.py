@@ -11,8 +11,8 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.extract.blocks import CONTROL, Block
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.embedded import add_files
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.urls import resolve
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.parts import resolve
 
 # HTML Standard, "shared declarative refresh steps".
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)

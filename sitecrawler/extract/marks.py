@@ -11,7 +11,7 @@ from zlib import crc32
 
 from sitecrawler.extract.blocks import CONTROL, DIALOG, FOOTER, NAV, Block
 from sitecrawler.extract.dom import Dom
-from sitecrawler.policy.urls import target_of
+from sitecrawler.urls.parts import target_of
 
 IMAGE_SIZE = 100  # a picture or a film weighs as much as this many characters
 LONGEST_FACT = 200  # characters; a longer block is prose, which no server makes up from the address

@@ -9,7 +9,7 @@ from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.page import Source
 from sitecrawler.extract.stored import parse_stored
 from sitecrawler.extract.text import fold
-from sitecrawler.policy.urls import resolve
+from sitecrawler.urls.parts import resolve
 
 # For each column, the names of the meta tags that may hold it, best first, and then its schema.org properties.
 _SOURCES = {

@@ -16,8 +16,8 @@ from sitecrawler.extract.modes import PageText
 from sitecrawler.extract.scripts import Scripts, find_scripts
 from sitecrawler.extract.signs import Signs, find_signs
 from sitecrawler.extract.text import plain, title_of
-from sitecrawler.policy.responses import names_a_file
-from sitecrawler.policy.urls import digest
+from sitecrawler.urls.parts import digest
+from sitecrawler.urls.responses import names_a_file
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -14,7 +14,7 @@ from sitecrawler.extract.links import find_forwards, find_links
 from sitecrawler.extract.page import _LONGEST_FORWARDING_PAGE, Source
 from sitecrawler.extract.stored import decode_stored, parse_stored
 from sitecrawler.extract.text import fold
-from sitecrawler.policy.urls import origin_of, resolve
+from sitecrawler.urls.parts import origin_of, resolve
 
 # HTML Standard, "parse a srcset attribute": a URL may hold commas, but does not end with one.
 _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|[^,]*)")

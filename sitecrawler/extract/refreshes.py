@@ -5,7 +5,7 @@ import re
 from sitecrawler.extract.links import refresh_target
 from sitecrawler.extract.page import Source, unpack
 from sitecrawler.extract.stored import parse_stored
-from sitecrawler.policy.urls import resolve
+from sitecrawler.urls.parts import resolve
 
 # At most 99 seconds, as with Scrapy's METAREFRESH_MAXDELAY. A longer wait is a session's time-out, not a move.
 _SHORT_DELAY = re.compile(r"\s*\d{0,2}(?!\d)")

@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.page import Source
 from sitecrawler.extract.stored import parse_stored
-from sitecrawler.policy.urls import resolve, url_key
+from sitecrawler.urls.parts import resolve, url_key
 
 _LISTS = ("ul", "ol", "dl", "table")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6", "dt")  # one that holds a link is an entry of a list

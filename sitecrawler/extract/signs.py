@@ -10,8 +10,8 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.extract.blocks import FORM, MARGINS, TOP_HEADING, Block
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.marks import Marks, size_of, text_hash
-from sitecrawler.policy.directives import forbids_indexing
-from sitecrawler.policy.urls import digest
+from sitecrawler.urls.directives import forbids_indexing
+from sitecrawler.urls.parts import digest
 
 _CHALLENGE = re.compile(
     r"(?:solve|complete|enter|type|pass)\b.{0,30}(?:captcha|characters|security check|challenge)|captcha required"

@@ -10,7 +10,7 @@ from io import BytesIO
 from w3lib.encoding import html_to_unicode
 
 from sitecrawler.extract.page import MOST_LINKS, UnreadableError
-from sitecrawler.policy.urls import resolve
+from sitecrawler.urls.parts import resolve
 
 LARGEST_SITEMAP = 64 * 1024 * 1024
 

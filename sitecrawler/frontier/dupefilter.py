@@ -7,10 +7,10 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import BaseDupeFilter
 
-from sitecrawler.crawling.context import KnownUrl, KnownUrls
 from sitecrawler.crawling.wiring import crawl_of
-from sitecrawler.policy.metakeys import KNOWN
-from sitecrawler.policy.urls import digest, normalise, url_key
+from sitecrawler.frontier.context import KnownUrl, KnownUrls
+from sitecrawler.metakeys import KNOWN
+from sitecrawler.urls.parts import digest, normalise, url_key
 
 logger = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from scrapy.dupefilters import BaseDupeFilter
 from scrapy.utils.defer import deferred_from_coro, ensure_awaitable
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from sitecrawler.crawling.context import current_context, leave_context
 from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.errors import UserError
+from sitecrawler.frontier.context import current_context, leave_context
 
 
 class JobScheduler(BaseScheduler):

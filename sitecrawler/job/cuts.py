@@ -8,7 +8,7 @@ from sitecrawler.content.kinds import Evidence
 from sitecrawler.content.lessons import value_of
 from sitecrawler.job.database import Database
 from sitecrawler.job.schema import State
-from sitecrawler.policy.scope import GUESSES
+from sitecrawler.urls.scope import GUESSES
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from sitecrawler.extract.downloaded import digest_of_file, put_on_disk
 from sitecrawler.job.database import Database
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.policy.filenames import long_path, path_in
-from sitecrawler.policy.files import redirect_hints
-from sitecrawler.policy.kinds import Kind
-from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import Skip
+from sitecrawler.urls.filenames import long_path, path_in
+from sitecrawler.urls.files import redirect_hints
+from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.scope import Skip
 
 _CHUNK = 1 << 20  # so that no statement has to hold a whole file
 _MOST_REDIRECTS = 10

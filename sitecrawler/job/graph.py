@@ -12,10 +12,10 @@ from sqlalchemy import Connection, bindparam, select, update
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Found, unpack_keys
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.kinds import SEED, Distance, Kind
-from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import Admission, Skip
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import SEED, Distance, Kind
+from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.scope import Admission, Skip
 
 # `Scope.admit`: from a URL, its distance, its kind and its hints to what is done with it.
 Admit = Callable[[str, Distance, Kind, int], Admission]

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select, update
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Changes, StoredHost
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.policy.scope import Skip
+from sitecrawler.urls.scope import Skip
 
 
 class Hosts:

@@ -14,7 +14,7 @@ from sitecrawler.errors import UserError, cannot_write
 from sitecrawler.job import engines
 from sitecrawler.job.database import Database, damaged, no_wal
 from sitecrawler.job.schema import FORMAT
-from sitecrawler.policy.urls import digest
+from sitecrawler.urls.parts import digest
 
 DATABASE_FILE = "job.sqlite"
 DERIVED_FILES = ("pages", "files", "urls.txt", "failed.txt", "pending.txt", "skipped.csv", "changes.csv")

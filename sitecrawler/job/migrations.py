@@ -20,14 +20,14 @@ from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.downloads import move_downloads_to_files
 from sitecrawler.job.records import pack_keys, timestamp, unpack_keys
 from sitecrawler.job.schema import FORMAT, QUEUED, State
-from sitecrawler.policy.actions import commands_a_change
-from sitecrawler.policy.fetcherrors import ErrorCode
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.kinds import Kind
-from sitecrawler.policy.responses import Outcome, names_a_file
-from sitecrawler.policy.scope import Skip
-from sitecrawler.policy.traps import repeats_itself
-from sitecrawler.policy.urls import digest, url_key
+from sitecrawler.urls.actions import commands_a_change
+from sitecrawler.urls.fetcherrors import ErrorCode
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.parts import digest, url_key
+from sitecrawler.urls.responses import Outcome, names_a_file
+from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.traps import repeats_itself
 
 HALF_WAY = "1 to 2"
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from sitecrawler.job.database import Database
 from sitecrawler.job.records import Changes, Finished, Result, pack_keys
-from sitecrawler.policy.fetcherrors import ErrorCode
-from sitecrawler.policy.responses import Outcome
+from sitecrawler.urls.fetcherrors import ErrorCode
+from sitecrawler.urls.responses import Outcome
 
 
 def within_packet_limit(db: Database, changes: Changes) -> Changes:

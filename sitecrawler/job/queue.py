@@ -27,9 +27,9 @@ from sitecrawler.job.requeue import WALLS_NOTE
 from sitecrawler.job.results import Results, Run
 from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.job.sifting import store_cuts
-from sitecrawler.policy.kinds import Distance, Kind
-from sitecrawler.policy.scope import Skip
 from sitecrawler.scheduling.limits import SUSPECT
+from sitecrawler.urls.kinds import Distance, Kind
+from sitecrawler.urls.scope import Skip
 
 _LOWEST_KEY = -(2**63)
 _KINDS = list(Kind)

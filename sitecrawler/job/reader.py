@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
+from sitecrawler.columns import default_columns, field_names
 from sitecrawler.extract.extraction import Extraction, extraction_of
 from sitecrawler.job.cuts import CutRule, largest_cuts
 from sitecrawler.job.database import chunks
@@ -21,8 +22,7 @@ from sitecrawler.job.reading.pageitems import ItemRequest, page_items
 from sitecrawler.job.reading.pages import PageQuery, StoredPage, has_content, is_saved
 from sitecrawler.job.reading.responses import StoredResponse, stored_responses
 from sitecrawler.job.reading.urls import StoredUrl, UrlHistory, is_pending
-from sitecrawler.policy.columns import default_columns, field_names
-from sitecrawler.policy.responses import Outcome
+from sitecrawler.urls.responses import Outcome
 
 __all__ = ["JobReader", "StoredPage", "StoredResponse", "StoredUrl", "UrlHistory"]
 

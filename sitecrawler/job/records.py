@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from sitecrawler.content.lessons import Lesson, Seen
 from sitecrawler.content.rendering import RenderRule
-from sitecrawler.policy.fetcherrors import ErrorCode
-from sitecrawler.policy.kinds import Distance, Kind
-from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import Skip
+from sitecrawler.urls.fetcherrors import ErrorCode
+from sitecrawler.urls.kinds import Distance, Kind
+from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.scope import Skip
 
 
 def timestamp() -> str:

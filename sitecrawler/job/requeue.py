@@ -9,11 +9,11 @@ from sitecrawler.job.graph import Admit
 from sitecrawler.job.reading.audit import is_listed
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.policy.files import WantedFiles
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.kinds import Distance, Kind
-from sitecrawler.policy.responses import Outcome, names_a_file
-from sitecrawler.policy.scope import GUESSES, Admission, Skip
+from sitecrawler.urls.files import WantedFiles
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import Distance, Kind
+from sitecrawler.urls.responses import Outcome, names_a_file
+from sitecrawler.urls.scope import GUESSES, Admission, Skip
 
 WALLS_NOTE = "met walls"
 

@@ -12,9 +12,9 @@ from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.downloads import store_download
 from sitecrawler.job.records import Finished, Result, pack_keys, unpack_keys
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.policy.fetcherrors import ErrorCode
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.responses import Outcome
+from sitecrawler.urls.fetcherrors import ErrorCode
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.responses import Outcome
 
 LOOP_ERROR = "redirect loop"
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from sqlalchemy import case, func, select
 
 from sitecrawler.job.database import Database
-from sitecrawler.policy.kinds import Distance
-from sitecrawler.policy.responses import Outcome
+from sitecrawler.urls.kinds import Distance
+from sitecrawler.urls.responses import Outcome
 
 
 class SavedPage(NamedTuple):

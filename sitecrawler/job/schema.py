@@ -24,7 +24,7 @@ from sqlalchemy import (
     select,
 )
 
-from sitecrawler.policy.kinds import Kind
+from sitecrawler.urls.kinds import Kind
 
 FORMAT = 3
 
@@ -70,7 +70,7 @@ class Schema:
             Column("precedence", Integer, nullable=False, server_default="0"),
             Column("referrer", BigInteger),
             Column("reason", String(16)),  # why it is skipped
-            Column("hints", Integer, nullable=False, server_default="0"),  # see `policy.hints`
+            Column("hints", Integer, nullable=False, server_default="0"),  # see `urls.hints`
             Column("style", Integer, nullable=False, server_default="0"),  # see `content.links.Link`
             Column("request", text),  # JSON, where the request is more than a link of the first rule
             Column("worker", BigInteger),

@@ -16,8 +16,8 @@ from sitecrawler.job.records import Changes
 from sitecrawler.job.requeue import WALLS_NOTE
 from sitecrawler.job.results import choose_originals
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.scope import GUESSES, Skip
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.scope import GUESSES, Skip
 
 
 def store_cuts(db: Database, connection: Connection, changes: Changes) -> set[int]:

@@ -4,7 +4,7 @@ from sqlalchemy import select
 
 from sitecrawler.extract.page import Source
 from sitecrawler.job.database import Database
-from sitecrawler.policy.urls import url_key
+from sitecrawler.urls.parts import url_key
 
 
 def stored_source(db: Database, key_or_url: int | str) -> Source | None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
+from sitecrawler.config.options import Options
 from sitecrawler.content.rendering import RenderRule
 from sitecrawler.job import requeue
 from sitecrawler.job.database import Database
@@ -11,9 +12,8 @@ from sitecrawler.job.downloads import queue_download_links, queue_missing_downlo
 from sitecrawler.job.queue import LeaseLostError, Queue
 from sitecrawler.job.records import Changes, Claimed, Learnt, timestamp
 from sitecrawler.job.sifting import sift
-from sitecrawler.policy.options import Options
-from sitecrawler.policy.scope import Scope
 from sitecrawler.scheduling.hosts import Claim
+from sitecrawler.urls.scope import Scope
 
 _HOSTS_PER_SCAN = 250
 

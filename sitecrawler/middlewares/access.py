@@ -7,15 +7,15 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.access.access import Access
-from sitecrawler.access.cookies import pairs_of
-from sitecrawler.access.failures import fetch_error_of
-from sitecrawler.access.headers import redirect_target
-from sitecrawler.policy.fetcherrors import ErrorCode
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.kinds import SEED
-from sitecrawler.policy.metakeys import ANONYMOUS, FETCH, FOUND_ON
-from sitecrawler.policy.urls import url_key
+from sitecrawler.metakeys import ANONYMOUS, FETCH, FOUND_ON
+from sitecrawler.net.access import Access
+from sitecrawler.net.cookies import pairs_of
+from sitecrawler.net.failures import fetch_error_of
+from sitecrawler.net.headers import redirect_target
+from sitecrawler.urls.fetcherrors import ErrorCode
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import SEED
+from sitecrawler.urls.parts import url_key
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware

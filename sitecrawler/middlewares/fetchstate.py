@@ -5,10 +5,10 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from sitecrawler.crawling.context import NotRequestedError, SkippedError
 from sitecrawler.crawling.downloads import DownloadWatch
 from sitecrawler.crawling.wiring import crawl_of
-from sitecrawler.policy.metakeys import FETCH
+from sitecrawler.frontier.context import NotRequestedError, SkippedError
+from sitecrawler.metakeys import FETCH
 
 
 class FetchStateMiddleware:

@@ -5,9 +5,9 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from sitecrawler.crawling.secrets import has_credentials
 from sitecrawler.crawling.wiring import crawl_of
-from sitecrawler.policy.scope import Scope
+from sitecrawler.net.credentials import has_credentials
+from sitecrawler.urls.scope import Scope
 
 
 class LoggedInMiddleware:

@@ -7,14 +7,14 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawler.access.names import addresses_of
-from sitecrawler.crawling.context import SkippedError
 from sitecrawler.crawling.wiring import crawl_of
-from sitecrawler.policy.addresses import may_follow
-from sitecrawler.policy.metakeys import FOUND_ON
-from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.scope import Skip
-from sitecrawler.policy.urls import hostname_of, site_of
+from sitecrawler.frontier.context import SkippedError
+from sitecrawler.metakeys import FOUND_ON
+from sitecrawler.net.names import addresses_of
+from sitecrawler.recent import Recent
+from sitecrawler.urls.addresses import may_follow
+from sitecrawler.urls.parts import hostname_of, site_of
+from sitecrawler.urls.scope import Skip
 
 
 class PrivateNetworkMiddleware:

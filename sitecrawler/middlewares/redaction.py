@@ -6,13 +6,13 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response, TextResponse
 
-from sitecrawler.access.access import Access
-from sitecrawler.access.cookies import pairs_of
-from sitecrawler.access.redaction import UNREDACTED, Redactor
-from sitecrawler.crawling.secrets import is_secret_header, passwords_in
 from sitecrawler.crawling.wiring import crawl_of
-from sitecrawler.policy.metakeys import ANONYMOUS
-from sitecrawler.policy.scope import Scope
+from sitecrawler.metakeys import ANONYMOUS
+from sitecrawler.net.access import Access
+from sitecrawler.net.cookies import pairs_of
+from sitecrawler.net.credentials import is_secret_header, passwords_in
+from sitecrawler.net.redaction import UNREDACTED, Redactor
+from sitecrawler.urls.scope import Scope
 
 _AS_MADE = "sitecrawler_as_made"  # a request's URL, body and headers, with their placeholders
 

@@ -13,13 +13,13 @@ from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.downloadermiddlewares.retry import RetryMiddleware
 from scrapy.http import Response
 
-from sitecrawler.crawling.context import SkippedError
 from sitecrawler.crawling.wiring import crawl_of
-from sitecrawler.policy.metakeys import FETCH
-from sitecrawler.policy.recent import Recent
-from sitecrawler.policy.robots import Robots
-from sitecrawler.policy.scope import Scope, Skip
-from sitecrawler.policy.urls import origin_of, resolve
+from sitecrawler.frontier.context import SkippedError
+from sitecrawler.metakeys import FETCH
+from sitecrawler.recent import Recent
+from sitecrawler.urls.parts import origin_of, resolve
+from sitecrawler.urls.robots import Robots
+from sitecrawler.urls.scope import Scope, Skip
 
 
 class UnscheduledRulesMiddleware:

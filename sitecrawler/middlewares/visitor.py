@@ -7,12 +7,12 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from sitecrawler.content.addresses import address_of
-from sitecrawler.crawling.context import SkippedError
 from sitecrawler.crawling.hostrequests import HostRequests
 from sitecrawler.crawling.wiring import crawl_of
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.metakeys import ANONYMOUS, FETCH
-from sitecrawler.policy.scope import Scope, Skip
+from sitecrawler.frontier.context import SkippedError
+from sitecrawler.metakeys import ANONYMOUS, FETCH
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.scope import Scope, Skip
 
 _PAGES_TO_ASK = 3  # that show a visitor no link of a kind, after which the kind is for members only
 

@@ -11,8 +11,8 @@ from sitecrawler.job.downloads import size_on_disk
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs import pagefiles
 from sitecrawler.outputs.files import replacing
-from sitecrawler.policy.filenames import path_in
 from sitecrawler.reporter import Reporter
+from sitecrawler.urls.filenames import path_in
 
 
 def place_download(draft: Path, folder: Path, name: str, previous_digest: int | None, reporter: Reporter) -> int | None:

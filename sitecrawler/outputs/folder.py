@@ -12,8 +12,8 @@ from sitecrawler.outputs.downloads import check_downloads
 from sitecrawler.outputs.files import writing_in
 from sitecrawler.outputs.lists import write_lists
 from sitecrawler.outputs.reread import reread_pages
-from sitecrawler.policy.filenames import text_file_name
 from sitecrawler.reporter import Reporter
+from sitecrawler.urls.filenames import text_file_name
 
 
 def update_folder(job: Job, reporter: Reporter) -> None:

@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 from sitecrawler.job.database import chunks
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.files import replacing
-from sitecrawler.policy.responses import Outcome
 from sitecrawler.reporter import Reporter
+from sitecrawler.urls.responses import Outcome
 
 
 def write_lists(job: JobReader, reporter: Reporter) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sitecrawler.errors import cannot_write
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, extract_stored, unpack
-from sitecrawler.policy.filenames import long_path, path_in, text_file_name
+from sitecrawler.urls.filenames import long_path, path_in, text_file_name
 
 SET_ASIDE = "replaced"
 

@@ -1,7 +1,7 @@
 """What the summary says about selectors that found nothing."""
 
+from sitecrawler.columns import field_names
 from sitecrawler.job.reader import JobReader
-from sitecrawler.policy.columns import field_names
 
 
 def unmatched_selectors(job: JobReader) -> list[str]:

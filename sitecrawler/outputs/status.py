@@ -4,7 +4,7 @@ from collections import Counter
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.job.reader import JobReader, UrlHistory
-from sitecrawler.policy.scope import GUESSES, Skip
+from sitecrawler.urls.scope import GUESSES, Skip
 
 _CUTS_SHOWN = 5
 _ACTIONS_READ = 5_000

@@ -10,8 +10,8 @@ from sitecrawler.job.database import chunks
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.audit import AuditedUrl
 from sitecrawler.outputs.parsing import parse_pages
-from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.urls import url_key
+from sitecrawler.urls.parts import url_key
+from sitecrawler.urls.responses import Outcome
 
 _LONGEST_CHAIN = 30
 _COLUMNS = ", ".join(AuditedUrl._fields)

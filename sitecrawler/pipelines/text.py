@@ -11,11 +11,11 @@ from typing import Any, Self
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 
-from sitecrawler.crawling.background import Background
-from sitecrawler.crawling.context import current_context
 from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.extract.page import pack, unpack
 from sitecrawler.extract.pool import ReaderDiedError, ReaderPool
+from sitecrawler.frontier.background import Background
+from sitecrawler.frontier.context import current_context
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.pagefiles import is_remnant, read_text_file, write_text_files
 from sitecrawler.reporter import Reporter

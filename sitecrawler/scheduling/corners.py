@@ -1,6 +1,6 @@
 """Telling a closed corner of a site from a host that wants a pause. Both answer with Retry-After."""
 
-from sitecrawler.policy.urls import path_of
+from sitecrawler.urls.parts import path_of
 
 SHORT_WAIT = 5  # seconds; a pause this short costs less than finding out
 

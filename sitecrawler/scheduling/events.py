@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sitecrawler.errors import UserError
-from sitecrawler.policy.fetcherrors import FetchError
-from sitecrawler.policy.robots import Robots
 from sitecrawler.scheduling.fetch import Fetch
 from sitecrawler.scheduling.states import UrlState
 from sitecrawler.scheduling.walls import Signature
+from sitecrawler.urls.fetcherrors import FetchError
+from sitecrawler.urls.robots import Robots
 
 # About one URL
 

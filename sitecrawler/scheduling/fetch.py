@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from sitecrawler.policy.fetcherrors import FetchError
-from sitecrawler.policy.scope import Skip
 from sitecrawler.scheduling.states import URL_MOVES, IllegalMoveError, UrlState
+from sitecrawler.urls.fetcherrors import FetchError
+from sitecrawler.urls.scope import Skip
 
 
 @dataclass(eq=False, slots=True)

@@ -3,9 +3,6 @@
 import math
 from collections.abc import Callable
 
-from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
-from sitecrawler.policy.scope import Skip
-from sitecrawler.policy.urls import origin_of, site_of
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.actions import (
     Action,
@@ -26,6 +23,9 @@ from sitecrawler.scheduling.robotsreading import RobotsReading
 from sitecrawler.scheduling.states import HostState, UrlState
 from sitecrawler.scheduling.throttle import Throttle, back_off
 from sitecrawler.scheduling.waiting import MOST_POSTPONED, Waiting
+from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.parts import origin_of, site_of
+from sitecrawler.urls.scope import Skip
 
 # Asked just before a URL is sent, so that it can use all that the crawl has learnt until then.
 SkipRule = Callable[[Fetch], Skip | None]

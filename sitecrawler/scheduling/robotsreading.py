@@ -1,6 +1,5 @@
 """A host's state while it waits for a robots.txt."""
 
-from sitecrawler.policy.urls import origin_of
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.actions import Action, Notice, ReadRobots
 from sitecrawler.scheduling.fetch import Fetch
@@ -9,6 +8,7 @@ from sitecrawler.scheduling.hoststatus import HostStatus
 from sitecrawler.scheduling.robotsrules import RobotsRules
 from sitecrawler.scheduling.states import HostState
 from sitecrawler.scheduling.throttle import Throttle
+from sitecrawler.urls.parts import origin_of
 
 
 class RobotsReading:

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sitecrawler.policy import robots as robots_txt
-from sitecrawler.policy.fetcherrors import ErrorCode, FetchError
-from sitecrawler.policy.robots import Robots
+from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.robots import Robots
 
 _UNREACHABLE_FOR = 60
 

@@ -7,9 +7,9 @@ from scrapy.http import TextResponse
 from scrapy.link import Link
 from scrapy.linkextractors import LinkExtractor
 
-from sitecrawler.crawling.context import current_context
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, read_page
+from sitecrawler.frontier.context import current_context
 
 
 class ResolvedLink(Link):

@@ -11,18 +11,18 @@ from scrapy.settings import BaseSettings
 from scrapy.spiders import CrawlSpider, Rule
 
 from sitecrawler import settings as defaults
-from sitecrawler.access.access import Access
+from sitecrawler.config.arguments import ARGUMENTS, FIELD_PREFIX
 from sitecrawler.config.crawlconfig import Given
-from sitecrawler.crawling.intake import found_as
 from sitecrawler.crawling.opening import open_run
 from sitecrawler.crawling.wiring import Crawl, build_crawl
 from sitecrawler.errors import ArgumentError, UserError, suggest
-from sitecrawler.policy.arguments import ARGUMENTS, FIELD_PREFIX
-from sitecrawler.policy.kinds import LISTED, SEED, Kind
-from sitecrawler.policy.metakeys import RESOLVED
-from sitecrawler.policy.urls import origin_of
+from sitecrawler.frontier.intake import found_as
+from sitecrawler.metakeys import RESOLVED
+from sitecrawler.net.access import Access
 from sitecrawler.spiders.links import ResolvedLink, SiteLinkExtractor
 from sitecrawler.terminal import Terminal
+from sitecrawler.urls.kinds import LISTED, SEED, Kind
+from sitecrawler.urls.parts import origin_of
 
 
 class SiteSpider(CrawlSpider):

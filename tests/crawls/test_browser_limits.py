@@ -19,12 +19,12 @@ from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import HtmlResponse
 from scrapy_playwright.page import PageMethod
-from sitecrawler.access.access import Access
+from sitecrawler.net.access import Access
 from sitecrawler.browser import relay
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import document_of
 from sitecrawler.browser.values import Actions, RenderError
-from sitecrawler.policy.seeds import parse_seed
+from sitecrawler.config.seeds import parse_seed
 
 task = json.load(sys.stdin)
 

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from sitecrawler.policy.disposition import sent_name
-from sitecrawler.policy.filenames import download_name
-from sitecrawler.policy.urls import url_key
+from sitecrawler.urls.disposition import sent_name
+from sitecrawler.urls.filenames import download_name
+from sitecrawler.urls.parts import url_key
 from tests.support.web import Answer
 
 ZIP, BYTES = "application/zip", "application/octet-stream"

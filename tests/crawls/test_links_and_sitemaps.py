@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from sitecrawler.job.job import Job as StoredJob
 from sitecrawler.job.reader import JobReader
-from sitecrawler.outputs import sitemap
+from sitecrawler.outputs.feeds import sitemap
 from sitecrawler.reporter import Reporter
 from sitecrawler.terminal import Terminal
 from tests.support.web import Answer, words

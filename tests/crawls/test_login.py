@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from sitecrawler.errors import ArgumentError
-from sitecrawler.login.password import Recipients, ask_password
+from sitecrawler.net.login.password import Recipients, ask_password
 from tests.support.cli import ROOT
 from tests.support.databases import program
 from tests.support.web import Answer, markup, words
@@ -26,13 +26,13 @@ SCRIPT = "<script></script>"
 LOG_IN = """
 import json, sys
 from scrapy.crawler import AsyncCrawlerProcess
-from sitecrawler.access.access import Access
+from sitecrawler.net.access import Access
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.values import Actions
 from sitecrawler.errors import UserError
-from sitecrawler.login.form import FormLogin
-from sitecrawler.policy.seeds import parse_seed
-from sitecrawler.survey.spider import SurveySpider
+from sitecrawler.crawling.login import FormLogin
+from sitecrawler.config.seeds import parse_seed
+from sitecrawler.spiders.survey.spider import SurveySpider
 
 origins, password = json.load(sys.stdin)
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from sitecrawler.policy.columns import COLUMNS
+from sitecrawler.columns import COLUMNS
 from tests.support.web import Answer, markup, words
 
 

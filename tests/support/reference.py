@@ -2,7 +2,7 @@
 
 import re
 
-from sitecrawler.policy.arguments import GROUPS, Argument
+from sitecrawler.config.arguments import GROUPS, Argument
 from tests.support.cli import ROOT
 
 REFERENCE = ROOT / "docs/reference.md"

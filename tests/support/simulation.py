@@ -10,9 +10,9 @@ from sitecrawler.content.kinds import priority_of, rule_of, sample_of
 from sitecrawler.content.lessons import Lessons
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, pack, read_page
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.traps import repeats_itself
-from sitecrawler.policy.urls import digest, target_of
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.parts import digest, target_of
+from sitecrawler.urls.traps import repeats_itself
 
 ORIGIN = "http://site.test"
 

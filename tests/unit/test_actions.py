@@ -1,7 +1,7 @@
 import pytest
 
-from sitecrawler.policy.actions import is_action
-from sitecrawler.policy.urls import resolve
+from sitecrawler.urls.actions import is_action
+from sitecrawler.urls.parts import resolve
 
 HEX = "9d1e4b7a03c8f6521ab04e7d6c93f8a2"
 ACTIONS = f"""

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from sitecrawler.commandlines.invocation import Form, Invocation
 from sitecrawler.commandlines.shells import Shell, find_shell, quote, spell_program
+from sitecrawler.commands.short.folders import default_folder
+from sitecrawler.commands.short.help import short_help
+from sitecrawler.commands.short.options import parse
+from sitecrawler.config.arguments import ARGUMENTS
 from sitecrawler.errors import ArgumentError
-from sitecrawler.policy.arguments import ARGUMENTS
-from sitecrawler.shortcommand.folders import default_folder
-from sitecrawler.shortcommand.help import short_help
-from sitecrawler.shortcommand.options import parse
 
 
 @pytest.mark.parametrize(

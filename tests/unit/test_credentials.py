@@ -10,13 +10,13 @@ from scrapy.downloadermiddlewares.httpproxy import HttpProxyMiddleware
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import Settings
 
-from sitecrawler.access.access import Access
 from sitecrawler.browser.documents import document_of
 from sitecrawler.browser.values import Route
+from sitecrawler.config.seeds import parse_seed
 from sitecrawler.errors import ArgumentError
+from sitecrawler.metakeys import ANONYMOUS
 from sitecrawler.middlewares.access import AccessMiddleware
-from sitecrawler.policy.metakeys import ANONYMOUS
-from sitecrawler.policy.seeds import parse_seed
+from sitecrawler.net.access import Access
 
 
 @pytest.fixture(autouse=True)

@@ -8,15 +8,15 @@ from itertools import count, pairwise
 import pytest
 
 from sitecrawler.errors import UserError
-from sitecrawler.policy.fetcherrors import error_of_status
-from sitecrawler.policy.robots import Robots
-from sitecrawler.policy.urls import digest, site_of
 from sitecrawler.scheduling import actions, events
 from sitecrawler.scheduling.dispatcher import Dispatcher
 from sitecrawler.scheduling.fetch import Census, Fetch
 from sitecrawler.scheduling.limits import Limits
 from sitecrawler.scheduling.states import IllegalMoveError, UrlState
 from sitecrawler.scheduling.walls import ERROR, Signature
+from sitecrawler.urls.fetcherrors import error_of_status
+from sitecrawler.urls.parts import digest, site_of
+from sitecrawler.urls.robots import Robots
 
 RULES = Robots(b"User-agent: *\nDisallow: /private", "test")
 WALL, LOG_IN = Signature(-1), Signature(-2, alarming=True, log_in=True)

@@ -16,15 +16,15 @@ from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import Exchange, Finished, Lease, Result
 from sitecrawler.job.results import Results, Run
 from sitecrawler.outputs.downloads import check_downloads
-from sitecrawler.policy.disposition import sent_name
-from sitecrawler.policy.filenames import download_name
-from sitecrawler.policy.files import parse_wanted_files, redirect_hints
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.kinds import SEED, Kind
-from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.urls import digest
 from sitecrawler.reporter import Reporter
 from sitecrawler.terminal import Terminal
+from sitecrawler.urls.disposition import sent_name
+from sitecrawler.urls.filenames import download_name
+from sitecrawler.urls.files import parse_wanted_files, redirect_hints
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import SEED, Kind
+from sitecrawler.urls.parts import digest
+from sitecrawler.urls.responses import Outcome
 
 SITE = "http://site.test"
 

@@ -26,11 +26,11 @@ from scrapy.settings import Settings
 from scrapy.signalmanager import SignalManager
 from scrapy.utils._compression import zstd
 
-from sitecrawler.access.failures import fetch_error_of
+from sitecrawler.metakeys import WANTS_BODY
 from sitecrawler.middlewares.compression import BoundedCompressionMiddleware
-from sitecrawler.middlewares.connector import make_ssl_context
-from sitecrawler.middlewares.handler import PageDownloadHandler
-from sitecrawler.policy.metakeys import WANTS_BODY
+from sitecrawler.net.connector import make_ssl_context
+from sitecrawler.net.failures import fetch_error_of
+from sitecrawler.net.handler import PageDownloadHandler
 from tests.support.sockets import socks_proxy
 from tests.support.web import Answer
 

@@ -3,7 +3,7 @@ import pytest
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.links import find_links, header_links
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
-from sitecrawler.policy.hints import Hint
+from sitecrawler.urls.hints import Hint
 
 URL = "http://site.test/dir/page"
 GOAL = "http://site.test/dir/goal"

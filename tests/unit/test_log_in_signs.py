@@ -3,8 +3,8 @@
 import pytest
 from scrapy.http import HtmlResponse
 
-from sitecrawler.login.pages import LoginPage
-from sitecrawler.policy.responses import looks_like_log_in
+from sitecrawler.net.login.pages import LoginPage
+from sitecrawler.urls.responses import looks_like_log_in
 
 LOG_INS = """/login /users/sign_in /wp-login.php?a=1 /Account/LogOn /index.php?title=Special:UserLogin
     /ucp.php?mode=login /#/signin /dologin.action /LoginPage.aspx /sso/start /session/new /auth

@@ -10,17 +10,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.extensions.exporters import JsonExporter, WorkbookExporter, XmlExporter
+from sitecrawler.columns import COLUMNS, METADATA_COLUMNS, MORE_COLUMNS
 from sitecrawler.extract.metadata import read_metadata
 from sitecrawler.extract.page import Source, pack
 from sitecrawler.extract.signposts import read_signposts
 from sitecrawler.extract.words import count_words
 from sitecrawler.job.reading.rows import place_in_list
-from sitecrawler.outputs import workbook
-from sitecrawler.outputs.book import chapter
-from sitecrawler.outputs.feedcolumns import NamedColumns
-from sitecrawler.policy.columns import COLUMNS, METADATA_COLUMNS, MORE_COLUMNS
-from sitecrawler.policy.urls import url_key
+from sitecrawler.outputs.feeds import workbook
+from sitecrawler.outputs.feeds.book import chapter
+from sitecrawler.outputs.feeds.columns import NamedColumns
+from sitecrawler.outputs.feeds.exporters import JsonExporter, WorkbookExporter, XmlExporter
+from sitecrawler.urls.parts import url_key
 from tests.support.cli import ROOT
 
 ANY_TEXT = st.text(st.characters(), max_size=12)

@@ -14,10 +14,10 @@ from sitecrawler.job.job import Job, Server
 from sitecrawler.job.queue import LeaseLostError, Queue
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import Body, Changes, Finished, Found, Result
-from sitecrawler.policy.kinds import Distance, Kind
-from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import Admission, Skip
-from sitecrawler.policy.urls import url_key
+from sitecrawler.urls.kinds import Distance, Kind
+from sitecrawler.urls.parts import url_key
+from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.scope import Admission, Skip
 
 HOST, LIMIT = 7, 4
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, UnreadableError, read_page
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
-from sitecrawler.policy.pace import retry_after
-from sitecrawler.policy.robots import Robots
+from sitecrawler.net.pace import retry_after
 from sitecrawler.settings import USER_AGENT
+from sitecrawler.urls.robots import Robots
 
 URL = "http://site.test/dir/page"
 FRAGMENTS = [

@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 import pytest
 
-from sitecrawler.access.redaction import Redactor, may_stand_for
-from sitecrawler.access.secrets import stored_tokens
-from sitecrawler.crawling.secrets import passwords_in
-from sitecrawler.policy.urls import normalise
+from sitecrawler.net.credentials import passwords_in
+from sitecrawler.net.redaction import Redactor, may_stand_for
+from sitecrawler.net.secrets import stored_tokens
+from sitecrawler.urls.parts import normalise
 
 HOME = "http://a.test/"
 ID, OTHER_ID = "9b1de7a40c5f42e8a3d60f17c2b84e95", "0a7c3e91f5b2468d9c1e7a03b5d2f846"

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from protego import Protego
 from scrapy.http import Response
 
-from sitecrawler.access.robotsfile import fetch_robots
-from sitecrawler.policy.directives import forbids_indexing
-from sitecrawler.policy.robots import MAX_BYTES, Robots
+from sitecrawler.net.robotsfile import fetch_robots
+from sitecrawler.urls.directives import forbids_indexing
+from sitecrawler.urls.robots import MAX_BYTES, Robots
 
 ORIGIN = "http://a.test"
 RULES = "User-agent: *\nDisallow: /closed"

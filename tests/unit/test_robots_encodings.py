@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from sitecrawler.policy.robots import Robots
+from sitecrawler.urls.robots import Robots
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction, extraction_of
 from sitecrawler.extract.layout import Layout
 from sitecrawler.extract.page import Source, extract_stored, pack, unpack
-from sitecrawler.policy.urls import digest
+from sitecrawler.urls.parts import digest
 
 CODE = "if a:\n    b\n\nc"
 

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sitecrawler.config.options import parse_options
+from sitecrawler.config.seeds import parse_seed
 from sitecrawler.errors import ArgumentError
-from sitecrawler.policy.addresses import may_follow
-from sitecrawler.policy.filenames import text_file_name
-from sitecrawler.policy.kinds import Distance, Kind
-from sitecrawler.policy.options import parse_options
-from sitecrawler.policy.scope import Scope
-from sitecrawler.policy.seeds import parse_seed
-from sitecrawler.policy.urls import normalise, referer_header, resolve, url_key
+from sitecrawler.urls.addresses import may_follow
+from sitecrawler.urls.filenames import text_file_name
+from sitecrawler.urls.kinds import Distance, Kind
+from sitecrawler.urls.parts import normalise, referer_header, resolve, url_key
+from sitecrawler.urls.scope import Scope
 
 BASE = "https://site.test/dir/page?q=1"
 PIECES = [

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.access.cookiefiles import read_session
-from sitecrawler.access.proxies import parse_proxy, read_proxies
-from sitecrawler.access.userfiles import read_seeds
+from sitecrawler.config.seeds import parse_seed
+from sitecrawler.config.userfiles import read_seeds
 from sitecrawler.errors import ArgumentError
-from sitecrawler.policy.seeds import parse_seed
+from sitecrawler.net.cookiefiles import read_session
+from sitecrawler.net.proxies import parse_proxy, read_proxies
 
 SAVED = {
     "plain": lambda text: text.encode(),

@@ -10,9 +10,9 @@ from sitecrawler.job.reading.pages import is_saved
 from sitecrawler.job.reading.urls import is_pending
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import Schema, State
-from sitecrawler.policy.fetcherrors import ErrorCode
-from sitecrawler.policy.hints import Hint
-from sitecrawler.policy.responses import Outcome
+from sitecrawler.urls.fetcherrors import ErrorCode
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.responses import Outcome
 
 _OWN_LIMITS = (ErrorCode.UNREADABLE, ErrorCode.TOO_LARGE, ErrorCode.BROWSER, ErrorCode.CRASH)
 

@@ -7,15 +7,15 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any
 
+from sitecrawler.columns import METADATA_COLUMNS, file_columns
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.reading.inlinks import counting_inlinks
 from sitecrawler.job.reading.layout import Layout
 from sitecrawler.job.reading.pages import PageQuery, StoredPage
 from sitecrawler.job.reading.rows import pages_with_rows
 from sitecrawler.job.reading.urls import downloaded_files
-from sitecrawler.policy.columns import METADATA_COLUMNS, file_columns
-from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.urls import resolve, url_key
+from sitecrawler.urls.parts import resolve, url_key
+from sitecrawler.urls.responses import Outcome
 
 Item = dict[str, Any]
 Described = Iterable[tuple[StoredPage, Item | None]]  # each page with its metadata

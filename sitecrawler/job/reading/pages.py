@@ -11,14 +11,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, case, func, null, select
 
+from sitecrawler.columns import COLUMNS
 from sitecrawler.extract.page import Source, unpack
 from sitecrawler.extract.stored import decode_stored
 from sitecrawler.job.database import Database
 from sitecrawler.job.reading.layout import Layout
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import Schema
-from sitecrawler.policy.columns import COLUMNS
-from sitecrawler.policy.responses import Outcome
+from sitecrawler.urls.responses import Outcome
 
 Query = Select[Any, *tuple[Any, ...]]
 

@@ -11,10 +11,10 @@ from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.reading.pages import described
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import Schema, State
-from sitecrawler.policy.kinds import Distance, Kind
-from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import GUESSES
-from sitecrawler.policy.urls import url_key
+from sitecrawler.urls.kinds import Distance, Kind
+from sitecrawler.urls.parts import url_key
+from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.scope import GUESSES
 
 _MOST_REDIRECTS = 30
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from sitecrawler.config.options import parse_options
 from sitecrawler.config.saved import SavedConfig
 from sitecrawler.job.job import Job
-from sitecrawler.policy.options import parse_options
 from sitecrawler.terminal import command_line
 
 

@@ -7,7 +7,7 @@ from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.pagetables import TEXT_PLACE, WITH_PAGES
 from sitecrawler.outputs.report.referrers import LINKED_FROM
 from sitecrawler.outputs.report.table import SOURCE, STATUS, TEXT, TITLE, URL, CellType, Column, Table
-from sitecrawler.policy.scope import Skip
+from sitecrawler.urls.scope import Skip
 
 MOST_URLS = 150_000
 MOST_CUTS = 900

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from sitecrawler.columns import file_columns
 from sitecrawler.extract.audit import audit_page
 from sitecrawler.extract.references import ASSET_KINDS, Reference
 from sitecrawler.job.progress import Progress
@@ -14,11 +15,10 @@ from sitecrawler.outputs.parsing import parse_pages
 from sitecrawler.outputs.report.referrers import Referrers
 from sitecrawler.outputs.report.texts import Texts
 from sitecrawler.outputs.urlindex import Route, UrlIndex
-from sitecrawler.policy.columns import file_columns
-from sitecrawler.policy.fetcherrors import ErrorCode
-from sitecrawler.policy.kinds import Kind
-from sitecrawler.policy.scope import Skip
-from sitecrawler.policy.urls import path_of, readable, resolve, site_of, url_key
+from sitecrawler.urls.fetcherrors import ErrorCode
+from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.parts import path_of, readable, resolve, site_of, url_key
+from sitecrawler.urls.scope import Skip
 
 _TABLES = f"""
 CREATE TABLE pages (key INTEGER PRIMARY KEY, description, is_distinct, was_read, bundle);

@@ -7,8 +7,8 @@ from sitecrawler.job.results import LOOP_ERROR
 from sitecrawler.outputs.report.advice import Advice, Commands, counted
 from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.table import MOST_ROWS, SOURCE, STATUS, URL, CellType, Column, Table
-from sitecrawler.policy.responses import Outcome
-from sitecrawler.policy.scope import Skip
+from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.scope import Skip
 
 _KIND = Column("Kind", CellType.LABEL, has_menu=True)
 _UNCHECKED_NAMES = {

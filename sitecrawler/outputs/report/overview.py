@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sitecrawler.outputs.report.advice import Advice, Commands, counted
 from sitecrawler.outputs.report.findings import Findings
-from sitecrawler.policy.responses import Outcome
+from sitecrawler.urls.responses import Outcome
 
 _MOST_BARS = 12
 

@@ -26,8 +26,8 @@ from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.linktables import link_tables
 from sitecrawler.outputs.report.pagetables import page_tables
 from sitecrawler.outputs.report.table import Table
-from sitecrawler.policy.urls import _SESSION_IN_PATH, _VISIT_PARAMETER, readable
 from sitecrawler.reporter import Reporter
+from sitecrawler.urls.parts import _SESSION_IN_PATH, _VISIT_PARAMETER, readable
 
 REPORT_FILE = "report.html"
 

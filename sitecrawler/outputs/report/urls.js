@@ -4,7 +4,7 @@ const [VISIT_PARAMETER, SESSION_IN_PATH] = JSON.parse(document.getElementById("u
 );
 const MAY_VARY = /[%?;(]/;
 
-// One spelling for all URLs of a page, much as `policy.urls.normalise` gives. It also drops the scheme and `www.`.
+// One spelling for all URLs of a page, much as `urls.parts.normalise` gives. It also drops the scheme and `www.`.
 function comparable(url) {
   const [, address, query = "", route = ""] = url.match(/^(?:https?:\/\/)?(?:www\.)?([^?#]*)(?:\?([^#]*))?(#[/!].+)?/i);
   const kept = query.split("&").filter((pair) => pair && !VISIT_PARAMETER.test(pair));

@@ -1,0 +1,1 @@
+"""Logging in with a browser: by script, or by hand."""

@@ -1,0 +1,166 @@
+"""Filling in and sending a log-in form in the browser, for pages whose scripts may build or send it."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from playwright.async_api import Error, Frame, Locator, Page
+from scrapy.http import HtmlResponse
+
+from sitecrawler.browser.login.guard import Guard
+from sitecrawler.browser.login.state import BrowserState
+from sitecrawler.browser.values import Document
+from sitecrawler.net.login import failures
+from sitecrawler.net.login.fields import OTHER_BUTTON, Field, asks_for_code, login_fields, lone_user_field
+from sitecrawler.net.login.pages import LoginPage
+from sitecrawler.net.login.password import Recipients
+from sitecrawler.net.login.signs import Answer
+from sitecrawler.urls.responses import looks_like_log_in
+
+_INPUTS = "input:visible:enabled"
+# Gives the button that sends a field's form, if it finds one.
+_FIND_BUTTON = """(input) => {
+  const label = (each) => `${each.innerText || each.value || ""} ${each.id} ${each.ariaLabel || ""}`;
+  const clickable = "button, a, [role=button], [onclick], [type=button], [type=submit], [type=image]";
+  const fitting = [...input.getRootNode().querySelectorAll(clickable)]
+    .filter((each) => each.getClientRects().length && !/OTHER_BUTTON/i.test(label(each)));
+  const own = fitting.filter((each) => input.form && each.form === input.form && /submit|image/.test(each.type));
+  const after = fitting.filter((each) => input.compareDocumentPosition(each) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const named = after.find((each) => /log.?[io]n|sign.?in|submit|continue|next|登\\s*[录陆]|下一步/i.test(label(each)));
+  if (own.length || input.form?.querySelector("button:not([type]), [type=submit]")) return own[0] || null;
+  return named || after.find((each) => each.localName !== "a") || null;
+}""".replace("OTHER_BUTTON", OTHER_BUTTON)
+_DESCRIBE = """(inputs) => inputs.map((input) => {
+  const button = (FIND_BUTTON)(input), form = input.form;
+  const action = form?.getAttribute("action")?.split("?")[0];
+  const purpose = [form?.getAttribute("id"), action, button?.innerText || button?.value].join(" ");
+  const first = inputs.findIndex((other) => other.form === form);
+  return [first, input.type, input.name, `${input.id} ${input.autocomplete}`, purpose];
+})""".replace("FIND_BUTTON", _FIND_BUTTON)
+# Enter presses a form's first button, even one that something covers.
+_IS_PRESSED_BY_ENTER = """(button) =>
+  button === [...(button.form?.elements || [])].find((control) => control.type === "submit")"""
+_QUIET = 0.5  # seconds without a request, after which a page has settled
+_PATIENCE = 4  # and those after which no more is to be expected of it
+
+
+@dataclass
+class _View:
+    """The fields that are in view in one frame."""
+
+    frame: Frame
+    fields: list[Field]
+
+    def locator(self, field: Field) -> Locator:
+        return self.frame.locator(_INPUTS).nth(field.position)
+
+
+class ScriptedLogin:
+    """One attempt. `run` is given to `Browser.visit`, and leaves the session in `state`."""
+
+    def __init__(self, document: Document, user: str, password: str, recipients: Recipients, seconds: float) -> None:
+        self.state = BrowserState()
+        self._url, self._user, self._password = document.url, user, password
+        self._recipients, self._seconds = recipients, seconds
+        self._guard = Guard(document, recipients, password)
+
+    async def run(self, page: Page) -> Answer:
+        page.set_default_timeout(self._seconds * 1000)
+        try:
+            await self._guard.attach(page)
+            await page.goto(self._url, wait_until="domcontentloaded")
+            await self._fill_in(page)
+            return await self._await_answer(page)
+        except Error as error:
+            # Playwright's message goes on to quote the call, with the password.
+            reason = error.message.splitlines()[0].replace(self._password, "***")
+            raise failures.FetchFailedError(self._url, f"the browser failed ({reason})") from None
+
+    async def _fill_in(self, page: Page) -> None:
+        view = await self._await_form(page)
+        if not login_fields(view.fields) and (first_step := self._first_step(view)):
+            if asks_for_code([field for field in view.fields if field.form == first_step.form]):
+                raise failures.needs_person(self._url)
+            await view.locator(first_step).fill(self._user)
+            await self._send(view.locator(first_step))
+            view = await self._await_form(page, needs_password=True)
+            if not view.fields and page.url not in self._recipients:
+                raise failures.leads_elsewhere(self._url, page.url)
+            if not view.fields:
+                raise failures.unknown_user(self._url, self._user)
+        if (fields := login_fields(view.fields)) is None:
+            raise failures.no_form(self._url)
+        if view.frame.url not in self._recipients:
+            raise failures.leads_elsewhere(self._url, view.frame.url)
+        if fields.needs_person:
+            raise failures.needs_person(self._url)
+        self._recipients.saw_form_at(view.frame.url)
+        if fields.user and await view.locator(fields.user).is_editable():
+            await view.locator(fields.user).fill(self._user)
+        self._guard.is_typed = True
+        await view.locator(fields.password).fill(self._password)
+        await self._send(view.locator(fields.password))
+
+    async def _send(self, field: Locator) -> None:
+        await field.press("End")  # some pages enable their button only after a key
+        button = (await field.evaluate_handle(_FIND_BUTTON)).as_element()
+        if button and not await button.evaluate(_IS_PRESSED_BY_ENTER):
+            await button.click(no_wait_after=True)
+        else:
+            await field.press("Enter", no_wait_after=True)
+        self._guard.touch()
+
+    async def _await_form(self, page: Page, *, needs_password: bool = False) -> _View:
+        """Wait until the page has settled and shows a form, or until it is plain that none will come."""
+        started = time.monotonic()
+        while True:
+            view, waited = await self._view(page), time.monotonic() - started
+            # A page that polls never goes quiet.
+            quiet = max(self._guard.quiet_seconds(), _QUIET if waited > _PATIENCE else 0)
+            is_first_step = not needs_password and self._first_step(view)
+            if quiet >= _QUIET and (login_fields(view.fields) or (is_first_step and waited > 2 * _QUIET)):
+                return view
+            if quiet >= _PATIENCE or waited > self._seconds:
+                return _View(view.frame, [])
+            await asyncio.sleep(0.1)
+
+    def _first_step(self, view: _View) -> Field | None:
+        url = view.frame.url
+        return lone_user_field(view.fields, is_log_in_page=looks_like_log_in(url)) if url in self._recipients else None
+
+    async def _await_answer(self, page: Page) -> Answer:
+        guard, started = self._guard, time.monotonic()
+        form_seen_at = started
+        while True:
+            await asyncio.sleep(0.1)
+            view, now = await self._view(page), time.monotonic()
+            await self.state.update(page.context)
+            has_form = login_fields(view.fields) is not None and not guard.stopped
+            form_seen_at = now if has_form else form_seen_at
+            is_refusal = guard.foreign_url or (guard.status or 0) >= 400
+            needed = _PATIENCE if has_form and not is_refusal else _QUIET
+            if guard.quiet_seconds() >= needed or now - form_seen_at > 2 * _PATIENCE or now - started > self._seconds:
+                break
+        if guard.foreign_url and has_form:
+            raise failures.leads_elsewhere(self._url, guard.foreign_url)
+        if guard.stopped:
+            return Answer(guard.status or 200)
+        html = ""
+        with suppress(Error):  # it is going on to yet another page
+            html = await page.content()
+        shown = LoginPage(HtmlResponse(page.url, body=html, encoding="utf-8"))
+        is_outside = not shown.offers_log_out
+        seems_refused = (has_form and is_outside) or shown.tells_of_refusal
+        return Answer(guard.status or 200, seems_refused, is_outside and asks_for_code(view.fields))
+
+    async def _view(self, page: Page) -> _View:
+        """Return the first frame that shows a log-in form, or else the page's own."""
+        views = []
+        for frame in page.frames:
+            with suppress(Error):  # it is between two documents
+                described = await frame.locator(_INPUTS).evaluate_all(_DESCRIBE)
+                views.append(_View(frame, [Field(position, *parts) for position, parts in enumerate(described)]))
+        return next(
+            (view for view in views if login_fields(view.fields)), views[0] if views else _View(page.main_frame, [])
+        )

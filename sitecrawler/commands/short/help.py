@@ -1,0 +1,69 @@
+"""What `sitecrawler --help` prints."""
+
+from sitecrawler.config.arguments import FIELD, GROUPS, Argument, option_for
+
+COMMANDS = {
+    "status": ("JOB [URL]", "a job's counts, or what became of one URL"),
+    "search": ("JOB WORDS", "search the text of a job's pages"),
+    "export": ("JOB -O FILE", "write a feed from the stored pages; takes * options"),
+    "report": ("JOB", "write a report as one HTML page"),
+    "survey": ("URL", "look at a site before crawling it"),
+    "login": ("URL", "log in by hand in a browser, for --cookies"),
+    "crawl": ("SPIDER", "Scrapy's form: crawl site -a seed=URL -s JOBDIR=JOB"),
+    "runspider": ("FILE", "run a spider of your own from a file"),
+}
+
+_START = """\
+Usage: sitecrawler URL [options]
+       sitecrawler COMMAND ...
+
+Saves every page's text and a list of URLs (urls.csv) in a folder named after
+the site. Stop it any way you like: the same line resumes.
+
+Examples:
+  sitecrawler example.com
+  sitecrawler example.com/docs/ --scope path --text main-markdown -o book.md
+  sitecrawler example.com/top --each li.film --field name=h2 -o films.xlsx
+  sitecrawler example.com --files pdf,docx
+  sitecrawler search example.com annual budget"""
+_END = """\
+Where choices are listed, the first is the default. The job remembers its
+options, except for log-ins, proxies and those under "Running again".
+`sitecrawler COMMAND -h` describes a command, and --version prints the version."""
+_JOB_OPTIONS = (
+    ("--job FOLDER", "where the job is kept; alone, it resumes that job"),
+    ("-o FILE, -O FILE", "also write .csv, .xlsx, .jsonl, .json, .txt, .md or"),
+    ("", ".warc.gz; -O replaces a file that holds other data"),
+    ("--delay SECONDS", "the least time between two requests to a host"),
+    ("-s NAME=VALUE", "any Scrapy setting; -L INFO shows Scrapy's log"),
+)
+_COLUMN = 24
+
+
+def short_help() -> str:
+    sections = {
+        "Commands": [(f"{name} {syntax}", text) for name, (syntax, text) in COMMANDS.items()],
+        "The job": list(_JOB_OPTIONS),
+    }
+    for title, group in GROUPS.items():
+        sections[title] = [(_option(each), each.help + " *" * each.exports) for each in group if each.name != "seed"]
+    return "\n\n".join([_START, *(_section(title, rows) for title, rows in sections.items()), _END])
+
+
+def arguments_help() -> str:
+    """The same arguments for `scrapy crawl -h`."""
+    rows = [(f"{each.name}={each.value}", each.help) for group in GROUPS.values() for each in group]
+    return _section("Arguments of the site spider (-a); the first choice is the default", rows)
+
+
+def _option(argument: Argument) -> str:
+    value = f"NAME={argument.value}" if argument.name == FIELD else argument.value
+    return option_for(argument.name) if argument.is_flag else f"{option_for(argument.name)} {value}"
+
+
+def _section(title: str, rows: list[tuple[str, str]]) -> str:
+    lines = [f"{title}:"]
+    for left, right in rows:
+        on_its_own = len(left) >= _COLUMN
+        lines += [f"  {left}", f"  {'':{_COLUMN}}{right}"] if on_its_own else [f"  {left:{_COLUMN}}{right}"]
+    return "\n".join(lines)

@@ -1,0 +1,120 @@
+"""The spider's arguments, checked and typed."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from sitecrawler.config.arguments import FIELD_PREFIX as FIELD_PREFIX
+from sitecrawler.config.arguments import choices_of
+from sitecrawler.errors import ArgumentError, suggest
+from sitecrawler.urls.files import WantedFiles, parse_wanted_files
+
+T = TypeVar("T")
+
+_CHECKS = ("external", "files", "assets")
+_SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
+
+
+@dataclass(frozen=True)
+class Options:
+    scope: str
+    depth: int | None  # the most clicks from a seed
+    allow: re.Pattern[str] | None
+    deny: re.Pattern[str] | None
+    follow: bool
+    sitemap: bool
+    max_misses: int
+    traps: bool
+    render: str
+    wait_for: str
+    click: str
+    scroll: int
+    skip_actions: bool
+    allow_actions: re.Pattern[str] | None
+    files: WantedFiles
+    download: tuple[str, ...]  # names of fields
+    check: frozenset[str]
+    refresh: bool
+    retry_all: bool
+
+
+def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_only: bool = False) -> Options:
+    """`depth_limit` is Scrapy's DEPTH_LIMIT, where 0 is no limit. It counts if there is no argument `depth`."""
+    scope = choice(arguments, "scope")
+    depth = _number(arguments, "depth", default=depth_limit or None, least=0)
+    if scope == "any" and depth is None:
+        raise ArgumentError("scope=any would crawl the whole web.", fix="Add a limit, such as -a depth=2")
+    follow = _switch(arguments, "follow", default=not walks_only)
+    automatic_sitemap = arguments.get("sitemap", "").strip().lower() in ("", "auto")
+    wait_for, click = arguments.get("wait_for", ""), arguments.get("click", "")
+    scroll = _number(arguments, "scroll", default=0, least=0)
+    render = choice(arguments, "render")
+    if wait_for or click or scroll:
+        if render == "never":
+            raise ArgumentError("wait_for, click and scroll need a browser, but render=never.", fix="Use render=auto.")
+        render = "always"
+    return Options(
+        scope=scope,
+        depth=depth,
+        allow=_pattern(arguments, "allow"),
+        deny=_pattern(arguments, "deny"),
+        follow=follow,
+        sitemap=follow and depth is None if automatic_sitemap else _switch(arguments, "sitemap", default=True),
+        max_misses=_number(arguments, "max_misses", default=5, least=1),
+        traps=_switch(arguments, "traps", default=True),
+        render=render,
+        wait_for=wait_for,
+        click=click,
+        scroll=scroll,
+        skip_actions=choice(arguments, "actions") == "skip",
+        allow_actions=_pattern(arguments, "allow_actions"),
+        files=parse_wanted_files(arguments.get("files", "")),
+        download=tuple(name.removeprefix(FIELD_PREFIX) for name in _names(arguments.get("download", ""))),
+        check=_checks(arguments.get("check", "")),
+        refresh=_switch(arguments, "refresh", default=False),
+        retry_all=choice(arguments, "retry") == "all",
+    )
+
+
+def choice(arguments: Mapping[str, str], name: str, choices: tuple[str, ...] = ()) -> str:
+    """The argument's value; the first choice is the default."""
+    choices = choices or choices_of(name)
+    value = arguments.get(name, "").strip().lower() or choices[0]
+    if value not in choices:
+        raise ArgumentError(f"{name} cannot be {arguments[name]!r}.", fix=suggest(value, choices))
+    return value
+
+
+def _switch(arguments: Mapping[str, str], name: str, *, default: bool) -> bool:
+    return _SWITCH[choice(arguments, name, tuple(_SWITCH))] if arguments.get(name, "").strip() else default
+
+
+def _number(arguments: Mapping[str, str], name: str, *, default: T, least: int) -> int | T:
+    value = arguments.get(name, "").strip()
+    if not value:
+        return default
+    if not value.isdecimal() or not least <= int(value) <= 100_000:
+        raise ArgumentError(f"{name} cannot be {value!r}.", fix=f"Give a whole number from {least} to 100000.")
+    return int(value)
+
+
+def _pattern(arguments: Mapping[str, str], name: str) -> re.Pattern[str] | None:
+    try:
+        return re.compile(arguments[name]) if arguments.get(name) else None
+    except re.error as error:
+        raise ArgumentError(
+            f"{name} is not a regular expression: {error}.", fix=r"Write \ before ( [ * + or ? to match it as it is."
+        ) from None
+
+
+def _names(value: str) -> list[str]:
+    return re.findall(r"[^\s,;]+", value)
+
+
+def _checks(value: str) -> frozenset[str]:
+    names = _names(value.lower())
+    for name in names:
+        if name not in (*_CHECKS, "all"):
+            raise ArgumentError(f"check cannot have {name!r}.", fix=suggest(name, [*_CHECKS, "all"]))
+    return frozenset(_CHECKS if "all" in names else names)

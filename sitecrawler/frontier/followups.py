@@ -1,0 +1,101 @@
+"""Queuing what stored pages refer to besides their links: the URLs in `download`'s fields, embedded files, assets.
+
+They are read from the job once its pages are done. So the same code serves a new crawl and a finished job.
+"""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from scrapy import Request
+
+from sitecrawler.config.crawlconfig import CrawlConfig
+from sitecrawler.extract.page import Source, UnreadableError, extract_stored
+from sitecrawler.extract.pool import ReaderPool, time_limit
+from sitecrawler.extract.stored import embedded_in_stored
+from sitecrawler.frontier.intake import Intake, found_as
+from sitecrawler.frontier.outbox import Outbox
+from sitecrawler.job.savedpages import SavedPage
+from sitecrawler.metakeys import HINTS
+from sitecrawler.recent import Recent
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.kinds import Distance, Kind
+from sitecrawler.urls.parts import digest, resolve
+from sitecrawler.urls.responses import names_a_file
+
+NOTE = "follow-ups"
+
+_LIKELY_RATIO = 10  # of a body to its packed size
+
+_Reference = tuple[str, Kind, int]  # a URL, what it is found as, and its hints
+
+
+class FollowUps:
+    def __init__(
+        self,
+        config: CrawlConfig,
+        stored: list[int] | None,
+        *,
+        pages_after: Callable[[int], Awaitable[list[SavedPage]]],
+        readers: ReaderPool,
+        intake: Intake,
+        outbox: Outbox,
+    ) -> None:
+        """`stored` is the job's note: a hash of what was asked for, and the last page that was read for it."""
+        self._extraction, self._fields = config.extraction, config.options.download
+        self._wants_files = bool(config.options.files)
+        self._checks_assets = "assets" in config.options.check
+        self._pages_after = pages_after
+        self._readers = readers
+        self._intake = intake
+        self._outbox = outbox
+        selectors = [(self._extraction.fields[name], self._extraction.each) for name in self._fields]
+        self._asked = digest(repr((selectors, self._checks_assets, config.options.files.describe())))
+        self._position = stored[1] if stored and stored[0] == self._asked else 0
+        self._queued: Recent[_Reference, Distance] = Recent(10_000)
+
+    @property
+    def are_wanted(self) -> bool:
+        return bool(self._fields) or self._wants_files or self._checks_assets
+
+    async def catch_up(self) -> None:
+        """Read the pages that were saved since the last call."""
+        while pages := await self._pages_after(self._position):
+            for page, urls in zip(pages, await asyncio.gather(*map(self._urls_of, pages)), strict=True):
+                await self._outbox.reserve(0)
+                for reference in urls:
+                    self._queue(reference, page)
+            self._position = pages[-1].position
+            self._outbox.changes.notes[NOTE] = [self._asked, self._position]
+
+    async def _urls_of(self, page: SavedPage) -> list[_Reference]:
+        source = Source(page.url, page.body, page.encoding, page.content_type or "")
+        seconds = time_limit(len(page.body) * _LIKELY_RATIO, self._extraction)
+        urls: list[_Reference] = []
+        try:
+            if self._fields:
+                fields: dict[str, Any] = json.loads(page.fields or "{}")
+                if page.extraction != self._extraction.extraction_hash:
+                    fields = (await self._readers.call(seconds, extract_stored, source, self._extraction)).fields
+                values = [value for name in self._fields for value in fields.get(name, ())]
+                urls += [(url, Kind.DOWNLOAD, 0) for value in values if (url := resolve(value, page.url))]
+            if self._wants_files:  # these are among a page's links, unless an earlier release saved it
+                embedded = await self._readers.call(seconds, embedded_in_stored, source)
+                urls += [(url, Kind.PAGE, hints) for url, hints in embedded.items() if hints or names_a_file(url)]
+            if self._checks_assets:
+                from sitecrawler.extract.references import ASSET_KINDS, references_of
+
+                references = await self._readers.call(seconds, references_of, source)
+                urls += [(each.target, Kind.CHECK, 0) for each in references if each.kind in ASSET_KINDS]
+        except UnreadableError:
+            pass  # it was read once, when it was saved, so only an overloaded machine gets here
+        return urls
+
+    def _queue(self, reference: _Reference, page: SavedPage) -> None:
+        url, kind, hints = reference
+        distance, queued = page.distance.one_click_on(), self._queued.get(reference)
+        if queued is None or distance < queued:
+            self._queued[reference] = distance
+            meta = {**found_as(url, distance, kind), HINTS: hints | Hint.ASSET.value}
+            self._intake.add(Request(url, meta=meta), None, page.key)

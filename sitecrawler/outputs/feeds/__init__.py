@@ -1,0 +1,1 @@
+"""The files that `-o` and FEEDS ask for, in each format."""

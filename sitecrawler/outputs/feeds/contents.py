@@ -1,0 +1,113 @@
+"""What goes into a feed of items: the job's results, the spider's own items, the last refresh's changes, or links."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any
+
+from itemadapter import ItemAdapter
+from scrapy.utils.misc import load_object
+
+from sitecrawler.columns import default_columns
+from sitecrawler.extract.metadata import read_metadata
+from sitecrawler.items import PageItem
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.reading.items import OwnItem
+from sitecrawler.job.reading.layout import Layout
+from sitecrawler.job.reading.pageitems import ItemRequest
+from sitecrawler.outputs.feeds.columns import NamedColumns, known_columns
+from sitecrawler.outputs.parsing import parse_pages
+from sitecrawler.reporter import Reporter
+
+_JSON_FORMATS = ("json", "jsonlines", "jsonl", "jl")
+
+
+class Subject(StrEnum):
+    JOB = "job"
+    CHANGES = "changes"
+    LINKS = "links"
+
+
+@dataclass(frozen=True)
+class Contents:
+    items: Iterator[Any]
+    usual_columns: list[str]  # those that the feed has unless it names its own
+    known_columns: list[str]  # all that it may name
+
+
+class FeedContents:
+    def __init__(self, job: JobReader, subject: Subject, reporter: Reporter) -> None:
+        self._job = job
+        self._subject = subject
+        self._reporter = reporter
+
+    def of(self, options: Mapping[str, Any]) -> Contents:
+        """Return the contents of the feed with these options. The items are read only when they are iterated."""
+        if self._subject is Subject.LINKS:
+            from sitecrawler.outputs.feeds.links import LINK_COLUMNS, link_rows
+
+            rows = link_rows(self._job, self._reporter)
+            return Contents(rows, list(LINK_COLUMNS), list(LINK_COLUMNS))
+        if self._subject is Subject.CHANGES or not self._job.has_own_items():
+            return self._pages(options)
+        classes = tuple(load_object(each) for each in options.get("item_classes") or ())
+        own_columns = [
+            name
+            for sample, names in self._own_classes.values()
+            if not classes or isinstance(sample, classes)
+            for name in names
+        ]
+        own = Contents(map(_rebuild, self._job.own_items()), own_columns, own_columns)
+        if not (issubclass(PageItem, classes) if classes else options.get("item_filter")):
+            return own
+        pages = self._pages(options)
+        return Contents(
+            chain(pages.items, own.items), pages.usual_columns + own_columns, pages.known_columns + own_columns
+        )
+
+    def _pages(self, options: Mapping[str, Any]) -> Contents:
+        arguments, named = self._job.arguments(), NamedColumns.of(options["fields"])
+        changed = self._subject is Subject.CHANGES
+        usual, known = default_columns(arguments), known_columns(arguments)
+        if changed:
+            usual.insert(1, "change")
+            known.append("change")
+        if options["format"] in _JSON_FORMATS and named.are_added:
+            usual += [] if arguments.get("each") or arguments.get("text") == "none" else ["text"]
+        request = ItemRequest(
+            [name for name in dict.fromkeys([*usual, *named.headings]) if name in known],
+            changed=changed,
+            removed_text=changed or "text" in named.headings,
+            read_metadata=partial(parse_pages, function=read_metadata),
+        )
+        added = list(self._layout.added_columns)
+        return Contents(map(PageItem, self._job.page_items(request, self._layout)), usual + added, known + added)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return self._job.layout()
+
+    @cached_property
+    def _own_classes(self) -> dict[str, tuple[Any, dict[str, None]]]:
+        """For each class of the spider's items, one such item and the columns of all."""
+        classes: dict[str, tuple[Any, dict[str, None]]] = {}
+        for item in self._job.own_items():
+            if item.item_class not in classes:
+                sample = _rebuild(item)
+                classes[item.item_class] = (sample, dict.fromkeys(ItemAdapter(sample).field_names()))
+            classes[item.item_class][1].update(dict.fromkeys(item.values))
+        return classes
+
+
+def _rebuild(item: OwnItem) -> Any:
+    """Return the item in its own class, for `item_classes` and field serializers. A job cannot make us import one."""
+    module, _, name = item.item_class.partition(":")
+    kind = getattr(sys.modules.get(module), name, None)
+    if isinstance(kind, type) and ItemAdapter.is_item_class(kind):
+        with suppress(TypeError, ValueError, KeyError):
+            return kind(**item.values)
+    return item.values

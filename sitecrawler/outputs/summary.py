@@ -1,0 +1,131 @@
+"""What a run tells the user when it ends, and its exit status."""
+
+import os
+
+from sitecrawler.commandlines.invocation import Form, invocation
+from sitecrawler.config.seeds import hide_password
+from sitecrawler.crawling.opening import Run
+from sitecrawler.errors import INTERRUPTED, UserError
+from sitecrawler.job.reader import JobReader, UrlHistory
+from sitecrawler.outputs.selectors import unmatched_selectors
+from sitecrawler.outputs.status import describe_counts
+from sitecrawler.terminal import command_line
+from sitecrawler.urls.fetcherrors import ErrorCode
+from sitecrawler.urls.scope import Skip
+
+_MOST_PROBLEMS = 5
+# By an error's code, or by its HTTP status.
+_ADVICE: dict[object, str] = {
+    ErrorCode.CERTIFICATE: "If you trust this site anyway, add -s DOWNLOAD_VERIFY_CERTIFICATES=False",
+    ErrorCode.CONNECTION: "Check the address, its port and its scheme, and that the site is up.",
+    ErrorCode.NAME: "Check the spelling, and your network.",
+    ErrorCode.TIMEOUT: "Check the address and your network. For a slow site, add -s DOWNLOAD_TIMEOUT=120",
+    ErrorCode.PROXY: "Check the proxy's address and password.",
+    ErrorCode.HTTP_VERSION: "The site wants HTTP/2 or another protocol, and this crawler speaks only HTTP/1.1.",
+    ErrorCode.ROBOTS: "Try again later. If you may crawl the site without its rules, add -s ROBOTSTXT_OBEY=False",
+    401: "Give a log-in as https://user:password@host/, or cookies with -a cookies=cookies.txt",
+    403: "The site refuses this crawler. If you may crawl it, try -a cookies=cookies.txt or -s USER_AGENT=...",
+    404: "Check the address.",
+    407: "Give the proxy's log-in: -a proxy=http://user:password@host:port",
+}
+
+
+def conclude(run: Run) -> int:
+    """Print the summary and return the exit status."""
+    terminal, problems = run.reporter.terminal, run.reporter.problems
+    terminal.clear()
+    if not run.reporter.job_is_broken and not terminal.abandoned:
+        try:
+            _summarise(run)
+        except UserError as error:
+            problems.append(error)
+    elif terminal.abandoned:
+        terminal.say("\n".join(["The job is safe. The next run writes its lists and feeds.", *_how_to_resume(run)]))
+    for problem in problems[:_MOST_PROBLEMS]:
+        terminal.error(problem)
+    if len(problems) > _MOST_PROBLEMS:
+        terminal.say(f"... and {len(problems) - _MOST_PROBLEMS} more like these.")
+    return INTERRUPTED if run.reporter.interrupted else 1 if problems else 0
+
+
+def _summarise(run: Run) -> None:
+    job = run.job
+    counts, lines = describe_counts(JobReader(job))
+    got_nothing = not (
+        counts["saved"] or counts["file"] or counts["pending"] or run.reporter.problems or run.reporter.interrupted
+    )
+    if got_nothing and (problem := _why_nothing(JobReader(job).seed_histories())):
+        run.reporter.problems.append(problem)
+        return
+    unfinished = counts["pending"] or run.reporter.interrupted or run.reporter.problems
+    lines[0] = f"{'Stopped' if unfinished else 'Finished'}: {lines[0]}"
+    if run.reporter.kept:
+        lines.append(f"{run.reporter.kept:,} pages could not be fetched again, and keep their stored version.")
+    lines += [*unmatched_selectors(JobReader(job)), *run.reporter.notes]
+    lines.append(f"Lists{' and text' if run.config.extraction.extension else ''}: {job.folder}{os.sep}")
+    lines += [f"Feed: {place}" for place in run.reporter.feeds]
+    lines += _how_to_resume(run) if unfinished else _what_to_try(run)
+    run.reporter.terminal.say("\n".join(lines))
+
+
+def _how_to_resume(run: Run) -> list[str]:
+    if _is_run_from_python():
+        return [f"To resume, run the crawl again with its job in {run.job.folder}"]
+    return [f"Resume: {command_line(*_crawl_again(run))}"]
+
+
+def _what_to_try(run: Run) -> list[str]:
+    if _is_run_from_python():
+        return []
+    folder, database = run.job.folder, _database(run)
+    return [
+        f"Search it: {command_line('search', folder, 'WORDS', *database)}",
+        f"See a report: {command_line('report', folder, *database)}",
+        f"Later, see what changed: {command_line(*_crawl_again(run), '-a', 'refresh=true')}",
+    ]
+
+
+def _is_run_from_python() -> bool:
+    return invocation.form is Form.PYTHON or not invocation.crawl_words
+
+
+def _crawl_again(run: Run) -> list[str]:
+    """Return the words of a command that runs this job again, with what a job does not remember. Secrets are dots."""
+    given, kinds = run.config.arguments, run.access.kinds()
+    arguments = {name: hide_password(given[name]) for name in ("login", "user", "cookies") if given.get(name)}
+    if "login" in kinds:
+        arguments["seed"] = "..."
+    elif invocation.url_names_job:
+        arguments = {"seed": run.config.seeds[0].text} | arguments
+    if "proxy" in kinds:
+        arguments["proxy"] = "..."
+    return [
+        *invocation.crawl_words,
+        *([] if invocation.url_names_job else ["-s", f"JOBDIR={run.job.folder}"]),
+        *(word for name, value in arguments.items() for word in ("-a", f"{name}={value}")),
+        *_database(run),
+    ]
+
+
+def _database(run: Run) -> list[str]:
+    return ["-s", "JOB_DATABASE=..."] if run.job.db.shared and not os.environ.get("JOB_DATABASE") else []
+
+
+def _why_nothing(histories: list[UrlHistory]) -> UserError | None:
+    for history in histories:
+        if history.reason == Skip.ROBOTS:
+            return UserError(
+                f"The site's robots.txt forbids crawling {history.url}.",
+                fix="If the site is yours or its owner agrees, add -s ROBOTSTXT_OBEY=False",
+            )
+        if history.reason == Skip.OFFSITE:
+            return UserError(
+                f"The seed {history.path[0]} redirects to {history.url}, which is outside the scope.",
+                fix=f"To crawl that, start a new job with -a seed={history.url}",
+            )
+        if history.reason:
+            advice = _ADVICE.get(history.error_code) or _ADVICE.get(
+                (history.item or {}).get("status"), "Try again later."
+            )
+            return UserError(f"Could not fetch the seed {history.url}: {history.reason}.", fix=advice)
+    return UserError("The seeds led to no page.", fix="Check the address, and the scope.") if histories else None

@@ -1,0 +1,78 @@
+"""A survey's findings in words."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from sitecrawler.terminal import command_line
+from sitecrawler.urls.parts import hostname_of, path_of
+
+Part = dict[str, Any]
+
+_MOST_RULES = 12
+
+
+def suggested_command(findings: Part) -> str | None:
+    if "error" in findings["page"]:
+        return None
+    url = findings["page"]["url"]
+    scope = ["-a", "scope=path"] if path_of(url).count("/") > 1 else []
+    name = re.sub(r"[^\w.-]", "_", hostname_of(url))
+    return command_line(
+        "crawl", "site", "-a", f"seed={url}", *scope, "-s", f"JOBDIR=crawls/{name}", "-o", f"{name}.csv"
+    )
+
+
+def describe(findings: Part) -> list[str]:
+    parts: list[tuple[str, Part, Callable[[Part], list[str]]]] = [
+        ("Page", findings["page"], _page),
+        ("robots.txt", findings["robots"], _robots),
+        ("Sitemaps", findings["sitemaps"], _sitemaps),
+        ("Technologies", findings, lambda part: [", ".join(part["technologies"]) or "none recognised"]),
+        (
+            "Browser",
+            findings["browser"],
+            lambda part: [f"{'needed' if part['needed'] else 'not needed'}: {part['why']}"],
+        ),
+        ("Registration", findings["registration"], _registration),
+    ]
+    lines = [findings["url"]]
+    for name, part, wording in parts:
+        first, *rest = [f"failed: {part['error']}"] if "error" in part else wording(part)
+        lines += [f"  {name:<14}{first}", *(f"  {'':<14}{line}" for line in rest)]
+    return [*lines, "", f"To crawl it: {findings['command']}"] if findings["command"] else lines
+
+
+def _page(part: Part) -> list[str]:
+    details = f', "{part["title"]}", {part["links"]:,} links' if "title" in part else ""
+    return [f"HTTP {part['status']}, {part['content_type']}{details}"]
+
+
+def _robots(part: Part) -> list[str]:
+    if not part["found"]:
+        return ["none, so all is allowed"]
+    rules = part["disallowed"]
+    more = f" and {len(rules) - _MOST_RULES} more" if len(rules) > _MOST_RULES else ""
+    return [
+        f"{'allows' if part['allowed'] else 'forbids'} this page",
+        f"disallows {' '.join(rules[:_MOST_RULES]) or 'nothing'}{more}",
+        f"asks for {part['delay']:g} s between requests" if part["delay"] else "asks for no delay",
+    ]
+
+
+def _sitemaps(part: Part) -> list[str]:
+    if not part["files"]:
+        return ["none found"]
+    total = f"at least {part['urls']:,} URLs; {part['unread']:,} more sitemaps were not read"
+    lines = [total if part["unread"] else f"{part['urls']:,} URLs"]
+    for file in part["files"]:
+        listed = f"{file['sitemaps']:,} sitemaps" if file.get("sitemaps") else f"{file.get('urls', 0):,} URLs"
+        lines.append(f"{file['url']}: {file.get('error', listed)}")
+    return lines
+
+
+def _registration(part: Part) -> list[str]:
+    if "skipped" in part:
+        return [f"skipped: {part['skipped']}"]
+    facts = [f"{name} {part[name]}" for name in ("registrar", "registered", "expires") if part[name]]
+    return [", ".join([part["domain"], *facts]), *([" ".join(part["name_servers"])] if part["name_servers"] else [])]
