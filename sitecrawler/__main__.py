@@ -1,16 +1,14 @@
 """The `sitecrawler` command: the short form of a crawl, and Scrapy's commands with this project's settings."""
 
-import gc
 import sys
 
-from sitecrawler.commandlines.invocation import find_program, invocation
 from sitecrawler.commands.short.dispatch import dispatch
 from sitecrawler.errors import INTERRUPTED, UserError
+from sitecrawler.invocation import find_program, invocation
 from sitecrawler.terminal import Terminal
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # collections find nothing while modules load, and would cost a tenth of the start
     invocation.program = find_program()
     try:
         dispatch(sys.argv[1:])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sitecrawler.config.options import FIELD_PREFIX
+from sitecrawler.invocation import FIELD_PREFIX
 
 # Every URL's item has these.
 COLUMNS = (

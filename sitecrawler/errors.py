@@ -27,6 +27,14 @@ def suggest(typed: str, choices: Iterable[str]) -> str:
     return f"Did you mean {nearest[0]}?" if nearest else f"Use one of: {', '.join(names)}."
 
 
+def one_of(name: str, typed: str, choices: tuple[str, ...]) -> str:
+    """Return the choice that was typed for an argument. The first one is the default."""
+    value = typed.strip().lower() or choices[0]
+    if value not in choices:
+        raise ArgumentError(f"{name} cannot be {typed!r}.", fix=suggest(value, choices))
+    return value
+
+
 def cannot_write(path: object, error: OSError) -> UserError:
     return UserError(
         f"Cannot write {path}: {error.strerror or error}.",

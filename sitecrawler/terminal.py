@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
-from sitecrawler.commandlines.invocation import Form, invocation
 from sitecrawler.errors import UserError
+from sitecrawler.invocation import Form, invocation
 from sitecrawler.job.progress import AbandonedError
 
 if TYPE_CHECKING:
@@ -32,11 +32,6 @@ def show(text: str) -> None:
     print(printable(text, sys.stdout))
 
 
-def command_line(*words: object) -> str:
-    """Return a command to paste, in the form that the user typed. The words are those that would follow `scrapy`."""
-    return invocation.command_line(*words)
-
-
 class Terminal:
     """Messages and one line of status, on stderr. The status is redrawn on a terminal and logged elsewhere."""
 
@@ -50,8 +45,7 @@ class Terminal:
         self._shown_at = time.monotonic()
 
     def say(self, message: str) -> None:
-        """Print a message, with its commands and options in the form that the user typed."""
-        message = printable(invocation.reword(message), sys.stderr)
+        message = printable(message, sys.stderr)
         # After SIGHUP there is no terminal to write to, and the job must still be saved.
         with suppress(OSError):
             if self._live:
@@ -64,7 +58,7 @@ class Terminal:
         if error in invocation.errors:
             return
         invocation.errors.append(error)
-        if invocation.form is not Form.PYTHON:
+        if invocation.typed_form is not Form.PYTHON:
             self.say(f"Error: {error}")
 
     def notice(self, message: str) -> None:

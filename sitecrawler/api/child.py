@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
-from sitecrawler.commandlines.invocation import Form, invocation
 from sitecrawler.commands.short.dispatch import project_settings, run_scrapy
 from sitecrawler.errors import INTERRUPTED
+from sitecrawler.invocation import Form, invocation
 from sitecrawler.net.login.password import VARIABLE
 
 
@@ -24,7 +24,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     with open(pipe, "rb", buffering=0, closefd=False) as lines:
         order = json.loads(lines.readline())
-    invocation.form = Form.PYTHON
+    invocation.typed_form = Form.PYTHON
     if order["password"]:
         os.environ[VARIABLE] = order["password"]
     try:
@@ -36,7 +36,7 @@ def serve() -> None:
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     finally:
-        Path(order["report"]).write_text(json.dumps([invocation.reword(str(each)) for each in invocation.errors]))
+        Path(order["report"]).write_text(json.dumps(list(map(str, invocation.errors))))
 
 
 def _listen(pipe: int) -> None:

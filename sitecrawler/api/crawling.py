@@ -6,12 +6,13 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from sitecrawler.api.jobs import Job, open_job, reworded_errors
+from sitecrawler.api.jobs import Job, open_job, python_call
 from sitecrawler.api.parent import run_command
 from sitecrawler.api.words import StrPath, Value, argument_texts, feed_options
 from sitecrawler.commands.short.folders import default_folder
 from sitecrawler.commands.short.options import CommandLine
 from sitecrawler.errors import ArgumentError
+from sitecrawler.invocation import Fix
 from sitecrawler.net.login.password import VARIABLE
 
 
@@ -51,9 +52,11 @@ def crawl(
         KeyboardInterrupt: After Ctrl-C, once the job is saved.
     """
     settings = {**(settings or {}), **({} if delay is None else {"DOWNLOAD_DELAY": delay})}
-    with reworded_errors():
+    with python_call():
         if not isinstance(seed, str | None):
-            raise ArgumentError("The seed must be one URL.", fix="For several, put them in a file: -a seeds=FILE")
+            raise ArgumentError(
+                "The seed must be one URL.", fix=f"For several, put them in a file: {Fix('seeds', 'FILE')}"
+            )
         texts = argument_texts({"seed": seed, "depth": depth, **arguments}, fields)
         folder = settings["JOBDIR"] = os.path.expanduser(job or settings.get("JOBDIR") or default_folder(texts))
         # The crawl's own process has no terminal to ask on.

@@ -8,12 +8,14 @@ from typing import Any
 
 from sitecrawler.api.parent import run_command
 from sitecrawler.api.words import StrPath, Value, argument_texts, feed_options
-from sitecrawler.commandlines.invocation import Form, Invocation
 from sitecrawler.commands.short.options import CommandLine
 from sitecrawler.config.seeds import parse_seed
-from sitecrawler.errors import ArgumentError, UserError
+from sitecrawler.errors import ArgumentError
+from sitecrawler.invocation import invocation
 from sitecrawler.job import job as storage
-from sitecrawler.job.reader import JobReader, StoredPage, StoredUrl, UrlHistory
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.reading.pages import StoredPage
+from sitecrawler.job.reading.urls import StoredUrl, UrlHistory
 from sitecrawler.outputs.search import Hit, search
 from sitecrawler.outputs.status import describe_counts
 from sitecrawler.reporter import Reporter
@@ -90,7 +92,7 @@ class Job:
 
     @contextmanager
     def _reading(self) -> Iterator[JobReader]:
-        with reworded_errors(), closing(storage.Job(self.folder, self._server())) as job:
+        with python_call(), closing(storage.Job(self.folder, self._server())) as job:
             job.require()
             yield JobReader(job)
 
@@ -113,10 +115,10 @@ def find_history(reader: JobReader, typed: str) -> UrlHistory | None:
 
 
 @contextmanager
-def reworded_errors() -> Iterator[None]:
-    """Make an error's advice speak of Python's arguments, not of a command's options."""
+def python_call() -> Iterator[None]:
+    """Meanwhile an error's advice speaks of Python's arguments, not of a command's options."""
+    invocation.python_calls += 1
     try:
         yield
-    except UserError as error:
-        error.args = (Invocation(Form.PYTHON).reword(str(error)),)
-        raise
+    finally:
+        invocation.python_calls -= 1

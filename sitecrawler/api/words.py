@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sitecrawler.config.arguments import FIELD_PREFIX
 from sitecrawler.errors import ArgumentError
+from sitecrawler.invocation import FIELD_PREFIX
 
 StrPath = str | os.PathLike[str]
 Value = StrPath | bool | int | re.Pattern[str] | Iterable[str] | None

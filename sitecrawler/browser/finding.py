@@ -8,7 +8,6 @@ from typing import Any
 from playwright.async_api import Browser, BrowserContext, BrowserType, Error
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
-from sitecrawler.browser.spare import spare_driver
 from sitecrawler.browser.switches import CRAWL_SWITCHES, merged_switches
 from sitecrawler.browser.values import NoBrowserError
 
@@ -46,12 +45,6 @@ async def launch(browser_type: BrowserType, given: dict[str, Any]) -> Browser:
 
 
 class FindingBrowserProvider(PlaywrightBrowserProvider):  # type: ignore[misc]
-    async def start(self) -> None:
-        if playwright := await spare_driver.take():
-            self.playwright, self.browser_type = playwright, getattr(playwright, self.config.browser_type_name)
-        else:
-            await super().start()
-
     async def launch_browser(self) -> Browser:
         if self.config.cdp_url or self.config.connect_url:
             remote: Browser = await super().launch_browser()

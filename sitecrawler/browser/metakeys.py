@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sitecrawler.errors import UserError, suggest
+from sitecrawler.invocation import Fix
 
 _HONOURED = (
     "playwright",
@@ -16,13 +17,6 @@ _HONOURED = (
 )
 _USE_METHODS = "Do that work in playwright_page_methods, and read each PageMethod's result in the callback."
 _REFUSED = {"playwright_include_page": _USE_METHODS, "playwright_page": _USE_METHODS}
-# The page itself is fetched over HTTP, where these options of a context would not apply.
-_REFUSED_OPTIONS = {
-    "proxy": "Use the meta key proxy.",
-    "storage_state": "Give the file as -a cookies=FILE.",
-    "http_credentials": "Put user:password@ in the seed.",
-    "client_certificates": "Client certificates are not supported.",
-}
 _GOTO_OPTIONS = ("referer", "timeout", "url", "wait_until")
 
 
@@ -40,12 +34,12 @@ def check_playwright_meta(meta: Mapping[str, Any]) -> None:
     if not keys:
         return
     options = meta.get("playwright_context_kwargs") or {}
-    for option, fix in _REFUSED_OPTIONS.items():
+    for option, fix in _refused_options().items():
         if options.get(option):
             raise UserError(f"{option} in playwright_context_kwargs is not supported.", fix=fix)
     if options.get("java_script_enabled") is False:
         raise UserError(
-            "java_script_enabled in playwright_context_kwargs is not supported.", fix="Use -a render=never."
+            "java_script_enabled in playwright_context_kwargs is not supported.", fix=f"Use {Fix('render', 'never')}."
         )
     for option in meta.get("playwright_page_goto_kwargs") or ():
         if option not in _GOTO_OPTIONS:
@@ -53,3 +47,13 @@ def check_playwright_meta(meta: Mapping[str, Any]) -> None:
     for method in page_methods(meta):
         if not all(hasattr(method, name) for name in ("method", "args", "kwargs")):
             raise UserError(f"playwright_page_methods holds a {type(method).__name__}, which is no PageMethod.")
+
+
+def _refused_options() -> dict[str, str]:
+    """The page itself is fetched over HTTP, where these options of a context would not apply."""
+    return {
+        "proxy": "Use the meta key proxy.",
+        "storage_state": f"Give the file as {Fix('cookies', 'FILE')}.",
+        "http_credentials": "Put user:password@ in the seed.",
+        "client_certificates": "Client certificates are not supported.",
+    }

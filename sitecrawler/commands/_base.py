@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 
-from sitecrawler.commandlines.invocation import find_program, invocation
 from sitecrawler.errors import INTERRUPTED, ArgumentError, UserError
-from sitecrawler.terminal import Terminal, command_line
+from sitecrawler.invocation import command_line, find_program, invocation
+from sitecrawler.terminal import Terminal
 
 if TYPE_CHECKING:
     from sitecrawler.job.job import Job

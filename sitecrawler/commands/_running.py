@@ -1,7 +1,6 @@
 """Running a `SiteSpider` from a command: stopping on any signal, and the exit status."""
 
 import asyncio
-import gc
 import signal
 import sys
 from contextlib import suppress
@@ -11,6 +10,7 @@ from scrapy import signals
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
 from sitecrawler.errors import ArgumentError
+from sitecrawler.tuning import resume_collector
 
 if TYPE_CHECKING:
     from sitecrawler.crawling.wiring import Crawl
@@ -50,9 +50,7 @@ def _share_one_heap() -> None:
 
 def _tune_interpreter() -> None:
     sys.setswitchinterval(0.0005)  # the job's thread needs the GIL often, and briefly
-    gc.freeze()
-    gc.set_threshold(20_000, 10, 10)
-    gc.enable()
+    resume_collector()
 
 
 class _Stopper:

@@ -5,13 +5,14 @@ from argparse import ArgumentParser, Namespace
 from scrapy.commands import BaseRunSpiderCommand
 
 from sitecrawler.commands._base import open_job, reporting_errors
+from sitecrawler.invocation import Fix
 
 
 class Command(BaseRunSpiderCommand):
     requires_crawler_process = False
 
     def syntax(self) -> str:
-        return "JOB [-o FEED] [-a text=MODE] [-a field.NAME=SELECTOR] [--changed | --links]"
+        return f"JOB [-o FEED] [{Fix('text', 'MODE')}] [{Fix('field.NAME', 'SELECTOR')}] [--changed | --links]"
 
     def short_desc(self) -> str:
         return "Write a job's feeds, lists and text files again, with no network"

@@ -9,7 +9,8 @@ from scrapy.exceptions import UsageError
 
 from sitecrawler.commands._base import reporting_errors
 from sitecrawler.errors import ArgumentError, UserError
-from sitecrawler.terminal import Terminal, command_line
+from sitecrawler.invocation import Fix, command_line
+from sitecrawler.terminal import Terminal
 
 
 class Command(ScrapyCommand):
@@ -51,5 +52,5 @@ class Command(ScrapyCommand):
             )
         save_privately(state, path.resolve())
         terminal.say(f"Saved the session in {path}. Keep it as secret as a password.")
-        crawl = command_line("crawl", "site", "-a", f"seed={origin_of(seed.url)}/", "-a", f"cookies={path}")
+        crawl = command_line("crawl", "site", Fix("seed", f"{origin_of(seed.url)}/"), Fix("cookies", path))
         terminal.say(f"To crawl with it: {crawl}")

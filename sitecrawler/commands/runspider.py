@@ -5,9 +5,9 @@ from argparse import Namespace
 from scrapy import Spider
 from scrapy.commands import runspider
 
-from sitecrawler.commandlines.invocation import invocation
 from sitecrawler.commands._base import reporting_errors
 from sitecrawler.commands._running import run_site_spider
+from sitecrawler.invocation import invocation
 
 
 class Command(runspider.Command):

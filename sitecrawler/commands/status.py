@@ -6,7 +6,6 @@ from dataclasses import asdict
 
 from scrapy.commands import ScrapyCommand
 
-from sitecrawler.commandlines.invocation import invocation
 from sitecrawler.commands._base import open_job, reporting_errors
 from sitecrawler.errors import UserError
 from sitecrawler.terminal import show
@@ -35,7 +34,7 @@ class Command(ScrapyCommand):
         with open_job(self, args, most=2) as (job, _):
             if len(args) == 1:
                 counts, lines = describe_counts(JobReader(job))
-                show(json.dumps(counts) if opts.json else invocation.reword("\n".join(lines)))
+                show(json.dumps(counts) if opts.json else "\n".join(lines))
                 return
             history = find_history(JobReader(job), args[1])
             if history is None:
@@ -43,6 +42,4 @@ class Command(ScrapyCommand):
                     f"The job has not come across {hide_password(args[1])}.",
                     fix="No page that it has read links there.",
                 )
-            # The other lines hold the site's own text.
-            lines = [invocation.reword(each) if each.startswith("why") else each for each in describe_history(history)]
-            show(json.dumps(asdict(history)) if opts.json else "\n".join(lines))
+            show(json.dumps(asdict(history)) if opts.json else "\n".join(describe_history(history)))

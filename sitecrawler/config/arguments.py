@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-FIELD_PREFIX = "field."
+from sitecrawler.invocation import FIELD_PREFIX
+
 FIELD = f"{FIELD_PREFIX}NAME"
 
 
@@ -178,14 +179,6 @@ GROUPS = {
 }
 
 ARGUMENTS = {argument.name: argument for group in GROUPS.values() for argument in group if argument.name != FIELD}
-
-# The settings that the short command has an option for.
-SETTING_OPTIONS = {"JOBDIR": "--job", "DOWNLOAD_DELAY": "--delay"}
-
-
-def option_for(name: str) -> str:
-    """Return the short command's option for an argument."""
-    return "--" + name.partition(".")[0].replace("_", "-")
 
 
 def is_remembered(name: str) -> bool:

@@ -6,6 +6,7 @@ from scrapy.settings import BaseSettings, default_settings
 from scrapy.utils.misc import load_object
 
 from sitecrawler.errors import ArgumentError
+from sitecrawler.invocation import Fix
 
 _ORDER = "Order requests with Request.priority or DEPTH_PRIORITY."
 _QUEUE = f"The job's database is the queue. {_ORDER}"
@@ -96,7 +97,7 @@ def _follow_switches(settings: BaseSettings) -> None:
     if _OFFSITE in switched_off:
         raise ArgumentError(
             "OffsiteMiddleware cannot be switched off, because the crawler keeps the scope itself.",
-            fix="Use -a scope=any, or the meta key allow_offsite.",
+            fix=f"Use {Fix('scope', 'any')}, or the meta key allow_offsite.",
         )
     for path in switched_off & _SWITCHES.keys():
         own = [

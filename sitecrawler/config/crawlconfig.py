@@ -14,6 +14,7 @@ from sitecrawler.config.seeds import Seed, parse_seed
 from sitecrawler.config.userfiles import read_seeds
 from sitecrawler.errors import ArgumentError, suggest
 from sitecrawler.extract.extraction import Extraction
+from sitecrawler.invocation import FIELD_PREFIX, Fix
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def read_config(
     if given.needs_seed and not seeds:
         raise ArgumentError(
             f"There is no job in {folder} to resume, and no seed." if settings.get("JOBDIR") else "No seed was given.",
-            fix="Say where to start: -a seed=https://example.com",
+            fix=f"Say where to start: {Fix('seed', 'https://example.com')}",
         )
     remembering.check_same_job(saved, folder, spider=given.spider, seed=given.seed)
     to_remember = {
@@ -95,5 +96,9 @@ def _check_selectors(options: Options, extraction: Extraction) -> None:
             check_css(name, selector)
     for name in options.download:
         if name not in extraction.fields:
-            fix = suggest(name, extraction.fields) if extraction.fields else f"Add it: -a field.{name}=img::attr(src)"
+            fix = (
+                suggest(name, extraction.fields)
+                if extraction.fields
+                else f"Add it: {Fix(FIELD_PREFIX + name, 'img::attr(src)')}"
+            )
             raise ArgumentError(f"download names {name}, which is no field.", fix=fix)

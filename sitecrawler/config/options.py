@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from sitecrawler.config.arguments import FIELD_PREFIX as FIELD_PREFIX
 from sitecrawler.config.arguments import choices_of
-from sitecrawler.errors import ArgumentError, suggest
-from sitecrawler.urls.files import WantedFiles, parse_wanted_files
+from sitecrawler.errors import ArgumentError, one_of, suggest
+from sitecrawler.invocation import FIELD_PREFIX as FIELD_PREFIX
+from sitecrawler.invocation import Fix
+from sitecrawler.urls.files import parse_wanted_files
+from sitecrawler.urls.scope import ScopeRules
 
 T = TypeVar("T")
 
@@ -17,39 +19,26 @@ _SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("fals
 
 
 @dataclass(frozen=True)
-class Options:
-    scope: str
-    depth: int | None  # the most clicks from a seed
-    allow: re.Pattern[str] | None
-    deny: re.Pattern[str] | None
-    follow: bool
-    sitemap: bool
+class Options(ScopeRules):
     max_misses: int
-    traps: bool
     render: str
     wait_for: str
     click: str
     scroll: int
-    skip_actions: bool
-    allow_actions: re.Pattern[str] | None
-    files: WantedFiles
     download: tuple[str, ...]  # names of fields
-    check: frozenset[str]
-    refresh: bool
-    retry_all: bool
 
 
 def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_only: bool = False) -> Options:
     """`depth_limit` is Scrapy's DEPTH_LIMIT, where 0 is no limit. It counts if there is no argument `depth`."""
-    scope = choice(arguments, "scope")
+    scope = _choice(arguments, "scope")
     depth = _number(arguments, "depth", default=depth_limit or None, least=0)
     if scope == "any" and depth is None:
-        raise ArgumentError("scope=any would crawl the whole web.", fix="Add a limit, such as -a depth=2")
+        raise ArgumentError("scope=any would crawl the whole web.", fix=f"Add a limit, such as {Fix('depth', '2')}")
     follow = _switch(arguments, "follow", default=not walks_only)
     automatic_sitemap = arguments.get("sitemap", "").strip().lower() in ("", "auto")
     wait_for, click = arguments.get("wait_for", ""), arguments.get("click", "")
     scroll = _number(arguments, "scroll", default=0, least=0)
-    render = choice(arguments, "render")
+    render = _choice(arguments, "render")
     if wait_for or click or scroll:
         if render == "never":
             raise ArgumentError("wait_for, click and scroll need a browser, but render=never.", fix="Use render=auto.")
@@ -67,27 +56,22 @@ def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_o
         wait_for=wait_for,
         click=click,
         scroll=scroll,
-        skip_actions=choice(arguments, "actions") == "skip",
+        skip_actions=_choice(arguments, "actions") == "skip",
         allow_actions=_pattern(arguments, "allow_actions"),
         files=parse_wanted_files(arguments.get("files", "")),
         download=tuple(name.removeprefix(FIELD_PREFIX) for name in _names(arguments.get("download", ""))),
         check=_checks(arguments.get("check", "")),
         refresh=_switch(arguments, "refresh", default=False),
-        retry_all=choice(arguments, "retry") == "all",
+        retry_all=_choice(arguments, "retry") == "all",
     )
 
 
-def choice(arguments: Mapping[str, str], name: str, choices: tuple[str, ...] = ()) -> str:
-    """The argument's value; the first choice is the default."""
-    choices = choices or choices_of(name)
-    value = arguments.get(name, "").strip().lower() or choices[0]
-    if value not in choices:
-        raise ArgumentError(f"{name} cannot be {arguments[name]!r}.", fix=suggest(value, choices))
-    return value
+def _choice(arguments: Mapping[str, str], name: str) -> str:
+    return one_of(name, arguments.get(name, ""), choices_of(name))
 
 
 def _switch(arguments: Mapping[str, str], name: str, *, default: bool) -> bool:
-    return _SWITCH[choice(arguments, name, tuple(_SWITCH))] if arguments.get(name, "").strip() else default
+    return _SWITCH[one_of(name, arguments[name], tuple(_SWITCH))] if arguments.get(name, "").strip() else default
 
 
 def _number(arguments: Mapping[str, str], name: str, *, default: T, least: int) -> int | T:

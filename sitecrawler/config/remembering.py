@@ -11,11 +11,11 @@ from typing import Any
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from sitecrawler.config.saved import SavedConfig
-from sitecrawler.config.seeds import Seed
+from sitecrawler.config.seeds import Seed, may_stand_for
 from sitecrawler.errors import ArgumentError, UserError
+from sitecrawler.invocation import Fix, options, setting_name
 from sitecrawler.job.job import Server
 from sitecrawler.job.paths import found_from, is_plain_path, relative_to
-from sitecrawler.net.redaction import may_stand_for
 from sitecrawler.urls.parts import normalise, site_of
 
 REMEMBERED_SETTINGS = (
@@ -23,15 +23,6 @@ REMEMBERED_SETTINGS = (
     *("CONCURRENT_REQUESTS_PER_DOMAIN", "AUTOTHROTTLE_ENABLED", "USER_AGENT", "URLLENGTH_LIMIT"),
     *("FEED_EXPORT_FIELDS", "FEED_EXPORT_BATCH_ITEM_COUNT", "FEED_EXPORT_ENCODING"),
 )
-
-_HOW_TO_GIVE = {
-    "proxy": "-a proxy=...",
-    "system proxy": "the http_proxy or https_proxy variable (or -a proxy= for none)",
-    "cookies": "-a cookies=FILE",
-    "form": "-a login=URL -a user=NAME",
-    "header": "the log-in in DEFAULT_REQUEST_HEADERS or HTTPAUTH_USER (or -a cookies= for none)",
-    "login": "the seed with user:password@ in it",
-}
 
 
 def server_of(settings: BaseSettings) -> Server | None:
@@ -54,12 +45,12 @@ def check_same_job(saved: SavedConfig, folder: Path, *, spider: str, seed: Seed 
     if seed and own and not any(may_stand_for(_identity(each), _identity(seed.text)) for each in own):
         raise ArgumentError(
             f"The job in {folder} crawls {own[0]}, not {seed.text}.",
-            fix="Leave out the seed to resume it, or give the new seed a new JOBDIR.",
+            fix=f"Leave out the seed to resume it, or give the new seed a new {setting_name('JOBDIR')}.",
         )
     if saved.spider not in ("", spider):
         raise ArgumentError(
             f"The job in {folder} belongs to the spider {saved.spider}.",
-            fix="Resume it with that, or use a new JOBDIR.",
+            fix=f"Resume it with that, or use a new {setting_name('JOBDIR')}.",
         )
 
 
@@ -68,7 +59,7 @@ def check_same_access(missing: list[str], folder: Path) -> None:
     if missing:
         raise UserError(
             f"The job in {folder} ran with {' and '.join(missing)} details, and a job stores no credentials.",
-            fix=f"Give {' and '.join(_HOW_TO_GIVE[kind] for kind in missing)} again.",
+            fix=f"Give {' and '.join(_how_to_give()[kind] for kind in missing)} again.",
         )
 
 
@@ -117,3 +108,15 @@ def _from_job(uri: str, folder: Path) -> str:
 
 def _to_here(uri: str, folder: Path) -> str:
     return found_from(folder, uri) if is_plain_path(uri) else uri
+
+
+def _how_to_give() -> dict[str, str]:
+    """By the kind of secret."""
+    return {
+        "proxy": f"{Fix('proxy', '...')}",
+        "system proxy": f"the http_proxy or https_proxy variable (or {Fix('proxy', '')} for none)",
+        "cookies": f"{Fix('cookies', 'FILE')}",
+        "form": f"{options(Fix('login', 'URL'), Fix('user', 'NAME'))}",
+        "header": f"the log-in in DEFAULT_REQUEST_HEADERS or HTTPAUTH_USER (or {Fix('cookies', '')} for none)",
+        "login": "the seed with user:password@ in it",
+    }

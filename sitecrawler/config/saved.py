@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sitecrawler.extract.extraction import Extraction, extraction_of
+from sitecrawler.job import notes
 from sitecrawler.job.database import Database
 
 
@@ -20,10 +21,10 @@ class SavedConfig:
 
     @classmethod
     def load(cls, db: Database) -> "SavedConfig":
-        return cls(**(db.recall("recipe") or {}))
+        return cls(**(db.recall(notes.RECIPE) or {}))
 
     def save(self, db: Database) -> None:
-        db.remember("recipe", asdict(self))
+        db.remember(notes.RECIPE, asdict(self))
 
     def update_arguments(self, given: Mapping[str, str]) -> None:
         """An argument given as empty goes back to its default."""

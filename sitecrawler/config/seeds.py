@@ -12,6 +12,7 @@ from sitecrawler.urls.parts import resolve, target_of
 _RANGE = re.compile(r"\{(\d+)\.\.(\d*)\}")
 _BROKEN_RANGE = re.compile(r"\{[^{}]*\.\.[^{}]*\}|\{\d+-\d*\}")
 _STAND_IN = "0idwalk0"
+PLACEHOLDER = re.compile(rb"(redacted[0-9a-f]{17})([012])")  # what `net.redaction` puts in place of a secret
 _PASSWORD = re.compile(r"(^|//)[^/\s]*:[^\s]*@")
 # A closed range is generated this far ahead of the IDs that have finished.
 _LOOK_AHEAD = 256
@@ -60,6 +61,12 @@ class Seed:
     may_use_http: bool
     login: tuple[str, str] | None
     walk: Walk | None
+
+
+def may_stand_for(redacted: str, text: str) -> bool:
+    """Whether `text` is `redacted` with something or other in the place of each placeholder."""
+    fixed = PLACEHOLDER.split(redacted.encode())[::3]
+    return bool(re.fullmatch(b".+".join(map(re.escape, fixed)), text.encode()))
 
 
 def hide_password(text: str) -> str:

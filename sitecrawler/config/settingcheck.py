@@ -8,6 +8,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 from sitecrawler import settings as defaults
 from sitecrawler.config.arguments import ARGUMENTS
 from sitecrawler.errors import ArgumentError
+from sitecrawler.invocation import Fix, setting_name
 
 _WHOLE_NUMBERS = {
     **dict.fromkeys(("DEPTH_LIMIT", "CONCURRENT_REQUESTS", "RETRY_TIMES", "DOWNLOAD_MAXSIZE", "URLLENGTH_LIMIT"), 0),
@@ -25,7 +26,7 @@ def check_settings(settings: BaseSettings) -> None:
             name if name in ARGUMENTS else name.upper(), known, 1, 0.9
         )
         if nearest and (name not in known or name in ARGUMENTS):
-            fix = f"Give it with -a {name}=..." if name in ARGUMENTS else f"Did you mean {nearest[0]}?"
+            fix = f"Give it with {Fix(name, '...')}" if name in ARGUMENTS else f"Did you mean {nearest[0]}?"
             raise ArgumentError(f"There is no setting named {name}.", fix=fix)
     for name, least in (_WHOLE_NUMBERS | _SECONDS).items():
         try:
@@ -34,7 +35,9 @@ def check_settings(settings: BaseSettings) -> None:
             value = -1
         if not least <= value < math.inf:
             kind = "a whole number" if name in _WHOLE_NUMBERS else "a number of seconds"
-            raise ArgumentError(f"{name} cannot be {settings[name]!r}.", fix=f"Give {kind}, at least {least}.")
+            raise ArgumentError(
+                f"{setting_name(name)} cannot be {settings[name]!r}.", fix=f"Give {kind}, at least {least}."
+            )
     for name in ("ROBOTSTXT_OBEY", "DOWNLOAD_VERIFY_CERTIFICATES"):
         try:
             settings.getbool(name)

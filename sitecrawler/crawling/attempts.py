@@ -16,6 +16,7 @@ from sitecrawler.errors import cannot_write
 from sitecrawler.frontier.context import LeasedRequest, NotRequestedError, SkippedError
 from sitecrawler.frontier.driver import Driver
 from sitecrawler.frontier.intake import Intake
+from sitecrawler.invocation import Fix
 from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.robotsfile import NAMED_IN
 from sitecrawler.reporter import Reporter
@@ -77,7 +78,7 @@ class Attempts:
         if parsed.sitemap and parsed.sitemap.is_partial:
             self._reporter.note(
                 f"The sitemap {lease.url} is cut short or damaged, so only its start was read."
-                " To read it again, add -a refresh=true"
+                f" To read it again, add {Fix('refresh', True)}"
             )
         if (parsed.page or parsed.shell) and lease.kind is Kind.PAGE and leased.request.method == "GET":
             if parsed.page and not leased.pages_only:

@@ -6,9 +6,10 @@ from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.errors import UserError
 from sitecrawler.extract.signs import Gate
 from sitecrawler.frontier.starts import Starts
+from sitecrawler.invocation import Fix
 from sitecrawler.job.records import Lease
 from sitecrawler.reporter import Reporter
-from sitecrawler.scheduling.hoststatus import HOW_TO_LOG_IN, HOW_TO_PASS_A_CAPTCHA
+from sitecrawler.scheduling.hoststatus import how_to_log_in
 from sitecrawler.urls.kinds import SEED
 from sitecrawler.urls.parts import site_of
 
@@ -46,5 +47,9 @@ class Gates:
         if no_way_in or only_seeds or mostly_lost:
             ((gate, _),) = self._met.most_common(1)
             kept = " The pages that the job has are kept." if self._closed_again else ""
-            fix = HOW_TO_LOG_IN if gate is Gate.LOG_IN else HOW_TO_PASS_A_CAPTCHA
+            fix = (
+                f"Run it again later with {Fix('DOWNLOAD_DELAY', '2')},"
+                f" or with a browser's cookies: {Fix('cookies', 'FILE')}"
+            )
+            fix = how_to_log_in() if gate is Gate.LOG_IN else fix
             self._reporter.problem(UserError(f"{self._site} shows {gate} instead of its pages.{kept}", fix=fix))

@@ -10,7 +10,6 @@ from scrapy.crawler import Crawler
 from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.judging import Judging
-from sitecrawler.crawling.opening import Run
 from sitecrawler.crawling.renderer import Renderer
 from sitecrawler.extract.pool import ReaderPool
 from sitecrawler.frontier.background import Background
@@ -22,6 +21,7 @@ from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import Changes
 from sitecrawler.job.writer import JobWriter
 from sitecrawler.outputs.summary import conclude
+from sitecrawler.run import Run
 
 _TICK = 0.25
 

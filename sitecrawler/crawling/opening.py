@@ -1,6 +1,6 @@
 """Opening a job for a run. Everything that can be refused is refused here, before the job or a feed is changed."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from scrapy.settings import BaseSettings
@@ -12,21 +12,15 @@ from sitecrawler.config.saved import SavedConfig
 from sitecrawler.config.seeds import Seed, parse_seed
 from sitecrawler.config.settingcheck import check_settings
 from sitecrawler.errors import ArgumentError
+from sitecrawler.invocation import Fix, options
+from sitecrawler.job import notes
 from sitecrawler.job.job import Job
 from sitecrawler.net.access import Access
 from sitecrawler.outputs.feeds.check import check_feeds
 from sitecrawler.outputs.feeds.files import FeedFiles
 from sitecrawler.reporter import Reporter
+from sitecrawler.run import Run
 from sitecrawler.terminal import Terminal
-
-
-@dataclass(frozen=True)
-class Run:
-    config: CrawlConfig
-    job: Job
-    access: Access
-    reporter: Reporter
-    password: str = field(repr=False)  # for `login`
 
 
 def open_run(given: Given, settings: BaseSettings) -> Run:
@@ -57,7 +51,7 @@ def open_run(given: Given, settings: BaseSettings) -> Run:
             job.create()
         if job.db.shared:
             job.mark_shared()
-        access.redactor.salt = str(job.db.recall("identity"))
+        access.redactor.salt = str(job.db.recall(notes.IDENTITY))
         if access.logged_in:
             config = replace(config, seeds=[_redacted(seed, access) for seed in config.seeds])
             saved.seed = saved.seed and access.redactor.redact_text(saved.seed)
@@ -80,7 +74,9 @@ def _redacted(seed: Seed, access: Access) -> Seed:
 def _password(config: CrawlConfig) -> str:
     login, user = config.arguments.get("login"), config.arguments.get("user")
     if bool(login) != bool(user):
-        raise ArgumentError("login and user go together.", fix="Give -a login=URL -a user=NAME")
+        raise ArgumentError(
+            "login and user go together.", fix=f"Give {options(Fix('login', 'URL'), Fix('user', 'NAME'))}"
+        )
     if not user:
         return ""
     from sitecrawler.net.login.password import ask_password

@@ -11,10 +11,8 @@ from scrapy.settings import BaseSettings
 from sitecrawler.browser import installing
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import document_of, forbids_scripts, keep_cookies
-from sitecrawler.browser.spare import spare_driver
 from sitecrawler.browser.values import DataError, NoBrowserError, RenderError, Rendering
 from sitecrawler.content.rendering import Plan
-from sitecrawler.crawling.opening import Run
 from sitecrawler.crawling.parsing import ParsedResponse, ResponseParser
 from sitecrawler.crawling.sampling import Sampling
 from sitecrawler.errors import UserError
@@ -23,6 +21,7 @@ from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.frontier.driver import Driver
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.recent import Recent
+from sitecrawler.run import Run
 from sitecrawler.scheduling.states import UrlState
 from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
 from sitecrawler.urls.parts import resolve
@@ -73,12 +72,6 @@ class Renderer:
 
     async def improve(self, leased: LeasedRequest, static: ParsedResponse) -> ParsedResponse:
         """The response as a browser shows it, or `static` where that is enough."""
-        try:
-            return await self._improve(leased, static)
-        finally:
-            spare_driver.discard()  # if the first page has not taken it
-
-    async def _improve(self, leased: LeasedRequest, static: ParsedResponse) -> ParsedResponse:
         assert static.response is not None
         page, mode, previous = static.page or static.shell, self._mode, leased.lease.previous
         forced = mode == "always" or bool(leased.request.meta.get("playwright")) or bool(previous and previous.rendered)

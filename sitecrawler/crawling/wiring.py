@@ -23,7 +23,6 @@ from sitecrawler.crawling.judging import Judging
 from sitecrawler.crawling.leasing import Leasing, retry_times
 from sitecrawler.crawling.lifecycle import Lifecycle
 from sitecrawler.crawling.maintemplate import MainTemplate
-from sitecrawler.crawling.opening import Run
 from sitecrawler.crawling.outgoing import Outgoing
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.receiver import Receiver
@@ -44,11 +43,13 @@ from sitecrawler.frontier.referers import Referers
 from sitecrawler.frontier.requests import RequestCodec
 from sitecrawler.frontier.starts import Starts
 from sitecrawler.frontier.walks import Walks
+from sitecrawler.job import notes
 from sitecrawler.job.downloads import linking_encoding
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.savedpages import saved_pages_after
 from sitecrawler.job.stored import stored_source
 from sitecrawler.job.writer import JobWriter
+from sitecrawler.run import Run
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.dispatcher import Dispatcher
 from sitecrawler.scheduling.fetch import Fetch
@@ -212,7 +213,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         known=known,
         background=background,
     )
-    state = spiderstate.SpiderState(spider, job.note(spiderstate.NOTE), background.fail)
+    state = spiderstate.SpiderState(spider, job.note(notes.SPIDER_STATE), background.fail)
     committer = Committer(
         writer,
         outbox,
@@ -233,7 +234,7 @@ def build_crawl(crawler: Crawler, spider: Any, run: Run) -> Crawl:
         join=join,
         follow_ups=followups.FollowUps(
             config,
-            job.note(followups.NOTE),
+            job.note(notes.FOLLOW_UPS),
             pages_after=lambda position: committer.in_thread(saved_pages_after, run.job.db, position),
             readers=readers,
             intake=intake,

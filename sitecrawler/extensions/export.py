@@ -11,12 +11,14 @@ from scrapy.settings import BaseSettings, Settings
 from scrapy.spiderloader import get_spider_loader
 from scrapy.statscollectors import MemoryStatsCollector
 
-from sitecrawler.config.arguments import ARGUMENTS, FIELD_PREFIX
+from sitecrawler.config.arguments import ARGUMENTS
 from sitecrawler.config.remembering import merge_settings
 from sitecrawler.config.saved import SavedConfig
 from sitecrawler.config.settingcheck import check_settings
 from sitecrawler.errors import ArgumentError, suggest
 from sitecrawler.extensions.feeds import JobFeedExporter
+from sitecrawler.invocation import FIELD_PREFIX, Fix
+from sitecrawler.job import notes
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.feeds.check import DOCUMENT_FORMATS, check_feeds, feeds_of
@@ -59,8 +61,10 @@ def export_job(
     if arguments:
         saved.save(job.db)
     update_folder(job, reporter)
-    if changed and not reader.note("refresh"):
-        reporter.note("The job has had no refresh, so nothing has changed. To refresh it, crawl with -a refresh=true")
+    if changed and not reader.note(notes.REFRESH):
+        reporter.note(
+            f"The job has had no refresh, so nothing has changed. To refresh it, crawl with {Fix('refresh', True)}"
+        )
     if crawler.settings.getdict("FEEDS"):
         _run(JobFeedExporter(crawler).write(spider, job, reporter, subject))
     return [

@@ -7,8 +7,8 @@ from functools import cached_property
 from w3lib.encoding import resolve_encoding
 
 from sitecrawler.columns import COLUMNS
-from sitecrawler.config.options import FIELD_PREFIX, choice
-from sitecrawler.errors import ArgumentError
+from sitecrawler.errors import ArgumentError, one_of
+from sitecrawler.invocation import FIELD_PREFIX, Fix
 from sitecrawler.urls.parts import digest
 
 TEXT_MODES = ("all", "main", "markdown", "main-markdown", "none")
@@ -67,8 +67,12 @@ def extraction_of(arguments: Mapping[str, str]) -> Extraction:
         _check_field(name, selector)
     select, exclude, each = (_css(arguments, name) for name in ("select", "exclude", "each"))
     if each and not fields:
-        raise ArgumentError("each makes rows of fields, but there is no field.", fix="Add one: -a field.name=h2")
-    return Extraction(choice(arguments, "text", TEXT_MODES), fields, select, exclude, _encoding(arguments), each)
+        raise ArgumentError(
+            "each makes rows of fields, but there is no field.", fix=f"Add one: {Fix('field.name', 'h2')}"
+        )
+    return Extraction(
+        one_of("text", arguments.get("text", ""), TEXT_MODES), fields, select, exclude, _encoding(arguments), each
+    )
 
 
 def _css(arguments: Mapping[str, str], name: str) -> str:

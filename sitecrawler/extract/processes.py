@@ -9,7 +9,8 @@ Process = subprocess.Popen[bytes]
 
 # The crawl's one thread is the bottleneck, and must not wait for a core, even while the readers load.
 _PROGRAM = (
-    "import gc, os, sys; gc.disable(); hasattr(os, 'nice') and os.nice(5); sys.path[:] = sys.argv[1:];"
+    "import os, sys; hasattr(os, 'nice') and os.nice(5); sys.path[:] = sys.argv[1:];"
+    " from sitecrawler.tuning import pause_collector; pause_collector();"
     " from sitecrawler.extract.reader import serve; serve()"
 )
 _MOST_SPARES = 2

@@ -1,7 +1,6 @@
 """The program that a reader process runs: it answers the calls of `extract.pool` until its input ends."""
 
 import faulthandler
-import gc
 import logging
 import math
 import os
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 
 from sitecrawler.errors import UserError
 from sitecrawler.extract.page import UnreadableError
+from sitecrawler.tuning import resume_collector
 
 # The exit statuses of a reader that ran out of time: faulthandler's and `_WatchedCpu`'s, and the CPU timer's.
 TIMED_OUT = (1, -getattr(signal, "SIGPROF", -1))
@@ -76,9 +76,7 @@ def serve() -> None:
     discard = os.open(os.devnull, os.O_WRONLY)
     os.dup2(discard, 1)  # so that a library's print cannot get into the answers
     limit_cpu = _cpu_limiter()
-    gc.freeze()
-    gc.set_threshold(50_000)
-    gc.enable()
+    resume_collector()
     while True:
         try:
             batch: list[Call] = pickle.load(calls)

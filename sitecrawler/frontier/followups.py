@@ -16,6 +16,7 @@ from sitecrawler.extract.pool import ReaderPool, time_limit
 from sitecrawler.extract.stored import embedded_in_stored
 from sitecrawler.frontier.intake import Intake, found_as
 from sitecrawler.frontier.outbox import Outbox
+from sitecrawler.job import notes
 from sitecrawler.job.savedpages import SavedPage
 from sitecrawler.metakeys import HINTS
 from sitecrawler.recent import Recent
@@ -23,8 +24,6 @@ from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.parts import digest, resolve
 from sitecrawler.urls.responses import names_a_file
-
-NOTE = "follow-ups"
 
 _LIKELY_RATIO = 10  # of a body to its packed size
 
@@ -67,7 +66,7 @@ class FollowUps:
                 for reference in urls:
                     self._queue(reference, page)
             self._position = pages[-1].position
-            self._outbox.changes.notes[NOTE] = [self._asked, self._position]
+            self._outbox.changes.notes[notes.FOLLOW_UPS] = [self._asked, self._position]
 
     async def _urls_of(self, page: SavedPage) -> list[_Reference]:
         source = Source(page.url, page.body, page.encoding, page.content_type or "")

@@ -11,6 +11,7 @@ from scrapy.utils.request import request_from_dict
 from sitecrawler import metakeys
 from sitecrawler.browser.metakeys import check_playwright_meta
 from sitecrawler.errors import UserError
+from sitecrawler.invocation import Fix
 from sitecrawler.job.records import Lease
 from sitecrawler.net.credentials import SECRET_META, has_password, is_secret_header
 from sitecrawler.recent import Recent
@@ -21,10 +22,6 @@ _PLAIN_LINK = {"rule": 0, "link_text": "", "rule_name": None}
 _KEYS_OF_A_LINK = frozenset({*_PLAIN_LINK, "depth", "verbatim_url"})
 _NOT_STORED = (metakeys.PREFIX, "download_latency", "verbatim_url", "_download", "_auth_")
 _PAGE_METHODS = "playwright_page_methods"
-_REFUSED = {
-    "priority_adjust": "Leave it out. A retry waits for its back-off, and then goes first.",
-    "body_file": "Download files with -a files=all, or with Scrapy's FilesPipeline.",
-}
 _IN_COLUMNS = ("url", "priority")
 
 
@@ -61,8 +58,10 @@ class RequestCodec:
                 fix="Use a method, and pass values in cb_kwargs.",
             ) from None
         check_playwright_meta(meta)
-        for name in _REFUSED.keys() & meta.keys():
-            raise UserError(f"The meta key {name} cannot be honoured on a scheduled request.", fix=_REFUSED[name])
+        for name in _refused_keys().keys() & meta.keys():
+            raise UserError(
+                f"The meta key {name} cannot be honoured on a scheduled request.", fix=_refused_keys()[name]
+            )
         headers = values["headers"]
         secrets = {
             "headers": {name: headers.pop(name) for name in list(headers) if is_secret_header(name)},
@@ -151,3 +150,11 @@ def _is_json(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_json, value))
     return value is None or isinstance(value, str | int | float)
+
+
+def _refused_keys() -> dict[str, str]:
+    """The meta keys that cannot be honoured, each with what to do instead."""
+    return {
+        "priority_adjust": "Leave it out. A retry waits for its back-off, and then goes first.",
+        "body_file": f"Download files with {Fix('files', 'all')}, or with Scrapy's FilesPipeline.",
+    }

@@ -6,9 +6,8 @@ from typing import Any
 
 from sitecrawler.errors import UserError
 from sitecrawler.frontier.requests import check_json
+from sitecrawler.job import notes
 from sitecrawler.job.records import Changes
-
-NOTE = "spider state"
 
 
 class SpiderState:
@@ -34,4 +33,4 @@ class SpiderState:
             self._on_error(error)
             return
         if (state := json.dumps(self._spider.state)) != self._stored:
-            self._stored, changes.notes[NOTE] = state, json.loads(state)
+            self._stored, changes.notes[notes.SPIDER_STATE] = state, json.loads(state)

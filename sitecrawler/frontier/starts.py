@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from sitecrawler.config.crawlconfig import CrawlConfig
 from sitecrawler.config.seeds import Walk
 from sitecrawler.frontier.outbox import Outbox
+from sitecrawler.job import notes
 from sitecrawler.job.reader import JobReader
 from sitecrawler.urls.parts import over_http, site_of
 from sitecrawler.urls.scope import Scope
@@ -23,17 +24,17 @@ class Starts:
         self._job = job
         self._outbox = outbox
         self._on_site = on_site
-        self._own: list[str] = job.note("starts") or []
-        self._log_in_pages: list[int] = job.note("log-in pages") or []
+        self._own: list[str] = job.note(notes.STARTS) or []
+        self._log_in_pages: list[int] = job.note(notes.LOG_IN_PAGES) or []
         self._log_ins: set[int] = set()
         # The sites of the seeds that were given without a scheme. Credentials never fall back to http.
         self.http_fallback = {site_of(seed.url) for seed in config.seeds if seed.may_use_http and not scope.logged_in}
-        scope.logged_in |= bool(job.note("logged in"))
+        scope.logged_in |= bool(job.note(notes.LOGGED_IN))
         for url in [*(seed.url for seed in config.seeds), *self._own]:
             scope.add_seed(url)
         for url in self._own:
             on_site(url)
-        for url in job.note("folders") or ():
+        for url in job.note(notes.FOLDERS) or ():
             scope.narrow_to(url)
 
     def seed_urls(self, key_of: Callable[[str], int], opening: Callable[[Walk], Iterator[str]]) -> Iterator[str]:
@@ -54,16 +55,16 @@ class Starts:
             self._scope.add_seed(url)
             self._on_site(url)
             self._own.append(url)
-            self._outbox.changes.notes["starts"] = list(self._own)
+            self._outbox.changes.notes[notes.STARTS] = list(self._own)
 
     def seed_is_folder(self, folder_url: str) -> None:
         self._scope.narrow_to(folder_url)
-        self._outbox.changes.notes["folders"] = list(self._scope.narrowed)
+        self._outbox.changes.notes[notes.FOLDERS] = list(self._scope.narrowed)
 
     def logs_in(self) -> None:
         """The spider sends cookies, credentials or a form, so from now on links that change the site are skipped."""
         if not self._scope.logged_in:
-            self._scope.logged_in = self._outbox.changes.notes["logged in"] = True
+            self._scope.logged_in = self._outbox.changes.notes[notes.LOGGED_IN] = True
 
     @property
     def has_log_in_form(self) -> bool:
@@ -74,7 +75,7 @@ class Starts:
         """Take note of a log-in form. Returns whether to send it even if an earlier run did: its cookies are gone."""
         if page is not None and page not in self._log_in_pages and len(self._log_in_pages) < _MOST_LOG_IN_PAGES:
             self._log_in_pages.append(page)
-            self._outbox.changes.notes["log-in pages"] = list(self._log_in_pages)
+            self._outbox.changes.notes[notes.LOG_IN_PAGES] = list(self._log_in_pages)
         is_first = key not in self._log_ins
         self._log_ins.add(key)
         return is_first

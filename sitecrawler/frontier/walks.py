@@ -9,6 +9,7 @@ from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.frontier.intake import Intake
 from sitecrawler.frontier.outbox import Outbox
+from sitecrawler.job.notes import Note
 from sitecrawler.job.reader import JobReader
 from sitecrawler.recent import Recent
 from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
@@ -80,5 +81,5 @@ class Walks:
         return parsed.error is None and not (parsed.page and parsed.page.signs.gate)
 
 
-def _name(walk: Walk) -> str:
-    return f"walk {digest(walk.url(walk.first))}"
+def _name(walk: Walk) -> Note[int]:
+    return Note(f"walk {digest(walk.url(walk.first))}")

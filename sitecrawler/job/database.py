@@ -31,7 +31,9 @@ from sqlalchemy import (
 from sqlalchemy.exc import DBAPIError
 
 from sitecrawler.errors import UserError
+from sitecrawler.invocation import setting_name
 from sitecrawler.job import engines
+from sitecrawler.job.notes import Note
 from sitecrawler.job.schema import Schema
 
 T = TypeVar("T")
@@ -162,22 +164,22 @@ class Database:
             self._inserts[table.name, names] = (head + " VALUES ", values, rest.rpartition(")")[2], pick)
         return self._inserts[table.name, names]
 
-    def get(self, connection: Connection, name: str) -> Any:
+    def get(self, connection: Connection, name: Note[T]) -> T | None:
         meta = self.schema.meta
         value = connection.scalar(select(meta.c.value).where(meta.c.name == name))
         return None if value is None else json.loads(value)
 
-    def put(self, connection: Connection, name: str, value: Any) -> None:
+    def put(self, connection: Connection, name: Note[T], value: T | None) -> None:
         meta = self.schema.meta
         if value is None:
             connection.execute(delete(meta).where(meta.c.name == name))
         elif not self.insert(connection, meta, [{"name": name, "value": json.dumps(value)}]):
             connection.execute(update(meta).where(meta.c.name == name).values(value=json.dumps(value)))
 
-    def recall(self, name: str) -> Any:
+    def recall(self, name: Note[T]) -> T | None:
         return self.read(lambda connection: self.get(connection, name))
 
-    def remember(self, name: str, value: Any) -> None:
+    def remember(self, name: Note[T], value: T | None) -> None:
         self.write(lambda connection: self.put(connection, name, value))
 
     def _run(self, work: Callable[[Connection], T], *, writes: bool, takes_turn: bool) -> T:
@@ -227,14 +229,15 @@ class Database:
 
 def damaged(label: str, detail: str) -> UserError:
     return UserError(
-        f"{label} is damaged, or is not a job ({detail}).", fix="Restore it from a backup, or use a new JOBDIR."
+        f"{label} is damaged, or is not a job ({detail}).",
+        fix=f"Restore it from a backup, or use a new {setting_name('JOBDIR')}.",
     )
 
 
 def no_wal(label: str) -> UserError:
     return UserError(
         f"SQLite cannot lock or map {label}. Network drives and a virtual machine's shared folders often cannot.",
-        fix="Put JOBDIR on a local disk. The feeds may go anywhere.",
+        fix=f"Put {setting_name('JOBDIR')} on a local disk. The feeds may go anywhere.",
     )
 
 

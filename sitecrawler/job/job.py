@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from sqlalchemy import Connection, inspect
 
 from sitecrawler.errors import UserError, cannot_write
-from sitecrawler.job import engines
+from sitecrawler.invocation import Fix, command_line, setting_name
+from sitecrawler.job import engines, notes
 from sitecrawler.job.database import Database, damaged, no_wal
 from sitecrawler.job.schema import FORMAT
 from sitecrawler.urls.parts import digest
@@ -37,14 +38,19 @@ class Job:
         self._lock = FileLock(folder / "job.lock")
         if server:
             if (folder / DATABASE_FILE).exists():
-                raise UserError(f"{folder} holds a job of its own.", fix="Leave out JOB_DATABASE, or use a new JOBDIR.")
+                raise UserError(
+                    f"{folder} holds a job of its own.",
+                    fix=f"Leave out JOB_DATABASE, or use a new {setting_name('JOBDIR')}.",
+                )
             name = Path(os.path.abspath(folder)).name
             prefix = f"{re.sub('[^a-z0-9]', '_', name.lower())[:24]}_{digest(name) & 0xFFFFFFFFFF:010x}_"
             engine = engines.server_engine(server.address, server.password, server.lease)
             label = f"the database {engine.url.database} on {engine.url.host or 'this machine'}"
             self.db = Database(engine, label, "job_" + prefix, server.lease)
         elif (folder / _SHARED_MARK).exists():
-            raise UserError(f"The job in {folder} is kept in a database server.", fix="Add -s JOB_DATABASE=URL again.")
+            raise UserError(
+                f"The job in {folder} is kept in a database server.", fix=f"Add {Fix('JOB_DATABASE', 'URL')} again."
+            )
         else:
             self.db = Database(engines.sqlite_engine(folder / DATABASE_FILE), str(folder / DATABASE_FILE))
 
@@ -68,7 +74,7 @@ class Job:
         if not self.exists():
             raise UserError(
                 f"There is no crawl in {self.folder}.",
-                fix=f"Start one: scrapy crawl site -a seed=URL -s JOBDIR={self.folder}",
+                fix=f"Start one: {command_line('crawl', 'site', Fix('seed', 'URL'), Fix('JOBDIR', self.folder))}",
             )
 
     def check_folder_is_free(self) -> None:
@@ -77,7 +83,7 @@ class Job:
         if taken and not (self.folder / _SHARED_MARK).exists():
             raise UserError(
                 f"{self.folder} has {taken[0]} but no job: {DATABASE_FILE} is missing or damaged.",
-                fix="Use a new JOBDIR.",
+                fix=f"Use a new {setting_name('JOBDIR')}.",
             )
 
     def lock(self) -> None:
@@ -115,12 +121,12 @@ class Job:
     def _create_tables(self, connection: Connection) -> None:
         engines.lock_for_creation(connection)
         self.db.create_tables(connection)
-        facts = [("format", FORMAT), ("identity", secrets.randbits(62))]
+        facts = [(notes.FORMAT, FORMAT), (notes.IDENTITY, secrets.randbits(62))]
         self.db.insert(connection, self.db.schema.meta, [{"name": name, "value": str(value)} for name, value in facts])
 
     def _format(self, connection: Connection) -> object:
         tables = set(inspect(connection).get_table_names())
-        found = self.db.get(connection, "format") if self.db.schema.meta.name in tables else None
+        found = self.db.get(connection, notes.FORMAT) if self.db.schema.meta.name in tables else None
         if found is None and tables and not self.db.shared:
             raise damaged(self.db.label, "it has no format version")
         return found

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, update
 
+from sitecrawler.job import notes
 from sitecrawler.job.database import Database
 from sitecrawler.job.schema import QUEUED, State
 
@@ -12,7 +13,7 @@ def queue_only_log_ins(db: Database) -> bool:
     Returns whether there are such pages. If so, resume the deferred URLs once the queue is empty.
     """
     urls = db.schema.urls
-    keys = db.recall("log-in pages")
+    keys = db.recall(notes.LOG_IN_PAGES) or []
 
     def queue(connection: Connection) -> None:
         connection.execute(update(urls).where(urls.c.state == State.PENDING.value).values(state=State.DEFERRED.value))

@@ -15,9 +15,10 @@ from sqlalchemy import Column, Connection, Table, bindparam, case, column, delet
 from sqlalchemy.schema import CreateColumn
 
 from sitecrawler.errors import UserError
-from sitecrawler.job import engines
+from sitecrawler.job import engines, notes
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.downloads import move_downloads_to_files
+from sitecrawler.job.notes import Note
 from sitecrawler.job.records import pack_keys, timestamp, unpack_keys
 from sitecrawler.job.schema import FORMAT, QUEUED, State
 from sitecrawler.urls.actions import commands_a_change
@@ -35,6 +36,7 @@ _RENAMED = {"results": {"edition": "extraction"}, "hosts": {"witness": "probe_ur
 _DROPPED = {"urls": "barren", "results": "extra_items"}
 # Format 1 kept the kind of a URL in its depth.
 _UNLINKED = 1_000_000_000
+_START_ITEMS = Note[list[str]]("start items")  # of format 1
 _SITEMAP = _UNLINKED - 1
 # What format 1 left out of a URL to make its key.
 _OLD_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sid)=[^/;]*|/\((?:[a-z]\(\w+\))+\)(?=/)", re.I)
@@ -51,7 +53,7 @@ def migrate(db: Database, folder: Path) -> None:
 
     def run(connection: Connection) -> bool:
         engines.lock_for_creation(connection)
-        if (found := db.get(connection, "format")) == FORMAT:
+        if (found := db.get(connection, notes.FORMAT)) == FORMAT:
             return False
         workers = db.schema.workers
         if db.shared and connection.scalar(select(func.count()).where(workers.c.expires > db.now)):
@@ -64,11 +66,11 @@ def migrate(db: Database, folder: Path) -> None:
             _rewrite_rows(db, connection)
             _change_keys(db, connection)
             _keep_row_order(db, connection)
-            db.put(connection, "format", HALF_WAY)
+            db.put(connection, notes.FORMAT, HALF_WAY)
         _finish_tables(db, connection)
         _forget_old_guesses(db, connection)
         has_shrunk = move_downloads_to_files(db, connection, folder)
-        db.put(connection, "format", FORMAT)
+        db.put(connection, notes.FORMAT, FORMAT)
         return has_shrunk
 
     if db.write(run, takes_turn=False):
@@ -128,9 +130,9 @@ def _rewrite_rows(db: Database, connection: Connection) -> None:
     connection.execute(db.schema.runs.insert().values(number=1, started_at=started, refresh=False))
 
     own_items: Any = column("extra_items")
-    for number, item in enumerate(db.get(connection, "start items") or ()):
+    for number, item in enumerate(db.get(connection, _START_ITEMS) or ()):
         db.insert(connection, db.schema.items, [{"url_key": digest(f"start item {number}"), "item": item}])
-    db.put(connection, "start items", None)
+    db.put(connection, _START_ITEMS, None)
     query = select(results.c.url_key, own_items).where(own_items.is_not(None))
     for rows in db.pages(query, results.c.id, size=100, connection=connection):
         items = [{"url_key": row[0], "item": json.dumps(item)} for row in rows for item in json.loads(row[1])]
@@ -173,7 +175,7 @@ def _forget_old_guesses(db: Database, connection: Connection) -> None:
             connection.execute(update(schema.lessons).where(its_row).values(value=json.dumps([topic, name, value[0]])))
     for table in (schema.cuts, schema.patterns):
         connection.execute(delete(table))
-    db.put(connection, "limits", None)
+    db.put(connection, notes.LIMITS, None)
 
 
 def _keep_row_order(db: Database, connection: Connection) -> None:

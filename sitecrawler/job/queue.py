@@ -17,13 +17,13 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, delete, func, select, update
 
+from sitecrawler.job import notes
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.graph import Admit, Graph, url_row
 from sitecrawler.job.hosts import Hosts
 from sitecrawler.job.lessons import LessonStore
 from sitecrawler.job.oversized import within_packet_limit
 from sitecrawler.job.records import Changes, Finished, Found, Lease, PreviousResult
-from sitecrawler.job.requeue import WALLS_NOTE
 from sitecrawler.job.results import Results, Run
 from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.job.sifting import store_cuts
@@ -146,7 +146,7 @@ class Queue:
             keys = [key for key, why in changes.skipped.items() if why is reason]
             self._end_leases(connection, keys, State.SKIPPED, reason=reason.value)
             if reason is Skip.WALL:
-                self.db.put(connection, WALLS_NOTE, True)
+                self.db.put(connection, notes.MET_WALLS, True)
         self._end_leases(connection, changes.deferred, State.DEFERRED)
         self._end_leases(connection, changes.released, State.PENDING)
         if changes.resume_deferred:

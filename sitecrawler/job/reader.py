@@ -9,10 +9,12 @@ from sqlalchemy import Connection, func, select
 
 from sitecrawler.columns import default_columns, field_names
 from sitecrawler.extract.extraction import Extraction, extraction_of
+from sitecrawler.job import notes
 from sitecrawler.job.cuts import CutRule, largest_cuts
 from sitecrawler.job.database import chunks
 from sitecrawler.job.downloads import size_on_disk
 from sitecrawler.job.job import Job
+from sitecrawler.job.notes import Note, T
 from sitecrawler.job.reading import urls as url_queries
 from sitecrawler.job.reading.audit import AuditReader
 from sitecrawler.job.reading.contents import Contents
@@ -93,18 +95,20 @@ class JobReader:
         """Yield the key of each redirect or duplicate, with the key of its target or its original."""
         return url_queries.aliases(self._db)
 
-    def note(self, name: str) -> Any:
+    def note(self, name: Note[T]) -> T | None:
         """Return a value that the job keeps under a name, or None."""
         return self._db.recall(name)
 
     def arguments(self) -> dict[str, str]:
         """Return the arguments that the job remembers."""
-        return dict((self.note("recipe") or {}).get("arguments", {}))
+        return dict((self.note(notes.RECIPE) or {}).get("arguments", {}))
 
     def extraction(self) -> Extraction:
         extraction = extraction_of(self.arguments())
         return (
-            replace(extraction, template=frozenset(self.note("template") or ())) if extraction.is_main else extraction
+            replace(extraction, template=frozenset(self.note(notes.TEMPLATE) or ()))
+            if extraction.is_main
+            else extraction
         )
 
     def layout(self) -> Layout:

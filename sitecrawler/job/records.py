@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sitecrawler.content.lessons import Lesson, Seen
 from sitecrawler.content.rendering import RenderRule
+from sitecrawler.job.notes import Note
 from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.responses import Outcome
@@ -159,7 +160,7 @@ class Changes:
     seen: list[tuple[Seen, bytes]] = field(default_factory=list)
     cuts: dict[int, int] = field(default_factory=dict)  # by URL: the rule of its kind, or 0 if it is no junk after all
     woken: dict[int, int | None] = field(default_factory=dict)  # by rule: how many of its URLs are pending again
-    notes: dict[str, Any] = field(default_factory=dict)  # for the `meta` table
+    notes: dict[Note[Any], Any] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return any(vars(self).values())

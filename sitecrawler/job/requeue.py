@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from sqlalchemy import ColumnElement, Connection, or_, select, update
 
+from sitecrawler.job import notes
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.graph import Admit
 from sitecrawler.job.reading.audit import is_listed
@@ -14,8 +15,6 @@ from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.responses import Outcome, names_a_file
 from sitecrawler.urls.scope import GUESSES, Admission, Skip
-
-WALLS_NOTE = "met walls"
 
 
 def retry_failures(db: Database, connection: Connection, *, everything: bool, seeds: list[int]) -> None:
@@ -33,10 +32,10 @@ def retry_failures(db: Database, connection: Connection, *, everything: bool, se
         done = update(urls).where(urls.c.url_key.in_(some), urls.c.worker.is_(None))
         connection.execute(done.values({**QUEUED, "bounced": 0}))
     connection.execute(update(urls).where(urls.c.state == State.DEFERRED.value).values(QUEUED))
-    if db.get(connection, WALLS_NOTE):  # the note saves going through all skipped URLs at each start
+    if db.get(connection, notes.MET_WALLS):  # the note saves going through all skipped URLs at each start
         walled = update(urls).where(urls.c.state == State.SKIPPED.value, urls.c.reason == Skip.WALL.value)
         connection.execute(walled.values(QUEUED))
-        db.put(connection, WALLS_NOTE, False)
+        db.put(connection, notes.MET_WALLS, False)
 
 
 def _failed_seeds(db: Database, connection: Connection, keys: list[int]) -> list[int]:
@@ -126,7 +125,7 @@ def start_refresh(db: Database, connection: Connection) -> None:
     # No sitemap is stored. But each is read again, and an entry that is still there takes this hint off.
     listed = update(urls).where(is_listed(db.schema), urls.c.kind != Kind.SITEMAP.value)
     connection.execute(listed.values(hints=urls.c.hints.bitwise_or(Hint.DELISTED.value)))
-    db.put(connection, "refresh", "running")
+    db.put(connection, notes.REFRESH, "running")
 
 
 def redo_static_pages(db: Database, connection: Connection) -> None:

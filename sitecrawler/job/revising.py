@@ -1,12 +1,14 @@
 """The few things that outputs write into a job: their own notes, and what reading the pages again gives."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select, update
 
 from sitecrawler.extract.page import Source
+from sitecrawler.job import notes
 from sitecrawler.job.job import Job
+from sitecrawler.job.notes import Note, T
 from sitecrawler.job.reading.pages import is_saved
 
 
@@ -35,7 +37,7 @@ class JobReviser:
     def __init__(self, job: Job) -> None:
         self._db = job.db
 
-    def keep_note(self, name: str, value: Any) -> None:
+    def keep_note(self, name: Note[T], value: T | None) -> None:
         """Store a value for `JobReader.note`. None deletes it."""
         self._db.remember(name, value)
 
@@ -82,7 +84,7 @@ class JobReviser:
                 connection.execute(update(results).where(results.c.id == bindparam("number")), changes)
             if texts:
                 connection.execute(update(bodies).where(bodies.c.url_key == bindparam("key")), texts)
-                db.put(connection, "rereads", (db.get(connection, "rereads") or 0) + 1)
+                db.put(connection, notes.REREADS, (db.get(connection, notes.REREADS) or 0) + 1)
 
         db.write(store)
 

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
 
 from sitecrawler.content.lessons import value_of
+from sitecrawler.job import notes
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Changes
-from sitecrawler.job.requeue import WALLS_NOTE
 from sitecrawler.job.results import choose_originals
 from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.urls.hints import Hint
@@ -79,7 +79,7 @@ def sift(db: Database, connection: Connection, *, traps: bool) -> None:
             keys = connection.scalars(select(cuts.c.url_key).where(cuts.c.rule.in_(some), *conditions)).all()
             _move(db, connection, keys, results, aside, state=State.SKIPPED.value, reason=reason)
             if keys and reason == Skip.WALL:
-                db.put(connection, WALLS_NOTE, True)
+                db.put(connection, notes.MET_WALLS, True)
 
 
 def _move(

@@ -4,22 +4,21 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
-from sitecrawler.config.options import Options
 from sitecrawler.content.rendering import RenderRule
-from sitecrawler.job import requeue
+from sitecrawler.job import notes, requeue
 from sitecrawler.job.database import Database
 from sitecrawler.job.downloads import queue_download_links, queue_missing_downloads
 from sitecrawler.job.queue import LeaseLostError, Queue
 from sitecrawler.job.records import Changes, Claimed, Learnt, timestamp
 from sitecrawler.job.sifting import sift
 from sitecrawler.scheduling.hosts import Claim
-from sitecrawler.urls.scope import Scope
+from sitecrawler.urls.scope import Scope, ScopeRules
 
 _HOSTS_PER_SCAN = 250
 
 
 class JobWriter:
-    def __init__(self, db: Database, folder: Path, scope: Scope, options: Options) -> None:
+    def __init__(self, db: Database, folder: Path, scope: Scope, options: ScopeRules) -> None:
         self._db = db
         self._folder = folder
         self._scope = scope
@@ -34,7 +33,7 @@ class JobWriter:
     def join(self, seed_keys: list[int], limits: int) -> None:
         """Take up what earlier runs left, and become a worker. `limits` is a hash of all that decides on skips."""
         db, queue, options = self._db, self._queue, self._options
-        if db.recall("limits") != limits:
+        if db.recall(notes.LIMITS) != limits:
             if not options.traps:
                 db.write(lambda connection: sift(db, connection, traps=False))
             if options.files:
@@ -44,18 +43,18 @@ class JobWriter:
         queue_missing_downloads(db, self._folder)
 
         def begin(connection: Connection) -> None:
-            db.put(connection, "limits", limits)
-            if self._scope.logged_in and not db.get(connection, "judged for actions"):
+            db.put(connection, notes.LIMITS, limits)
+            if self._scope.logged_in and not db.get(connection, notes.JUDGED_FOR_ACTIONS):
                 requeue.doubt_pending_links(db, connection)
-            db.put(connection, "judged for actions", self._scope.logged_in or None)
+            db.put(connection, notes.JUDGED_FOR_ACTIONS, self._scope.logged_in or None)
             queue.lessons.forget_old_hashes(connection)
             if queue.reap(connection):
-                db.put(connection, "crashed", True)
-            if options.refresh and db.get(connection, "refresh") != "running":
+                db.put(connection, notes.CRASHED, True)
+            if options.refresh and db.get(connection, notes.REFRESH) != "running":
                 requeue.start_refresh(db, connection)
             requeue.retry_failures(db, connection, everything=options.retry_all, seeds=seed_keys)
             number = (connection.scalar(select(func.max(db.schema.runs.c.number))) or 0) + 1
-            queue.run = queue.run._replace(number=number, refresh=db.get(connection, "refresh") == "running")
+            queue.run = queue.run._replace(number=number, refresh=db.get(connection, notes.REFRESH) == "running")
             connection.execute(db.schema.runs.insert().values(started_at=timestamp(), **queue.run._asdict()))
             queue.join(connection)
 
@@ -85,7 +84,7 @@ class JobWriter:
 
     def end_refresh(self) -> None:
         """Call this once the changes have been reported: the next refresh starts by forgetting them."""
-        self._db.remember("refresh", "done")
+        self._db.remember(notes.REFRESH, "done")
 
     def _sync(self, connection: Connection, changes: Changes, claim: Claim) -> Claimed:
         queue, claimed = self._queue, Claimed()

@@ -13,6 +13,7 @@ from functools import lru_cache, partial
 from hashlib import blake2b
 from urllib.parse import quote
 
+from sitecrawler.config.seeds import PLACEHOLDER
 from sitecrawler.net.cookies import pairs_of
 from sitecrawler.net.secrets import Secret, is_uuid, names_session, password_secret, token_secrets
 from sitecrawler.recent import Recent
@@ -23,7 +24,6 @@ UNREDACTED = "sitecrawler_unredacted"
 
 # It is shaped like a session ID, so that `normalise` treats it as one. The last digit says how many times the
 # value was percent-encoded.
-_PLACEHOLDER = re.compile(rb"(redacted[0-9a-f]{17})([012])")
 _MOST_TOKENS = 100  # some sites change a cookie with each response
 
 
@@ -90,7 +90,7 @@ class Redactor:
                 value = value and quote(value, safe="")
             return value.encode() if value else match[0]
 
-        return _PLACEHOLDER.sub(value_of, data) if self else data
+        return PLACEHOLDER.sub(value_of, data) if self else data
 
     def restore_url(self, url: str) -> str:
         return (resolve(self.restore(url.encode()).decode()) or url) if "redacted" in url else url
@@ -117,12 +117,6 @@ class Redactor:
             self._tokens.move_to_end(secret)
             if len(self._tokens) > _MOST_TOKENS:
                 self._tokens.popitem(last=False)
-
-
-def may_stand_for(redacted: str, text: str) -> bool:
-    """Whether `text` is `redacted` with something or other in the place of each placeholder."""
-    fixed = _PLACEHOLDER.split(redacted.encode())[::3]
-    return bool(re.fullmatch(b".+".join(map(re.escape, fixed)), text.encode()))
 
 
 @lru_cache(maxsize=1000)

@@ -3,6 +3,7 @@
 import os
 
 from sitecrawler.extract.page import unpack
+from sitecrawler.job import notes
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
@@ -21,14 +22,14 @@ def update_folder(job: Job, reporter: Reporter) -> None:
     reader, reviser = JobReader(job), JobReviser(job)
     with writing_in(job.folder, reporter):
         write_lists(reader, reporter)
-        crashed = bool(reader.note("crashed"))
+        crashed = bool(reader.note(notes.CRASHED))
         # From the job, because `export` may have changed the arguments while a crawl ran.
         reread_pages(reviser, job.folder, reader.extraction(), reporter)
         remove_retired_text_files(reader)
         _restore_text_files(reader, reporter, crashed=crashed)
         check_downloads(reader, reporter)
-        if reader.note("crashed"):
-            reviser.keep_note("crashed", None)
+        if reader.note(notes.CRASHED):
+            reviser.keep_note(notes.CRASHED, None)
 
 
 def remove_retired_text_files(job: JobReader) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any, BinaryIO
 
+from sitecrawler.job import notes
 from sitecrawler.job.database import chunks
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.files import replacing
@@ -27,7 +28,7 @@ def write_lists(job: JobReader, reporter: Reporter) -> None:
 
         saved, failed, pending = start("urls.txt"), start("failed.txt"), start("pending.txt")
         skipped = start("skipped.csv", "url", "reason", "referrer")
-        changes = start("changes.csv", "url", "change") if job.note("refresh") else None
+        changes = start("changes.csv", "url", "change") if job.note(notes.REFRESH) else None
         done, total = 0, job.url_count()
         for urls in chunks(job.urls(), 1000):
             _write_lines(saved, [each.url for each in urls if each.outcome == Outcome.SAVED])

@@ -11,7 +11,7 @@ from sitecrawler.extract.page import Source, UnreadableError
 from sitecrawler.extract.pool import ReaderPool, time_limit
 from sitecrawler.extract.reader import Call
 from sitecrawler.job.database import chunks
-from sitecrawler.job.reader import StoredPage
+from sitecrawler.job.reading.pages import StoredPage
 
 P = TypeVar("P")
 T = TypeVar("T")

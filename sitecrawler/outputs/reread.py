@@ -5,6 +5,7 @@ from functools import cache
 
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.reader import Call
+from sitecrawler.job import notes
 from sitecrawler.job.database import RAISE_PACKET, chunks
 from sitecrawler.job.revising import JobReviser, OutdatedPage, Revision
 from sitecrawler.outputs.pagefiles import OldText, read_again
@@ -20,7 +21,7 @@ def reread_pages(job: JobReviser, folder: os.PathLike[str], extraction: Extracti
     if not total:
         return
     # Files are written before their pages are committed, so they must all be checked if this is cut off.
-    job.keep_note("crashed", True)
+    job.keep_note(notes.CRASHED, True)
     place, has_the_text_of = os.path.abspath(folder), cache(extraction.has_the_text_of)
 
     def call_for(page: OutdatedPage) -> Call:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sitecrawler.errors import ArgumentError, cannot_write
 from sitecrawler.extract import words
+from sitecrawler.job import notes
 from sitecrawler.job.reader import JobReader
 from sitecrawler.reporter import Reporter
 
@@ -63,7 +64,7 @@ def _search(job: JobReader, terms: list[str], limit: int, reporter: Reporter) ->
 
 def _catch_up(job: JobReader, index: sqlite3.Connection, reporter: Reporter) -> None:
     newest = job.contents.last_number()
-    edition = f"{job.note('identity')} {job.note('rereads')}"
+    edition = f"{job.note(notes.IDENTITY)} {job.note(notes.REREADS)}"
     has_state = index.execute("SELECT 1 FROM sqlite_master WHERE name = 'state'").fetchone()
     state = has_state and index.execute("SELECT last, indexed FROM state WHERE edition = ?", [edition]).fetchone()
     if state and state[0] == newest:

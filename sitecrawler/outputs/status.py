@@ -3,23 +3,14 @@
 from collections import Counter
 
 from sitecrawler.content.addresses import address_of
-from sitecrawler.job.reader import JobReader, UrlHistory
+from sitecrawler.invocation import Fix
+from sitecrawler.job import notes
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.reading.urls import UrlHistory
 from sitecrawler.urls.scope import GUESSES, Skip
 
 _CUTS_SHOWN = 5
 _ACTIONS_READ = 5_000
-_SKIPS: dict[str | None, str] = {
-    Skip.OFFSITE: "it is outside the scope; widen it with -a scope=domain or any",
-    Skip.DEPTH: "it is more clicks away than the depth limit",
-    Skip.FILTERED: "allow, deny or follow leaves it out",
-    Skip.ACTION: "nothing shows that it only reads, and the crawl is logged in; -a allow_actions=REGEX follows it",
-    Skip.VARIANT: "links like it showed nothing that the job lacked; -a traps=off follows it",
-    Skip.WALL: "it showed a log-in form or a captcha; the next run asks for it again",
-    Skip.ROBOTS: "the site's robots.txt forbids it",
-    Skip.TRAP: "it looks like part of an endless set of URLs; -a traps=off follows it",
-    Skip.MISSING: "other IDs gave the same page; -a traps=off keeps it",
-    Skip.TOO_LONG: "it is longer than URLLENGTH_LIMIT",
-}
 
 
 def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
@@ -34,14 +25,16 @@ def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
             "Skipped: " + ", ".join(f"{count:,} {reason}" for reason, count in skipped.items()) + " (see skipped.csv)"
         )
     if not skipped.keys().isdisjoint(GUESSES):
-        lines.append("Samples of these kinds of link showed nothing new. To get all of them, add -a traps=off")
+        lines.append(
+            f"Samples of these kinds of link showed nothing new. To get all of them, add {Fix('traps', 'off')}"
+        )
         lines += [f"  {cut.label}: {cut.skipped:,} left out. {cut.evidence}" for cut in job.cuts(_CUTS_SHOWN)]
     if Skip.ACTION in skipped:
         lines.append("Links that may change the site were left alone, such as:")
         kinds = Counter(address_of(url).numberless() for url in job.skipped_urls(Skip.ACTION, _ACTIONS_READ))
         lines += [f"  {kind}" for kind, _ in kinds.most_common(_CUTS_SHOWN)]
-        lines.append("If some of them only read, add -a allow_actions=REGEX for those.")
-    if job.note("refresh"):
+        lines.append(f"If some of them only read, add {Fix('allow_actions', 'REGEX')} for those.")
+    if job.note(notes.REFRESH):
         changes = ", ".join(f"{count:,} {name}" for name, count in job.change_counts().items())
         lines.append(f"Last refresh: {changes} (see changes.csv)")
     return counts, lines
@@ -49,7 +42,7 @@ def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
 
 def describe_history(history: UrlHistory) -> list[str]:
     item, cut = history.item or {}, history.cut
-    why = f"{history.reason} ({_SKIPS[history.reason]})" if history.reason in _SKIPS else history.reason
+    why = f"{history.reason} ({_meanings()[history.reason]})" if history.reason in _meanings() else history.reason
     facts = {
         "why": why,
         "evidence": cut and f"{cut.label}: {cut.evidence} {cut.skipped:,} URLs of this kind were left out.",
@@ -67,3 +60,21 @@ def describe_history(history: UrlHistory) -> list[str]:
         "path:",
         *path,
     ]
+
+
+def _meanings() -> dict[str | None, str]:
+    """By the reason for a skip."""
+    return {
+        Skip.OFFSITE: f"it is outside the scope; widen it with {Fix('scope', 'domain')} or any",
+        Skip.DEPTH: "it is more clicks away than the depth limit",
+        Skip.FILTERED: "allow, deny or follow leaves it out",
+        Skip.ACTION: (
+            f"nothing shows that it only reads, and the crawl is logged in; {Fix('allow_actions', 'REGEX')} follows it"
+        ),
+        Skip.VARIANT: f"links like it showed nothing that the job lacked; {Fix('traps', 'off')} follows it",
+        Skip.WALL: "it showed a log-in form or a captcha; the next run asks for it again",
+        Skip.ROBOTS: "the site's robots.txt forbids it",
+        Skip.TRAP: f"it looks like part of an endless set of URLs; {Fix('traps', 'off')} follows it",
+        Skip.MISSING: f"other IDs gave the same page; {Fix('traps', 'off')} keeps it",
+        Skip.TOO_LONG: "it is longer than URLLENGTH_LIMIT",
+    }

@@ -1,33 +1,20 @@
 """What a run tells the user when it ends, and its exit status."""
 
 import os
+from itertools import starmap
 
-from sitecrawler.commandlines.invocation import Form, invocation
 from sitecrawler.config.seeds import hide_password
-from sitecrawler.crawling.opening import Run
 from sitecrawler.errors import INTERRUPTED, UserError
-from sitecrawler.job.reader import JobReader, UrlHistory
+from sitecrawler.invocation import Fix, Form, command_line, invocation
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.reading.urls import UrlHistory
 from sitecrawler.outputs.selectors import unmatched_selectors
 from sitecrawler.outputs.status import describe_counts
-from sitecrawler.terminal import command_line
+from sitecrawler.run import Run
 from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.scope import Skip
 
 _MOST_PROBLEMS = 5
-# By an error's code, or by its HTTP status.
-_ADVICE: dict[object, str] = {
-    ErrorCode.CERTIFICATE: "If you trust this site anyway, add -s DOWNLOAD_VERIFY_CERTIFICATES=False",
-    ErrorCode.CONNECTION: "Check the address, its port and its scheme, and that the site is up.",
-    ErrorCode.NAME: "Check the spelling, and your network.",
-    ErrorCode.TIMEOUT: "Check the address and your network. For a slow site, add -s DOWNLOAD_TIMEOUT=120",
-    ErrorCode.PROXY: "Check the proxy's address and password.",
-    ErrorCode.HTTP_VERSION: "The site wants HTTP/2 or another protocol, and this crawler speaks only HTTP/1.1.",
-    ErrorCode.ROBOTS: "Try again later. If you may crawl the site without its rules, add -s ROBOTSTXT_OBEY=False",
-    401: "Give a log-in as https://user:password@host/, or cookies with -a cookies=cookies.txt",
-    403: "The site refuses this crawler. If you may crawl it, try -a cookies=cookies.txt or -s USER_AGENT=...",
-    404: "Check the address.",
-    407: "Give the proxy's log-in: -a proxy=http://user:password@host:port",
-}
 
 
 def conclude(run: Run) -> int:
@@ -81,7 +68,7 @@ def _what_to_try(run: Run) -> list[str]:
     return [
         f"Search it: {command_line('search', folder, 'WORDS', *database)}",
         f"See a report: {command_line('report', folder, *database)}",
-        f"Later, see what changed: {command_line(*_crawl_again(run), '-a', 'refresh=true')}",
+        f"Later, see what changed: {command_line(*_crawl_again(run), Fix('refresh', True))}",
     ]
 
 
@@ -89,7 +76,7 @@ def _is_run_from_python() -> bool:
     return invocation.form is Form.PYTHON or not invocation.crawl_words
 
 
-def _crawl_again(run: Run) -> list[str]:
+def _crawl_again(run: Run) -> list[object]:
     """Return the words of a command that runs this job again, with what a job does not remember. Secrets are dots."""
     given, kinds = run.config.arguments, run.access.kinds()
     arguments = {name: hide_password(given[name]) for name in ("login", "user", "cookies") if given.get(name)}
@@ -101,14 +88,14 @@ def _crawl_again(run: Run) -> list[str]:
         arguments["proxy"] = "..."
     return [
         *invocation.crawl_words,
-        *([] if invocation.url_names_job else ["-s", f"JOBDIR={run.job.folder}"]),
-        *(word for name, value in arguments.items() for word in ("-a", f"{name}={value}")),
+        *([] if invocation.url_names_job else [Fix("JOBDIR", run.job.folder)]),
+        *starmap(Fix, arguments.items()),
         *_database(run),
     ]
 
 
-def _database(run: Run) -> list[str]:
-    return ["-s", "JOB_DATABASE=..."] if run.job.db.shared and not os.environ.get("JOB_DATABASE") else []
+def _database(run: Run) -> list[Fix]:
+    return [Fix("JOB_DATABASE", "...")] if run.job.db.shared and not os.environ.get("JOB_DATABASE") else []
 
 
 def _why_nothing(histories: list[UrlHistory]) -> UserError | None:
@@ -116,16 +103,38 @@ def _why_nothing(histories: list[UrlHistory]) -> UserError | None:
         if history.reason == Skip.ROBOTS:
             return UserError(
                 f"The site's robots.txt forbids crawling {history.url}.",
-                fix="If the site is yours or its owner agrees, add -s ROBOTSTXT_OBEY=False",
+                fix=f"If the site is yours or its owner agrees, add {Fix('ROBOTSTXT_OBEY', 'False')}",
             )
         if history.reason == Skip.OFFSITE:
             return UserError(
                 f"The seed {history.path[0]} redirects to {history.url}, which is outside the scope.",
-                fix=f"To crawl that, start a new job with -a seed={history.url}",
+                fix=f"To crawl that, start a new job with {Fix('seed', history.url)}",
             )
         if history.reason:
-            advice = _ADVICE.get(history.error_code) or _ADVICE.get(
+            advice = _advice().get(history.error_code) or _advice().get(
                 (history.item or {}).get("status"), "Try again later."
             )
             return UserError(f"Could not fetch the seed {history.url}: {history.reason}.", fix=advice)
     return UserError("The seeds led to no page.", fix="Check the address, and the scope.") if histories else None
+
+
+def _advice() -> dict[object, str]:
+    """By an error's code, or by its HTTP status."""
+    return {
+        ErrorCode.CERTIFICATE: f"If you trust this site anyway, add {Fix('DOWNLOAD_VERIFY_CERTIFICATES', 'False')}",
+        ErrorCode.CONNECTION: "Check the address, its port and its scheme, and that the site is up.",
+        ErrorCode.NAME: "Check the spelling, and your network.",
+        ErrorCode.TIMEOUT: f"Check the address and your network. For a slow site, add {Fix('DOWNLOAD_TIMEOUT', '120')}",
+        ErrorCode.PROXY: "Check the proxy's address and password.",
+        ErrorCode.HTTP_VERSION: "The site wants HTTP/2 or another protocol, and this crawler speaks only HTTP/1.1.",
+        ErrorCode.ROBOTS: (
+            f"Try again later. If you may crawl the site without its rules, add {Fix('ROBOTSTXT_OBEY', 'False')}"
+        ),
+        401: f"Give a log-in as https://user:password@host/, or cookies with {Fix('cookies', 'cookies.txt')}",
+        403: (
+            "The site refuses this crawler. If you may crawl it,"
+            f" try {Fix('cookies', 'cookies.txt')} or {Fix('USER_AGENT', '...')}"
+        ),
+        404: "Check the address.",
+        407: f"Give the proxy's log-in: {Fix('proxy', 'http://user:password@host:port')}",
+    }

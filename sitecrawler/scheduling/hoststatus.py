@@ -3,18 +3,24 @@
 import math
 
 from sitecrawler.errors import UserError
+from sitecrawler.invocation import Fix, command_line, options
 from sitecrawler.scheduling.actions import Action, GiveUp, Notice, RecordPause
 from sitecrawler.scheduling.states import HOST_MOVES, HostState, IllegalMoveError
 from sitecrawler.scheduling.throttle import Throttle, back_off
 
-HOW_TO_LOG_IN = (
-    "Run the same job with a log-in: -a login=URL -a user=NAME."
-    " Or log in with a browser: sitecrawler login URL, then -a cookies=FILE"
-)
-HOW_TO_PASS_A_CAPTCHA = "Run it again later with -s DOWNLOAD_DELAY=2, or with a browser's cookies: -a cookies=FILE"
-
 _LOG_IN_PATIENCE = 30  # waiting seldom brings a session back
 _LONGEST_PAUSE = 24 * 3600
+
+
+def how_to_log_in() -> str:
+    return (
+        f"Run the same job with a log-in: {options(Fix('login', 'URL'), Fix('user', 'NAME'))}."
+        f" Or log in with a browser: {_browser_log_in()}"
+    )
+
+
+def _browser_log_in() -> str:
+    return f"{command_line('login', 'URL')}, then {Fix('cookies', 'FILE')}"
 
 
 class HostStatus:
@@ -66,9 +72,9 @@ class HostStatus:
             self.give_up(
                 UserError(
                     f"{self.site} stayed down or kept blocking the crawl ({what}). Its pages are still pending.",
-                    fix=HOW_TO_LOG_IN
+                    fix=how_to_log_in()
                     if log_in
-                    else "Resume later. If it blocks the crawl, slow down with -s DOWNLOAD_DELAY=2,"
+                    else f"Resume later. If it blocks the crawl, slow down with {Fix('DOWNLOAD_DELAY', '2')},"
                     " or give fresh cookies.",
                 )
             )
@@ -80,7 +86,7 @@ class HostStatus:
             self.give_up(
                 UserError(
                     f"{self.site} asks for a log-in again right after one. Its pages are still pending.",
-                    fix="Log in with a browser instead: sitecrawler login URL, then -a cookies=FILE",
+                    fix=f"Log in with a browser instead: {_browser_log_in()}",
                 )
             )
 

@@ -1,5 +1,6 @@
 """A host's state while it waits for a robots.txt."""
 
+from sitecrawler.invocation import setting_name
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.actions import Action, Notice, ReadRobots
 from sitecrawler.scheduling.fetch import Fetch
@@ -36,7 +37,7 @@ class RobotsReading:
     def read(self, event: events.RobotsRead, now: float) -> None:
         is_first, throttle, site = not self.rules.has_any, self._throttle, self._status.site
         self.rules.read(origin_of(self._fetch.url), event.robots, now)
-        source = "Crawl-delay in robots.txt" if event.robots.delay > throttle.delay else "DOWNLOAD_DELAY"
+        source = "Crawl-delay in robots.txt" if event.robots.delay > throttle.delay else setting_name("DOWNLOAD_DELAY")
         throttle.delay = max(throttle.delay, event.robots.delay)
         if throttle.delay and is_first:
             self._actions.append(Notice(f"{site}: one request every {throttle.delay:g} s ({source})."))

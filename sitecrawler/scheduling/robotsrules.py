@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from sitecrawler.policy import robots as robots_txt
+from sitecrawler.urls import robots as robots_txt
 from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
 from sitecrawler.urls.robots import Robots
 

@@ -11,12 +11,13 @@ from scrapy.settings import BaseSettings
 from scrapy.spiders import CrawlSpider, Rule
 
 from sitecrawler import settings as defaults
-from sitecrawler.config.arguments import ARGUMENTS, FIELD_PREFIX
+from sitecrawler.config.arguments import ARGUMENTS
 from sitecrawler.config.crawlconfig import Given
 from sitecrawler.crawling.opening import open_run
 from sitecrawler.crawling.wiring import Crawl, build_crawl
 from sitecrawler.errors import ArgumentError, UserError, suggest
 from sitecrawler.frontier.intake import found_as
+from sitecrawler.invocation import FIELD_PREFIX
 from sitecrawler.metakeys import RESOLVED
 from sitecrawler.net.access import Access
 from sitecrawler.spiders.links import ResolvedLink, SiteLinkExtractor

@@ -1,12 +1,14 @@
 """Which links are followed, and why the others are not."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitecrawler.config.options import Options
 from sitecrawler.urls.actions import is_action
+from sitecrawler.urls.files import WantedFiles
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import LISTED, SEED, Distance, Kind
 from sitecrawler.urls.parts import hostname_of, is_under, normalise, path_of, site_of
@@ -39,8 +41,27 @@ class Admission(NamedTuple):
     skip: Skip | None
 
 
+@dataclass(frozen=True)
+class ScopeRules:
+    """The arguments that decide which URLs a crawl takes. docs/reference.md explains each."""
+
+    scope: str
+    depth: int | None  # the most clicks from a seed
+    allow: re.Pattern[str] | None
+    deny: re.Pattern[str] | None
+    follow: bool
+    sitemap: bool
+    traps: bool
+    skip_actions: bool
+    allow_actions: re.Pattern[str] | None
+    files: WantedFiles
+    check: frozenset[str]
+    refresh: bool
+    retry_all: bool
+
+
 class Scope:
-    def __init__(self, options: Options, *, length_limit: int, logged_in: bool, domains: Iterable[str] = ()) -> None:
+    def __init__(self, options: ScopeRules, *, length_limit: int, logged_in: bool, domains: Iterable[str] = ()) -> None:
         self._options = options
         self._length_limit = length_limit
         self.logged_in = logged_in  # it becomes true when the spider logs in by itself

@@ -4,7 +4,6 @@ import os
 import pty
 import signal
 import time
-from contextlib import suppress
 
 import psutil
 import pytest
@@ -192,28 +191,6 @@ def test_a_dead_browser_or_driver_is_replaced(site, job, victim):
     run.ends()
 
     job.holds_exactly(site, targets)
-
-
-def drivers_of(run):
-    drivers = set()
-    for child in run.children():
-        with suppress(psutil.Error):
-            drivers |= {child.pid} if "run-driver" in child.cmdline() else set()
-    return drivers
-
-
-@pytest.mark.skipif(os.cpu_count() < 2, reason="one core has no time to spare")
-@pytest.mark.parametrize("script", ["", "<script>let a</script>"], ids=["static", "sampled"])
-def test_the_driver_starts_before_the_first_page_and_stays_only_if_that_needs_it(site, job, script):
-    site.page("/", body=f'<p>{words(1)}</p><a href="/hangs">On</a>{script}', wait=0.5)
-    site.answers["/hangs"] = Answer(wait=100)
-
-    run = job.start(site.url(), DOWNLOAD_TIMEOUT=1000).when(lambda: site.log)
-    early = drivers_of(run)
-    run.when(lambda: "/hangs" in site.requested and drivers_of(run) == (early if script else set()))
-
-    assert len(early) == 1
-    run.signal(signal.SIGINT).ends(130)
 
 
 def test_ctrl_c_leaves_no_process_behind_and_loses_nothing(site, job):

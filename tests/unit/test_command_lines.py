@@ -3,18 +3,20 @@
 import os
 import shlex
 import sys
+from itertools import starmap
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.commandlines.invocation import Form, Invocation
-from sitecrawler.commandlines.shells import Shell, find_shell, quote, spell_program
 from sitecrawler.commands.short.folders import default_folder
 from sitecrawler.commands.short.help import short_help
 from sitecrawler.commands.short.options import parse
 from sitecrawler.config.arguments import ARGUMENTS
 from sitecrawler.errors import ArgumentError
+from sitecrawler.invocation import Fix, Form, command_line, invocation, setting_name
+from sitecrawler.shells import Shell, find_shell, quote, spell_program
 
 
 @pytest.mark.parametrize(
@@ -65,45 +67,52 @@ def test_the_help_fits_a_narrow_terminal():
     assert max(map(len, short_help().splitlines())) <= 80
 
 
+@pytest.fixture
+def typed_as(monkeypatch):
+    monkeypatch.setattr(invocation, "shell", Shell.POSIX)
+    return lambda form: monkeypatch.setattr(invocation, "typed_form", form)
+
+
 @pytest.mark.parametrize(
-    ("written", "short", "python"),
+    ("fix", "spellings"),
     [
-        ("add -a traps=off", "add --traps off", 'add traps="off"'),
-        ("Use -a render=never.", "Use --render never.", 'Use render="never".'),
-        ("Give -a proxy=... again", "Give --proxy ... again", 'Give proxy="..." again'),
-        ("(or -a proxy= for none)", "(or --proxy= for none)", '(or proxy="" for none)'),
-        ("-a login=URL -a user=NAME", "--login URL --user NAME", 'login="URL", user="NAME"'),
-        ("-s DOWNLOAD_DELAY=2, or", "--delay 2, or", "delay=2, or"),
-        ("-s USER_AGENT=...", "-s USER_AGENT=...", 'settings={"USER_AGENT": "..."}'),
-        ("-a field.p=img::attr(src)", "--field 'p=img::attr(src)'", 'fields={"p": "img::attr(src)"}'),
-        ("Use a new JOBDIR.", "Use a new job folder (--job).", "Use a new job folder."),
-        ("DOWNLOAD_DELAY cannot be 'x'.", "--delay cannot be 'x'.", "DOWNLOAD_DELAY cannot be 'x'."),
-        (
-            "Start one: scrapy crawl site -a seed=URL -s JOBDIR=j",
-            "Start one: sitecrawler URL --job j",
-            'Start one: sitecrawler.crawl(seed="URL", job="j")',
-        ),
-        ("http://a.test/JOBDIR-a x=1", "http://a.test/JOBDIR-a x=1", "http://a.test/JOBDIR-a x=1"),
+        (Fix("traps", "off"), ["-a traps=off", "--traps off", 'traps="off"']),
+        (Fix("refresh", True), ["-a refresh=true", "--refresh", 'refresh="true"']),
+        (Fix("proxy", ""), ["-a proxy=", "--proxy=", 'proxy=""']),
+        (Fix("DOWNLOAD_DELAY", 2), ["-s DOWNLOAD_DELAY=2", "--delay 2", "delay=2"]),
+        (Fix("USER_AGENT", "..."), ["-s USER_AGENT=...", "-s USER_AGENT=...", 'settings={"USER_AGENT": "..."}']),
+        (Fix("field.p", "a b"), ["-a 'field.p=a b'", "--field 'p=a b'", 'fields={"p": "a b"}']),
+        (Fix("seed", "a.test/?a&$b"), ["-a 'seed=a.test/?a&$b'", "'a.test/?a&$b'", 'seed="a.test/?a&$b"']),
     ],
 )
-def test_advice_is_given_in_the_form_that_was_typed(written, short, python):
-    assert Invocation(Form.SHORT, shell=Shell.POSIX).reword(written) == short
-    assert Invocation(Form.PYTHON).reword(written) == python
+def test_advice_is_given_in_the_form_that_was_typed(typed_as, fix, spellings):
+    for form, spelling in zip(Form, spellings, strict=True):
+        typed_as(form)
+        assert f"{fix}" == spelling
 
 
-def test_a_site_s_url_in_advice_is_quoted():
-    reworded = Invocation(shell=Shell.POSIX).reword("start with -a seed=http://a.test/?a&$b")
-    assert reworded == "start with -a 'seed=http://a.test/?a&$b'"
-
-
-@given(
-    st.dictionaries(st.sampled_from([name for name in ARGUMENTS if name != "seed"]), st.text("ab '\"$=-é*", max_size=6))
+@pytest.mark.parametrize(
+    ("form", "command", "folder"),
+    [
+        (Form.SCRAPY, "sitecrawler crawl site -a seed=URL -s JOBDIR=j", "JOBDIR"),
+        (Form.SHORT, "sitecrawler URL --job j", "job folder (--job)"),
+        (Form.PYTHON, 'sitecrawler.crawl(seed="URL", job="j")', "job folder"),
+    ],
 )
+def test_commands_and_settings_are_named_in_that_form_too(typed_as, form, command, folder):
+    typed_as(form)
+    assert command_line("crawl", "site", Fix("seed", "URL"), Fix("JOBDIR", "j")) == command
+    assert setting_name("JOBDIR") == folder
+
+
+_WITH_VALUES = [name for name, argument in ARGUMENTS.items() if name != "seed" and not argument.is_flag]
+
+
+@given(st.dictionaries(st.sampled_from(_WITH_VALUES), st.text("ab '\"$=-é*", max_size=6)))
 def test_a_printed_command_reads_back_as_it_was_meant(arguments):
-    arguments |= {"refresh": "true"}
-    words = [word for pair in arguments.items() for word in ("-a", "=".join(pair))]
-    printed = Invocation(Form.SHORT, shell=Shell.POSIX).command_line("crawl", "site", *words)
-    assert parse(shlex.split(printed)[1:]).arguments == arguments
+    with patch.multiple(invocation, typed_form=Form.SHORT, shell=Shell.POSIX):
+        printed = command_line("crawl", "site", *starmap(Fix, arguments.items()), Fix("refresh", True))
+    assert parse(shlex.split(printed)[1:]).arguments == arguments | {"refresh": "true"}
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ from urllib.parse import quote
 
 import pytest
 
+from sitecrawler.config.seeds import may_stand_for
 from sitecrawler.net.credentials import passwords_in
-from sitecrawler.net.redaction import Redactor, may_stand_for
+from sitecrawler.net.redaction import Redactor
 from sitecrawler.net.secrets import stored_tokens
 from sitecrawler.urls.parts import normalise
 

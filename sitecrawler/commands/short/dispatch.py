@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sitecrawler import __version__
-from sitecrawler.commandlines.invocation import Form, invocation
 from sitecrawler.commands.short.help import COMMANDS, short_help
 from sitecrawler.commands.short.options import CommandLine, parse
 from sitecrawler.errors import ArgumentError, suggest
+from sitecrawler.invocation import Form, invocation
 from sitecrawler.terminal import show
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def dispatch(words: list[str]) -> None:
         words = words[1:]
     first = words[0] if words else "--help"
     if first not in ("crawl", "runspider"):
-        invocation.form = Form.SHORT
+        invocation.typed_form = Form.SHORT
     if first == "export" and not _HELP.intersection(words):
         line = parse(words[1:], own_flags=("--links", "--changed"))
         run_scrapy([first, *line.words, *line.scrapy_options()], project_settings())

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sitecrawler.config.seeds import parse_seed
 from sitecrawler.errors import ArgumentError
+from sitecrawler.invocation import Fix
 from sitecrawler.urls.filenames import safe_name as safe_name
 from sitecrawler.urls.parts import site_of
 
@@ -16,7 +17,8 @@ def default_folder(arguments: dict[str, str]) -> str:
     if arguments.get("seeds"):
         return safe_name(f"{Path(arguments['seeds']).stem}-job")
     raise ArgumentError(
-        "No URL was given.", fix="Give one, as in -a seed=https://example.com, or resume a job with -s JOBDIR=FOLDER"
+        "No URL was given.",
+        fix=f"Give one, as in {Fix('seed', 'https://example.com')}, or resume a job with {Fix('JOBDIR', 'FOLDER')}",
     )
 
 

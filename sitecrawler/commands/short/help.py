@@ -1,6 +1,7 @@
 """What `sitecrawler --help` prints."""
 
-from sitecrawler.config.arguments import FIELD, GROUPS, Argument, option_for
+from sitecrawler.config.arguments import FIELD, GROUPS, Argument
+from sitecrawler.invocation import option_for
 
 COMMANDS = {
     "status": ("JOB [URL]", "a job's counts, or what became of one URL"),

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-from sitecrawler.config.arguments import ARGUMENTS, FIELD, FIELD_PREFIX, SETTING_OPTIONS, option_for
+from sitecrawler.config.arguments import ARGUMENTS, FIELD
 from sitecrawler.errors import ArgumentError
+from sitecrawler.invocation import FIELD_PREFIX, SETTING_OPTIONS, option_for
 
 _ARGUMENTS = {option_for(name): name for name in (*ARGUMENTS, FIELD)}
 _SETTINGS = {option: name for name, option in SETTING_OPTIONS.items()}

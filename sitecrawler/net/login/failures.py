@@ -1,7 +1,7 @@
 """The ways in which a log-in fails, and what the user can do about each."""
 
 from sitecrawler.errors import UserError
-from sitecrawler.terminal import command_line
+from sitecrawler.invocation import command_line
 from sitecrawler.urls.parts import origin_of
 
 

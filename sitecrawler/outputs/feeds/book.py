@@ -9,7 +9,8 @@ from sitecrawler.extract.markup import escape
 from sitecrawler.extract.page import extract_stored, unpack
 from sitecrawler.extract.reader import Call
 from sitecrawler.job.database import chunks
-from sitecrawler.job.reader import JobReader, StoredPage
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.reading.pages import StoredPage
 from sitecrawler.outputs.feeds.readingorder import reading_order
 from sitecrawler.outputs.parsing import answers_in_order, seconds_for
 from sitecrawler.reporter import Reporter

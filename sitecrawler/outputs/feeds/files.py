@@ -19,6 +19,7 @@ from typing import Any, BinaryIO
 
 from sitecrawler.errors import ArgumentError, cannot_write
 from sitecrawler.job.job import Job
+from sitecrawler.job.notes import Note
 from sitecrawler.job.paths import found_from, relative_to
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.revising import JobReviser
@@ -61,10 +62,11 @@ class FeedFiles:
         self._reporter = reporter
         self._place = f"{platform.node()} {job.folder.resolve()}"
         # Each worker of a shared job has feeds of its own.
-        self._name = f"{'feeds' if subject == 'job' else subject} {digest(self._place if reader.shared else '')}"
+        name = f"{'feeds' if subject == 'job' else subject} {digest(self._place if reader.shared else '')}"
         if subject == "changes":  # those of a later refresh are added to a file, and do not replace these
-            self._name += f" {reader.last_run(refresh=True)}"
-        self._ledger: dict[str, dict[str, Any]] = (reader.note(self._name) if exists else None) or {}
+            name += f" {reader.last_run(refresh=True)}"
+        self._name = Note[dict[str, dict[str, Any]]](name)
+        self._ledger = (reader.note(self._name) if exists else None) or {}
         self._written: set[str] = set()
 
     def draft_of(self, path: Path) -> Path:

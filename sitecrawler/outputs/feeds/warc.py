@@ -10,7 +10,8 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from sitecrawler import __version__
-from sitecrawler.job.reader import JobReader, StoredResponse
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.reading.responses import StoredResponse
 from sitecrawler.reporter import Reporter
 
 # The job keeps a body as it is after these were undone. The prefix is the one that Common Crawl gives them.

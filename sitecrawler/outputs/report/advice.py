@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sitecrawler.config.options import parse_options
 from sitecrawler.config.saved import SavedConfig
+from sitecrawler.invocation import Fix, command_line
 from sitecrawler.job.job import Job
-from sitecrawler.terminal import command_line
 
 
 class Advice(NamedTuple):
@@ -21,11 +21,11 @@ class Commands:
     def __init__(self, job: Job, saved: SavedConfig) -> None:
         self._folder = os.path.abspath(job.folder)
         self._saved = saved
-        self._server = ("-s", "JOB_DATABASE=URL") if job.db.shared else ()
+        self._server = (Fix("JOB_DATABASE", "URL"),) if job.db.shared else ()
 
-    def crawl(self, *options: str) -> str:
+    def crawl(self, *options: str | Fix) -> str:
         spider = self._saved.spider or "site"
-        return command_line("crawl", spider, "-s", f"JOBDIR={self._folder}", *self._server, *options)
+        return command_line("crawl", spider, Fix("JOBDIR", self._folder), *self._server, *options)
 
     def check(self, kinds: Iterable[str]) -> str:
         """The argument replaces the job's own, so it repeats what that had."""
@@ -33,9 +33,9 @@ class Commands:
             parse_options({"check": value}).check for value in (self._saved.arguments.get("check", ""), "all")
         )
         wanted = had.union(kinds)
-        return self.crawl("-a", "check=" + ("all" if wanted == every else ",".join(sorted(wanted))))
+        return self.crawl(Fix("check", "all" if wanted == every else ",".join(sorted(wanted))))
 
-    def export(self, *options: str) -> str:
+    def export(self, *options: str | Fix) -> str:
         return command_line("export", self._folder, *self._server, *options)
 
 

@@ -1,5 +1,6 @@
 """The report's tables about the crawl: what it left out, what it has still to fetch, and every URL."""
 
+from sitecrawler.invocation import Fix
 from sitecrawler.job.cuts import CutRule
 from sitecrawler.outputs.report import texts
 from sitecrawler.outputs.report.advice import Advice, Commands, counted
@@ -86,7 +87,7 @@ def crawl_tables(findings: Findings, commands: Commands, cuts: list[CutRule]) ->
             findings.count("SELECT 1 FROM urls"),
             Advice(
                 "This export has every URL with a result, and writes skipped.csv and pending.txt in the job's folder:",
-                commands.export("-O", "urls.csv", "-s", "FEED_EXPORT_FIELDS=+bytes,+seconds"),
+                commands.export("-O", "urls.csv", Fix("FEED_EXPORT_FIELDS", "+bytes,+seconds")),
             ),
             most=MOST_URLS,
             advice=_advice_on_texts(findings, commands),
@@ -111,7 +112,7 @@ def _patterns(cuts: list[CutRule], commands: Commands, export: Advice) -> Table:
         len(cuts),
         export,
         advice=Advice(
-            "If one of them has pages that you need, this follows them all:", commands.crawl("-a", "traps=off")
+            "If one of them has pages that you need, this follows them all:", commands.crawl(Fix("traps", "off"))
         ),
     )
 
@@ -122,5 +123,5 @@ def _advice_on_texts(findings: Findings, commands: Commands) -> Advice | None:
         return None
     text = f"The texts of {counted(count, 'page')} did not fit in the {texts.MOST_BYTES // 10**6} MB kept for them."
     if findings.count(f"{left_out} AND text_file IS NULL"):
-        return Advice(f"{text} To write them as files:", commands.export("-a", "text=all"))
+        return Advice(f"{text} To write them as files:", commands.export(Fix("text", "all")))
     return Advice(f"{text} Their links open the text files, while this report is in the job's folder.")

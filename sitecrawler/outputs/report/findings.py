@@ -10,7 +10,8 @@ from sitecrawler.columns import file_columns
 from sitecrawler.extract.audit import audit_page
 from sitecrawler.extract.references import ASSET_KINDS, Reference
 from sitecrawler.job.progress import Progress
-from sitecrawler.job.reader import JobReader, StoredPage
+from sitecrawler.job.reader import JobReader
+from sitecrawler.job.reading.pages import StoredPage
 from sitecrawler.outputs.parsing import parse_pages
 from sitecrawler.outputs.report.referrers import Referrers
 from sitecrawler.outputs.report.texts import Texts

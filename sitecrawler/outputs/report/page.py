@@ -12,6 +12,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from sitecrawler.config.saved import SavedConfig
+from sitecrawler.job import notes
 from sitecrawler.job.cuts import largest_cuts
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job
@@ -42,7 +43,7 @@ def write_report(job: Job, reporter: Reporter) -> Path:
         findings = Findings(scratch, reader, reporter.progress)
         tables = [
             *link_tables(findings, commands),
-            *page_tables(findings, commands, was_refreshed=bool(reader.note("refresh"))),
+            *page_tables(findings, commands, was_refreshed=bool(reader.note(notes.REFRESH))),
             *crawl_tables(findings, commands, largest_cuts(job.db, MOST_CUTS)),
         ]
 

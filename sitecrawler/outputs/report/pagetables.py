@@ -1,5 +1,6 @@
 """The report's tables about pages: their titles, descriptions, duplicates, sections and changes."""
 
+from sitecrawler.invocation import Fix
 from sitecrawler.outputs.report.advice import Advice, Commands
 from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.table import TEXT, TITLE, URL, CellType, Column, Table
@@ -23,7 +24,7 @@ FROM urls GROUP BY 1 HAVING saved ORDER BY saved DESC, 1
 
 
 def page_tables(findings: Findings, commands: Commands, *, was_refreshed: bool) -> list[Table]:
-    command = commands.export("-O", "pages.csv", "-s", "FEED_EXPORT_FIELDS=+description,+bytes,+seconds")
+    command = commands.export("-O", "pages.csv", Fix("FEED_EXPORT_FIELDS", "+description,+bytes,+seconds"))
     export = Advice("This export has every page:", command)
 
     def table(name: str, title: str, about: str, columns: list[Column], query: str, export: Advice = export) -> Table:

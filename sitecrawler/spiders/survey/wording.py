@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from sitecrawler.terminal import command_line
+from sitecrawler.invocation import Fix, command_line
 from sitecrawler.urls.parts import hostname_of, path_of
 
 Part = dict[str, Any]
@@ -16,11 +16,9 @@ def suggested_command(findings: Part) -> str | None:
     if "error" in findings["page"]:
         return None
     url = findings["page"]["url"]
-    scope = ["-a", "scope=path"] if path_of(url).count("/") > 1 else []
+    scope = [Fix("scope", "path")] if path_of(url).count("/") > 1 else []
     name = re.sub(r"[^\w.-]", "_", hostname_of(url))
-    return command_line(
-        "crawl", "site", "-a", f"seed={url}", *scope, "-s", f"JOBDIR=crawls/{name}", "-o", f"{name}.csv"
-    )
+    return command_line("crawl", "site", Fix("seed", url), *scope, Fix("JOBDIR", f"crawls/{name}"), "-o", f"{name}.csv")
 
 
 def describe(findings: Part) -> list[str]:
