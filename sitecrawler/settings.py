@@ -64,7 +64,7 @@ LOG_LEVELS = {
 # `SiteSpider` merges these into its settings, so a project's own ITEM_PIPELINES adds to them, and
 # `scrapy shell` and other spiders keep Scrapy's stock components.
 site_spider_components: dict[str, Any] = {
-    "SCHEDULER": "sitecrawler.frontier.scheduler.JobScheduler",
+    "SCHEDULER": "sitecrawler.crawling.scheduler.JobScheduler",
     "DUPEFILTER_CLASS": "sitecrawler.frontier.dupefilter.JobDupeFilter",
     "REQUEST_FINGERPRINTER_CLASS": "sitecrawler.frontier.dupefilter.UrlFingerprinter",
     "LOG_FORMATTER": "sitecrawler.extensions.logs.PageLogFormatter",

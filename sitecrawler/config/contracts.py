@@ -52,7 +52,7 @@ _ON_REQUEST = {
     "REMOTE_CONTROL_ENABLED": "scrapy.extensions.remote_control.RemoteControl",
 }
 _BASE_CLASSES = {
-    "SCHEDULER": "sitecrawler.frontier.scheduler.JobScheduler",
+    "SCHEDULER": "sitecrawler.crawling.scheduler.JobScheduler",
     "DUPEFILTER_CLASS": "sitecrawler.frontier.dupefilter.JobDupeFilter",
 }
 

@@ -11,7 +11,7 @@ from scrapy.utils.misc import load_object
 from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.parsing import ParsedResponse, ResponseParser
 from sitecrawler.crawling.redirects import Redirects
-from sitecrawler.crawling.renderer import PostponedError, Renderer
+from sitecrawler.crawling.rendering import PostponedError, Renderer
 from sitecrawler.errors import cannot_write
 from sitecrawler.frontier.context import LeasedRequest, NotRequestedError, SkippedError
 from sitecrawler.frontier.driver import Driver

@@ -7,11 +7,11 @@ from sitecrawler.content.addresses import address_of
 from sitecrawler.content.changes import Differences, compare
 from sitecrawler.content.judge import Judge
 from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_packed
 from sitecrawler.extract.pool import ReaderPool
 from sitecrawler.frontier.context import LeasedRequest
-from sitecrawler.frontier.walks import Walks
 from sitecrawler.recent import Recent
 from sitecrawler.scheduling.states import UrlState
 from sitecrawler.urls.responses import Outcome

@@ -10,7 +10,7 @@ from scrapy.crawler import Crawler
 from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.judging import Judging
-from sitecrawler.crawling.renderer import Renderer
+from sitecrawler.crawling.rendering import Renderer
 from sitecrawler.extract.pool import ReaderPool
 from sitecrawler.frontier.background import Background
 from sitecrawler.frontier.committer import Committer

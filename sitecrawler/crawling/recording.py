@@ -5,10 +5,10 @@ from sitecrawler.crawling.gates import Gates
 from sitecrawler.crawling.judging import Judging
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.crawling.results import item_of, result_of
+from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.frontier.context import ResponseContext
 from sitecrawler.frontier.starts import Starts
-from sitecrawler.frontier.walks import Walks
 from sitecrawler.job.records import Lease
 from sitecrawler.reporter import Reporter
 from sitecrawler.urls.kinds import SEED, Kind

@@ -14,9 +14,7 @@ from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lessons
 from sitecrawler.crawling.attempts import Attempts
 from sitecrawler.crawling.comparing import Comparer
-from sitecrawler.crawling.downloads import DownloadWatch
 from sitecrawler.crawling.files import FileSaver
-from sitecrawler.crawling.finishing import Finisher
 from sitecrawler.crawling.gates import Gates
 from sitecrawler.crawling.hostrequests import HostRequests
 from sitecrawler.crawling.judging import Judging
@@ -25,24 +23,26 @@ from sitecrawler.crawling.lifecycle import Lifecycle
 from sitecrawler.crawling.maintemplate import MainTemplate
 from sitecrawler.crawling.outgoing import Outgoing
 from sitecrawler.crawling.parsing import ResponseParser
-from sitecrawler.crawling.receiver import Receiver
 from sitecrawler.crawling.recording import Recorder
 from sitecrawler.crawling.redirects import Redirects
-from sitecrawler.crawling.renderer import Renderer
+from sitecrawler.crawling.rendering import Renderer
+from sitecrawler.crawling.respond import Receiver
 from sitecrawler.crawling.sampling import Sampling
 from sitecrawler.crawling.slots import DownloadSlots
+from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.pool import ReaderPool
 from sitecrawler.frontier import followups, spiderstate
 from sitecrawler.frontier.background import Background
 from sitecrawler.frontier.committer import Committer
 from sitecrawler.frontier.context import KnownUrls, LeasedRequest
+from sitecrawler.frontier.downloads import DownloadWatch
 from sitecrawler.frontier.driver import Driver
+from sitecrawler.frontier.finishing import Finisher
 from sitecrawler.frontier.intake import Intake
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.frontier.referers import Referers
 from sitecrawler.frontier.requests import RequestCodec
 from sitecrawler.frontier.starts import Starts
-from sitecrawler.frontier.walks import Walks
 from sitecrawler.job import notes
 from sitecrawler.job.downloads import linking_encoding
 from sitecrawler.job.reader import JobReader

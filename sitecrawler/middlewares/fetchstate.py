@@ -5,9 +5,9 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from sitecrawler.crawling.downloads import DownloadWatch
 from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.frontier.context import NotRequestedError, SkippedError
+from sitecrawler.frontier.downloads import DownloadWatch
 from sitecrawler.metakeys import FETCH
 
 

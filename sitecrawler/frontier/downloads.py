@@ -9,10 +9,10 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response
 
-from sitecrawler.crawling.finishing import Finisher
 from sitecrawler.crawling.outgoing import restore
 from sitecrawler.frontier.context import KnownUrls, LeasedRequest, ResponseContext
 from sitecrawler.frontier.driver import Driver
+from sitecrawler.frontier.finishing import Finisher
 from sitecrawler.frontier.intake import Intake, found_as
 from sitecrawler.job.records import Result
 from sitecrawler.metakeys import FETCH, RESOLVED

@@ -12,7 +12,6 @@ from scrapy.utils.spider import iterate_spider_output
 from twisted.python.failure import Failure
 
 from sitecrawler.crawling.attempts import Attempts
-from sitecrawler.crawling.finishing import Finisher
 from sitecrawler.crawling.outgoing import restore
 from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.crawling.recording import Recorder
@@ -21,6 +20,7 @@ from sitecrawler.extract.sitemaps import Sitemap
 from sitecrawler.frontier.background import Background
 from sitecrawler.frontier.context import KnownUrls, NotRequestedError, ResponseContext, SkippedError, begin_context
 from sitecrawler.frontier.driver import Driver
+from sitecrawler.frontier.finishing import Finisher
 from sitecrawler.frontier.intake import found_as
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.items import PageItem
