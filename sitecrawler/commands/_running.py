@@ -71,7 +71,7 @@ class _Stopper:
         if self._crawler.spider is None:
             return
         crawl = _crawl_of(self._crawler)
-        reporter, db, background = crawl.run.reporter, crawl.run.job.db, crawl.background
+        reporter, db, background = crawl.run.reporter, crawl.run.job.db, crawl.run.background
         if not reporter.interrupted:
             reporter.interrupted = True
             db.patience = min(db.patience, 1)

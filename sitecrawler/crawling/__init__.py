@@ -1,1 +1,1 @@
-"""A running crawl. `wiring` builds its parts; they do the dispatcher's actions, and tell it what has happened."""
+"""One response's way to its result. Begin with `respond.py` and `decide.py`; `wiring.py` builds the parts."""

@@ -2,29 +2,29 @@
 
 import asyncio
 import shutil
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from sitecrawler.config.options import Options
-from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.crawling.facts import ResponseFacts
+from sitecrawler.crawling.kinds.base import kind_of
 from sitecrawler.errors import cannot_write
 from sitecrawler.extract.documents import DocumentText, has_text
 from sitecrawler.extract.downloaded import format_of_file, text_of_file
 from sitecrawler.extract.page import UnreadableError, pack
-from sitecrawler.extract.pool import ReaderPool
 from sitecrawler.extract.signatures import formats_starting
 from sitecrawler.frontier.context import LeasedRequest, SkippedError
+from sitecrawler.job.downloads import linking_encoding
 from sitecrawler.job.records import Body, Lease, Result
 from sitecrawler.outputs.downloads import place_download
-from sitecrawler.reporter import Reporter
+from sitecrawler.run import Run
 from sitecrawler.urls.disposition import sent_name
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.filenames import download_name
 from sitecrawler.urls.files import extension_of
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Kind
-from sitecrawler.urls.responses import is_page_type, media_type, names_a_file
-from sitecrawler.urls.scope import Scope, Skip
+from sitecrawler.urls.responses import is_page_type, media_type
+from sitecrawler.urls.scope import Skip
 
 _SECONDS, _SECONDS_PER_MEGABYTE = 30, 2  # to read a file's text
 _HTML = ("text/html", "application/xhtml+xml")
@@ -33,26 +33,14 @@ _HTML = ("text/html", "application/xhtml+xml")
 class FileSaver:
     """A body is streamed to a folder of its own, and gets its name only when it is whole."""
 
-    def __init__(
-        self,
-        folder: Path,
-        options: Options,
-        scope: Scope,
-        readers: ReaderPool,
-        reporter: Reporter,
-        linking_encoding: Callable[[int], Awaitable[str | None]],
-    ) -> None:
-        """`linking_encoding` gives the encoding of the page that led to a URL's key."""
-        self._folder = folder.absolute()
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._folder = run.job.folder.absolute()
         self._incoming = self._folder / "files" / ".incoming"
-        self._wanted, self._has_fields = options.files, bool(options.download)
-        self._scope = scope
-        self._readers = readers
-        self._reporter = reporter
-        self._linking_encoding = linking_encoding
+        self._wanted, self._has_fields = run.config.options.files, bool(run.config.options.download)
 
     def may_keep(self, lease: Lease) -> bool:
-        return lease.kind is Kind.DOWNLOAD or bool(self._wanted)
+        return kind_of(lease).is_download or bool(self._wanted)
 
     def destination(self, leased: LeasedRequest, headers: Mapping[str, str], start: bytes) -> Path | None:
         """Where the body of a successful response is to be streamed, if it is a file to keep."""
@@ -71,24 +59,18 @@ class FileSaver:
         self._incoming.mkdir(parents=True, exist_ok=True)
         return self._draft_of(leased)
 
-    def lies_outside(self, lease: Lease) -> bool:
-        """Whether it is a download outside the scope, whose log-in or captcha says nothing of the crawled site."""
-        return lease.kind is Kind.DOWNLOAD and not self._scope.covers(lease.url)
-
-    def refuse_page(self, leased: LeasedRequest, parsed: ParsedResponse) -> None:
-        """A page in a file's place is an error page or a wall. Only a page that the crawl would save anyway stays."""
-        lease = leased.lease
-        if parsed.page and lease.kind is Kind.DOWNLOAD and (names_a_file(lease.url) or self.lies_outside(lease)):
-            parsed.page, parsed.error = None, FetchError(ErrorCode.NOT_FOUND, "the site sent a web page, not the file")
-
-    async def keep(self, leased: LeasedRequest, parsed: ParsedResponse, result: Result) -> str | None:
+    async def keep(self, leased: LeasedRequest, facts: ResponseFacts, result: Result) -> str | None:
         """If the response was streamed to disk, name the file and add it to the result. Returns its text."""
-        response, draft = parsed.response, self._draft_of(leased)
+        response, draft = facts.response, self._draft_of(leased)
         if response is None or "saved_to_file" not in response.flags:
             return None
-        lease, media = leased.lease, parsed.media_type or ""
+        lease, media = leased.lease, facts.media_type or ""
         disposition = response.headers.get("Content-Disposition") or b""
-        suggested = sent_name(disposition, await self._linking_encoding(lease.key)) if disposition else ""
+        suggested = ""
+        if disposition:  # a name in raw bytes has the encoding of the page that links to it
+            suggested = sent_name(
+                disposition, await self._run.in_job_thread(linking_encoding, self._run.job.db, lease.key)
+            )
         try:
             found = await asyncio.to_thread(format_of_file, str(draft))
             if not (self._keeps_any_type(lease) or self._wanted.includes(lease.url, media, suggested, [found])):
@@ -97,7 +79,9 @@ class FileSaver:
             name = download_name(lease.url, leased.page_key or lease.key, suggested, media, found)
             size, previous = draft.stat().st_size, lease.previous.digest if lease.previous else None
             document = await self._read(draft, found if has_text(found) else extension_of(name), size)
-            result.digest = await asyncio.to_thread(place_download, draft, self._folder, name, previous, self._reporter)
+            result.digest = await asyncio.to_thread(
+                place_download, draft, self._folder, name, previous, self._run.reporter
+            )
         except OSError as error:
             raise cannot_write(error.filename2 or error.filename or draft, error) from None
         result.file, result.size = name, size
@@ -116,22 +100,22 @@ class FileSaver:
     async def _read(self, draft: Path, extension: str, size: int) -> DocumentText:
         try:
             seconds = _SECONDS + _SECONDS_PER_MEGABYTE * size / 1e6
-            return await self._readers.call(seconds, text_of_file, str(draft), extension)
+            return await self._run.readers.call(seconds, text_of_file, str(draft), extension)
         except UnreadableError as error:
             return DocumentText("", "", str(error))
 
     def _is_guess(self, lease: Lease) -> bool:
         """Whether the URL was admitted only because it may be a wanted file, which its response has to show."""
-        is_hinted = lease.kind is Kind.DOWNLOAD and bool(lease.hints & Hint.FILE)
+        is_hinted = kind_of(lease).is_download and bool(lease.hints & Hint.FILE)
         return is_hinted and bool(self._wanted) and not self._wanted.is_named_by(lease.url)
 
     def _keeps_any_type(self, lease: Lease) -> bool:
         """A field of `download` may have named a URL that is also a guess."""
-        return lease.kind is Kind.DOWNLOAD and (self._has_fields or not self._is_guess(lease))
+        return kind_of(lease).is_download and (self._has_fields or not self._is_guess(lease))
 
     def _refuse_unwanted_page(self, lease: Lease) -> None:
         """Stop the download of what has turned out to be a page, unless the crawl would fetch that page."""
-        kind, skip = self._scope.admit(lease.url, lease.distance, Kind.PAGE, lease.hints & ~Hint.FILE.value)
+        kind, skip = self._run.scope.admit(lease.url, lease.distance, Kind.PAGE, lease.hints & ~Hint.FILE.value)
         if skip or kind is Kind.CHECK:
             raise SkippedError(skip or Skip.OFFSITE)
 

@@ -2,13 +2,11 @@
 
 from collections import Counter
 
-from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.errors import UserError
 from sitecrawler.extract.signs import Gate
-from sitecrawler.frontier.starts import Starts
 from sitecrawler.invocation import Fix
 from sitecrawler.job.records import Lease
-from sitecrawler.reporter import Reporter
 from sitecrawler.scheduling.hoststatus import how_to_log_in
 from sitecrawler.urls.kinds import SEED
 from sitecrawler.urls.parts import site_of
@@ -16,32 +14,30 @@ from sitecrawler.urls.parts import site_of
 _FEWEST_GATES = 3
 
 
-class Gates:
+class GateCount:
     """The probe finds a wall that rises during a crawl. This finds one that was there from the start."""
 
-    def __init__(self, starts: Starts, reporter: Reporter) -> None:
-        self._starts = starts
-        self._reporter = reporter
+    def __init__(self) -> None:
         self._met: Counter[Gate] = Counter()
         self._site = ""
         self._pages = 0  # that the run got, other than its seeds
         self._open_seeds = self._closed_seeds = self._closed_again = 0
 
-    def note(self, lease: Lease, parsed: ParsedResponse) -> None:
+    def note(self, lease: Lease, facts: ResponseFacts) -> None:
         """Called with each URL's final response."""
         is_seed = lease.distance == SEED
-        if gate := parsed.gate(lease.url):
+        if gate := facts.gate(lease.url):
             self._met[gate] += 1
             self._site = site_of(lease.url)
-            self._closed_seeds += is_seed and parsed.page is not None
+            self._closed_seeds += is_seed and facts.page is not None
             self._closed_again += lease.previous is not None and lease.previous.has_content
-        elif parsed.page or parsed.status == 304:
+        elif facts.page or facts.status == 304:
             self._open_seeds += is_seed
             self._pages += not is_seed
 
-    def report(self) -> None:
+    def problem(self, *, has_log_in_form: bool) -> UserError | None:
         """Called when the run ends. A spider that logs in by itself starts at a log-in form."""
-        no_way_in = self._closed_seeds and not self._open_seeds and not self._starts.has_log_in_form
+        no_way_in = self._closed_seeds and not self._open_seeds and not has_log_in_form
         only_seeds = self._open_seeds and not self._pages and self._met.total() >= _FEWEST_GATES
         mostly_lost = self._closed_again >= max(_FEWEST_GATES, self._pages)
         if no_way_in or only_seeds or mostly_lost:
@@ -52,4 +48,5 @@ class Gates:
                 f" or with a browser's cookies: {Fix('cookies', 'FILE')}"
             )
             fix = how_to_log_in() if gate is Gate.LOG_IN else fix
-            self._reporter.problem(UserError(f"{self._site} shows {gate} instead of its pages.{kept}", fix=fix))
+            return UserError(f"{self._site} shows {gate} instead of its pages.{kept}", fix=fix)
+        return None

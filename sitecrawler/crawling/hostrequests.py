@@ -1,24 +1,26 @@
 """Requests that the crawl makes for itself: robots.txt, the probe and the log-in."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Container
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from scrapy import Request
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
-from scrapy.settings import BaseSettings
 
-from sitecrawler.crawling.parsing import ParsedResponse, ResponseParser
-from sitecrawler.crawling.slots import DownloadSlots
+from sitecrawler.crawling.facts import ResponseFacts
+from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.errors import UserError
 from sitecrawler.frontier.context import SkippedError
-from sitecrawler.frontier.intake import found_as
+from sitecrawler.frontier.driver import HostRequest
+from sitecrawler.frontier.intake import Intake, found_as
 from sitecrawler.metakeys import ANONYMOUS, FOUND_ON
 from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.headers import retry_after
 from sitecrawler.net.robotsfile import NAMED_IN, RobotsFile, fetch_robots
+from sitecrawler.net.slots import DownloadSlots
 from sitecrawler.recent import Recent
+from sitecrawler.run import Run
 from sitecrawler.scheduling import actions, events
 from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
 from sitecrawler.urls.kinds import LISTED, Kind
@@ -32,25 +34,13 @@ _OUR_OWN = dict.fromkeys(("verbatim_url", "dont_retry", "dont_redirect", "dont_o
 
 class HostRequests:
     def __init__(
-        self,
-        settings: BaseSettings,
-        download: Callable[[Request], Awaitable[Response]],
-        parser: ResponseParser,
-        *,
-        http_fallback: Container[str],
-        wants_sitemaps: Callable[[str], bool],
-        on_robots: Callable[[int, int, list[Request]], None],
-        is_logged_in: Callable[[], bool],
-        log_in: Callable[[], Awaitable[None]] | None,
+        self, run: Run, parser: ResponseParser, intake: Intake, log_in: Callable[[], Awaitable[None]] | None
     ) -> None:
-        """`on_robots` is called with a host, the digest of its rules, and the sitemaps to read."""
-        self._download = download
+        settings = run.settings
+        self._run = run
         self._parser = parser
+        self._intake = intake
         self._slots = DownloadSlots(settings)
-        self._http_fallback = http_fallback
-        self._wants_sitemaps = wants_sitemaps
-        self._on_robots = on_robots
-        self._is_logged_in = is_logged_in
         self._log_in = log_in
         self._public_links: Recent[str, asyncio.Future[set[str]]] = Recent(50)
         self._obey = settings.getbool("ROBOTSTXT_OBEY")
@@ -59,18 +49,31 @@ class HostRequests:
         is_given = (settings.getpriority("DOWNLOAD_TIMEOUT") or 0) > 20
         self._first_timeout = self._timeout if is_given else FIRST_CONTACT_TIMEOUT
 
-    async def read_robots(self, action: actions.ReadRobots) -> events.HostEvent:
-        origin, lists_sitemaps = action.origin, self._wants_sitemaps(action.origin + "/")
+    async def ask(self, request: HostRequest) -> events.HostEvent:
+        """Make a request that the dispatcher has asked for, and return the event that answers it."""
+        if isinstance(request, actions.ReadRobots):
+            return await self._read_robots(request)
+        return await (self._probe(request) if isinstance(request, actions.Probe) else self._log_in_again(request))
+
+    async def _read_robots(self, action: actions.ReadRobots) -> events.HostEvent:
+        origin, lists_sitemaps = (
+            action.origin,
+            self._run.config.options.sitemap and self._run.scope.was_named(action.origin + "/"),
+        )
         timeout = self._first_timeout if action.first_contact else self._timeout
         file = RobotsFile()
         if self._obey or lists_sitemaps:
             file = await self._fetch_robots(origin, action.found_on, timeout, action.delay)
             if file.error and self._obey and (action.patient or file.error.is_unreachable):
-                may_fall_back = origin.startswith("https:") and site_of(origin + "/") in self._http_fallback
+                may_fall_back = (
+                    origin.startswith("https:") and site_of(origin + "/") in self._intake.starts.http_fallback
+                )
                 return events.RobotsFailed(action.host, file.error, file.retry_after, final=may_fall_back)
         found = Robots(file.body or b"", self._agent)
         rules = found if self._obey else Robots(b"", self._agent)
-        self._on_robots(action.host, rules.digest, _sitemap_requests(found, origin) if lists_sitemaps else [])
+        self._intake.outbox.robots_read(action.host, rules.digest)
+        for request in _sitemap_requests(found, origin) if lists_sitemaps else ():
+            self._intake.add(request, None)
         return events.RobotsRead(action.host, rules)
 
     async def rules_of(self, origin: str) -> Robots | None:
@@ -78,13 +81,13 @@ class HostRequests:
         file = await self._fetch_robots(origin, None, self._timeout, 0)
         return None if file.error else Robots(file.body or b"", self._agent)
 
-    async def probe(self, action: actions.Probe) -> events.HostEvent:
+    async def _probe(self, action: actions.Probe) -> events.HostEvent:
         answer = await self._fetch(action.url, None, self._timeout)
         if isinstance(answer, FetchError):
-            parsed, wait = ParsedResponse(error=answer), None
+            facts, wait = ResponseFacts(error=answer), None
         else:
-            parsed, wait = await self._parser.parse(answer), retry_after(answer)
-        return events.ProbeAnswered(action.host, parsed.signature(action.url), _describe(parsed), wait)
+            facts, wait = await self._parser.parse(answer), retry_after(answer)
+        return events.ProbeAnswered(action.host, facts.signature(action.url), _describe(facts), wait)
 
     async def shows_visitors(self, page: str, url: str) -> bool:
         """Whether the page links to the URL when it is asked for without the credentials."""
@@ -94,10 +97,10 @@ class HostRequests:
 
     async def _links_for_visitors(self, page: str) -> set[str]:
         answer = await self._fetch(page, None, self._timeout, anonymous=True)
-        parsed = None if isinstance(answer, FetchError) else await self._parser.parse(answer)
-        return set(map(normalise, parsed.page.links)) if parsed and parsed.page else set()
+        facts = None if isinstance(answer, FetchError) else await self._parser.parse(answer)
+        return set(map(normalise, facts.page.links)) if facts and facts.page else set()
 
-    async def log_in(self, action: actions.LogIn) -> events.HostEvent:
+    async def _log_in_again(self, action: actions.LogIn) -> events.HostEvent:
         assert self._log_in is not None
         try:
             await self._log_in()
@@ -107,7 +110,7 @@ class HostRequests:
 
     async def _fetch_robots(self, origin: str, found_on: str | None, timeout: float, delay: float) -> RobotsFile:
         get = partial(self._fetch, timeout=timeout)
-        anonymously = partial(get, anonymous=True) if self._is_logged_in() else None
+        anonymously = partial(get, anonymous=True) if self._run.scope.logged_in else None
         return await fetch_robots(origin, get, get_anonymously=anonymously, found_on=found_on, delay=delay)
 
     async def _fetch(
@@ -116,7 +119,7 @@ class HostRequests:
         meta = {**_OUR_OWN, "download_slot": self._slots.name_of(url), "download_timeout": timeout}
         meta |= {FOUND_ON: found_on, ANONYMOUS: anonymous}
         try:
-            return await self._download(Request(url, NO_CALLBACK, meta=meta))
+            return await self._run.download(Request(url, NO_CALLBACK, meta=meta))
         except SkippedError:
             return FetchError(ErrorCode.OTHER, "private address")
         except Exception as error:
@@ -131,9 +134,9 @@ def _sitemap_requests(robots: Robots, origin: str) -> list[Request]:
     return [Request(url, meta=meta | found_as(url, LISTED, Kind.SITEMAP)) for url, meta in metas.items()]
 
 
-def _describe(parsed: ParsedResponse) -> str:
-    if parsed.error:
-        return parsed.error.text
-    if parsed.page and parsed.page.signs.gate:
-        return parsed.page.signs.gate
-    return f"a redirect to {parsed.redirect}" if parsed.redirect else "one page for every URL"
+def _describe(facts: ResponseFacts) -> str:
+    if facts.error:
+        return facts.error.text
+    if facts.page and facts.page.signs.gate:
+        return facts.page.signs.gate
+    return f"a redirect to {facts.redirect}" if facts.redirect else "one page for every URL"

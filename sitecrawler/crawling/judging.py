@@ -1,24 +1,28 @@
 """Putting each URL and each response before the judgement of `content`, and keeping what it learns in the job."""
 
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.kinds import may_lock, rule_of, sample_of
-from sitecrawler.content.lessons import Lessons, Topic
+from sitecrawler.content.lessons import Topic
+from sitecrawler.crawling.facts import Attempt, ResponseFacts
+from sitecrawler.crawling.gates import GateCount
+from sitecrawler.crawling.kinds.base import kind_of
 from sitecrawler.crawling.maintemplate import MainTemplate
-from sitecrawler.crawling.parsing import ParsedResponse
-from sitecrawler.extract.page import Page, UnreadableError
+from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS, ResponseParser
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import Page, UnreadableError, read_packed
 from sitecrawler.frontier.context import LeasedRequest, ResponseContext
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job.records import Changes, Learnt
-from sitecrawler.reporter import Reporter
+from sitecrawler.job.stored import stored_source
+from sitecrawler.run import Run
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.kinds import SEED, Kind
+from sitecrawler.urls.kinds import SEED
 from sitecrawler.urls.parts import normalise, url_key
-from sitecrawler.urls.responses import looks_like_log_in
-from sitecrawler.urls.scope import Scope, Skip
+from sitecrawler.urls.responses import Outcome, looks_like_log_in
+from sitecrawler.urls.scope import Skip
 
 _DOUBTS = (Hint.NAMES_NOTHING_NEW | Hint.NOTHING_NEW | Hint.FEED | Hint.ACTION).value
 _PASSED_ON = (Hint.JUDGED & ~Hint.ACTION & ~Hint.VIEW | Hint.NOFOLLOW | Hint.FEED).value  # by a redirect, to its target
@@ -28,37 +32,23 @@ _SAMPLED = Hint.SAMPLED.value
 
 
 class Judging:
-    def __init__(
-        self,
-        judge: Judge,
-        lessons: Lessons,
-        outbox: Outbox,
-        template: MainTemplate,
-        scope: Scope,
-        reporter: Reporter,
-        *,
-        cuts: bool,
-        read_saved: Callable[[str], Awaitable[Page | None]],
-    ) -> None:
-        self._judge = judge
-        self._kinds = judge.kinds
-        self._lessons = lessons
+    def __init__(self, run: Run, judge: Judge, parser: ResponseParser, outbox: Outbox) -> None:
+        self.gates = GateCount()
+        self._run, self._scope, self._cuts = run, run.scope, run.config.options.traps
+        self._judge, self._kinds, self._lessons = judge, judge.kinds, judge.lessons
         self._outbox = outbox
-        self._template = template
-        self._scope = scope
-        self._reporter = reporter
-        self._cuts = cuts
-        self._read_saved = read_saved
+        self._template = MainTemplate(run, judge.templates, parser, outbox)
 
     def skip_reason(self, leased: LeasedRequest) -> Skip | None:
         """Asked just before the URL is sent."""
         lease, hints = leased.lease, leased.lease.hints
+        if self._scope.would_act(lease.url, hints):  # the spider may have logged in since the link was found
+            return Skip.ACTION
         if hints & _NEVER_CUT or lease.distance == SEED:
             return None
         if self._scope.guards(lease.url) and self._lessons.get(Topic.ACTION, _layout(lease.url)):
             return Skip.ACTION
-        is_page = lease.kind is Kind.PAGE or (lease.kind is Kind.SITEMAP and hints & Hint.FEED)
-        if leased.sample or not (is_page and hints & _SAMPLED):
+        if leased.sample or not (hints & _SAMPLED and kind_of(lease).is_sampled(lease)):
             return None
         # What a callback of the user's takes from a page, we cannot tell. So for those only endless sets are cut.
         if not (leased.pages_only or hints & Hint.NOTHING_NEW):
@@ -69,40 +59,57 @@ class Judging:
             return None
         sample = sample_of(lease.url, hints, lease.style, lease.referrer, lease.key)
         if self._cuts and (reason := self._kinds.refusal(sample)):
-            self._outbox.changes.cuts[lease.key] = rule_of(sample.kind)
+            self._outbox.cut(lease.key, rule_of(sample.kind))
             return reason
         leased.sample = sample
         return None
 
-    def is_wall(self, leased: LeasedRequest, page: Page) -> bool:
+    def find_stand_in(self, attempt: Attempt, facts: ResponseFacts) -> ResponseFacts:
+        """Add whether a page that has a gate is a wall, and whether an ID's page repeats those of other IDs."""
+        page = facts.page
+        assert page is not None
+        if page.signs.gate and self._is_wall(attempt, page):
+            return facts._replace(stand_in=Skip.WALL)
+        facts = facts._replace(page=(page := page._replace(signs=page.signs._replace(gate=None))))
+        if not attempt.is_walked or page.signs.says_not_found:
+            return facts
+        alike = self._count_alike(attempt.lease.url, page, Skip.MISSING)
+        return facts._replace(is_repeat=alike != 1, stand_in=Skip.MISSING if alike < 0 and self._cuts else None)
+
+    def _is_wall(self, attempt: Attempt, page: Page) -> bool:
         """Whether a page that asks for a log-in or a captcha stands in place of another page."""
-        lease, came_from = leased.lease, leased.request.meta.get("redirect_urls", [])
+        lease, came_from = attempt.lease, attempt.meta.get("redirect_urls", [])
         has_replaced = (
             lease.previous is not None and lease.previous.has_content and lease.previous.digest != page.digest
         )
         was_sent_here = bool(came_from) and looks_like_log_in(lease.url) and not looks_like_log_in(came_from[0])
         is_certain = has_replaced or was_sent_here or (lease.distance == SEED and page.signs.is_bare)
-        return self.stands_in(lease.url, page, Skip.WALL, is_certain=is_certain) < 0
+        return self._count_alike(lease.url, page, Skip.WALL, is_certain=is_certain) < 0
 
-    def stands_in(self, url: str, page: Page, reason: Skip, *, is_certain: bool = False) -> int:
+    def _count_alike(self, url: str, page: Page, reason: Skip, *, is_certain: bool = False) -> int:
         """Return at how many addresses this page has come, or -1 if that makes it a stand-in."""
         kind, evidence, earlier = self._judge.stand_ins.count(url, page.signs, reason, is_certain=is_certain)
         if not evidence.rests:
             return evidence.dry
         # A wall never takes the place of a stored page, but a missing ID's page does.
-        saved = [*earlier, url] if reason is Skip.MISSING else earlier
-        self._outbox.changes.cuts |= dict.fromkeys(map(url_key, saved), rule_of(kind))
+        for saved in [*earlier, url] if reason is Skip.MISSING else earlier:
+            self._outbox.cut(url_key(saved), rule_of(kind))
         return -1
 
-    async def take_note(self, context: ResponseContext, parsed: ParsedResponse, *, is_stand_in: bool) -> None:
+    async def learn(self, context: ResponseContext, attempt: Attempt, facts: ResponseFacts) -> None:
         """Learn from a URL's final response, and tell the context how to judge its links."""
-        leased, page = context.leased, parsed.page
-        lease, sample = leased.lease, leased.sample
+        leased, page = context.leased, facts.page
+        lease, sample, kind, is_stand_in = leased.lease, leased.sample, kind_of(leased.lease), bool(facts.stand_in)
+        context.is_logged_in = self._scope.guards_against_actions
+        # A log-in form says nothing of the crawl if it is another site's, or if the credentials were left out.
+        is_expected = attempt.is_offsite_file or (attempt.is_anonymous and facts.signature(lease.url).log_in)
+        if kind.has_result and not (facts.sitemap or is_expected):
+            self.gates.note(lease, facts)
         if page and (lease.previous or is_stand_in):
-            has_changed = parsed.has_changed is not False and not is_stand_in
+            has_changed = facts.has_changed is not False and not is_stand_in
             context.verdict = self._judge.known_page(lease.url, lease.hints, page, has_changed=has_changed)
             if has_changed and lease.hints & _SAMPLED:
-                self._outbox.changes.cuts[lease.key] = 0
+                self._outbox.cut(lease.key, 0)
         elif page:
             if sample and lease.referrer and lease.hints & _DOUBTS:
                 await self._recall(lease.referrer)
@@ -110,17 +117,17 @@ class Judging:
             if verdict.is_find:
                 self._template.count_page(lease.url)
             elif sample:
-                self._outbox.changes.cuts[lease.key] = rule_of(sample.kind)
+                self._outbox.cut(lease.key, rule_of(sample.kind))
             return
-        if parsed.redirect:
+        if facts.redirect:
             context.hints, context.style = lease.hints & _PASSED_ON, lease.style
-            self._notice_action(leased, parsed.redirect)
-        elif parsed.sitemap and lease.hints & Hint.FEED:
+            self._notice_action(leased, facts.redirect)
+        elif facts.sitemap and lease.hints & Hint.FEED:
             context.hints = _ENTRY_OF_A_FEED
-        if lease.previous or (parsed.error and parsed.error.transient):
+        if lease.previous or (facts.error and facts.error.transient):
             return
-        is_file = not (page or parsed.error or parsed.redirect or parsed.sitemap) and lease.kind is not Kind.CHECK
-        is_kept = parsed.response is not None and "saved_to_file" in parsed.response.flags
+        is_file = not (page or facts.error or facts.redirect or facts.sitemap) and kind.outcome is Outcome.FILE
+        is_kept = facts.response is not None and "saved_to_file" in facts.response.flags
         if is_file and (is_kept or not lease.hints & Hint.NAMES_NOTHING_NEW):
             self._kinds.add_find(lease.url, lease.referrer)
             if sample:
@@ -138,17 +145,17 @@ class Judging:
         has_command = set(mine.words) - set(its.words) or mine.parameters.keys() - its.parameters.keys()
         if has_command and normalise(target).partition("?")[0] == normalise(lease.referrer).partition("?")[0]:
             self._lessons.put(Topic.ACTION, _layout(lease.url), True, 1)
-            self._reporter.note(
+            self._run.reporter.note(
                 f"{lease.url} only redirected back, as an action does, and may have changed the site."
                 " Further links like it were left alone."
             )
 
     async def _recall(self, url: str) -> None:
         """A view of a page that was fetched long ago would look new. So that page is read from the job first."""
-        if not self._judge.finds.remembers(url):
+        run = self._run
+        if not self._judge.finds.remembers(url) and (source := await run.in_job_thread(stored_source, run.job.db, url)):
             with suppress(UnreadableError):
-                if page := await self._read_saved(url):
-                    self._judge.remember(url, page)
+                self._judge.remember(url, await run.readers.call(READ_AGAIN_SECONDS, read_packed, source, Extraction()))
 
     def try_again(self) -> bool:
         """Called when nothing is pending. Returns whether some kinds that rest are to get more samples."""

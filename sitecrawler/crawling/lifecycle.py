@@ -1,66 +1,35 @@
 """The start and the end of a run."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from scrapy.core.engine import EngineState
-from scrapy.crawler import Crawler
 
-from sitecrawler.crawling.comparing import Comparer
-from sitecrawler.crawling.files import FileSaver
-from sitecrawler.crawling.judging import Judging
-from sitecrawler.crawling.rendering import Renderer
-from sitecrawler.extract.pool import ReaderPool
-from sitecrawler.frontier.background import Background
+from sitecrawler.crawling.respond import Responder
 from sitecrawler.frontier.committer import Committer
 from sitecrawler.frontier.followups import FollowUps
-from sitecrawler.frontier.spiderstate import SpiderState
 from sitecrawler.job.logins import queue_only_log_ins
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import Changes
-from sitecrawler.job.writer import JobWriter
 from sitecrawler.outputs.summary import conclude
-from sitecrawler.run import Run
+from sitecrawler.urls.parts import digest
 
 _TICK = 0.25
 
 
 class Lifecycle:
     def __init__(
-        self,
-        crawler: Crawler,
-        run: Run,
-        *,
-        log_in: Callable[[], Coroutine[Any, Any, None]] | None,
-        join: Callable[[], Awaitable[None]],
-        follow_ups: FollowUps,
-        files: FileSaver,
-        judging: Judging,
-        comparer: Comparer,
-        writer: JobWriter,
-        committer: Committer,
-        state: SpiderState,
-        renderer: Renderer,
-        readers: ReaderPool,
-        background: Background,
+        self, responder: Responder, committer: Committer, log_in: Callable[[], Coroutine[Any, Any, None]] | None
     ) -> None:
         self.exit_status: int | None = None  # known once the run is closed
-        self._crawler = crawler
-        self._run = run
+        self._run, self._background = responder.run, responder.run.background
+        self._parts = responder
+        self._committer = committer
         self._log_in = log_in
-        self._join = join
-        self._follow_ups = follow_ups
-        self._files = files
-        self._judging, self._comparer = judging, comparer
+        self._follow_ups = FollowUps(responder.run, responder.intake)
         self._is_logging_in = False  # only the spider's own log-in is queued
         self._followed_up_at = -1  # the committer's count of pages at the time
-        self._writer = writer
-        self._committer = committer
-        self._state = state
-        self._renderer = renderer
-        self._readers = readers
-        self._background = background
         self._ticker: asyncio.Task[None] | None = None
 
     def open(self) -> None:
@@ -70,14 +39,11 @@ class Lifecycle:
     def is_finished(self) -> bool:
         if not self._committer.is_finished() or self._background.work:
             return False
-        if self._is_logging_in:
+        if self._is_logging_in or self._parts.comparer.stop_deferring():
             self._is_logging_in = False
-            self._committer.resume_deferred()
+            self._parts.intake.outbox.resume_deferred()
             return False
-        if self._comparer.stop_deferring():
-            self._committer.resume_deferred()
-            return False
-        if self._judging.try_again():
+        if self._parts.judging.try_again():
             self._committer.tick()
             return False
         if not self._follow_ups.are_wanted or self._followed_up_at == self._committer.committed:
@@ -93,7 +59,11 @@ class Lifecycle:
         if self._ticker:
             await self._committer.close()
             self._ticker.cancel()
-        await self._renderer.close()
+        await self._parts.renderer.close()
+
+    def report_walls(self) -> None:
+        if problem := self._parts.judging.gates.problem(has_log_in_form=self._parts.intake.starts.has_log_in_form):
+            self._run.reporter.problem(problem)
 
     def close(self) -> None:
         """Print the summary and let go of the job. This comes after the lists and feeds are written."""
@@ -106,19 +76,32 @@ class Lifecycle:
                     self._store_last_notes()
             self.exit_status = conclude(run)
         finally:
-            self._readers.close()
-            self._files.remove_drafts()
+            self._run.readers.close()
+            self._parts.files.remove_drafts()
             run.job.close()
 
     async def _begin(self) -> None:
         if self._log_in:
-            while self._crawler.engine.state is EngineState.SPIDER_OPENING:
+            while self._run.crawler.engine.state is EngineState.SPIDER_OPENING:
                 await asyncio.sleep(0.01)
             logging_in = self._background.spawn(self._log_in())
             self._background.on_stop(logging_in.cancel)
             await asyncio.wait([logging_in])
         await self._join()
-        self._is_logging_in = await self._committer.in_thread(queue_only_log_ins, self._run.job.db)
+        self._is_logging_in = await self._run.in_job_thread(queue_only_log_ins, self._run.job.db)
+
+    async def _join(self) -> None:
+        """Become a worker of the job, and take in what earlier runs have learnt."""
+        run, parts, writer = self._run, self._parts, self._committer.writer
+        robots = [
+            run.settings.getbool("ROBOTSTXT_OBEY"),
+            run.settings["USER_AGENT"],
+            run.settings["ROBOTSTXT_USER_AGENT"],
+        ]
+        seed_keys = list(map(parts.intake.key_of_url, parts.walks.seed_urls()))
+        await run.in_job_thread(writer.join, seed_keys, digest(repr([*run.scope.describe(), robots])))
+        parts.judging.load(await run.in_job_thread(writer.learnt))
+        parts.renderer.trials.recall(await run.in_job_thread(writer.render_rules))
 
     async def _follow_up(self) -> None:
         try:
@@ -130,18 +113,18 @@ class Lifecycle:
     def _store_last_notes(self) -> None:
         job, reporter, changes = self._run.job, self._run.reporter, Changes()
         if not self._background.failed:
-            self._state.add_to(changes)  # the spider's `closed` may have changed it
+            self._committer.state.add_to(changes)  # the spider's `closed` may have changed it
         for name, value in changes.notes.items():
             job.db.remember(name, value)
         # Until its changes have been reported, the same command must resume the refresh, not start another.
         was_reported = not (reporter.interrupted or reporter.problems)
-        if self._writer.refreshing and was_reported and not JobReader(job).has_work():
-            self._writer.end_refresh()
+        if self._committer.writer.refreshing and was_reported and not JobReader(job).has_work():
+            self._committer.writer.end_refresh()
 
     async def _tick(self) -> None:
         while True:
             # No signal says that the engine has begun to close, as on a CLOSESPIDER limit.
-            if self._crawler.engine.state is EngineState.SPIDER_CLOSING:
+            if self._run.crawler.engine.state is EngineState.SPIDER_CLOSING:
                 self._background.stop()
             self._committer.tick()
             await asyncio.sleep(_TICK)

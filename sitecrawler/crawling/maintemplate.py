@@ -10,20 +10,20 @@ from sitecrawler.content.template import Templates
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job import notes
-from sitecrawler.job.reader import JobReader
+from sitecrawler.run import Run
 from sitecrawler.urls.parts import site_of
 
 _PAGES = 30
 
 
 class MainTemplate:
-    def __init__(self, job: JobReader, model: Templates, parser: ResponseParser, outbox: Outbox) -> None:
+    def __init__(self, run: Run, model: Templates, parser: ResponseParser, outbox: Outbox) -> None:
         self._model = model
         self._parser = parser
         self._outbox = outbox
-        self._keys = set(job.note(notes.TEMPLATE) or ())
+        self._keys = set(run.job.db.recall(notes.TEMPLATE) or ())
         self._sites: dict[str, str] = {}  # a URL of each
-        self._pages = _PAGES if job.note(notes.TEMPLATE_IS_FINAL) else 0
+        self._pages = _PAGES if run.job.db.recall(notes.TEMPLATE_IS_FINAL) else 0
         if self._pages:
             self._apply()
 
@@ -34,10 +34,8 @@ class MainTemplate:
         self._pages += 1
         self._sites[site_of(url)] = url
         self._keys = {key for each in self._sites.values() for key in self._model.site_wide(each)} or self._keys
-        self._outbox.changes.notes |= {
-            notes.TEMPLATE: sorted(self._keys),
-            notes.TEMPLATE_IS_FINAL: self._pages == _PAGES,
-        }
+        self._outbox.note(notes.TEMPLATE, sorted(self._keys))
+        self._outbox.note(notes.TEMPLATE_IS_FINAL, self._pages == _PAGES)
         if self._pages == _PAGES:
             self._apply()
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from scrapy.settings import BaseSettings
+from scrapy.crawler import Crawler
 
 from sitecrawler.config import remembering
 from sitecrawler.config.contracts import check_handlers_save_files, keep_contracts
@@ -23,7 +23,8 @@ from sitecrawler.run import Run
 from sitecrawler.terminal import Terminal
 
 
-def open_run(given: Given, settings: BaseSettings) -> Run:
+def open_run(given: Given, crawler: Crawler) -> Run:
+    settings = crawler.settings
     check_settings(settings)
     keep_contracts(settings)
     reporter = Reporter(Terminal(quiet=not settings.getbool("LOG_ENABLED")))
@@ -61,7 +62,7 @@ def open_run(given: Given, settings: BaseSettings) -> Run:
         job.close()
         raise
     settings.set("JOBDIR", str(job.folder), "cmdline")
-    return Run(config, job, access, reporter, password)
+    return Run(crawler, config, job, access, reporter, password)
 
 
 def _redacted(seed: Seed, access: Access) -> Seed:

@@ -1,42 +1,74 @@
-"""The request that goes to Scrapy's downloader for a lease."""
+"""Turning a lease from the job into the request that goes to Scrapy's downloader."""
 
 import re
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from scrapy import Request
+from scrapy.settings import BaseSettings
 
-from sitecrawler.crawling.files import FileSaver
-from sitecrawler.crawling.slots import DownloadSlots
+from sitecrawler.crawling.kinds.base import kind_of
+from sitecrawler.crawling.respond import Responder
 from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.frontier.referers import Referers
+from sitecrawler.job.records import Lease
+from sitecrawler.job.writer import JobWriter
 from sitecrawler.metakeys import ANONYMOUS, FETCH, FOUND_ON, WANTS_BODY
-from sitecrawler.net.headers import header
-from sitecrawler.urls.kinds import SEED, Kind
-from sitecrawler.urls.responses import REDIRECT_STATUSES, is_page_type, may_hold_sitemap, media_type
+from sitecrawler.net.robotsfile import NAMED_IN
+from sitecrawler.net.slots import DownloadSlots
+from sitecrawler.scheduling.fetch import Fetch
+from sitecrawler.scheduling.limits import MOST_CRASHES
+from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.responses import REDIRECT_STATUSES, is_page_type, media_type
 
-_ADDED_ON_THE_WAY = (FETCH, FOUND_ON, WANTS_BODY, ANONYMOUS, "download_slot", "download_timeout")
 _COMPRESSED_TAG = re.compile(r'-(?:gzip|br|zstd|deflate)(?="$)')
+_DELAY = "_delay_deadline"  # Scrapy turns the meta key `delay` into this: the seconds, and the time when they end
+_REPEATED = Hint.REPEATED.value
 
 
 class Outgoing:
-    def __init__(
-        self,
-        slots: DownloadSlots,
-        referers: Referers,
-        files: FileSaver,
-        callback: Callable[..., Any],
-        errback: Callable[..., Any],
-        is_refreshing: Callable[[], bool],
-    ) -> None:
-        self._slots = slots
-        self._referers = referers
-        self._files = files
-        self._callback = callback
-        self._errback = errback
-        self._is_refreshing = is_refreshing
+    def __init__(self, responder: Responder, writer: JobWriter) -> None:
+        settings = responder.run.settings
+        self._spider, self._intake, self._files = responder.spider, responder.intake, responder.files
+        self._callback, self._errback = responder.on_response, responder.on_failure
+        self._writer = writer
+        self._slots, self._referers = DownloadSlots(settings), Referers(settings)
+        self._retry_times = retry_times(settings)
+
+    def take(self, lease: Lease) -> LeasedRequest | None:
+        """None for a request that cannot be sent in this run, because its password was not stored."""
+        request = self._intake.codec.decode(lease)
+        if request is None:
+            return None
+        meta, kind = request.meta, kind_of(lease)
+        if NAMED_IN in meta and not lease.referrer:  # the guard against private addresses needs to know what led here
+            lease = lease._replace(referrer=meta[NAMED_IN])
+        fetch = Fetch(
+            lease.key,
+            lease.url,
+            lease.host,
+            lease.priority,
+            lease.referrer,
+            linked=not lease.distance.unlinked,
+            needs_request=kind.needs_request,
+            obeys_robots=not meta.get("dont_obey_robotstxt"),
+            has_errback=self._spider.has_errback(request),
+            patient=kind.is_patient,
+            retries=0 if meta.get("dont_retry") else meta.get("max_retry_times", self._retry_times),
+            crashes=lease.crashes,
+        )
+        if _DELAY in meta:
+            fetch.not_before = time.monotonic() + max(meta.pop(_DELAY)[1] - time.time(), 0)
+        if lease.crashes >= MOST_CRASHES:
+            fetch.error = FetchError(ErrorCode.CRASH, "the crawler died each time that it fetched this page")
+        if kind.method:
+            request = request.replace(method=kind.method)
+        page_key = self._intake.key_of(request) if lease.hints & _REPEATED else lease.key
+        pages_only = not kind.reaches_spider or not self._spider.wants_any_body(request)
+        return LeasedRequest(lease, fetch, request, pages_only, None if page_key == lease.key else page_key)
 
     def request_for(self, leased: LeasedRequest) -> Request:
         """The spider's request, with our callbacks in place of its own."""
@@ -44,12 +76,12 @@ class Outgoing:
         if leased.rewritten:
             request, leased.rewritten = leased.rewritten, None
             return request
-        own, lease = leased.request, leased.lease
+        own, lease, kind = leased.request, leased.lease, kind_of(leased.lease)
         meta = {"download_slot": self._slots.name_of(lease.url), **own.meta, "depth": lease.distance.depth}
         meta |= {FETCH: leased, FOUND_ON: lease.referrer, WANTS_BODY: partial(self._wants_body, leased)}
-        if lease.kind is Kind.CHECK:
+        if kind.is_anonymous:
             meta[ANONYMOUS] = True
-        if lease.kind in (Kind.CHECK, Kind.DOWNLOAD):  # their bodies are not in the response
+        if not kind.is_cached:
             meta["dont_cache"] = True
         if lease.request is None:  # `replace` takes twice as long, and a plain link has nothing more to copy
             request = Request(
@@ -60,11 +92,9 @@ class Outgoing:
         if lease.referrer and (referer := self._referers.referer(own, lease.referrer)):
             request.headers.setdefault("Referer", referer)
         # A shell's validators say nothing of what its scripts load.
-        if (previous := lease.previous) and self._is_refreshing() and not previous.rendered:
-            etag = previous.etag
+        if (previous := lease.previous) and self._writer.refreshing and not previous.rendered:
             # A second fetch looks for noise, and a page that keeps its ETag has none.
-            if leased.first_look and (first := leased.first_look.response) is not None:
-                etag = header(first, "ETag")
+            etag = previous.etag if leased.etag is None else leased.etag
             for name, value in (
                 ("If-None-Match", etag and _with_plain_tag(etag)),
                 ("If-Modified-Since", previous.modified),
@@ -80,12 +110,12 @@ class Outgoing:
         if not leased.pages_only:
             return True
         # A redirect's body is often cut short or wrongly compressed, since no browser reads it.
-        if status in REDIRECT_STATUSES or lease.kind is Kind.CHECK:
+        if status in REDIRECT_STATUSES:
             return False
-        if lease.kind is Kind.SITEMAP or not 200 <= status < 300:
-            return True
         media = media_type(headers.get("Content-Type", ""))
-        if lease.distance == SEED and lease.kind is Kind.PAGE and may_hold_sitemap(media, lease.url):
+        if (is_wanted := kind_of(lease).wants_body(lease, media)) is not None:
+            return is_wanted
+        if not 200 <= status < 300:
             return True
         is_page = is_page_type(media) and not headers.get("Content-Disposition", "").lower().startswith("attachment")
         if status == 200 and self._files.may_keep(lease):
@@ -99,10 +129,5 @@ def _with_plain_tag(etag: str) -> str:
     return etag if plain == etag else f"{plain}, {etag}"
 
 
-def restore(sent: Request, own: Request) -> None:
-    """Make the request look as the spider made it, for code that copies it or its meta."""
-    sent.callback, sent.errback = own.callback, own.errback
-    sent.cb_kwargs.update(own.cb_kwargs)
-    for name in _ADDED_ON_THE_WAY:
-        if name not in own.meta:
-            sent.meta.pop(name, None)
+def retry_times(settings: BaseSettings) -> int:
+    return settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0

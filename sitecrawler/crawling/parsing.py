@@ -1,161 +1,133 @@
 """Turning one of Scrapy's responses into what it means for the crawl."""
 
+import errno
 from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import replace
 
 from scrapy.http import Response, TextResponse
-from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
 
 from sitecrawler.content.judge import Judge
-from sitecrawler.extract.extraction import Extraction
+from sitecrawler.crawling.facts import ResponseFacts
+from sitecrawler.crawling.kinds.base import kind_of
+from sitecrawler.errors import cannot_write
 from sitecrawler.extract.links import header_links
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
-from sitecrawler.extract.pool import ReaderDiedError, ReaderPool, time_limit
+from sitecrawler.extract.pool import ReaderDiedError, time_limit
 from sitecrawler.extract.reader import ParserError
 from sitecrawler.extract.signatures import formats_starting
-from sitecrawler.extract.signs import Gate
-from sitecrawler.extract.sitemaps import Sitemap, is_sitemap, read_sitemap
+from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
+from sitecrawler.frontier.context import LeasedRequest, NotRequestedError, SkippedError
+from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.headers import escaped_header, header, redirect_target
-from sitecrawler.scheduling.walls import ERROR, Signature
+from sitecrawler.run import Run
 from sitecrawler.urls import responses
 from sitecrawler.urls.fetcherrors import ErrorCode, FetchError, error_of_status
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.parts import digest
 
-_SHELL, _LOG_IN = 1, 2
+READ_AGAIN_SECONDS = 60  # for a reader, on pages that have been read in time before
 _LARGEST_SHELL = 200_000
-
-
-@dataclass(slots=True)
-class ParsedResponse:
-    """At most one of `error`, `redirect`, `page` and `sitemap` is set. With none, it is a file or a 304."""
-
-    response: Response | None = None  # the rendered one, where the page came from the browser
-    media_type: str | None = None
-    error: FetchError | None = None
-    redirect: str | None = None
-    page: Page | None = None
-    sitemap: Sitemap | None = None
-    before_rendering: "ParsedResponse | None" = None
-    session_ended: bool = False  # it is the form that `login` names, or a redirect to it
-    shell: Page | None = None  # of an app, in a response that says 404
-    extraction: Extraction | None = None  # with which the page was read
-    fingerprint: int | None = None  # of the page's own content
-    has_changed: bool | None = None  # from the stored version, if the two were compared
-
-    @property
-    def status(self) -> int | None:
-        return self.response.status if self.response is not None else None
-
-    @property
-    def rendered(self) -> bool:
-        return self.before_rendering is not None
-
-    def source(self) -> Source:
-        """The page with its packed body."""
-        assert self.page is not None and isinstance(self.response, TextResponse)
-        return Source(self.response.url, self.page.packed_body, self.response.encoding, self.media_type or "")
-
-    def gate(self, url: str) -> Gate | None:
-        """What the response asks of a visitor instead of showing the page."""
-        if self.redirect and responses.looks_like_log_in(self.redirect) and not responses.looks_like_log_in(url):
-            return Gate.CAPTCHA if "captcha" in self.redirect.lower() else Gate.LOG_IN
-        return self.page.signs.gate if self.page else None
-
-    def signature(self, url: str) -> Signature:
-        if self.session_ended:
-            return Signature(_LOG_IN, alarming=True, log_in=True, is_gate=True)
-        if self.page or self.redirect:
-            # All shells count as one, or an app's new release would look like a wall before every URL.
-            page, gate = self.page, self.gate(url)
-            if page:
-                value = _SHELL if page.scripts and page.scripts.shell and not gate else page.signs.signature
-            else:
-                value = digest((self.redirect or "").partition("?")[0])
-            return Signature(value, bool(gate), log_in=gate is Gate.LOG_IN, is_gate=bool(gate))
-        error = self.error
-        if error and (error.transient or error.is_unreachable or self.status in responses.REFUSAL_STATUSES):
-            return Signature(ERROR.value, alarming=True, log_in=self.status in (401, 403))
-        return Signature(digest(url))
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 class ResponseParser:
-    def __init__(
-        self,
-        settings: BaseSettings,
-        readers: ReaderPool,
-        extraction: Extraction,
-        judge: Judge,
-        shows_log_in: Callable[[Response], bool] | None,
-    ) -> None:
-        self._shows_log_in = shows_log_in
-        self._readers = readers
+    def __init__(self, run: Run, judge: Judge, shows_log_in: Callable[[Response], bool] | None) -> None:
+        settings = run.settings
+        self.extraction = run.config.extraction
+        self._readers = run.readers
         self._judge = judge
-        self.extraction = extraction
+        self._shows_log_in = shows_log_in
+        self._may_render = run.config.options.render != "never"
         self._follows_refresh = settings.getbool("METAREFRESH_ENABLED")
         self._redirect_statuses = frozenset(map(int, settings.getlist("REDIRECT_HTTP_CODES")))
+        # Scrapy's two settings count only where the user gives them.
         self._retry_statuses: frozenset[int] | None = None
+        self._retry_exceptions: tuple[type[BaseException], ...] | None = None
         if settings.getpriority("RETRY_HTTP_CODES"):
             self._retry_statuses = frozenset(map(int, settings.getlist("RETRY_HTTP_CODES")))
+        if settings.getpriority("RETRY_EXCEPTIONS"):
+            self._retry_exceptions = tuple(map(load_object, settings.getlist("RETRY_EXCEPTIONS")))
+
+    async def parse_answer(
+        self, leased: LeasedRequest, response: Response | None, exception: BaseException | None
+    ) -> ResponseFacts:
+        """Parse what a leased request came to: a response, or else an exception."""
+        if response is None:
+            assert exception is not None
+            return self._of_exception(leased, exception)
+        kind, statuses = kind_of(leased.lease), leased.request.meta.get("redirect_http_codes")
+        facts = await self.parse(
+            response,
+            may_be_sitemap=kind.may_be_sitemap(leased.lease),
+            redirect_statuses=None if statuses is None else set(map(int, statuses)),
+        )
+        if facts.status == 304 and not leased.lease.previous:
+            return facts._replace(error=FetchError(ErrorCode.STATUS, "HTTP 304 Not Modified"))
+        if facts.status == 404 and facts.error and kind.is_rendered and self._may_render:
+            return facts._replace(shell=await self._shell_of(facts, response))
+        return facts
 
     async def parse(
-        self,
-        response: Response,
-        *,
-        may_be_sitemap: bool = False,
-        finds_shells: bool = False,
-        redirect_statuses: Container[int] | None = None,
-    ) -> ParsedResponse:
-        parsed, status = (
-            ParsedResponse(response, responses.media_type(header(response, "Content-Type"))),
-            response.status,
+        self, response: Response, *, may_be_sitemap: bool = False, redirect_statuses: Container[int] | None = None
+    ) -> ResponseFacts:
+        status, media_type = response.status, responses.media_type(header(response, "Content-Type"))
+        facts = ResponseFacts(
+            response, media_type, session_ended=bool(self._shows_log_in and self._shows_log_in(response))
         )
-        parsed.session_ended = self._shows_log_in is not None and self._shows_log_in(response)
         if status in (self._redirect_statuses if redirect_statuses is None else redirect_statuses):
-            parsed.redirect = redirect_target(response)
-            if not parsed.redirect:
-                parsed.error = FetchError(ErrorCode.REDIRECT, f"HTTP {status} without an http(s) Location")
-        elif not 200 <= status < 300:
-            parsed.error = None if status == 304 else error_of_status(status)
-            if parsed.error and self._retry_statuses is not None:
-                parsed.error = replace(parsed.error, transient=status in self._retry_statuses)
-            if status == 404 and finds_shells and b"<script" in response.body[:_LARGEST_SHELL]:
-                parsed.shell = await self._shell_of(parsed.media_type, response)
-        elif "download_stopped" not in response.flags and "saved_to_file" not in response.flags:
-            try:
-                await self._read(parsed, response, may_be_sitemap)
-            except UnreadableError as error:
-                may_pass = isinstance(error, ReaderDiedError | ParserError)
-                parsed.error = FetchError(ErrorCode.UNREADABLE, str(error), retry_next_run=may_pass)
-        return parsed
+            if target := redirect_target(response):
+                return facts._replace(redirect=target)
+            return facts._replace(error=FetchError(ErrorCode.REDIRECT, f"HTTP {status} without an http(s) Location"))
+        if not 200 <= status < 300 and status != 304:
+            error = error_of_status(status)
+            if self._retry_statuses is not None:
+                error = replace(error, transient=status in self._retry_statuses)
+            return facts._replace(error=error)
+        if status == 304 or "download_stopped" in response.flags or "saved_to_file" in response.flags:
+            return facts
+        return await self._read(facts, response, may_be_sitemap=may_be_sitemap)
 
-    async def _read(self, parsed: ParsedResponse, response: Response, may_be_sitemap: bool) -> None:
-        body, media = response.body, parsed.media_type or ""
-        seconds = time_limit(len(body), self.extraction)
-        with _parsing_here(response.url):
-            has_sitemap = may_be_sitemap and is_sitemap(body, media)
-            source = None if has_sitemap else _source_of(response, media)
-        if has_sitemap:
-            parsed.sitemap = await self._readers.call(seconds * 6, read_sitemap, response.url, body)
-        elif source and not formats_starting(body):  # a document may be served as a page
-            parsed.extraction = self.extraction
+    def _of_exception(self, leased: LeasedRequest, exception: BaseException) -> ResponseFacts:
+        if isinstance(exception, SkippedError):
+            return ResponseFacts(skip=exception.reason)
+        if isinstance(exception, NotRequestedError):
+            return ResponseFacts(error=leased.fetch.error)
+        if isinstance(exception, OSError) and exception.errno in _DISK_ERRORS:
+            raise cannot_write(exception.filename or "a download", exception)
+        error = fetch_error_of(exception)
+        if self._retry_exceptions is not None:
+            error = replace(error, transient=isinstance(exception, self._retry_exceptions))
+        return ResponseFacts(error=error)
+
+    async def _read(self, facts: ResponseFacts, response: Response, *, may_be_sitemap: bool) -> ResponseFacts:
+        body, media, extraction = response.body, facts.media_type or "", self.extraction
+        seconds = time_limit(len(body), extraction)
+        try:
+            with _parsing_here(response.url):
+                has_sitemap = may_be_sitemap and is_sitemap(body, media)
+                source = None if has_sitemap else _source_of(response, media)
+            if has_sitemap:
+                return facts._replace(sitemap=await self._readers.call(seconds * 6, read_sitemap, response.url, body))
+            if source is None or formats_starting(body):  # a document may be served as a page
+                return facts
             page = await self._readers.call(
-                seconds, read_page, source, parsed.extraction, self._judge.noise.blocks(source.url)
+                seconds, read_page, source, extraction, self._judge.noise.blocks(source.url)
             )
             with _parsing_here(response.url):
                 self._add_header_links(page.links, response)
-            if page.signs.forms:
-                page = page._replace(signs=self._judge.stand_ins.without_template(source.url, page.signs))
-            parsed.page = page
+        except UnreadableError as error:
+            may_pass = isinstance(error, ReaderDiedError | ParserError)
+            return facts._replace(error=FetchError(ErrorCode.UNREADABLE, str(error), retry_next_run=may_pass))
+        if page.signs.forms:
+            page = page._replace(signs=self._judge.stand_ins.without_template(source.url, page.signs))
+        return facts._replace(page=page, extraction=extraction)
 
-    async def _shell_of(self, media_type: str | None, response: Response) -> Page | None:
+    async def _shell_of(self, facts: ResponseFacts, response: Response) -> Page | None:
         """A static host answers an app's routes with 404 and the app."""
-        error_page = ParsedResponse(response, media_type)
-        if len(response.body) <= _LARGEST_SHELL:
-            with suppress(UnreadableError):
-                await self._read(error_page, response, may_be_sitemap=False)
-        page = error_page.page
+        if len(response.body) > _LARGEST_SHELL or b"<script" not in response.body:
+            return None
+        page = (await self._read(facts, response, may_be_sitemap=False)).page
         return page if page and page.scripts and page.scripts.shell else None
 
     def _add_header_links(self, links: dict[str, int], response: Response) -> None:

@@ -2,21 +2,20 @@
 
 import asyncio
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any
 
 from scrapy.http import HtmlResponse, TextResponse
-from scrapy.settings import BaseSettings
 
 from sitecrawler.browser import installing
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import document_of, forbids_scripts, keep_cookies
 from sitecrawler.browser.values import DataError, NoBrowserError, RenderError, Rendering
+from sitecrawler.content.judge import Judge
 from sitecrawler.content.rendering import Plan
-from sitecrawler.crawling.parsing import ParsedResponse, ResponseParser
-from sitecrawler.crawling.sampling import Sampling
+from sitecrawler.crawling.facts import ResponseFacts
+from sitecrawler.crawling.parsing import ResponseParser
+from sitecrawler.crawling.trials import BrowserTrials
 from sitecrawler.errors import UserError
-from sitecrawler.frontier.background import Background
 from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.frontier.driver import Driver
 from sitecrawler.frontier.outbox import Outbox
@@ -26,10 +25,9 @@ from sitecrawler.scheduling.states import UrlState
 from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
 from sitecrawler.urls.parts import resolve
 from sitecrawler.urls.responses import names_a_file
-from sitecrawler.urls.scope import Scope
 
 
-class PostponedError(Exception):
+class _PostponedError(Exception):
     """The page stays pending: there is no browser, or the run is stopping."""
 
     def __init__(self, state: UrlState) -> None:
@@ -38,40 +36,35 @@ class PostponedError(Exception):
 
 class Renderer:
     def __init__(
-        self,
-        settings: BaseSettings,
-        run: Run,
-        browser: Browser,
-        parser: ResponseParser,
-        *,
-        sampling: Sampling,
-        scope: Scope,
-        driver: Driver,
-        outbox: Outbox,
-        background: Background,
+        self, run: Run, browser: Browser, parser: ResponseParser, judge: Judge, driver: Driver, outbox: Outbox
     ) -> None:
-        self._mode, self._access, self._reporter = run.config.options.render, run.access, run.reporter
-        self._largest = settings.getint("DOWNLOAD_MAXSIZE")
+        self.trials = BrowserTrials(run, judge, outbox)
+        self._mode, self._largest = run.config.options.render, run.settings.getint("DOWNLOAD_MAXSIZE")
+        self._access, self._reporter, self._scope, self._background = (
+            run.access,
+            run.reporter,
+            run.scope,
+            run.background,
+        )
         self._browser = browser
         self._parser = parser
-        self._scope = scope
         self._driver = driver
         self._outbox = outbox
-        self._background = background
-        self._sampling = sampling
         self._shown_by: Recent[int, str] = Recent(2_000)  # the first URL to show each page
         self._under_way: set[asyncio.Task[Any]] = set()
         self._offer: asyncio.Task[None] | None = None
         self._asked = False
         self._samples = asyncio.Semaphore(2)  # each further tab would cost more than the wait for one
-        background.on_stop(self._stop)
+        run.background.on_stop(self._stop)
 
-    @property
-    def may_render(self) -> bool:
-        return self._mode != "never"
-
-    async def improve(self, leased: LeasedRequest, static: ParsedResponse) -> ParsedResponse:
+    async def improve(self, leased: LeasedRequest, static: ResponseFacts) -> ResponseFacts:
         """The response as a browser shows it, or `static` where that is enough."""
+        try:
+            return await self._improve(leased, static)
+        except _PostponedError as postponed:
+            return static._replace(postponed=postponed.state)
+
+    async def _improve(self, leased: LeasedRequest, static: ResponseFacts) -> ResponseFacts:
         assert static.response is not None
         page, mode, previous = static.page or static.shell, self._mode, leased.lease.previous
         forced = mode == "always" or bool(leased.request.meta.get("playwright")) or bool(previous and previous.rendered)
@@ -81,7 +74,7 @@ class Renderer:
             return static
         if static.shell:
             return await self._route(leased, static)
-        plan = Plan.RENDER if forced else self._sampling.plan(leased, page)
+        plan = Plan.RENDER if forced else self.trials.plan(leased, page)
         if plan is Plan.STATIC:
             return static
         try:
@@ -89,15 +82,15 @@ class Renderer:
         except NoBrowserError:
             self._reporter.note("No browser was found, so pages with scripts were saved as the site sent them.")
             return static
-        if not forced and await self._sampling.gains(leased, static, rendered, complete=complete):
+        if not forced and await self.trials.gains(leased, static, rendered, complete=complete):
             return rendered
         # As when a script in the head never arrives: the HTML's own text is what there is.
         stuck = rendered.error and not rendered.error.transient and not (page.scripts and page.scripts.shell)
         return rendered if plan is Plan.RENDER and not (stuck and forced and not previous) else static
 
-    async def _route(self, leased: LeasedRequest, missing: ParsedResponse) -> ParsedResponse:
-        """An app that came with status 404 has a page only if it shows one that no other route shows."""
-        static = replace(missing, page=missing.shell, shell=None, error=None)
+    async def _route(self, leased: LeasedRequest, missing: ResponseFacts) -> ResponseFacts:
+        """Render a single-page app that is served with 404. Keep it unless it shows the app's not-found view."""
+        static = missing._replace(page=missing.shell, shell=None, error=None)
         try:
             rendered, _ = await self._render(leased, static, needed=False)
         except NoBrowserError:
@@ -108,12 +101,12 @@ class Renderer:
         return missing if self._shown_by.get(page.signs.signature) != url else rendered
 
     async def _render(
-        self, leased: LeasedRequest, static: ParsedResponse, *, needed: bool
-    ) -> tuple[ParsedResponse, bool]:
+        self, leased: LeasedRequest, static: ResponseFacts, *, needed: bool
+    ) -> tuple[ResponseFacts, bool]:
         response = static.response
         assert isinstance(response, TextResponse)
         if self._background.stopping:
-            raise PostponedError(UrlState.QUEUED)
+            raise _PostponedError(UrlState.QUEUED)
         self._driver.move(leased.fetch, UrlState.RENDERING)
         work = asyncio.ensure_future(self._in_browser(leased, response, needed=needed))
         self._under_way.add(work)
@@ -123,28 +116,28 @@ class Renderer:
             failure = FetchError(
                 ErrorCode.BROWSER, str(error), transient=isinstance(error, DataError), retry_next_run=True
             )
-            return ParsedResponse(response, static.media_type, failure), False
+            return ResponseFacts(response, static.media_type, failure), False
         except asyncio.CancelledError:
-            raise PostponedError(UrlState.QUEUED) from None
+            raise _PostponedError(UrlState.QUEUED) from None
         finally:
             self._under_way.discard(work)
             self._driver.move(leased.fetch, UrlState.TRUSTED)
         keep_cookies(rendering, self._access)
         target = resolve(rendering.navigated_to) if rendering.navigated_to else None
         if target and not names_a_file(target):
-            return ParsedResponse(response, static.media_type, redirect=target, before_rendering=static), True
+            return ResponseFacts(response, static.media_type, redirect=target, before_rendering=static), True
         if 0 < self._largest < len(rendering.html):
-            return ParsedResponse(
+            return ResponseFacts(
                 response, static.media_type, FetchError(ErrorCode.TOO_LARGE, "larger than DOWNLOAD_MAXSIZE")
             ), False
         shown = response.replace(cls=HtmlResponse, body=rendering.html, encoding="utf-8", flags=["playwright"])
-        parsed = await self._parser.parse(shown.replace(status=200))
-        parsed.response, parsed.before_rendering = shown, static
-        if parsed.page and self._shown_by.get(parsed.page.signs.signature) is None:
-            self._shown_by[parsed.page.signs.signature] = leased.lease.url
-        if parsed.page and target:
-            parsed.page.links[target] = 0
-        return parsed, rendering.complete
+        facts = await self._parser.parse(shown.replace(status=200))
+        facts = facts._replace(response=shown, before_rendering=static)
+        if facts.page and self._shown_by.get(facts.page.signs.signature) is None:
+            self._shown_by[facts.page.signs.signature] = leased.lease.url
+        if facts.page and target:
+            facts.page.links[target] = 0
+        return facts, rendering.complete
 
     async def _in_browser(self, leased: LeasedRequest, response: TextResponse, *, needed: bool) -> Rendering:
         document = document_of(
@@ -163,7 +156,7 @@ class Renderer:
             # Waiting for the user must not hold up the static pages.
             if self._offer is None:
                 self._offer = self._background.spawn(self._offer_browser(error))
-            raise PostponedError(UrlState.DEFERRED) from None
+            raise _PostponedError(UrlState.DEFERRED) from None
 
     async def _offer_browser(self, error: NoBrowserError) -> None:
         problem = UserError(f"Some pages need a browser, and are still pending ({error}).", fix=installing.FIX)
@@ -174,10 +167,10 @@ class Renderer:
             if not asked_before and await installing.offer_to_install(self._reporter.terminal):
                 self._reporter.problems.remove(problem)
                 self._browser.missing = self._offer = None
-                self._outbox.changes.resume_deferred = True
+                self._outbox.resume_deferred()
         finally:
             self._background.work -= 1
-            self._driver.wake_engine()
+            self._background.wake_engine()
 
     def _stop(self) -> None:
         for work in self._under_way:

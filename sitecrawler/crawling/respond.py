@@ -1,9 +1,10 @@
-"""The callback and errback of every request. It records the result, and then calls the spider's own."""
+"""The callback and errback of every request: parse, decide, act, and then call the spider's own."""
 
 from collections.abc import AsyncIterator
 from copy import deepcopy
+from dataclasses import dataclass
 from inspect import isawaitable
-from typing import Any, Protocol
+from typing import Any, assert_never
 
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response
@@ -11,115 +12,214 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.spider import iterate_spider_output
 from twisted.python.failure import Failure
 
-from sitecrawler.crawling.attempts import Attempts
-from sitecrawler.crawling.outgoing import restore
-from sitecrawler.crawling.parsing import ParsedResponse
-from sitecrawler.crawling.recording import Recorder
-from sitecrawler.crawling.redirects import Redirects
+from sitecrawler.crawling import decisions
+from sitecrawler.crawling.comparing import Comparer
+from sitecrawler.crawling.decide import decide
+from sitecrawler.crawling.facts import Attempt, ResponseFacts, Step
+from sitecrawler.crawling.files import FileSaver
+from sitecrawler.crawling.judging import Judging
+from sitecrawler.crawling.kinds.base import KINDS, kind_of
+from sitecrawler.crawling.parsing import ResponseParser
+from sitecrawler.crawling.redirects import RedirectRules
+from sitecrawler.crawling.rendering import Renderer
+from sitecrawler.crawling.results import item_of, result_of
+from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.sitemaps import Sitemap
-from sitecrawler.frontier.background import Background
-from sitecrawler.frontier.context import KnownUrls, NotRequestedError, ResponseContext, SkippedError, begin_context
+from sitecrawler.frontier.context import (
+    LeasedRequest,
+    NotRequestedError,
+    ResponseContext,
+    RuleSpider,
+    SkippedError,
+    begin_context,
+)
 from sitecrawler.frontier.driver import Driver
 from sitecrawler.frontier.finishing import Finisher
-from sitecrawler.frontier.intake import found_as
-from sitecrawler.frontier.outbox import Outbox
+from sitecrawler.frontier.intake import Intake, found_as
+from sitecrawler.invocation import Fix
 from sitecrawler.items import PageItem
 from sitecrawler.metakeys import FETCH, FOUND_AS, HINTS
 from sitecrawler.net.headers import header
+from sitecrawler.run import Run
+from sitecrawler.scheduling import events
 from sitecrawler.scheduling.states import UrlState
+from sitecrawler.scheduling.walls import Signature
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.kinds import LISTED, Kind
-from sitecrawler.urls.parts import site_of
+from sitecrawler.urls.kinds import LISTED, SEED, Kind
+from sitecrawler.urls.parts import digest, over_http, resolve, site_of
 
 _FEW_LINKS = 100
 
 
-class RuleFollower(Protocol):
-    """What the receiver asks of the spider."""
-
-    def request_for_listed(self, url: str, sitemap: Response) -> Request | None: ...
-    def _parse(self, response: Response, **kwargs: Any) -> Any: ...
-
-
-class Receiver:
+@dataclass
+class Responder:
     """Both callbacks are coroutines, so their work is done before any spider middleware can delay or drop it."""
 
-    def __init__(
-        self,
-        spider: RuleFollower,
-        driver: Driver,
-        *,
-        attempts: Attempts,
-        recorder: Recorder,
-        redirects: Redirects,
-        finisher: Finisher,
-        outbox: Outbox,
-        known: KnownUrls,
-        background: Background,
-    ) -> None:
-        self._spider = spider
-        self._driver = driver
-        self._attempts = attempts
-        self._recorder = recorder
-        self._redirects = redirects
-        self._finisher = finisher
-        self._outbox = outbox
-        self._known = known
-        self._background = background
+    run: Run
+    spider: RuleSpider
+    intake: Intake
+    driver: Driver
+    finisher: Finisher
+    redirects: RedirectRules
+    parser: ResponseParser
+    renderer: Renderer
+    comparer: Comparer
+    judging: Judging
+    walks: Walks
+    files: FileSaver
 
     async def on_response(self, response: Response, **_: Any) -> AsyncIterator[Any] | None:
         assert response.request is not None
-        return await self._receive(response.request, response, None)
+        return await self._respond(response.request, response, None)
 
     async def on_failure(self, failure: Failure) -> AsyncIterator[Any] | None:
         response = failure.value.response if isinstance(failure.value, HttpError) else None
-        return await self._receive(failure.request, response, failure)  # type: ignore[attr-defined]
+        return await self._respond(failure.request, response, failure)  # type: ignore[attr-defined]
 
-    async def _receive(
+    async def _respond(
         self, request: Request, response: Response | None, failure: Failure | None
     ) -> AsyncIterator[Any] | None:
-        leased, exception = request.meta[FETCH], failure.value if failure else None
-        context = ResponseContext(leased, self._known)
-        begin_context(context, self._finisher.finish)
-        restore(request, leased.request)
+        leased: LeasedRequest = request.meta[FETCH]
+        context = ResponseContext(leased, self.intake.outbox.known)
+        begin_context(context, self.finisher.finish)
+        leased.restore(request)
         try:
-            parsed = await self._attempts.final_response(leased, response, exception)
-            if parsed is None:
-                return None
-            if parsed.page and len(parsed.page.links) > _FEW_LINKS:
-                await self._outbox.reserve(len(parsed.page.links))
-                context.reserved_links = len(parsed.page.links)
-            self._driver.move(leased.fetch, UrlState.IN_SPIDER)
-            context.is_final = True
-            if isinstance(exception, SkippedError):
-                context.skip = exception.reason
-            elif not await self._recorder.record(context, parsed):
+            facts = await self.parser.parse_answer(leased, response, failure.value if failure else None)
+            attempt = self._attempt(leased, facts)
+            while not isinstance(decision := decide(attempt, facts, self.redirects), decisions.Final):
+                if (more := await self._carry_out(decision, leased, attempt, facts, failure)) is None:
+                    return None
+                facts = more
+            if (saved := await self._record(decision, context, attempt, facts)) is None:
                 return None
         except Exception as error:  # the page must not count as done
-            self._background.fail(error)
+            self.run.background.fail(error)
             return None
-        if parsed.page:
-            failure = None  # it was an app's route that answers 404, or only the second fetch failed
         if response is not None:
             context.referrer_policy = header(response, "Referrer-Policy")
-        return self._outputs(context, parsed, failure)
+        # With a page, it was an app's route that answers 404, or only the second fetch failed.
+        return self._outputs(context, saved, None if saved.page else failure)
+
+    def _attempt(self, leased: LeasedRequest, facts: ResponseFacts) -> Attempt:
+        lease, fetch, own, response = leased.lease, leased.fetch, leased.request, facts.response
+        # A retry middleware of the user's may have used some of the retries.
+        retried = response.request.meta.get("retry_times", 0) if response is not None and response.request else 0
+        return Attempt(
+            lease,
+            own.url,
+            own.method,
+            own.meta,
+            was_sent=fetch.error is None,
+            has_retry_left=fetch.failures + retried < fetch.retries,
+            retry_after=fetch.retry_after,
+            bounces=leased.bounces,
+            is_anonymous=leased.is_anonymous,
+            is_walked=self.walks.includes(leased),
+            is_offsite_file=kind_of(lease).is_download and not self.run.scope.covers(lease.url),
+            may_fall_back=self.intake.starts.may_fall_back(lease, has_answered=response is not None),
+        )
+
+    async def _carry_out(
+        self,
+        decision: decisions.Interim,
+        leased: LeasedRequest,
+        attempt: Attempt,
+        facts: ResponseFacts,
+        failure: Failure | None,
+    ) -> ResponseFacts | None:
+        """Return the facts with what the step has added, or None if the response is thrown away."""
+        driver, fetch = self.driver, leased.fetch
+        if note := getattr(decision, "note", ""):
+            self.run.reporter.note(note)
+        match decision:
+            case decisions.Hold():
+                if failure and isinstance(failure.value, NotRequestedError | SkippedError):
+                    driver.move(fetch, UrlState.TRUSTED)
+                elif not await driver.is_trusted(_parsed_event(leased, facts)):
+                    return None
+                return facts._replace(step=Step.TRUSTED)
+            case decisions.Render():
+                if not leased.pages_only:
+                    facts = self.redirects.with_meta_refresh(attempt, facts)
+                return (await self.renderer.improve(leased, facts))._replace(step=Step.RENDERED)
+            case decisions.Fail():
+                return facts.failed(decision.error)
+            case decisions.Compare():
+                is_endless = self.walks.is_open_ended(leased)
+                return (await self.comparer.compare(leased, facts, is_endless=is_endless))._replace(step=Step.COMPARED)
+            case decisions.Judge():
+                return self.judging.find_stand_in(attempt, facts)._replace(step=Step.JUDGED)
+            case decisions.Retry():
+                driver.tell(events.Retry(fetch))
+            case decisions.Resend():
+                leased.bounces += facts.redirect is not None
+                leased.request = leased.request.replace(url=decision.url, method=decision.method)
+                driver.move(fetch, UrlState.QUEUED)
+            case decisions.LookAgain():
+                # On a refresh it waits a little, so that the clocks on the page have moved.
+                driver.tell(events.LookAgain(fetch) if leased.lease.previous else events.Moved(fetch, UrlState.QUEUED))
+            case decisions.Postpone():
+                driver.move(fetch, decision.state)
+            case decisions.FallBack():
+                self.intake.add_root(over_http(leased.lease.url), SEED)
+                driver.move(fetch, UrlState.WITHDRAWN)
+            case _:
+                assert_never(decision)
+        return None
+
+    async def _record(
+        self, decision: decisions.Final, context: ResponseContext, attempt: Attempt, facts: ResponseFacts
+    ) -> ResponseFacts | None:
+        """Learn from the final response, and put its result in the context. Return None to keep it from the spider."""
+        leased, lease, extraction = context.leased, attempt.lease, self.run.config.extraction
+        if facts.page and len(facts.page.links) > _FEW_LINKS:
+            await self.intake.outbox.reserve(len(facts.page.links))
+            context.reserved_links = len(facts.page.links)
+        self.driver.move(leased.fetch, UrlState.IN_SPIDER)
+        context.is_final = True
+        if not facts.skip:
+            context.ends_here = self.walks.advance(leased, facts)
+            await self.judging.learn(context, attempt, facts)
+        match decision:
+            case decisions.Follow():
+                if facts.sitemap and facts.sitemap.is_partial:
+                    self.run.reporter.note(
+                        f"The sitemap {lease.url} is cut short or damaged, so only its start was read."
+                        f" To read it again, add {Fix('refresh', True)}"
+                    )
+                return facts
+            case decisions.Skip():
+                context.skip, context.page = decision.reason, facts.page
+                return facts if decision.reaches_spider else None
+            case decisions.Keep():
+                self.run.reporter.kept += decision.despite_failure
+                return None
+            case decisions.Save(facts):
+                context.result, context.page = result_of(leased, facts, extraction), facts.page
+                text = facts.page.text if facts.page else await self.files.keep(leased, facts, context.result)
+                context.page_item = item_of(leased, context.result, facts.page, text, extraction)
+                if lease.distance == SEED and facts.redirect == lease.url + "/":
+                    self.intake.starts.seed_is_folder(facts.redirect)
+                return facts
 
     async def _outputs(
-        self, context: ResponseContext, parsed: ParsedResponse, failure: Failure | None
+        self, context: ResponseContext, facts: ResponseFacts, failure: Failure | None
     ) -> AsyncIterator[Any]:
-        leased = context.leased
+        """Yield what Scrapy is to take from the response: its item, and the requests and items that it leads to."""
+        leased, response = context.leased, facts.response
         if item := context.page_item:
             yield PageItem(deepcopy(item) if context.page and context.page.fields else item)
-        if parsed.redirect and self._redirects.is_wanted(leased.request, parsed):
+        if facts.redirect and self.redirects.follows(leased.request.meta, facts):
             if not context.ends_here:
-                yield self._redirects.request_for_target(leased, parsed)
-        elif parsed.sitemap and parsed.response:
-            async for request in self._listed(
-                parsed.sitemap, parsed.response, is_feed=bool(leased.lease.hints & Hint.FEED)
-            ):
+                yield self.redirects.request_for_target(leased, facts)
+        elif facts.sitemap and response:
+            async for request in self._listed(facts.sitemap, response, is_feed=bool(leased.lease.hints & Hint.FEED)):
                 yield request
-        elif leased.lease.kind not in (Kind.SITEMAP, Kind.CHECK):
-            output = self._call_spider(context, parsed, failure)
+        elif kind_of(leased.lease).reaches_spider:
+            if item and facts.page and response:
+                for request in _requests_of_other_kinds(leased, response):
+                    yield request
+            output = self._call_spider(leased, facts, failure)
             if isawaitable(output):
                 output = await output
             if isinstance(output, AsyncIterator):
@@ -135,22 +235,42 @@ class Receiver:
             yield Request(url, meta=found_as(url, LISTED, Kind.SITEMAP) | {"allow_offsite": is_beside_index})
         for count, url in enumerate(sitemap.pages):
             if count % 1000 == 0:
-                await self._outbox.reserve(0)
-            if request := self._spider.request_for_listed(url, response):
+                await self.intake.outbox.reserve(0)
+            if request := self.spider.request_for_listed(url, response):
                 request.meta[FOUND_AS] = (LISTED, Kind.PAGE)
                 request.meta[HINTS] = 0 if is_feed else Hint.LISTED.value
                 yield request
 
-    def _call_spider(self, context: ResponseContext, parsed: ParsedResponse, failure: Failure | None) -> Any:
-        leased, response = context.leased, parsed.response
-        own = leased.request
+    def _call_spider(self, leased: LeasedRequest, facts: ResponseFacts, failure: Failure | None) -> Any:
+        own, response = leased.request, facts.response
         if failure is not None:
-            is_file = isinstance(failure.value, NotRequestedError) and not parsed.error
+            is_file = isinstance(failure.value, NotRequestedError) and not facts.error
             return None if is_file or own.errback is None else own.errback(failure)
-        if response is None or (parsed.error and response.status < 300):
+        if response is None or (facts.error and response.status < 300):
             return None
-        if leased.pages_only and not (parsed.page or parsed.error or parsed.redirect):
+        if leased.pages_only and not (facts.page or facts.error or facts.redirect):
             return None  # a file, whose body was not read
-        if parsed.page and parsed.page.links and not isinstance(response, HtmlResponse):
+        if facts.page and facts.page.links and not isinstance(response, HtmlResponse):
             response = response.replace(cls=HtmlResponse)  # it came without a Content-Type
-        return (own.callback or self._spider._parse)(response, **own.cb_kwargs)
+        return (own.callback or self.spider._parse)(response, **own.cb_kwargs)
+
+
+def _requests_of_other_kinds(leased: LeasedRequest, response: Response) -> list[Request]:
+    return [
+        Request(url, meta=found_as(url, leased.lease.distance.one_click_on(), kind.number))
+        for kind in KINDS.values()
+        for address in kind.find(response)
+        if (url := resolve(address, response.url))
+    ]
+
+
+def _parsed_event(leased: LeasedRequest, facts: ResponseFacts) -> events.Parsed:
+    kind, signature = kind_of(leased.lease), facts.signature(leased.lease.url)
+    speaks_for_host = kind.speaks_for_host(facts) and not (leased.is_anonymous and signature.log_in)
+    is_plain_page = facts.page is not None and kind.is_rendered and leased.request.method == "GET"
+    return events.Parsed(
+        leased.fetch,
+        signature if speaks_for_host else Signature(digest(leased.lease.url)),
+        failed=facts.error is not None and facts.error.transient,
+        can_probe=is_plain_page and not leased.is_anonymous,
+    )

@@ -6,7 +6,8 @@ from typing import Any
 from scrapy.http import Response
 
 from sitecrawler.content.rendering import pattern_of
-from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.crawling.facts import ResponseFacts
+from sitecrawler.crawling.kinds.base import kind_of
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, pack
 from sitecrawler.extract.text import fold
@@ -16,16 +17,15 @@ from sitecrawler.net.credentials import is_secret_header
 from sitecrawler.net.headers import header
 from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.filenames import text_file_name
-from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.responses import Outcome
 
 _LONGEST_ERROR_BODY = 256 * 1024  # that is kept for an archive
 
 
-def result_of(leased: LeasedRequest, parsed: ParsedResponse, extraction: Extraction) -> Result:
-    page, error, fetched = parsed.page, parsed.error, parsed.before_rendering or parsed
-    result = Result(Outcome.CHECKED if leased.lease.kind is Kind.CHECK else Outcome.FILE, parsed.status)
-    result.content_type, result.rendered = fold(parsed.media_type or "")[:200] or None, parsed.rendered
+def result_of(leased: LeasedRequest, facts: ResponseFacts, extraction: Extraction) -> Result:
+    page, error, fetched = facts.page, facts.error, facts.before_rendering or facts
+    result = Result(kind_of(leased.lease).outcome, facts.status)
+    result.content_type, result.rendered = fold(facts.media_type or "")[:200] or None, facts.rendered
     result.edits = "false"  # dropped, until the item has passed the pipelines
     if error and error.code is ErrorCode.REFUSED:
         result.error, result.error_code = f"could not be checked: {error.text}", error.code
@@ -33,24 +33,24 @@ def result_of(leased: LeasedRequest, parsed: ParsedResponse, extraction: Extract
     elif error:
         result.outcome, result.error, result.error_code = Outcome.FAILED, fold(error.text), error.code
         result.transient = error.transient or error.retry_next_run
-    elif parsed.redirect:
-        result.outcome, result.redirect_to = Outcome.REDIRECT, parsed.redirect
-        result.transient = parsed.gate(leased.lease.url) is not None  # the next run may be logged in
+    elif facts.redirect:
+        result.outcome, result.redirect_to = Outcome.REDIRECT, facts.redirect
+        result.transient = facts.gate(leased.lease.url) is not None  # the next run may be logged in
     elif page and fetched.page:
         result.outcome, result.title, result.digest = Outcome.SAVED, page.title, page.digest
-        result.fingerprint, result.has_changed = parsed.fingerprint, parsed.has_changed
+        result.fingerprint, result.has_changed = facts.fingerprint, facts.has_changed
         result.links_digest = page.links_digest
         result.extraction, result.fields = (
-            (parsed.extraction or extraction).extraction_hash,
+            (facts.extraction or extraction).extraction_hash,
             json.dumps(page.fields) if page.fields else None,
         )
         result.elements = json.dumps(page.rows) if page.rows else None
         result.unselected = bool(extraction.select) and not page.select_matched
         encoding: str = getattr(fetched.response, "encoding", "utf-8")
-        rendered_body = page.packed_body if parsed.rendered else None
+        rendered_body = page.packed_body if facts.rendered else None
         result.body = Body(encoding, fetched.page.packed_body, page.packed_text, rendered_body)
         result.text_size = page.text_size
-        if page.scripts and not parsed.rendered:
+        if page.scripts and not facts.rendered:
             result.pattern = pattern_of(leased.lease.url, page.scripts)
     if (response := fetched.response) is not None:
         _add_response(result, response, leased.request.method)

@@ -22,19 +22,14 @@ class JobScheduler(BaseScheduler):
         self._dupefilter = dupefilter
         self._intake, self._downloads = crawl.intake, crawl.downloads
         self._driver, self._outgoing = crawl.driver, crawl.outgoing
-        self._lifecycle, self._fail = crawl.lifecycle, crawl.background.fail
+        self._lifecycle, self._fail = crawl.lifecycle, crawl.run.background.fail
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler, build_from_crawler(load_object(crawler.settings["DUPEFILTER_CLASS"]), crawler))
 
     def open(self, spider: Spider) -> Any:
-        def is_duplicate(request: Request) -> bool:
-            if seen := self._dupefilter.request_seen(request):
-                self._dupefilter.log(request, spider)
-            return seen
-
-        self._intake.is_duplicate = is_duplicate
+        self._spider = spider
         self._lifecycle.open()
         return self._dupefilter.open()
 
@@ -60,7 +55,14 @@ class JobScheduler(BaseScheduler):
     def enqueue_request(self, request: Request) -> bool:
         context = current_context()
         try:
-            return (context is None and self._downloads.take_replacement(request)) or self._intake.add(request, context)
+            if context is None and self._downloads.take_replacement(request):
+                return True
+            return self._intake.add(request, context, is_duplicate=self._is_duplicate)
         except UserError as error:
             self._fail(error)
             return False
+
+    def _is_duplicate(self, request: Request) -> bool:
+        if seen := self._dupefilter.request_seen(request):
+            self._dupefilter.log(request, self._spider)
+        return seen

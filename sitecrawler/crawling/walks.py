@@ -2,54 +2,55 @@
 
 from collections.abc import Iterator
 
-from sitecrawler.config.crawlconfig import CrawlConfig
 from sitecrawler.config.seeds import Walk
 from sitecrawler.content.standins import keeps_id
-from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.frontier.intake import Intake
-from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job.notes import Note
-from sitecrawler.job.reader import JobReader
 from sitecrawler.recent import Recent
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.run import Run
 from sitecrawler.urls.kinds import SEED
 from sitecrawler.urls.parts import digest, target_of
-from sitecrawler.urls.scope import Scope
 
 _ID_URL = "walk_url"  # in the meta of an ID's redirects, when the page at their end decides
 
 
 class Walks:
-    def __init__(self, config: CrawlConfig, job: JobReader, scope: Scope, intake: Intake, outbox: Outbox) -> None:
-        self._scope = scope
+    def __init__(self, run: Run, intake: Intake) -> None:
+        config, job = run.config, run.job.db
+        self._scope = run.scope
         self._intake = intake
-        self._outbox = outbox
         self._max_misses = config.options.max_misses
         self._walks = [seed.walk for seed in config.seeds if seed.walk]
         self._first_to_leave: Recent[str, int] = Recent(10_000)  # for each target outside the scope, its first ID
-        self._highest_hit: dict[Walk, int | None] = {walk: job.note(_name(walk)) for walk in self._walks}
+        self._highest_hit: dict[Walk, int | None] = {walk: job.recall(_name(walk)) for walk in self._walks}
 
-    def opening(self, walk: Walk) -> Iterator[str]:
+    def seed_urls(self) -> Iterator[str]:
+        """Yield the seeds, with the first IDs of each walk."""
+        return self._intake.starts.seed_urls(self._intake.key_of_url, self._opening)
+
+    def _opening(self, walk: Walk) -> Iterator[str]:
         yield from map(walk.url, walk.opening(self._max_misses))
         if (highest := self._highest_hit[walk]) is not None:  # `max_misses` may have been raised
             yield from map(walk.url, walk.after(highest, hit=True, max_misses=self._max_misses))
 
-    def advance(self, leased: LeasedRequest, parsed: ParsedResponse | None, *, is_repeat: bool = False) -> bool:
-        """If the URL is an ID of a walk, queue those that follow. Returns whether its redirect leads nowhere."""
+    def advance(self, leased: LeasedRequest, facts: ResponseFacts | None = None) -> bool:
+        """If the URL is an ID of a walk, queue those that follow. `facts` is None if it was skipped.
+
+        Returns whether it redirects to the home page, which is not followed.
+        """
         for url, walk, number in self._ids_of(leased):
-            leads_home = bool(parsed and parsed.redirect and target_of(parsed.redirect) == "/")
-            hit = parsed is not None and not leads_home and self._is_hit(number, parsed) and not is_repeat
-            if parsed and parsed.redirect and not hit and walk.last is None:
+            leads_home = bool(facts and facts.redirect and target_of(facts.redirect) == "/")
+            hit = facts is not None and not leads_home and self._is_hit(number, facts) and not facts.is_repeat
+            if facts and facts.redirect and not hit and walk.last is None:
                 leased.request.meta[_ID_URL] = url
             self._queue_successors(walk, number, url.partition(":")[0], hit=hit)
             return leads_home
         return False
 
-    def judges(self, leased: LeasedRequest, parsed: ParsedResponse) -> bool:
-        """Whether the page is an ID's, and is missing if it repeats other IDs' content."""
-        signs = parsed.page.signs if parsed.page else None
-        return signs is not None and not (signs.gate or signs.says_not_found) and bool(self._ids_of(leased))
+    def includes(self, leased: LeasedRequest) -> bool:
+        return bool(self._ids_of(leased))
 
     def is_open_ended(self, leased: LeasedRequest) -> bool:
         return any(walk.last is None for _, walk, _ in self._ids_of(leased))
@@ -60,25 +61,21 @@ class Walks:
         url = leased.request.meta.get(_ID_URL, leased.lease.url)
         return [(url, walk, number) for walk in self._walks if (number := walk.number(url)) is not None]
 
-    def skipped(self, leased: LeasedRequest) -> None:
-        self.advance(leased, None)
-
     def _queue_successors(self, walk: Walk, number: int, scheme: str, *, hit: bool) -> None:
         highest = self._highest_hit[walk]
         for successor in walk.after(number, hit=hit, max_misses=self._max_misses):
             if highest is None or successor > highest + self._max_misses:
                 self._intake.add_root(f"{scheme}:{walk.url(successor).partition(':')[2]}", SEED)
         if hit and walk.last is None and (highest is None or number > highest):
-            self._highest_hit[walk] = self._outbox.changes.notes[_name(walk)] = number
+            self._highest_hit[walk] = number
+            self._intake.outbox.note(_name(walk), number)
 
-    def _is_hit(self, number: int, parsed: ParsedResponse) -> bool:
-        if target := parsed.redirect:
+    def _is_hit(self, number: int, facts: ResponseFacts) -> bool:
+        if target := facts.redirect:
             if not self._scope.covers(target) and self._first_to_leave.get(target) is None:
                 self._first_to_leave[target] = number
             return keeps_id(target, number) or self._first_to_leave.get(target) == number
-        if parsed.page and parsed.page.signs.says_not_found and not parsed.page.signs.gate:
-            parsed.page, parsed.error = None, FetchError(ErrorCode.NOT_FOUND, "the page says that there is no such ID")
-        return parsed.error is None and not (parsed.page and parsed.page.signs.gate)
+        return facts.error is None and not (facts.page and facts.page.signs.gate)
 
 
 def _name(walk: Walk) -> Note[int]:

@@ -22,7 +22,7 @@ class ProgressDisplay:
     def __init__(self, crawler: Crawler) -> None:
         crawl = crawl_of(crawler)
         self._job, self._terminal = JobReader(crawl.run.job), crawl.run.reporter.terminal
-        self._background, self._finisher = crawl.background, crawl.finisher
+        self._background, self._finisher = crawl.run.background, crawl.finisher
         crawler.signals.connect(self.spider_opened, signals.spider_opened)
 
     @classmethod

@@ -1,1 +1,1 @@
-"""Scrapy's scheduler, dupefilter and fingerprinter interfaces, in front of the job."""
+"""The URLs that a crawl has yet to finish: new requests on their way into the job, and leases on their way out."""

@@ -4,25 +4,19 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Protocol
 
-from sitecrawler.crawling.judging import Judging
-from sitecrawler.crawling.leasing import Leasing
-from sitecrawler.frontier.context import KnownUrls, LeasedRequest
+from sitecrawler.frontier.context import LeasedRequest, RuleSpider
 from sitecrawler.frontier.driver import Driver
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.frontier.spiderstate import SpiderState
-from sitecrawler.job.records import Changes, Claimed
+from sitecrawler.job.records import Changes, Claimed, Learnt, Lease
 from sitecrawler.job.writer import JobWriter
-from sitecrawler.reporter import Reporter
+from sitecrawler.run import Run
 from sitecrawler.scheduling import events
-from sitecrawler.scheduling.dispatcher import Dispatcher
 from sitecrawler.scheduling.fetch import Fetch
 from sitecrawler.scheduling.hosts import Claim
 from sitecrawler.scheduling.states import UrlState
-
-T = TypeVar("T")
 
 _FULL_OF_PAGES = 24
 _FULL_OF_LINKS = 3000
@@ -30,35 +24,58 @@ _MOST_TICKS_FOR_CALLBACKS = 20
 _QUICK_LOOKS, _SECONDS_BETWEEN_LOOKS = 12, 0.04
 
 
+class Backlog(NamedTuple):
+    """What waits for the next commit, and what the crawl is doing meanwhile."""
+
+    pages: int = 0
+    links: int = 0
+    has_changes: bool = False
+    is_urgent: bool = False  # it has a count of crashes or a host's pause, which must not be lost
+    arriving: int = 0  # responses that will soon add to it
+    is_held_back: bool = False  # nothing more is sent until a commit
+
+
+def is_worth_a_transaction(backlog: Backlog, demand: Claim, *, is_due: bool, is_shared: bool, is_empty: bool) -> bool:
+    """`is_due` says that a tick has passed since the last one, and `is_empty` that it found nothing pending."""
+    is_full = backlog.pages >= _FULL_OF_PAGES or backlog.links >= _FULL_OF_LINKS
+    nothing_follows = backlog.pages >= _FULL_OF_PAGES // 2 or not backlog.arriving
+    is_stalled = backlog.pages > 0 and nothing_follows and backlog.is_held_back
+    is_pressing = demand.pressing or backlog.is_urgent or is_stalled or (demand.idle and backlog.has_changes)
+    is_routine = backlog.has_changes or is_shared or demand.scan or (demand.idle and not is_empty)
+    return is_full or is_pressing or (is_due and is_routine)
+
+
+def waits_for_callbacks(backlog: Backlog, *, ticks_waited: int, callbacks_need_room: bool) -> bool:
+    """Whether to put off the commit while a running callback may have half-updated `spider.state`."""
+    return ticks_waited < _MOST_TICKS_FOR_CALLBACKS and not (backlog.links >= _FULL_OF_LINKS and callbacks_need_room)
+
+
+class Learner(Protocol):
+    """What is learnt about the sites is committed with the pages, and shared with other workers."""
+
+    def add_to(self, changes: Changes) -> None: ...
+    def load(self, learnt: Learnt) -> None: ...
+
+
 class Committer:
     def __init__(
         self,
+        run: Run,
+        spider: RuleSpider,
         writer: JobWriter,
         outbox: Outbox,
-        dispatcher: Dispatcher,
         driver: Driver,
-        *,
-        leasing: Leasing,
-        leased: dict[Fetch, LeasedRequest],
-        known: KnownUrls,
-        state: SpiderState,
-        judging: Judging,
-        reporter: Reporter,
-        shared: bool,
+        learner: Learner,
+        take_lease: Callable[[Lease], LeasedRequest | None],
     ) -> None:
         self.committed = 0  # URLs, in this run
-        self._writer = writer
+        self.writer = writer
+        self.state = SpiderState(run, spider)
+        self._run, self._shared = run, run.job.db.shared
         self._outbox = outbox
-        self._dispatcher = dispatcher
-        self._driver = driver
-        self._leasing = leasing
-        self._leased = leased
-        self._known = known
-        self._state = state
-        self._judging = judging
-        self._reporter = reporter
-        self._shared = shared
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="job")
+        self._driver, self._dispatcher = driver, driver.dispatcher
+        self._learner = learner
+        self._take_lease = take_lease
         self._ended = asyncio.Event()
         self._closing = False
         self._due = True  # a tick has passed since the last transaction
@@ -75,15 +92,7 @@ class Committer:
         self._due = True
         self._driver.tell(events.Tick())
         if self._job_is_empty:
-            self._driver.wake_engine()
-
-    def resume_deferred(self) -> None:
-        self._outbox.changes.resume_deferred = True
-        self._outbox.poked.set()
-
-    def in_thread(self, work: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
-        """Run something on the job's thread, after the transactions before it."""
-        return asyncio.wrap_future(self._thread.submit(work, *arguments))
+            self._run.background.wake_engine()
 
     async def run(self, before: Callable[[], Any]) -> None:
         """Run transactions until `close`. `before` is awaited first, and joins the job."""
@@ -96,10 +105,12 @@ class Committer:
                 if claim := self._next_claim():
                     changes, fetches = self._take_changes()
                     self._driver.tell(events.Claiming(claim.wanted, claim.scan))
-                    self._take_in(changes, fetches, claim, await self.in_thread(self._writer.sync, changes, claim))
-            await self.in_thread(self._writer.leave, self._take_changes()[0])
+                    self._take_in(
+                        changes, fetches, claim, await self._run.in_job_thread(self.writer.sync, changes, claim)
+                    )
+            await self._run.in_job_thread(self.writer.leave, self._take_changes()[0])
         except Exception:
-            self._reporter.job_is_broken = True
+            self._run.reporter.job_is_broken = True
             raise
         finally:
             self._ended.set()
@@ -113,32 +124,33 @@ class Committer:
 
     def _take_changes(self) -> tuple[Changes, list[Fetch]]:
         changes, fetches = self._outbox.take()
-        self._state.add_to(changes)
-        self._judging.add_to(changes)
+        self.state.add_to(changes)
+        self._learner.add_to(changes)
         return changes, fetches
 
-    def _waits_for_callbacks(self) -> bool:
-        """A callback that is half way may have changed `spider.state`, and would do so again after a crash."""
-        if not (self._state.is_in_use and self._dispatcher.census.counts[UrlState.IN_SPIDER]):
-            self._ticks_waited = 0
-            return False
-        is_overfull = len(self._outbox.changes.found) >= _FULL_OF_LINKS and self._outbox.waiting_for_room
-        return self._ticks_waited < _MOST_TICKS_FOR_CALLBACKS and not is_overfull
-
     def _next_claim(self) -> Claim | None:
-        """What to ask of the job, if a transaction is worth its cost now."""
-        changes, census = self._outbox.changes, self._dispatcher.census
-        self._job_is_empty &= not changes
-        if self._waits_for_callbacks():
+        """Return what to ask of the job, if a transaction is worth its cost now."""
+        self._driver.announce_work()
+        outbox, changes, census = self._outbox, self._outbox.changes, self._dispatcher.census
+        backlog = Backlog(
+            len(outbox.fetches),
+            len(changes.found),
+            has_changes=bool(changes),
+            is_urgent=bool(changes.crashes or changes.pauses),
+            arriving=census.arriving,
+            is_held_back=self._dispatcher.is_held_back(),
+        )
+        self._job_is_empty &= not backlog.has_changes
+        if not (self.state.is_in_use and census.counts[UrlState.IN_SPIDER]):
+            self._ticks_waited = 0
+        elif waits_for_callbacks(
+            backlog, ticks_waited=self._ticks_waited, callbacks_need_room=outbox.waiting_for_room > 0
+        ):
             return None
         demand = self._dispatcher.demand(time.monotonic(), routine=self._due)
-        finished = len(self._outbox.fetches)
-        full = finished >= _FULL_OF_PAGES or len(changes.found) >= _FULL_OF_LINKS
-        nothing_follows = finished >= _FULL_OF_PAGES // 2 or not census.arriving
-        stalled = finished and nothing_follows and self._dispatcher.is_held_back()
-        pressing = demand.pressing or changes.crashes or changes.pauses or stalled or (demand.idle and changes)
-        routine = self._due and (changes or self._shared or demand.scan or (demand.idle and not self._job_is_empty))
-        if not (full or pressing or routine):
+        if not is_worth_a_transaction(
+            backlog, demand, is_due=self._due, is_shared=self._shared, is_empty=self._job_is_empty
+        ):
             return None
         self._due = False
         return demand
@@ -146,19 +158,21 @@ class Committer:
     def _take_in(self, changes: Changes, fetches: list[Fetch], claim: Claim, claimed: Claimed) -> None:
         tell = self._driver.tell
         if claimed.lease_lost:
-            self._reporter.terminal.say("This worker was taken for dead and its pages went to others. It carries on.")
-            self._known.clear()
+            self._run.reporter.terminal.say(
+                "This worker was taken for dead and its pages went to others. It carries on."
+            )
+            self._outbox.known.clear()
             tell(events.LeasesLost())
             self._outbox.take()
         else:
             self.committed += len(fetches)
             tell(events.Committed(fetches, changes.crashes, claimed.more_to_scan))
         if claimed.learnt:
-            self._judging.load(claimed.learnt)
+            self._learner.load(claimed.learnt)
         by_host: dict[int, list[Fetch]] = defaultdict(list)
         for lease in claimed.leases:
-            if leased := self._leasing.take(lease):
-                self._leased[leased.fetch] = leased
+            if leased := self._take_lease(lease):
+                self._driver.leased[leased.fetch] = leased
                 by_host[lease.host].append(leased.fetch)
             else:
                 self._outbox.changes.withdrawn.append(lease.key)
@@ -175,7 +189,7 @@ class Committer:
         # With nothing left in hand, ask at once whether the job is finished.
         self._due |= claimed.more_to_scan or (not self._dispatcher.census.in_hand and not claim.idle)
         if self._job_is_empty:
-            self._driver.wake_engine()
+            self._run.background.wake_engine()
         elif claimed.leases:
             self._idle_looks = 0
         elif self._shared and claim.idle and self._idle_looks < _QUICK_LOOKS:

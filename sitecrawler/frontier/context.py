@@ -4,22 +4,36 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
 
 from sitecrawler.content.judge import Verdict
 from sitecrawler.content.kinds import Sample
 from sitecrawler.content.links import Link
-from sitecrawler.crawling.parsing import ParsedResponse
 from sitecrawler.extract.page import Page
 from sitecrawler.items import PageItem
 from sitecrawler.job.records import Lease, Result
+from sitecrawler.metakeys import ANONYMOUS, FETCH, FOUND_ON, WANTS_BODY
 from sitecrawler.recent import Recent
 from sitecrawler.scheduling.fetch import Fetch
 from sitecrawler.urls.kinds import Distance
 from sitecrawler.urls.scope import Skip
+
+_ADDED_ON_THE_WAY = (FETCH, FOUND_ON, WANTS_BODY, ANONYMOUS, "download_slot", "download_timeout")
+
+
+class RuleSpider(Protocol):
+    """What a crawl asks of its spider. `SiteSpider` explains each."""
+
+    state: dict[str, Any]
+
+    def wants_any_body(self, request: Request) -> bool: ...
+    def has_errback(self, request: Request) -> bool: ...
+    def request_for_listed(self, url: str, sitemap: Response) -> Request | None: ...
+    def _parse(self, response: Response, **kwargs: Any) -> Any: ...
 
 
 class KnownUrl(NamedTuple):
@@ -37,7 +51,7 @@ class KnownUrl(NamedTuple):
 KnownUrls = Recent[str, KnownUrl]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class LeasedRequest:
     lease: Lease
     fetch: Fetch
@@ -48,8 +62,17 @@ class LeasedRequest:
     is_leaving: bool = False  # between the scheduler and the first downloader middleware
     sample: Sample | None = None  # if its link has no name of its own, from when its turn came
     is_anonymous: bool = False  # it went without the credentials, since it may act
-    first_look: ParsedResponse | None = None  # while it is fetched a second time
+    etag: str | None = None  # of the first response, while it is fetched a second time
     bounces: int = 0  # redirects to itself
+
+    def restore(self, sent: Request) -> None:
+        """Make the request that was sent look as the spider made it, for code that copies it or its meta."""
+        own = self.request
+        sent.callback, sent.errback = own.callback, own.errback
+        sent.cb_kwargs.update(own.cb_kwargs)
+        for name in _ADDED_ON_THE_WAY:
+            if name not in own.meta:
+                sent.meta.pop(name, None)
 
 
 @dataclass(eq=False, slots=True)

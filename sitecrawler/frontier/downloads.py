@@ -9,8 +9,7 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response
 
-from sitecrawler.crawling.outgoing import restore
-from sitecrawler.frontier.context import KnownUrls, LeasedRequest, ResponseContext
+from sitecrawler.frontier.context import LeasedRequest, ResponseContext
 from sitecrawler.frontier.driver import Driver
 from sitecrawler.frontier.finishing import Finisher
 from sitecrawler.frontier.intake import Intake, found_as
@@ -25,11 +24,11 @@ _SECONDS_BETWEEN_COLLECTIONS = 1
 
 
 class DownloadWatch:
-    def __init__(self, driver: Driver, intake: Intake, finisher: Finisher, known: KnownUrls) -> None:
+    def __init__(self, driver: Driver, intake: Intake, finisher: Finisher) -> None:
         self._driver = driver
         self._intake = intake
         self._finisher = finisher
-        self._known = known
+        self._known = intake.outbox.known
         self._under_way: dict[asyncio.Task[Any], LeasedRequest] = {}
         self._collected_at = time.monotonic()
 
@@ -79,7 +78,7 @@ class DownloadWatch:
             self._driver.move(leased.fetch, UrlState.QUEUED)
             return
         if is_copy:
-            restore(request, own)
+            leased.restore(request)
         reason = request.meta["redirect_reasons"][-1] if hops > 0 else None
         result = Result(Outcome.REDIRECT, reason if isinstance(reason, int) else None, redirect_to=request.url)
         context = ResponseContext(leased, self._known, is_final=True, result=result)

@@ -5,47 +5,55 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from sitecrawler.crawling.hostrequests import HostRequests
-from sitecrawler.frontier.background import Background
 from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.frontier.outbox import Outbox
-from sitecrawler.reporter import Reporter
+from sitecrawler.run import Run
 from sitecrawler.scheduling import actions, events
 from sitecrawler.scheduling.dispatcher import Dispatcher
 from sitecrawler.scheduling.fetch import Fetch
+from sitecrawler.scheduling.limits import Limits
 from sitecrawler.scheduling.states import UrlState
+from sitecrawler.urls.scope import Skip
+
+HostRequest = actions.ReadRobots | actions.Probe | actions.LogIn
 
 
 class Driver:
     def __init__(
         self,
-        dispatcher: Dispatcher,
-        leased: dict[Fetch, LeasedRequest],
+        run: Run,
+        limits: Limits,
         outbox: Outbox,
-        host_requests: HostRequests,
-        background: Background,
-        reporter: Reporter,
-        wake_engine: Callable[[], None],
-        on_skip: Callable[[LeasedRequest], None],
+        *,
+        ask_host: Callable[[HostRequest], Coroutine[Any, Any, events.HostEvent]],
+        skip_reason: Callable[[LeasedRequest], Skip | None],
+        on_skip: Callable[[LeasedRequest], object],
     ) -> None:
-        self._dispatcher = dispatcher
-        self._leased = leased
+        """`skip_reason` is asked just before a URL is sent, and `on_skip` is told of each URL that is not."""
+        self.leased: dict[Fetch, LeasedRequest] = {}
+        self.dispatcher = Dispatcher(limits, lambda fetch: skip_reason(self.leased[fetch]))
         self._outbox = outbox
-        self._host_requests = host_requests
-        self._background = background
-        self._reporter = reporter
-        self.wake_engine = wake_engine
+        self._background, self._reporter = run.background, run.reporter
+        self._ask_host = ask_host
         self._on_skip = on_skip
         self._verdicts: dict[Fetch, asyncio.Future[bool]] = {}
         self._alarms: dict[int, asyncio.TimerHandle] = {}
         self._asking: set[asyncio.Task[None]] = set()
-        background.on_stop(self._stop)
+        run.background.on_stop(self._stop)
 
     def tell(self, event: events.Event) -> None:
-        self._perform(self._dispatcher.handle(event, time.monotonic()))
-        if self._dispatcher.may_send():
-            self.wake_engine()
+        self.announce_work()
+        self._perform(self.dispatcher.handle(event, time.monotonic()))
+        if self.dispatcher.may_send():
+            self._background.wake_engine()
         self._outbox.poked.set()
+
+    def announce_work(self) -> None:
+        """Tell the dispatcher of the URLs that were found since the last event."""
+        if work := self._outbox.new_work:
+            self._outbox.new_work = []
+            for host, priority in work:
+                self.tell(events.WorkFound(host, priority))
 
     def move(self, fetch: Fetch, state: UrlState) -> None:
         self.tell(events.Moved(fetch, state))
@@ -58,10 +66,11 @@ class Driver:
         return await verdict
 
     def next_leased(self) -> LeasedRequest | None:
-        fetch = self._dispatcher.next_fetch(time.monotonic())
-        self._perform(self._dispatcher.take_actions())
+        self.announce_work()
+        fetch = self.dispatcher.next_fetch(time.monotonic())
+        self._perform(self.dispatcher.take_actions())
         self._outbox.poked.set()
-        return self._leased[fetch] if fetch else None
+        return self.leased[fetch] if fetch else None
 
     def _perform(self, todo: list[actions.Action]) -> None:
         changes = self._outbox.changes
@@ -74,12 +83,8 @@ class Driver:
                     self._record(action.fetch)
                 case actions.WakeAt():
                     self._set_alarm(action.host, action.when)
-                case actions.ReadRobots():
-                    self._ask(self._host_requests.read_robots(action))
-                case actions.Probe():
-                    self._ask(self._host_requests.probe(action))
-                case actions.LogIn():
-                    self._ask(self._host_requests.log_in(action))
+                case actions.ReadRobots() | actions.Probe() | actions.LogIn():
+                    self._ask(action)
                 case actions.RecordCrashes():
                     changes.crashes[action.key] = action.crashes
                 case actions.RecordPause():
@@ -92,7 +97,7 @@ class Driver:
                     self._reporter.problem(action.problem)
 
     def _record(self, fetch: Fetch) -> None:
-        leased, changes = self._leased.pop(fetch), self._outbox.changes
+        leased, changes = self.leased.pop(fetch), self._outbox.changes
         if fetch.lease_lost:
             return
         if fetch.state is UrlState.UNCOMMITTED:
@@ -117,14 +122,13 @@ class Driver:
             self._alarms[host].cancel()
         self._alarms[host] = asyncio.get_running_loop().call_later(when - time.monotonic(), ring)
 
-    def _ask(self, request: Coroutine[Any, Any, events.HostEvent]) -> None:
+    def _ask(self, request: HostRequest) -> None:
         async def ask() -> None:
-            self.tell(await request)
+            self.tell(await self._ask_host(request))
 
         task = self._background.spawn(ask())
         self._asking.add(task)
         task.add_done_callback(self._asking.discard)
-        task.add_done_callback(lambda _: request.close())  # it has not begun if the task was cancelled at once
 
     def _stop(self) -> None:
         for task in self._asking:

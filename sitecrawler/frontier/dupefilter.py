@@ -7,7 +7,6 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import BaseDupeFilter
 
-from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.frontier.context import KnownUrl, KnownUrls
 from sitecrawler.metakeys import KNOWN
 from sitecrawler.urls.parts import digest, normalise, url_key
@@ -35,7 +34,7 @@ class JobDupeFilter(BaseDupeFilter):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        dupefilter = cls(crawl_of(crawler).known)
+        dupefilter = cls(crawler.spider._crawl.intake.outbox.known)  # type: ignore[union-attr]
         dupefilter._debug = crawler.settings.getbool("DUPEFILTER_DEBUG")
         return dupefilter
 

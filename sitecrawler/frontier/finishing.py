@@ -8,12 +8,11 @@ from scrapy.utils.serialize import ScrapyJSONEncoder
 from twisted.python.failure import Failure
 
 from sitecrawler.errors import UserError
-from sitecrawler.frontier.background import Background
 from sitecrawler.frontier.context import ResponseContext, current_context
 from sitecrawler.frontier.driver import Driver
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job.records import Finished
-from sitecrawler.reporter import Reporter
+from sitecrawler.run import Run
 from sitecrawler.scheduling.states import UrlState
 from sitecrawler.urls.kinds import SEED
 from sitecrawler.urls.parts import digest
@@ -28,13 +27,13 @@ _encode = _ItemEncoder().encode
 
 
 class Finisher:
-    def __init__(self, driver: Driver, outbox: Outbox, background: Background, reporter: Reporter) -> None:
+    def __init__(self, run: Run, driver: Driver, outbox: Outbox) -> None:
         self.finished = 0
         self.distance = SEED  # of the last URL to finish
         self._driver = driver
         self._outbox = outbox
-        self._background = background
-        self._reporter = reporter
+        self._background = run.background
+        self._reporter = run.reporter
         self._start_items = 0
 
     def finish(self, context: ResponseContext) -> None:

@@ -5,21 +5,19 @@ They are read from the job once its pages are done. So the same code serves a ne
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from scrapy import Request
 
-from sitecrawler.config.crawlconfig import CrawlConfig
 from sitecrawler.extract.page import Source, UnreadableError, extract_stored
-from sitecrawler.extract.pool import ReaderPool, time_limit
+from sitecrawler.extract.pool import time_limit
 from sitecrawler.extract.stored import embedded_in_stored
 from sitecrawler.frontier.intake import Intake, found_as
-from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job import notes
-from sitecrawler.job.savedpages import SavedPage
+from sitecrawler.job.savedpages import SavedPage, saved_pages_after
 from sitecrawler.metakeys import HINTS
 from sitecrawler.recent import Recent
+from sitecrawler.run import Run
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.parts import digest, resolve
@@ -31,24 +29,15 @@ _Reference = tuple[str, Kind, int]  # a URL, what it is found as, and its hints
 
 
 class FollowUps:
-    def __init__(
-        self,
-        config: CrawlConfig,
-        stored: list[int] | None,
-        *,
-        pages_after: Callable[[int], Awaitable[list[SavedPage]]],
-        readers: ReaderPool,
-        intake: Intake,
-        outbox: Outbox,
-    ) -> None:
-        """`stored` is the job's note: a hash of what was asked for, and the last page that was read for it."""
+    def __init__(self, run: Run, intake: Intake) -> None:
+        config, stored = run.config, run.job.db.recall(notes.FOLLOW_UPS)
         self._extraction, self._fields = config.extraction, config.options.download
         self._wants_files = bool(config.options.files)
         self._checks_assets = "assets" in config.options.check
-        self._pages_after = pages_after
-        self._readers = readers
+        self._run = run
+        self._readers = run.readers
         self._intake = intake
-        self._outbox = outbox
+        self._outbox = intake.outbox
         selectors = [(self._extraction.fields[name], self._extraction.each) for name in self._fields]
         self._asked = digest(repr((selectors, self._checks_assets, config.options.files.describe())))
         self._position = stored[1] if stored and stored[0] == self._asked else 0
@@ -60,13 +49,13 @@ class FollowUps:
 
     async def catch_up(self) -> None:
         """Read the pages that were saved since the last call."""
-        while pages := await self._pages_after(self._position):
+        while pages := await self._run.in_job_thread(saved_pages_after, self._run.job.db, self._position):
             for page, urls in zip(pages, await asyncio.gather(*map(self._urls_of, pages)), strict=True):
                 await self._outbox.reserve(0)
                 for reference in urls:
                     self._queue(reference, page)
             self._position = pages[-1].position
-            self._outbox.changes.notes[notes.FOLLOW_UPS] = [self._asked, self._position]
+            self._outbox.note(notes.FOLLOW_UPS, [self._asked, self._position])
 
     async def _urls_of(self, page: SavedPage) -> list[_Reference]:
         source = Source(page.url, page.body, page.encoding, page.content_type or "")

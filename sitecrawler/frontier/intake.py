@@ -6,12 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from scrapy import Request
-from scrapy.settings import BaseSettings
-from scrapy.statscollectors import StatsCollector
 
 from sitecrawler.content.kinds import priority_of
 from sitecrawler.errors import UserError
-from sitecrawler.frontier.context import KnownUrl, ResponseContext
+from sitecrawler.frontier.context import KnownUrl, ResponseContext, RuleSpider
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.frontier.referers import Referers
 from sitecrawler.frontier.requests import RequestCodec
@@ -19,11 +17,11 @@ from sitecrawler.frontier.starts import Starts
 from sitecrawler.job.records import Found
 from sitecrawler.metakeys import FOUND_AS, HINTS, KNOWN, RESOLVED
 from sitecrawler.net import credentials as secrets
+from sitecrawler.run import Run
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import LISTED, SEED, Distance, Kind
 from sitecrawler.urls.parts import digest, resolve, site_of
 from sitecrawler.urls.responses import names_a_file
-from sitecrawler.urls.scope import Scope
 
 _ALLOW_OFFSITE, _INTENDED, _REPEATED = Hint.ALLOW_OFFSITE.value, Hint.INTENDED.value, Hint.REPEATED.value
 _FEED, _LISTED, _MAY_ACT = Hint.FEED.value, Hint.LISTED.value, Hint.MAY_ACT.value
@@ -41,41 +39,39 @@ def found_as(url: str, distance: Distance, kind: Kind = Kind.PAGE) -> dict[str, 
 
 
 class Intake:
-    def __init__(
-        self,
-        settings: BaseSettings,
-        stats: Callable[[], StatsCollector],
-        *,
-        key_of: Callable[[Request], int],
-        wants_any_body: Callable[[Request], bool],
-        scope: Scope,
-        starts: Starts,
-        codec: RequestCodec,
-        referers: Referers,
-        outbox: Outbox,
-        on_work: Callable[[int, int], None],
-    ) -> None:
-        """`on_work` is called with a host and a priority when the job is to get a pending URL of theirs."""
-        self.is_duplicate: Callable[[Request], bool] = lambda request: False  # the scheduler puts its dupefilter here
-        self._stats = stats
-        self._key_of = key_of
-        self._wants_any_body = wants_any_body
-        self._scope = scope
-        self._starts = starts
-        self._codec = codec
-        self._referers = referers
-        self._outbox = outbox
-        self._on_work = on_work
+    def __init__(self, run: Run, spider: RuleSpider, outbox: Outbox) -> None:
+        settings = run.settings
+        self.outbox = outbox
+        self.starts = Starts(run, outbox)
+        self.codec = RequestCodec(spider)
+        self._crawler, self._scope = run.crawler, run.scope
+        self._wants_any_body = spider.wants_any_body
+        self._referers = Referers(settings)
         self._depth_priority = settings.getint("DEPTH_PRIORITY")
         self._counts_depths = settings.getbool("DEPTH_STATS_VERBOSE")
         self._deepest = 0
         self._unfiltered_starts: Counter[int] = Counter()
 
+    def key_of(self, request: Request) -> int:
+        """Return the number by which the job knows a request."""
+        fingerprint = self._crawler.request_fingerprinter.fingerprint(request)
+        return int.from_bytes(fingerprint, signed=True) if len(fingerprint) == 8 else digest(fingerprint)
+
+    def key_of_url(self, url: str) -> int:
+        return self.key_of(Request(url, meta={"verbatim_url": True}))
+
     def add_root(self, url: str, distance: Distance, kind: Kind = Kind.PAGE) -> None:
         """Queue a URL that no page links to."""
         self.add(Request(url, meta=found_as(url, distance, kind)), None)
 
-    def add(self, request: Request, context: ResponseContext | None, referrer: int | None = None) -> bool:
+    def add(
+        self,
+        request: Request,
+        context: ResponseContext | None,
+        referrer: int | None = None,
+        *,
+        is_duplicate: Callable[[Request], bool] | None = None,
+    ) -> bool:
         """Returns False for a request that is dropped. Raises `UserError` for one that cannot be stored."""
         if request.meta.pop(RESOLVED, None) != request.url:
             if (resolved := self._resolved(request)) is None:
@@ -85,9 +81,9 @@ class Intake:
         hints = self._hints_of(request, context)
         distance, kind, is_link = self._place(request, context, hints)
         meta["depth"] = distance.depth
-        stored_as_link = self._codec.is_plain_link(request)
+        stored_as_link = self.codec.is_plain_link(request)
         is_log_in = not stored_as_link and self._notice_log_in(request)
-        key = self._key_of(request.replace(body=secrets.without_password(request.body)) if is_log_in else request)
+        key = self.key_of(request.replace(body=secrets.without_password(request.body)) if is_log_in else request)
         unfiltered = meta.pop("skip_dupefilter_once", False) or request.dont_filter
         if kind is _SITEMAP:
             key = digest(f"sitemap {key}")
@@ -100,7 +96,7 @@ class Intake:
         # The job must see a request that may be admitted where a plain link was not.
         is_plain = is_link and not hints & _PERMISSIONS and "dont_obey_robotstxt" not in meta
         meta[KNOWN] = KnownUrl(key, distance, hints) if is_plain else None
-        if not (unfiltered or is_log_in) and self.is_duplicate(request):
+        if not (unfiltered or is_log_in) and is_duplicate and is_duplicate(request):
             return False
         if context and context.leased.fetch.lease_lost:
             context.known.clear()  # nothing of this page may be stored, so its links must not count as known
@@ -112,10 +108,12 @@ class Intake:
             kind = _FILE
         kind, skip = self._scope.admit(url, distance, kind, hints)
         priority = 0 if skip else self._priority(request, distance, kind, hints, context)
-        stored = None if stored_as_link else self._codec.encode(request, key)
-        again = is_log_in and self._starts.repeats_log_in(key, referrer)
+        stored = None if stored_as_link else self.codec.encode(request, key)
+        again = is_log_in and self.starts.repeats_log_in(key, referrer)
         host, style = _host_key(site_of(url)), context.link(url).style if context else 0
-        self._queue(Found(key, url, host, distance, referrer, skip, kind, priority, hints, stored, again, style))
+        self.outbox.add(Found(key, url, host, distance, referrer, skip, kind, priority, hints, stored, again, style))
+        if distance.depth > self._deepest or self._counts_depths:
+            self._count_depth(distance.depth)
         return True
 
     def _resolved(self, request: Request) -> Request | None:
@@ -134,18 +132,8 @@ class Intake:
     def _notice_log_in(self, request: Request) -> bool:
         """Returns whether the request sends a password."""
         if secrets.may_log_in(request):
-            self._starts.logs_in()
+            self.starts.logs_in()
         return secrets.has_password(request.body)
-
-    def _queue(self, found: Found) -> None:
-        outbox = self._outbox
-        outbox.changes.found.append(found)
-        if found.distance.depth > self._deepest or self._counts_depths:
-            self._count_depth(found.distance.depth)
-        if not found.skip and (found.host, found.priority) not in outbox.announced:
-            outbox.announced.add((found.host, found.priority))
-            self._on_work(found.host, found.priority)
-        outbox.poked.set()
 
     @staticmethod
     def _hints_of(request: Request, context: ResponseContext | None) -> int:
@@ -167,7 +155,7 @@ class Intake:
             distance, kind = meta.pop(FOUND_AS)
             return distance, kind, False
         if context is None:
-            self._starts.add(request.url)
+            self.starts.add(request.url)
             meta.setdefault("is_start_request", True)
         if context is None or meta.pop("depth_reset", False):
             return SEED, _PAGE, False
@@ -201,6 +189,6 @@ class Intake:
     def _count_depth(self, depth: int) -> None:
         if depth > self._deepest:
             self._deepest = depth
-            self._stats().max_value("request_depth_max", depth)
+            self._crawler.stats.max_value("request_depth_max", depth)
         if self._counts_depths:
-            self._stats().inc_value(f"request_depth_count/{depth}")
+            self._crawler.stats.inc_value(f"request_depth_count/{depth}")

@@ -5,7 +5,7 @@ import sys
 from base64 import b64decode, b64encode
 from typing import Any
 
-from scrapy import Request, Spider
+from scrapy import Request
 from scrapy.utils.request import request_from_dict
 
 from sitecrawler import metakeys
@@ -28,7 +28,7 @@ _IN_COLUMNS = ("url", "priority")
 class RequestCodec:
     """Cookies, credentials, proxies and log-in forms that a user's code puts on a request stay in memory."""
 
-    def __init__(self, spider: Spider) -> None:
+    def __init__(self, spider: Any) -> None:
         self._spider = spider
         self._link_callbacks = (getattr(spider, "_callback", None), getattr(spider, "_errback", None))
         self._secrets: Recent[int, dict[str, Any]] = Recent(100_000)

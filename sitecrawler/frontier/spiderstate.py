@@ -1,19 +1,20 @@
 """`spider.state`, kept as JSON in the same transactions as the pages."""
 
 import json
-from collections.abc import Callable
-from typing import Any
 
 from sitecrawler.errors import UserError
+from sitecrawler.frontier.context import RuleSpider
 from sitecrawler.frontier.requests import check_json
 from sitecrawler.job import notes
 from sitecrawler.job.records import Changes
+from sitecrawler.run import Run
 
 
 class SpiderState:
-    def __init__(self, spider: Any, stored: dict[str, Any] | None, on_error: Callable[[UserError], None]) -> None:
+    def __init__(self, run: Run, spider: RuleSpider) -> None:
+        stored = run.job.db.recall(notes.SPIDER_STATE)
         self._spider = spider
-        self._on_error = on_error
+        self._on_error = run.background.fail
         self._stored = json.dumps(stored or {})
         spider.state = stored or {}
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
-from sitecrawler.config.crawlconfig import CrawlConfig
 from sitecrawler.config.seeds import Walk
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job import notes
 from sitecrawler.job.reader import JobReader
+from sitecrawler.job.records import Lease
+from sitecrawler.run import Run
+from sitecrawler.urls.kinds import SEED
 from sitecrawler.urls.parts import over_http, site_of
-from sitecrawler.urls.scope import Scope
 
 _MOST_LOG_IN_PAGES = 10
 
@@ -16,24 +17,22 @@ _MOST_LOG_IN_PAGES = 10
 class Starts:
     """Keeps the scope and the job in step, so that a resumed run has the scope that this one ends with."""
 
-    def __init__(
-        self, config: CrawlConfig, scope: Scope, job: JobReader, outbox: Outbox, on_site: Callable[[str], None]
-    ) -> None:
-        self._config = config
-        self._scope = scope
+    def __init__(self, run: Run, outbox: Outbox) -> None:
+        config, scope, job = run.config, run.scope, JobReader(run.job)
+        self._config, self._scope, self._access = config, scope, run.access
         self._job = job
         self._outbox = outbox
-        self._on_site = on_site
-        self._own: list[str] = job.note(notes.STARTS) or []
-        self._log_in_pages: list[int] = job.note(notes.LOG_IN_PAGES) or []
+        self._own = job.note(notes.STARTS) or []
+        self._log_in_pages = job.note(notes.LOG_IN_PAGES) or []
         self._log_ins: set[int] = set()
+        self._has_https: set[str] = set()  # of the sites that may fall back
         # The sites of the seeds that were given without a scheme. Credentials never fall back to http.
         self.http_fallback = {site_of(seed.url) for seed in config.seeds if seed.may_use_http and not scope.logged_in}
         scope.logged_in |= bool(job.note(notes.LOGGED_IN))
         for url in [*(seed.url for seed in config.seeds), *self._own]:
             scope.add_seed(url)
         for url in self._own:
-            on_site(url)
+            run.access.add_site(url)
         for url in job.note(notes.FOLDERS) or ():
             scope.narrow_to(url)
 
@@ -49,22 +48,31 @@ class Starts:
             for url in opening(seed.walk) if seed.walk else [seed.url]:
                 yield over_http(url) if seed in settled else url
 
+    def may_fall_back(self, lease: Lease, *, has_answered: bool) -> bool:
+        """Whether the URL is a seed without a scheme, whose site has never answered over https."""
+        if lease.distance != SEED or not lease.url.startswith("https:"):
+            return False
+        if (site := site_of(lease.url)) in self.http_fallback and (has_answered or lease.previous):
+            self._has_https.add(site)
+        return site in self.http_fallback and site not in self._has_https and not lease.referrer
+
     def add(self, url: str) -> None:
         """The spider's own `start` has asked for this URL."""
         if not self._scope.covers(url):
             self._scope.add_seed(url)
-            self._on_site(url)
+            self._access.add_site(url)
             self._own.append(url)
-            self._outbox.changes.notes[notes.STARTS] = list(self._own)
+            self._outbox.note(notes.STARTS, list(self._own))
 
     def seed_is_folder(self, folder_url: str) -> None:
         self._scope.narrow_to(folder_url)
-        self._outbox.changes.notes[notes.FOLDERS] = list(self._scope.narrowed)
+        self._outbox.note(notes.FOLDERS, list(self._scope.narrowed))
 
     def logs_in(self) -> None:
         """The spider sends cookies, credentials or a form, so from now on links that change the site are skipped."""
         if not self._scope.logged_in:
-            self._scope.logged_in = self._outbox.changes.notes[notes.LOGGED_IN] = True
+            self._scope.logged_in = True
+            self._outbox.note(notes.LOGGED_IN, True)
 
     @property
     def has_log_in_form(self) -> bool:
@@ -75,7 +83,7 @@ class Starts:
         """Take note of a log-in form. Returns whether to send it even if an earlier run did: its cookies are gone."""
         if page is not None and page not in self._log_in_pages and len(self._log_in_pages) < _MOST_LOG_IN_PAGES:
             self._log_in_pages.append(page)
-            self._outbox.changes.notes[notes.LOG_IN_PAGES] = list(self._log_in_pages)
+            self._outbox.note(notes.LOG_IN_PAGES, list(self._log_in_pages))
         is_first = key not in self._log_ins
         self._log_ins.add(key)
         return is_first

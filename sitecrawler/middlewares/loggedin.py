@@ -18,7 +18,7 @@ class LoggedInMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawl_of(crawler).scope)
+        return cls(crawl_of(crawler).run.scope)
 
     def process_request(self, request: Request) -> None:
         self._scope.logged_in = self._scope.logged_in or has_credentials(request)

@@ -27,7 +27,7 @@ class PrivateNetworkMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawl_of(crawler).scope.was_named)
+        return cls(crawl_of(crawler).run.scope.was_named)
 
     async def process_request(self, request: Request) -> None:
         if source := self._source(request):

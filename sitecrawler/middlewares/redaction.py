@@ -55,7 +55,7 @@ class RestoreMiddleware:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         crawl = crawl_of(crawler)
-        return cls(crawl.run.access, crawl.scope)
+        return cls(crawl.run.access, crawl.run.scope)
 
     def process_request(self, request: Request) -> None:
         redactor, meta = self._redactor, request.meta

@@ -33,7 +33,9 @@ class UnscheduledRulesMiddleware:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         crawl = crawl_of(crawler)
-        return cls(crawl.scope, crawl.host_requests.rules_of if crawler.settings.getbool("ROBOTSTXT_OBEY") else None)
+        return cls(
+            crawl.run.scope, crawl.host_requests.rules_of if crawler.settings.getbool("ROBOTSTXT_OBEY") else None
+        )
 
     def process_request(self, request: Request) -> Any:
         if FETCH in request.meta or request.meta.get("dont_obey_robotstxt") or not (url := resolve(request.url)):

@@ -32,7 +32,7 @@ class VisitorMiddleware:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         crawl = crawl_of(crawler)
-        return cls(crawl.scope, crawl.host_requests)
+        return cls(crawl.run.scope, crawl.host_requests)
 
     async def process_request(self, request: Request) -> None:
         if (leased := request.meta.get(FETCH)) is None or ANONYMOUS in request.meta:

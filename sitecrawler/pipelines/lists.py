@@ -17,7 +17,7 @@ class UrlListPipeline:
         crawl = crawl_of(crawler)
         self._crawler = crawler
         self._job, self._reporter = crawl.run.job, crawl.run.reporter
-        self._commit_last, self._in_thread = crawl.lifecycle.commit_last, crawl.committer.in_thread
+        self._commit_last, self._in_thread = crawl.lifecycle.commit_last, crawl.run.in_job_thread
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

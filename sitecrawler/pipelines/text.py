@@ -11,10 +11,10 @@ from typing import Any, Self
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 
+from sitecrawler.background import Background
 from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.extract.page import pack, unpack
 from sitecrawler.extract.pool import ReaderDiedError, ReaderPool
-from sitecrawler.frontier.background import Background
 from sitecrawler.frontier.context import current_context
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.pagefiles import is_remnant, read_text_file, write_text_files
@@ -51,8 +51,8 @@ class TextFilePipeline:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         crawl = crawl_of(crawler)
-        stored_text = partial(crawl.committer.in_thread, JobReader(crawl.run.job).contents.text)
-        return cls(crawl.run.job.folder, crawl.readers, crawl.background, stored_text, crawl.run.reporter)
+        stored_text = partial(crawl.run.in_job_thread, JobReader(crawl.run.job).contents.text)
+        return cls(crawl.run.job.folder, crawl.run.readers, crawl.run.background, stored_text, crawl.run.reporter)
 
     async def process_item(self, item: Any) -> Any:
         context = current_context()

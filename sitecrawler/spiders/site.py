@@ -76,8 +76,8 @@ class SiteSpider(CrawlSpider):
             needs_seed=cls.start is SiteSpider.start,
             patience=spider.outage_patience,
         )
-        run = open_run(given, crawler.settings)
-        spider.access, spider._crawl = run.access, build_crawl(crawler, spider, run)
+        run = open_run(given, crawler)
+        spider.access, spider._crawl = run.access, build_crawl(run, spider)
         return spider
 
     @classmethod
@@ -93,11 +93,11 @@ class SiteSpider(CrawlSpider):
 
     async def start(self) -> AsyncIterator[Any]:
         config = self._crawl.run.config
-        for url in self._crawl.seed_urls():
+        for url in self._crawl.walks.seed_urls():
             yield Request(url, meta={**found_as(url, SEED), "is_start_request": True})
         if config.options.sitemap and config.resumed:
             # Sitemaps are found through robots.txt, which a job with nothing pending would not read.
-            for url in dict.fromkeys(origin_of(seed) + "/sitemap.xml" for seed in self._crawl.seed_urls()):
+            for url in dict.fromkeys(origin_of(seed) + "/sitemap.xml" for seed in self._crawl.walks.seed_urls()):
                 yield Request(url, meta=found_as(url, LISTED, Kind.SITEMAP))
 
     def _build_request(self, rule_index: int, link: Link) -> Request:

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Kind(IntEnum):
@@ -13,6 +13,13 @@ class Kind(IntEnum):
     CHECK = 2  # only its status is asked for
     PAGE = 3
     DOWNLOAD = 4  # its body is kept even if it is no page
+
+    @classmethod
+    def _missing_(cls, value: Any) -> Any:
+        """Any other number is a kind too, so that a file in `crawling/kinds` can add one."""
+        kind = int.__new__(cls, value)
+        kind._name_, kind._value_ = f"KIND_{value}", value
+        return cls._value2member_map_.setdefault(value, kind)
 
 
 class Distance(NamedTuple):

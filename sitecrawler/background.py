@@ -31,6 +31,11 @@ class Background:
         task.add_done_callback(self._ended)
         return task
 
+    def wake_engine(self) -> None:
+        """Scrapy has no public way to say that a request is ready, and would look again only after 5 s."""
+        if (slot := self._crawler.engine._slot) is not None and not self.stopping:
+            slot.nextcall.schedule()
+
     def on_stop(self, call: Callable[[], object]) -> None:
         self._on_stop.append(call)
 

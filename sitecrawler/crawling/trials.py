@@ -2,38 +2,30 @@
 
 from sitecrawler.content.additions import added_links, additions_of
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.lessons import Lessons
 from sitecrawler.content.rendering import Plan, RenderRule, Sampler
-from sitecrawler.crawling.parsing import ParsedResponse
+from sitecrawler.crawling.facts import ResponseFacts
+from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS
 from sitecrawler.extract.links import NO_LABEL
 from sitecrawler.extract.marks import TITLE
 from sitecrawler.extract.page import Page, UnreadableError
-from sitecrawler.extract.pool import ReaderPool
-from sitecrawler.frontier.context import KnownUrls, LeasedRequest
+from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.frontier.outbox import Outbox
+from sitecrawler.run import Run
 from sitecrawler.urls.actions import is_action
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.parts import digest, normalise
-from sitecrawler.urls.scope import Scope
-
-_SECONDS = 60  # for a reader; both versions have been read in time before
 
 
-class Sampling:
-    def __init__(
-        self, lessons: Lessons, judge: Judge, readers: ReaderPool, scope: Scope, known: KnownUrls, outbox: Outbox
-    ) -> None:
-        self._lessons = lessons
+class BrowserTrials:
+    def __init__(self, run: Run, judge: Judge, outbox: Outbox) -> None:
+        self._readers, self._scope = run.readers, run.scope
         self._judge = judge
-        self._readers = readers
-        self._scope = scope
-        self._known = known
         self._outbox = outbox
-        self._sampler = Sampler(lessons, {})
+        self._sampler = Sampler(judge.lessons, {})
 
     def recall(self, rules: dict[int, RenderRule]) -> None:
         """Take in what earlier runs have learnt."""
-        self._sampler = Sampler(self._lessons, rules)
+        self._sampler = Sampler(self._judge.lessons, rules)
 
     def plan(self, leased: LeasedRequest, page: Page) -> Plan:
         if page.scripts is None:
@@ -48,7 +40,7 @@ class Sampling:
         return self._sampler.plan(url, page.scripts, own_size, is_suspect=is_suspect)
 
     async def gains(
-        self, leased: LeasedRequest, static: ParsedResponse, rendered: ParsedResponse, *, complete: bool
+        self, leased: LeasedRequest, static: ResponseFacts, rendered: ResponseFacts, *, complete: bool
     ) -> bool:
         """Learn from a rendering. Returns whether it has own content or new links that the HTML lacks."""
         url, page = leased.lease.url, static.page
@@ -60,20 +52,22 @@ class Sampling:
             self._sampler.failed(url, page.scripts)
             return False
         gains, rules = self._sampler.learn(url, page.scripts, additions)
-        self._outbox.changes.render_rules |= rules
+        self._outbox.add_render_rules(rules)
         return gains
 
-    async def _additions(self, url: str, page: Page, static: ParsedResponse, rendered: ParsedResponse) -> set[int]:
+    async def _additions(self, url: str, page: Page, static: ResponseFacts, rendered: ResponseFacts) -> set[int]:
         shown = rendered.page
         if shown is None:
             return {digest(f"{url} {rendered.redirect}")} if rendered.redirect not in (None, *page.links) else set()
         had = set(map(normalise, [url, *page.links]))
         links = [link for link, hints in shown.links.items() if not hints and normalise(link) not in had]
-        links = [link for link in links if self._scope.covers(link) and not self._known.get(link)]
+        links = [link for link in links if self._scope.covers(link) and not self._outbox.known.get(link)]
         additions = added_links(url, {link: shown.labels.get(link, NO_LABEL) for link in links})
         if shown.fields != page.fields:
             additions.add(digest(url))
         try:
-            return additions | await self._readers.call(_SECONDS, additions_of, static.source(), rendered.source())
+            return additions | await self._readers.call(
+                READ_AGAIN_SECONDS, additions_of, static.source(), rendered.source()
+            )
         except UnreadableError:
             return additions

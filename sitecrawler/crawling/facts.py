@@ -1,0 +1,117 @@
+"""The frozen values that `decide` works on: what was asked for, and what is known of the response."""
+
+from collections.abc import Mapping
+from enum import IntEnum, auto
+from typing import Any, NamedTuple
+
+from scrapy.http import Response, TextResponse
+
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import Page, Source
+from sitecrawler.extract.signs import Gate
+from sitecrawler.extract.sitemaps import Sitemap
+from sitecrawler.job.records import Lease
+from sitecrawler.scheduling.states import UrlState
+from sitecrawler.scheduling.walls import ERROR, Signature
+from sitecrawler.urls import responses
+from sitecrawler.urls.fetcherrors import FetchError
+from sitecrawler.urls.parts import digest
+from sitecrawler.urls.scope import Skip
+
+_SHELL, _LOG_IN = 1, 2  # the signatures that all app shells share, and all ends of a session
+
+
+class Attempt(NamedTuple):
+    """One request for a leased URL."""
+
+    lease: Lease
+    url: str  # as it was sent: a redirect may have added a session ID to the lease's
+    method: str = "GET"
+    meta: Mapping[str, Any] = {}
+    was_sent: bool = True  # False if its error was known beforehand
+    has_retry_left: bool = False
+    retry_after: float | None = None  # the seconds that the host asked us to wait
+    bounces: int = 0  # how often the URL has redirected to itself
+    is_anonymous: bool = False  # it went without the credentials, since it may change the site
+    is_walked: bool = False  # it is an ID of a seed's range
+    is_offsite_file: bool = False
+    may_fall_back: bool = False  # it is a seed without a scheme, whose site has never answered over https
+
+
+class Step(IntEnum):
+    """The last step that a response has been through."""
+
+    PARSED = auto()
+    TRUSTED = auto()
+    RENDERED = auto()
+    FAILED = auto()  # its error is final
+    COMPARED = auto()
+    JUDGED = auto()
+
+
+class ResponseFacts(NamedTuple):
+    """At most one of `error`, `redirect`, `page` and `sitemap` is set. With none, it is a file or a 304."""
+
+    response: Response | None = None  # the rendered one, where the page came from the browser
+    media_type: str | None = None
+    error: FetchError | None = None
+    redirect: str | None = None
+    page: Page | None = None
+    sitemap: Sitemap | None = None
+    shell: Page | None = None  # a single-page app that came with status 404
+    session_ended: bool = False  # it is the form that `login` names, or a redirect to it
+    extraction: Extraction | None = None  # with which the page was read
+    skip: Skip | None = None  # why a middleware did not send it
+    step: Step = Step.PARSED
+
+    # What the later steps add.
+    before_rendering: "ResponseFacts | None" = None
+    postponed: UrlState | None = None  # there is no browser, or it is a list that is compared last
+    needs_second_look: bool = False  # only another fetch can tell its changes from noise
+    fingerprint: int | None = None  # of the page's own content
+    has_changed: bool | None = None  # from the stored version, if the two were compared
+    is_repeat: bool = False  # another ID gave the same page
+    stand_in: Skip | None = None  # it is a wall, or the site's page for a missing ID
+
+    @property
+    def status(self) -> int | None:
+        return self.response.status if self.response is not None else None
+
+    @property
+    def rendered(self) -> bool:
+        return self.before_rendering is not None
+
+    def has_header(self, name: str) -> bool:
+        return self.response is not None and name in self.response.headers
+
+    def failed(self, error: FetchError) -> "ResponseFacts":
+        """Return these facts with a final error in place of the page or the redirect."""
+        return self._replace(error=error, page=None, redirect=None, step=max(self.step, Step.FAILED))
+
+    def source(self) -> Source:
+        """Return the page with its packed body."""
+        assert self.page is not None and isinstance(self.response, TextResponse)
+        return Source(self.response.url, self.page.packed_body, self.response.encoding, self.media_type or "")
+
+    def gate(self, url: str) -> Gate | None:
+        """Return what the response asks of a visitor instead of showing the page."""
+        if self.redirect and responses.looks_like_log_in(self.redirect) and not responses.looks_like_log_in(url):
+            return Gate.CAPTCHA if "captcha" in self.redirect.lower() else Gate.LOG_IN
+        return self.page.signs.gate if self.page else None
+
+    def signature(self, url: str) -> Signature:
+        """Return a value that is equal for all responses of one wall or one outage."""
+        if self.session_ended:
+            return Signature(_LOG_IN, alarming=True, log_in=True, is_gate=True)
+        if self.page or self.redirect:
+            # All shells count as one, or an app's new release would look like a wall before every URL.
+            page, gate = self.page, self.gate(url)
+            if page:
+                value = _SHELL if page.scripts and page.scripts.shell and not gate else page.signs.signature
+            else:
+                value = digest((self.redirect or "").partition("?")[0])
+            return Signature(value, bool(gate), log_in=gate is Gate.LOG_IN, is_gate=bool(gate))
+        error = self.error
+        if error and (error.transient or error.is_unreachable or self.status in responses.REFUSAL_STATUSES):
+            return Signature(ERROR.value, alarming=True, log_in=self.status in (401, 403))
+        return Signature(digest(url))

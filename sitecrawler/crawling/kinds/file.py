@@ -1,0 +1,24 @@
+"""A file, which is either only listed or downloaded."""
+
+from sitecrawler.crawling.facts import Attempt
+from sitecrawler.crawling.kinds.base import UrlKind
+from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.responses import names_a_file
+
+
+class ListedFileKind(UrlKind):
+    number = Kind.FILE
+    needs_request = False  # its name shows that it is no page
+
+
+class DownloadKind(UrlKind):
+    number = Kind.DOWNLOAD
+    is_cached = False  # its body is not in the response
+    is_download = True
+
+    def refusal_of_page(self, attempt: Attempt) -> FetchError | None:
+        """A page in a file's place is an error page or a wall. Only a page that the crawl would save anyway stays."""
+        if names_a_file(attempt.lease.url) or attempt.is_offsite_file:
+            return FetchError(ErrorCode.NOT_FOUND, "the site sent a web page, not the file")
+        return None
