@@ -16,8 +16,8 @@ from sitecrawler.invocation import Fix, options
 from sitecrawler.job import notes
 from sitecrawler.job.job import Job
 from sitecrawler.net.access import Access
-from sitecrawler.outputs.feeds.check import check_feeds
 from sitecrawler.outputs.feeds.files import FeedFiles
+from sitecrawler.outputs.feeds.options import check_feeds
 from sitecrawler.reporter import Reporter
 from sitecrawler.run import Run
 from sitecrawler.terminal import Terminal

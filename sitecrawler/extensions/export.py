@@ -21,13 +21,11 @@ from sitecrawler.invocation import FIELD_PREFIX, Fix
 from sitecrawler.job import notes
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
-from sitecrawler.outputs.feeds.check import DOCUMENT_FORMATS, check_feeds, feeds_of
-from sitecrawler.outputs.feeds.columns import NamedColumns, known_columns
 from sitecrawler.outputs.feeds.contents import FeedContents, Subject
 from sitecrawler.outputs.feeds.files import FeedFiles
+from sitecrawler.outputs.feeds.options import DOCUMENT_FORMATS, NamedColumns, check_feeds, feeds_of, known_columns
 from sitecrawler.outputs.folder import update_folder
-from sitecrawler.outputs.selectors import unmatched_selectors
-from sitecrawler.outputs.status import describe_counts
+from sitecrawler.outputs.status import describe_counts, unmatched_selectors
 from sitecrawler.reporter import Reporter
 from sitecrawler.spiders.site import SiteSpider
 
@@ -41,9 +39,10 @@ def export_job(
     changed: bool = False,
     links: bool = False,
 ) -> list[str]:
-    """Return the lines of the summary. The job remembers the arguments, but no feed or setting that is given here.
+    """Write the job's folder and feeds, and return the lines of the summary.
 
-    What is refused raises `UserError`. A feed that then fails is among `reporter.problems`.
+    The job remembers the arguments, but no feed or setting that is given here. A wrong one raises `UserError` before
+    anything is written. A feed that fails later is added to `reporter.problems`.
     """
     subject, reader = _subject(settings, changed=changed, links=links), JobReader(job)
     saved = _with_arguments(SavedConfig.load(job.db), arguments)
@@ -96,12 +95,12 @@ def _with_arguments(saved: SavedConfig, arguments: Mapping[str, str]) -> SavedCo
         if name not in known and not name.startswith(FIELD_PREFIX):
             raise ArgumentError(f"export has no argument named {name}.", fix=suggest(name, [*known, "field.NAME"]))
     saved.update_arguments(arguments)
-    saved.extraction()  # refuses a wrong one
+    saved.extraction()  # raises if an argument has a wrong value
     return saved
 
 
 def _check_columns(settings: BaseSettings, contents: FeedContents, arguments: dict[str, str], subject: Subject) -> None:
-    """Unlike a crawl, an export knows which columns the user's code has added."""
+    """Refuse unknown columns. Unlike a crawl, an export knows which ones the user's code has added."""
     ours = [] if subject is Subject.LINKS else known_columns(arguments)
     for options in feeds_of(settings).values():
         named = NamedColumns.of(options["fields"])
@@ -121,6 +120,7 @@ def _idle_crawler(name: str, settings: Settings) -> tuple[Crawler, Spider]:
 
 
 def _run(work: Any) -> None:
+    """Run a coroutine, even if this thread already has a running event loop."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:

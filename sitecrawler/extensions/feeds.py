@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, BinaryIO, Self
 
 from itemadapter import ItemAdapter
 from scrapy import Spider, signals
@@ -15,26 +15,26 @@ from scrapy.extensions.feedexport import FeedExporter
 from sitecrawler.errors import ArgumentError, UserError, cannot_write
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
-from sitecrawler.outputs.feeds.check import form_of, local_path
-from sitecrawler.outputs.feeds.columns import NamedColumns
+from sitecrawler.outputs.feeds.book import write_book
 from sitecrawler.outputs.feeds.contents import FeedContents, Subject
-from sitecrawler.outputs.feeds.documents import write_document
 from sitecrawler.outputs.feeds.exporters import DocumentExporter, TableExporter
-from sitecrawler.outputs.feeds.files import FeedFiles
+from sitecrawler.outputs.feeds.files import FeedFiles, FileFormat, is_device
+from sitecrawler.outputs.feeds.options import NamedColumns, local_path
+from sitecrawler.outputs.feeds.sitemap import write_sitemap
 from sitecrawler.outputs.feeds.spreadsheet import LongCells
-from sitecrawler.outputs.files import seal, writing_in
+from sitecrawler.outputs.files import sync, writing_in
 from sitecrawler.reporter import Reporter
 
 
 class DraftStorage:
-    """A local feed is written beside its place. `JobFeedExporter` moves it there once it is whole."""
+    """The feed storage for local files. It writes a hidden draft, which `JobFeedExporter` moves into place."""
 
     supported_modes = frozenset({"append", "create", "overwrite"})
 
     def __init__(self, uri: str, *, feed_options: dict[str, Any]) -> None:
         self.path = local_path(uri) or Path(uri)
         self.options = feed_options
-        self.draft = self.path if FeedFiles.is_device(self.path) else feed_options["draft_of"](self.path)
+        self.draft = self.path if is_device(self.path) else feed_options["draft_of"](self.path)
         self.file: IO[bytes] | None = None
         self.whole = False
 
@@ -46,7 +46,7 @@ class DraftStorage:
 
     def store(self, file: Any) -> None:
         if self.draft != self.path:
-            seal(file)
+            sync(file)
         file.close()
         self.whole = True
 
@@ -101,7 +101,7 @@ class JobFeedExporter(FeedExporter):
                 except BrokenPipeError:
                     raise
                 except OSError as error:
-                    reporter.problem(cannot_write(_shown(uri), error))
+                    reporter.problem(cannot_write(_without_password(uri), error))
                 finally:
                     self.feeds = feeds
                     for storage in options["drafts"]:
@@ -109,11 +109,12 @@ class JobFeedExporter(FeedExporter):
         await self.crawler.signals.send_catch_log_async(signals.feed_exporter_closed)
 
     async def _write_document(self, spider: Spider, uri: str, job: JobReader, reporter: Reporter) -> None:
+        """Write a book, a sitemap or an archive. These are made from the whole job, not item by item."""
         options = self.feeds[uri]
         options.update(batch_item_count=0, store_empty=True)
         self.open_spider(spider)
         for slot in self.slots:
-            write = partial(write_document, job, options, slot.uri, local_path(slot.uri), reporter)
+            write = partial(_write_in_format, job, options, slot.uri, reporter)
             options["item_export_kwargs"] = {"write": write}
             await slot.start_exporting()
         await self._close_slots(spider)
@@ -123,15 +124,15 @@ class JobFeedExporter(FeedExporter):
     ) -> None:
         options, long_cells = self.feeds[uri], LongCells()
         contents, named = source.of(options), NamedColumns.of(options["fields"])
-        is_ours = issubclass(self.exporters[options["format"]], TableExporter)
-        if is_ours:
+        is_for_excel = issubclass(self.exporters[options["format"]], TableExporter)
+        if is_for_excel:
             options["item_export_kwargs"] = {**options["item_export_kwargs"], "long_cells": long_cells}
         if not options.get("item_processor"):
             try:
                 named.check(contents.known_columns)
             except ArgumentError as error:  # the user's code might have added it, so the crawl was not refused
                 reporter.note(" ".join(str(error).splitlines()))
-        is_table = (is_ours or options["format"] == "csv") and not options.get("item_processor")
+        is_table = (is_for_excel or options["format"] == "csv") and not options.get("item_processor")
         is_renamed = any(name != heading for name, heading in named.headings.items())
         has_fixed_columns = is_table or is_renamed or not named.are_added
         options["fields"] = named.applied_to(contents.usual_columns) if has_fixed_columns else None
@@ -139,7 +140,7 @@ class JobFeedExporter(FeedExporter):
         await self._export_all(spider, uri, contents.items, total, reporter)
         await self._close_slots(spider)
         if long_cells.count:
-            reporter.note(long_cells.describe(_shown(uri)))
+            reporter.note(long_cells.describe(_without_password(uri)))
 
     async def _export_all(self, spider: Spider, uri: str, items: Iterator[Any], total: int, reporter: Reporter) -> None:
         failed, first = 0, ""
@@ -154,7 +155,7 @@ class JobFeedExporter(FeedExporter):
                 first = first or f"{url} ({type(error).__name__}: {str(error)[:200]})"
             if count % 100 == 0:
                 reporter.progress("Writing the feeds", count, total)
-                await asyncio.sleep(0)  # lets full batches close, and signals in
+                await asyncio.sleep(0)  # lets full batches close, and Ctrl-C be noticed
         if failed:
             lost = (
                 f"1 item, which could not be written: {first}"
@@ -162,7 +163,7 @@ class JobFeedExporter(FeedExporter):
                 else f"{failed:,} items that could not be written. The first is {first}"
             )
             fix = "The job has every item. Put that right, or choose another format, and run the export command."
-            reporter.problem(UserError(f"{_shown(uri)} lacks {lost}.", fix=fix))
+            reporter.problem(UserError(f"{_without_password(uri)} lacks {lost}.", fix=fix))
 
     async def _close_slots(self, spider: Spider) -> None:
         """Unlike `close_spider`, this raises the error of an exporter that cannot finish."""
@@ -178,20 +179,31 @@ class JobFeedExporter(FeedExporter):
     def _publish(self, uri: str, files: FeedFiles) -> list[str]:
         """Move a local feed's drafts to their places, and return those."""
         if local_path(uri) is None:
-            return [_shown(uri)]
+            return [_without_password(uri)]
         places, options = [], self.feeds[uri]
         for storage in options["drafts"]:
             if not storage.whole:
                 raise cannot_write(storage.path, OSError("the feed could not be finished"))
             is_draft = storage.draft != storage.path
             places.append(
-                files.publish(storage.draft, storage.path, form_of(options), uri) if is_draft else storage.path
+                files.publish(storage.draft, storage.path, FileFormat.of(options), uri) if is_draft else storage.path
             )
         if "%(" in uri:
             files.remove_leftovers(uri)
         return [f"{places[0]} to {places[-1].name}"] if len(places) > 1 else list(map(str, places))
 
 
-def _shown(uri: str) -> str:
-    """Return the feed's name without any password."""
+def _write_in_format(job: JobReader, options: dict[str, Any], uri: str, reporter: Reporter, file: BinaryIO) -> None:
+    name = options["format"]
+    if name in ("txt", "md"):
+        write_book(job, file, reporter, markdown=name == "md", encoding=options["encoding"] or "utf-8")
+    elif name == "sitemap":
+        write_sitemap(job, file, local_path(uri), reporter)
+    else:
+        from sitecrawler.outputs.feeds.warc import write_warc  # warcio is slow to import
+
+        write_warc(job, file, reporter, compressed=uri.lower().endswith(".gz") and not options.get("postprocessing"))
+
+
+def _without_password(uri: str) -> str:
     return uri if local_path(uri) else uri.rpartition("@")[2]

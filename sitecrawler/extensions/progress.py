@@ -15,7 +15,7 @@ from sitecrawler.job.reader import JobReader
 
 # Counting a large job takes a while, so it gets at most this share of one core.
 _SHARE = 0.03
-_FREE = 0.1  # seconds; so much may be waiting for the GIL
+_GIL_WAIT = 0.1  # seconds of each count that may be spent waiting for the GIL, and so cost nothing
 
 
 class ProgressDisplay:
@@ -48,4 +48,5 @@ class ProgressDisplay:
                         f"saved {counts['saved']:,}  failed {counts['failed']:,}  pending {counts['pending']:,}"
                         f"  {rate:,.1f} pages/s  {'sitemap' if depth is None else f'depth {depth}'}"
                     )
-            await asyncio.sleep(max(0.5 if terminal.interactive else 5, (time.monotonic() - started - _FREE) / _SHARE))
+            cost = time.monotonic() - started - _GIL_WAIT
+            await asyncio.sleep(max(0.5 if terminal.interactive else 5, cost / _SHARE))

@@ -1,1 +1,1 @@
-"""The files that are derived from a job. Each can be deleted and written again."""
+"""What is derived from a job: its files, each of which can be deleted and written again, and its printed summary."""

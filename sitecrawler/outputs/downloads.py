@@ -16,9 +16,9 @@ from sitecrawler.urls.filenames import path_in
 
 
 def place_download(draft: Path, folder: Path, name: str, previous_digest: int | None, reporter: Reporter) -> int | None:
-    """Move a whole download to its name, and return its digest. Call this before its result is committed.
+    """Move a finished download to its name, and return its digest. Call this before its result is committed.
 
-    A file there that the user has edited stays while the site's is the same, and is set aside for a new version.
+    If the user has edited the file, it stays as long as the site's copy is unchanged. A new version sets it aside.
     """
     path, digest = path_in(str(folder), name), digest_of_file(str(draft))
     if digest_of_file(path) not in (None, digest, previous_digest):

@@ -1,9 +1,12 @@
-"""Replacing a file whole, so that a crash leaves either the old one or the new one."""
+"""Replacing files atomically, and the locks that keep two commands from writing the same ones.
+
+A file is first written as a hidden draft next to it, so a crash leaves either the old file or the new one.
+"""
 
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,15 +16,13 @@ from sitecrawler.errors import cannot_write
 from sitecrawler.reporter import Reporter
 
 
-@contextmanager
-def writing_in(folder: Path, reporter: Reporter) -> Iterator[None]:
-    """Take turns with any other command that writes this job's lists, text files or feeds."""
-    with taking_turns(folder / "outputs.lock", reporter):
-        yield
+def writing_in(folder: Path, reporter: Reporter) -> AbstractContextManager[None]:
+    """Lock out any other command that writes this job's lists, text files or feeds."""
+    return locked(folder / "outputs.lock", reporter)
 
 
 @contextmanager
-def taking_turns(path: Path, reporter: Reporter) -> Iterator[None]:
+def locked(path: Path, reporter: Reporter) -> Iterator[None]:
     lock = FileLock(path)
     while not lock.is_locked:
         try:
@@ -40,20 +41,20 @@ def draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.part")
 
 
-def beside(path: Path) -> Iterator[Path]:
-    """`path`, then the names to use when it cannot be."""
+def with_fallbacks(path: Path) -> Iterator[Path]:
+    """Yield `path`, and then `name-2.csv`, `name-3.csv` and so on, to try if it cannot be replaced."""
     yield path
     for number in range(2, 50):
         yield path.with_name(f"{path.stem}-{number}{path.suffix}")
 
 
-def seal(file: BinaryIO) -> None:
+def sync(file: BinaryIO) -> None:
     file.flush()
     os.fsync(file.fileno())
 
 
 def put_in_place(draft: Path, path: Path) -> bool:
-    """False if the file cannot be replaced, as on Windows while Excel has it open."""
+    """Return False if the file cannot be replaced, as on Windows while Excel has it open."""
     try:
         if path.exists():
             shutil.copymode(path, draft)
@@ -65,13 +66,13 @@ def put_in_place(draft: Path, path: Path) -> bool:
 
 @contextmanager
 def replacing(path: Path, notes: list[str]) -> Iterator[BinaryIO]:
-    """Write `path`, or a file beside it with a note that says so."""
+    """Open a draft that replaces `path` at the end. If it has to take another name, `notes` is told which."""
     draft = draft_of(path)
     try:
         with draft.open("wb") as file:
             yield file
-            seal(file)
-        target = next((name for name in beside(path) if put_in_place(draft, name)), None)
+            sync(file)
+        target = next((name for name in with_fallbacks(path) if put_in_place(draft, name)), None)
         if target is None:
             raise PermissionError(f"neither {path.name} nor a file beside it can be replaced")
         if target != path:

@@ -1,4 +1,4 @@
-"""The text files under `pages/`. Reader processes import this, so it needs no database."""
+"""The text files under `pages/`. Reader processes import this, so it must not import the database."""
 
 import json
 import os
@@ -11,10 +11,12 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, extract_stored, unpack
 from sitecrawler.urls.filenames import long_path, path_in, text_file_name
 
-SET_ASIDE = "replaced"
+SET_ASIDE = "replaced"  # the folder for files that the user may have edited, when they have to make way
 
 
 class OldText(NamedTuple):
+    """The text that the job has for a page before the page is read again."""
+
     name: str | None  # of its file
     packed: bytes
     is_current: bool  # the new arguments change only the fields
@@ -34,7 +36,7 @@ def read_again(
         name = os.path.splitext(old.name)[0] + extension if old.name else text_file_name(packed.url, key, extension)
     old_text = text if is_same else unpack(old.packed)
     if old.name and old.name != name:
-        _hand_over(folder, old.name, old_text, name)
+        _rename_or_remove(folder, old.name, old_text, name)
     if name and not (is_same and name == old.name):
         found = read_text_file(folder, name)
         edited = not (is_remnant(found, text) or is_remnant(found, old_text))
@@ -45,17 +47,17 @@ def read_again(
     return (page.title, name, len(text), fields, elements, unselected, None if is_same else page.packed_text), edited
 
 
-def _hand_over(folder: str, name: str, text: bytes, new_name: str | None) -> None:
-    """Rename an unedited file, or else delete it. Making new files while others are deleted is slow on ext4."""
+def _rename_or_remove(folder: str, name: str, text: bytes, new_name: str | None) -> None:
+    """Rename an unedited file, or else delete it. On ext4, renaming is much faster than deleting and creating."""
     with suppress(OSError):
-        if new_name and file_size(folder, new_name) < 0 and read_text_file(folder, name) == text:
+        if new_name and not os.path.exists(path_in(folder, new_name)) and read_text_file(folder, name) == text:
             os.rename(path_in(folder, name), path_in(folder, new_name))
             return
     remove_text_file(folder, name, text)
 
 
 def is_remnant(found: bytes | None, whole: bytes) -> bool:
-    """Whether a file is missing, whole, or as a crash leaves it. Anything else is the user's work."""
+    """Whether a file is missing, whole, or cut short or zero-filled by a crash. If not, the user has edited it."""
     return found is None or whole.startswith(found.rstrip(b"\0"))
 
 
@@ -104,13 +106,6 @@ def read_text_file(folder: str, name: str) -> bytes | None:
             return file.read()
     except OSError:
         return None
-
-
-def file_size(folder: str, name: str) -> int:
-    try:
-        return os.stat(path_in(folder, name)).st_size
-    except OSError:
-        return -1
 
 
 def _write(path: str, text: bytes) -> None:

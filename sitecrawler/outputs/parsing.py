@@ -18,39 +18,44 @@ T = TypeVar("T")
 
 _PAGES_PER_BATCH = 20
 _BATCHES_AHEAD = 5  # for each reader
-_LIKELY_RATIO = 10  # of a body to its packed size
-_PLAIN = Extraction()
+_LIKELY_COMPRESSION = 10  # how many times larger a body is than its stored form
+_DEFAULT_EXTRACTION = Extraction()
 
 
 def parse_pages(
-    pages: Iterable[StoredPage], function: Callable[..., T], *arguments: Any
+    pages: Iterable[StoredPage], function: Callable[..., T], extraction: Extraction | None = None
 ) -> Iterator[tuple[StoredPage, T | None]]:
-    """Yield each page with `function(page.source, *arguments)`, or with None if it is no page or cannot be read."""
+    """Yield each page with what `function` returns for it, or with None if it has no body or cannot be read.
+
+    The function is given the page's `Source`, and `extraction` if there is one.
+    """
 
     def call_for(page: StoredPage) -> Call | None:
         source = page.source
-        return Call(seconds_for(source), function, (source, *arguments)) if source else None
+        return reader_call(function, source, extraction) if source else None
 
     return answers_in_order(pages, call_for)
 
 
-def seconds_for(packed: Source, extraction: Extraction = _PLAIN) -> float:
-    return time_limit(len(packed.body) * _LIKELY_RATIO, extraction)
+def reader_call(function: Callable[..., Any], packed: Source, extraction: Extraction | None, *more: Any) -> Call:
+    """Return the call of `function` on a stored page, with a time limit that suits the page's size."""
+    seconds = time_limit(len(packed.body) * _LIKELY_COMPRESSION, extraction or _DEFAULT_EXTRACTION)
+    return Call(seconds, function, (packed, extraction, *more) if extraction else (packed,))
 
 
 def answers_in_order(pages: Iterable[P], call_for: Callable[[P], Call | None]) -> Iterator[tuple[P, Any]]:
-    """Yield each page with the answer to its call, while the readers work some way ahead."""
-    under_way: deque[tuple[list[P], list[Call | None], Future[list[Any]]]] = deque()
+    """Yield each page with the result of its call. Later pages are sent ahead, to keep all readers busy."""
+    under_way: deque[tuple[list[P], list[Call | None], Future[list[Any]] | None]] = deque()
     batches, pool = chunks(pages, _PAGES_PER_BATCH), ReaderPool()
     try:
         while True:
             for batch in islice(batches, pool.size * _BATCHES_AHEAD - len(under_way)):
                 calls = [call_for(page) for page in batch]
-                under_way.append((batch, calls, _submit(pool, list(filter(None, calls)))))
+                under_way.append((batch, calls, pool.submit(list(filter(None, calls))) if any(calls) else None))
             if not under_way:
                 return
             batch, calls, future = under_way.popleft()
-            answers = iter(future.result())
+            answers = iter(future.result() if future else ())
             for page, call in zip(batch, calls, strict=True):
                 answer = next(answers) if call else None
                 if isinstance(answer, UnreadableError):
@@ -60,11 +65,3 @@ def answers_in_order(pages: Iterable[P], call_for: Callable[[P], Call | None]) -
                 yield page, answer
     finally:
         pool.close()
-
-
-def _submit(pool: ReaderPool, calls: list[Call]) -> Future[list[Any]]:
-    if calls:
-        return pool.submit(calls)
-    nothing: Future[list[Any]] = Future()
-    nothing.set_result([])
-    return nothing

@@ -50,7 +50,7 @@ def search(job: JobReader, query: str, limit: int, reporter: Reporter) -> list[H
 def _search(job: JobReader, terms: list[str], limit: int, reporter: Reporter) -> list[Hit]:
     hits: list[Hit] = []
     with closing(sqlite3.connect(job.folder / INDEX_FILE, timeout=600, isolation_level=None)) as index:
-        _catch_up(job, index, reporter)
+        _update_index(job, index, reporter)
         ranked = index.execute(
             "SELECT rowid FROM pages WHERE pages MATCH ? ORDER BY rank", [words.match_expression(terms)]
         )
@@ -62,7 +62,8 @@ def _search(job: JobReader, terms: list[str], limit: int, reporter: Reporter) ->
     return hits[:limit]
 
 
-def _catch_up(job: JobReader, index: sqlite3.Connection, reporter: Reporter) -> None:
+def _update_index(job: JobReader, index: sqlite3.Connection, reporter: Reporter) -> None:
+    """Index the pages saved since the last search. Start afresh for another job, or if its texts were remade."""
     newest = job.contents.last_number()
     edition = f"{job.note(notes.IDENTITY)} {job.note(notes.REREADS)}"
     has_state = index.execute("SELECT 1 FROM sqlite_master WHERE name = 'state'").fetchone()

@@ -1,7 +1,8 @@
-"""A job's counts and one URL's history, in words."""
+"""The lines that describe a job: its counts, one URL's history, and the selectors that matched nothing."""
 
 from collections import Counter
 
+from sitecrawler.columns import field_names
 from sitecrawler.content.addresses import address_of
 from sitecrawler.invocation import Fix
 from sitecrawler.job import notes
@@ -9,14 +10,15 @@ from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.urls import UrlHistory
 from sitecrawler.urls.scope import GUESSES, Skip
 
-_CUTS_SHOWN = 5
+_PATTERNS_SHOWN = 5
 _ACTIONS_READ = 5_000
 
 
 def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
+    """Return the number of URLs in each state, and the lines to print. The first line has the totals."""
     counts, skipped = job.counts(), job.skip_counts()
     counts = {**counts, "skipped": sum(skipped.values())}
-    counts["pending"] = counts.pop("pending")
+    counts["pending"] = counts.pop("pending")  # it is printed last
     lines = [", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name in ("saved", "failed"))]
     if counts["failed"] and (unreadable := job.audit.unreadable_count()):
         lines.append(f"Of those that failed, {unreadable:,} could not be read: their links were not followed.")
@@ -28,11 +30,11 @@ def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
         lines.append(
             f"Samples of these kinds of link showed nothing new. To get all of them, add {Fix('traps', 'off')}"
         )
-        lines += [f"  {cut.label}: {cut.skipped:,} left out. {cut.evidence}" for cut in job.cuts(_CUTS_SHOWN)]
+        lines += [f"  {cut.label}: {cut.skipped:,} left out. {cut.evidence}" for cut in job.cuts(_PATTERNS_SHOWN)]
     if Skip.ACTION in skipped:
         lines.append("Links that may change the site were left alone, such as:")
         kinds = Counter(address_of(url).numberless() for url in job.skipped_urls(Skip.ACTION, _ACTIONS_READ))
-        lines += [f"  {kind}" for kind, _ in kinds.most_common(_CUTS_SHOWN)]
+        lines += [f"  {kind}" for kind, _ in kinds.most_common(_PATTERNS_SHOWN)]
         lines.append(f"If some of them only read, add {Fix('allow_actions', 'REGEX')} for those.")
     if job.note(notes.REFRESH):
         changes = ", ".join(f"{count:,} {name}" for name, count in job.change_counts().items())
@@ -63,7 +65,7 @@ def describe_history(history: UrlHistory) -> list[str]:
 
 
 def _meanings() -> dict[str | None, str]:
-    """By the reason for a skip."""
+    """Explain each reason for a skip. This is no constant, because a `Fix` is spelled as the user's command is."""
     return {
         Skip.OFFSITE: f"it is outside the scope; widen it with {Fix('scope', 'domain')} or any",
         Skip.DEPTH: "it is more clicks away than the depth limit",
@@ -78,3 +80,18 @@ def _meanings() -> dict[str | None, str]:
         Skip.MISSING: f"other IDs gave the same page; {Fix('traps', 'off')} keeps it",
         Skip.TOO_LONG: "it is longer than URLLENGTH_LIMIT",
     }
+
+
+def unmatched_selectors(job: JobReader) -> list[str]:
+    arguments, lines = job.arguments(), []
+    if field_names(arguments):
+        layout = job.layout()
+        if arguments.get("each") and not layout.has_rows:
+            lines.append("each matched no page, so there are no rows. Check its selector.")
+        else:
+            unmatched = (name for name in layout.fields if name not in layout.matched)
+            lines += [f"field.{name} matched no page. Check its selector." for name in unmatched]
+    if arguments.get("select") and (count := job.unselected_count()):
+        pages = "1 page, which keeps its" if count == 1 else f"{count:,} pages, which keep their"
+        lines.append(f"select matched nothing on {pages} usual text.")
+    return lines

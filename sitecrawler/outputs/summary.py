@@ -8,8 +8,7 @@ from sitecrawler.errors import INTERRUPTED, UserError
 from sitecrawler.invocation import Fix, Form, command_line, invocation
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.urls import UrlHistory
-from sitecrawler.outputs.selectors import unmatched_selectors
-from sitecrawler.outputs.status import describe_counts
+from sitecrawler.outputs.status import describe_counts, unmatched_selectors
 from sitecrawler.run import Run
 from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.scope import Skip
@@ -27,7 +26,7 @@ def conclude(run: Run) -> int:
         except UserError as error:
             problems.append(error)
     elif terminal.abandoned:
-        terminal.say("\n".join(["The job is safe. The next run writes its lists and feeds.", *_how_to_resume(run)]))
+        terminal.say(f"The job is safe. The next run writes its lists and feeds.\n{_how_to_resume(run)}")
     for problem in problems[:_MOST_PROBLEMS]:
         terminal.error(problem)
     if len(problems) > _MOST_PROBLEMS:
@@ -36,29 +35,27 @@ def conclude(run: Run) -> int:
 
 
 def _summarise(run: Run) -> None:
-    job = run.job
-    counts, lines = describe_counts(JobReader(job))
-    got_nothing = not (
-        counts["saved"] or counts["file"] or counts["pending"] or run.reporter.problems or run.reporter.interrupted
-    )
-    if got_nothing and (problem := _why_nothing(JobReader(job).seed_histories())):
-        run.reporter.problems.append(problem)
+    job, reporter = JobReader(run.job), run.reporter
+    counts, lines = describe_counts(job)
+    unfinished = counts["pending"] or reporter.interrupted or reporter.problems
+    got_nothing = not (counts["saved"] or counts["file"] or unfinished)
+    if got_nothing and (problem := _why_nothing(job.seed_histories())):
+        reporter.problems.append(problem)
         return
-    unfinished = counts["pending"] or run.reporter.interrupted or run.reporter.problems
     lines[0] = f"{'Stopped' if unfinished else 'Finished'}: {lines[0]}"
-    if run.reporter.kept:
-        lines.append(f"{run.reporter.kept:,} pages could not be fetched again, and keep their stored version.")
-    lines += [*unmatched_selectors(JobReader(job)), *run.reporter.notes]
+    if reporter.kept:
+        lines.append(f"{reporter.kept:,} pages could not be fetched again, and keep their stored version.")
+    lines += [*unmatched_selectors(job), *reporter.notes]
     lines.append(f"Lists{' and text' if run.config.extraction.extension else ''}: {job.folder}{os.sep}")
-    lines += [f"Feed: {place}" for place in run.reporter.feeds]
-    lines += _how_to_resume(run) if unfinished else _what_to_try(run)
-    run.reporter.terminal.say("\n".join(lines))
+    lines += [f"Feed: {place}" for place in reporter.feeds]
+    lines += [_how_to_resume(run)] if unfinished else _what_to_try(run)
+    reporter.terminal.say("\n".join(lines))
 
 
-def _how_to_resume(run: Run) -> list[str]:
+def _how_to_resume(run: Run) -> str:
     if _is_run_from_python():
-        return [f"To resume, run the crawl again with its job in {run.job.folder}"]
-    return [f"Resume: {command_line(*_crawl_again(run))}"]
+        return f"To resume, run the crawl again with its job in {run.job.folder}"
+    return f"Resume: {command_line(*_crawl_again(run))}"
 
 
 def _what_to_try(run: Run) -> list[str]:
@@ -77,7 +74,7 @@ def _is_run_from_python() -> bool:
 
 
 def _crawl_again(run: Run) -> list[object]:
-    """Return the words of a command that runs this job again, with what a job does not remember. Secrets are dots."""
+    """Return a command that runs this job again. It repeats what a job does not store, with `...` for secrets."""
     given, kinds = run.config.arguments, run.access.kinds()
     arguments = {name: hide_password(given[name]) for name in ("login", "user", "cookies") if given.get(name)}
     if "login" in kinds:
@@ -111,15 +108,14 @@ def _why_nothing(histories: list[UrlHistory]) -> UserError | None:
                 fix=f"To crawl that, start a new job with {Fix('seed', history.url)}",
             )
         if history.reason:
-            advice = _advice().get(history.error_code) or _advice().get(
-                (history.item or {}).get("status"), "Try again later."
-            )
+            by_cause, status = _advice(), (history.item or {}).get("status")
+            advice = by_cause.get(history.error_code) or by_cause.get(status, "Try again later.")
             return UserError(f"Could not fetch the seed {history.url}: {history.reason}.", fix=advice)
     return UserError("The seeds led to no page.", fix="Check the address, and the scope.") if histories else None
 
 
 def _advice() -> dict[object, str]:
-    """By an error's code, or by its HTTP status."""
+    """Return what to try when a seed fails, by the error's code or the HTTP status."""
     return {
         ErrorCode.CERTIFICATE: f"If you trust this site anyway, add {Fix('DOWNLOAD_VERIFY_CERTIFICATES', 'False')}",
         ErrorCode.CONNECTION: "Check the address, its port and its scheme, and that the site is up.",

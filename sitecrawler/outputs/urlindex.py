@@ -17,8 +17,8 @@ _LONGEST_CHAIN = 30
 _COLUMNS = ", ".join(AuditedUrl._fields)
 
 
-class Route(NamedTuple):
-    """Where a link leads. `first` and `last` are None for a URL that the job does not have."""
+class RedirectChain(NamedTuple):
+    """A link's way through zero or more redirects. `first` and `last` are None for a URL that the job does not have."""
 
     first: AuditedUrl | None
     hops: tuple[str, ...]  # the target of each redirect
@@ -32,12 +32,14 @@ class Route(NamedTuple):
 class UrlIndex:
     """Fills the table `urls` of `scratch`, whose columns are those of `AuditedUrl`.
 
-    The crawl saves a page that refreshes to another URL. Here it is also a redirect, and has a `redirect_to`.
+    `follow(url)` returns the redirect chain that starts at a URL. A saved page with a meta refresh or a `Refresh`
+    header counts as a redirect here, and has a `redirect_to`.
     """
 
     def __init__(self, scratch: sqlite3.Connection, job: JobReader) -> None:
         self._scratch = scratch
-        # `key` is the request's, which a method, a body or the user's own fingerprinter can set apart from the link's.
+        # A link is looked up by `link_key`, the key of its URL. `key` is the request's fingerprint, which differs from
+        # that if the request has another method or a body, or if the user has a fingerprinter of their own.
         scratch.execute(f"CREATE TABLE urls (link_key, {_COLUMNS})")
         insert = f"INSERT INTO urls VALUES (?{', ?' * len(AuditedUrl._fields)})"
         scratch.executemany(insert, ((url_key(each.url), *each) for each in job.audit.urls()))
@@ -46,18 +48,15 @@ class UrlIndex:
             f"UPDATE urls SET redirect_to = ? WHERE link_key = ? AND outcome = '{Outcome.SAVED}'",
             ((to, url_key(url)) for url, to in _refreshes(job) if to and url_key(to) != url_key(url)),
         )
-        self.route = lru_cache(maxsize=10_000)(self._route)
+        self.follow = lru_cache(maxsize=10_000)(lambda url: self._chain_from(self._find(url)))
 
-    def routes(self, condition: str) -> Iterator[tuple[AuditedUrl, Route]]:
-        """Yield each URL that meets an SQL condition, with the route that starts at it."""
+    def chains(self, condition: str) -> Iterator[tuple[AuditedUrl, RedirectChain]]:
+        """Yield each URL that meets an SQL condition, with the redirect chain that starts at it."""
         for row in self._scratch.execute(f"SELECT {_COLUMNS} FROM urls WHERE {condition}"):
             first = AuditedUrl(*row)
-            yield first, self._route_from(first)
+            yield first, self._chain_from(first)
 
-    def _route(self, url: str) -> Route:
-        return self._route_from(self._find(url))
-
-    def _route_from(self, first: AuditedUrl | None) -> Route:
+    def _chain_from(self, first: AuditedUrl | None) -> RedirectChain:
         last = first
         hops: list[str] = []
         while last and last.outcome != Outcome.FAILED and last.redirect_to and len(hops) < _LONGEST_CHAIN:
@@ -65,7 +64,7 @@ class UrlIndex:
                 break
             hops.append(last.redirect_to)
             last = self._find(last.redirect_to)
-        return Route(first, tuple(hops), last)
+        return RedirectChain(first, tuple(hops), last)
 
     def _find(self, url: str) -> AuditedUrl | None:
         query = f"SELECT {_COLUMNS} FROM urls WHERE link_key = ? ORDER BY key = link_key DESC LIMIT 1"

@@ -11,7 +11,10 @@ from sitecrawler.pipelines.text import TextFilePipeline
 
 
 class UrlListPipeline:
-    """The lists come from the job rather than from the items that pass, so they cover every run."""
+    """Writes `urls.txt` and the other lists, and checks the text files and downloads, when the spider closes.
+
+    The lists come from the job rather than from the items that pass, so they cover every run.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         crawl = crawl_of(crawler)
@@ -30,7 +33,7 @@ class UrlListPipeline:
         reporter = self._reporter
         await self._commit_last()
         if text_files := self._crawler.get_item_pipeline(TextFilePipeline):
-            await text_files.close_spider()  # Scrapy closes pipelines side by side
+            await text_files.close_spider()  # Scrapy closes pipelines concurrently
         with reporter.writing_outputs():
             if not reporter.job_is_broken:
                 await self._in_thread(update_folder, self._job, reporter)

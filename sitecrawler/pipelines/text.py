@@ -2,10 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 from itemadapter import ItemAdapter
@@ -14,11 +12,10 @@ from scrapy.crawler import Crawler
 from sitecrawler.background import Background
 from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.extract.page import pack, unpack
-from sitecrawler.extract.pool import ReaderDiedError, ReaderPool
+from sitecrawler.extract.pool import ReaderDiedError
 from sitecrawler.frontier.context import current_context
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.pagefiles import is_remnant, read_text_file, write_text_files
-from sitecrawler.reporter import Reporter
 
 _FILES_PER_CALL = 32
 _LONGEST_WAIT = 0.1
@@ -26,33 +23,25 @@ _TIME_LIMIT = 600
 
 
 class TextFilePipeline:
-    """Files are written in small batches by a reader process. One that a crash cuts off is restored later.
+    """Writes each saved page's text under `pages/`, in small batches and in a reader process.
 
-    A pipeline that comes before this one may change `text`. The job then keeps the changed text.
+    A file that a crash cuts short is restored when the next run ends. If an earlier pipeline changes `text`, the
+    job keeps the changed text.
     """
 
-    def __init__(
-        self,
-        folder: Path,
-        readers: ReaderPool,
-        background: Background,
-        stored_text: Callable[[int], Awaitable[bytes]],
-        reporter: Reporter,
-    ) -> None:
-        """`stored_text` gives the text that the job has for a URL's key."""
-        self._folder = os.path.abspath(folder)
-        self._readers = readers
-        self._background = background
-        self._stored_text = stored_text
-        self._reporter = reporter
+    def __init__(self, crawler: Crawler) -> None:
+        crawl = crawl_of(crawler)
+        self._folder = os.path.abspath(crawl.run.job.folder)
+        self._readers = crawl.readers
+        self._background = crawl.background
+        self._stored_text = partial(crawl.committer.in_thread, JobReader(crawl.run.job).contents.text)
+        self._reporter = crawl.run.reporter
         self._waiting: list[tuple[str, bytes]] = []
         self._writing: set[asyncio.Task[None]] = set()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        crawl = crawl_of(crawler)
-        stored_text = partial(crawl.run.in_job_thread, JobReader(crawl.run.job).contents.text)
-        return cls(crawl.run.job.folder, crawl.run.readers, crawl.run.background, stored_text, crawl.run.reporter)
+        return cls(crawler)
 
     async def process_item(self, item: Any) -> Any:
         context = current_context()

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from sitecrawler.job.job import Job as StoredJob
-from sitecrawler.outputs.report import crawltables, texts
+from sitecrawler.outputs.report import findings, urltables
 from sitecrawler.outputs.report.linktables import fair_share
 from sitecrawler.outputs.report.page import write_report
 from sitecrawler.reporter import Reporter
@@ -378,8 +378,8 @@ def test_the_next_page_of_a_table_starts_at_its_first_row(report):
 
 
 def test_a_large_job_says_what_is_cut_short_and_links_to_the_texts(report, copy, monkeypatch):
-    monkeypatch.setattr(crawltables, "MOST_URLS", 10)
-    monkeypatch.setattr(texts, "MOST_BYTES", 0)
+    monkeypatch.setattr(urltables, "MOST_URLS", 10)
+    monkeypatch.setattr(findings, "MOST_TEXT_BYTES", 0)
     rewrite_report(copy)
     report.show(copy)
     page = report.page

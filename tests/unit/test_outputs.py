@@ -16,10 +16,10 @@ from sitecrawler.extract.page import Source, pack
 from sitecrawler.extract.signposts import read_signposts
 from sitecrawler.extract.words import count_words
 from sitecrawler.job.reading.rows import place_in_list
-from sitecrawler.outputs.feeds import workbook
+from sitecrawler.outputs.feeds import spreadsheet
 from sitecrawler.outputs.feeds.book import chapter
-from sitecrawler.outputs.feeds.columns import NamedColumns
 from sitecrawler.outputs.feeds.exporters import JsonExporter, WorkbookExporter, XmlExporter
+from sitecrawler.outputs.feeds.options import NamedColumns
 from sitecrawler.urls.parts import url_key
 from tests.support.cli import ROOT
 
@@ -58,7 +58,7 @@ def test_a_workbook_has_numbers_only_where_excel_shows_them_unchanged():
 
 
 def test_a_workbook_goes_on_in_more_sheets_and_cuts_what_a_cell_cannot_hold(monkeypatch):
-    monkeypatch.setattr(workbook, "MOST_ROWS", 3)
+    monkeypatch.setattr(spreadsheet, "MOST_ROWS", 3)
 
     sheets = workbook_of(["a" * 32_767, "b" * 32_768, "😀" * 20_000, "\ud800", "e"])
 

@@ -14,26 +14,35 @@ from scrapy.utils.misc import load_object
 
 from sitecrawler.columns import default_columns
 from sitecrawler.extract.metadata import read_metadata
+from sitecrawler.extract.references import references_of
 from sitecrawler.items import PageItem
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.items import OwnItem
 from sitecrawler.job.reading.layout import Layout
 from sitecrawler.job.reading.pageitems import ItemRequest
-from sitecrawler.outputs.feeds.columns import NamedColumns, known_columns
+from sitecrawler.job.reading.scratch import scratch_database
+from sitecrawler.outputs.feeds.options import NamedColumns, known_columns
 from sitecrawler.outputs.parsing import parse_pages
+from sitecrawler.outputs.urlindex import RedirectChain, UrlIndex
 from sitecrawler.reporter import Reporter
+from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.responses import Outcome
 
 _JSON_FORMATS = ("json", "jsonlines", "jsonl", "jl")
 
+_LINK_COLUMNS = ("source", "target", "text", "rel", "kind", "outcome", "status")
+
 
 class Subject(StrEnum):
+    """What a feed lists: the whole job, or what `export --changed` or `export --links` asks for."""
+
     JOB = "job"
     CHANGES = "changes"
     LINKS = "links"
 
 
 @dataclass(frozen=True)
-class Contents:
+class FeedItems:
     items: Iterator[Any]
     usual_columns: list[str]  # those that the feed has unless it names its own
     known_columns: list[str]  # all that it may name
@@ -45,13 +54,10 @@ class FeedContents:
         self._subject = subject
         self._reporter = reporter
 
-    def of(self, options: Mapping[str, Any]) -> Contents:
+    def of(self, options: Mapping[str, Any]) -> FeedItems:
         """Return the contents of the feed with these options. The items are read only when they are iterated."""
         if self._subject is Subject.LINKS:
-            from sitecrawler.outputs.feeds.links import LINK_COLUMNS, link_rows
-
-            rows = link_rows(self._job, self._reporter)
-            return Contents(rows, list(LINK_COLUMNS), list(LINK_COLUMNS))
+            return FeedItems(_link_rows(self._job, self._reporter), list(_LINK_COLUMNS), list(_LINK_COLUMNS))
         if self._subject is Subject.CHANGES or not self._job.has_own_items():
             return self._pages(options)
         classes = tuple(load_object(each) for each in options.get("item_classes") or ())
@@ -61,15 +67,15 @@ class FeedContents:
             if not classes or isinstance(sample, classes)
             for name in names
         ]
-        own = Contents(map(_rebuild, self._job.own_items()), own_columns, own_columns)
+        own = FeedItems(map(_rebuild, self._job.own_items()), own_columns, own_columns)
         if not (issubclass(PageItem, classes) if classes else options.get("item_filter")):
             return own
         pages = self._pages(options)
-        return Contents(
+        return FeedItems(
             chain(pages.items, own.items), pages.usual_columns + own_columns, pages.known_columns + own_columns
         )
 
-    def _pages(self, options: Mapping[str, Any]) -> Contents:
+    def _pages(self, options: Mapping[str, Any]) -> FeedItems:
         arguments, named = self._job.arguments(), NamedColumns.of(options["fields"])
         changed = self._subject is Subject.CHANGES
         usual, known = default_columns(arguments), known_columns(arguments)
@@ -85,7 +91,7 @@ class FeedContents:
             read_metadata=partial(parse_pages, function=read_metadata),
         )
         added = list(self._layout.added_columns)
-        return Contents(map(PageItem, self._job.page_items(request, self._layout)), usual + added, known + added)
+        return FeedItems(map(PageItem, self._job.page_items(request, self._layout)), usual + added, known + added)
 
     @cached_property
     def _layout(self) -> Layout:
@@ -104,10 +110,41 @@ class FeedContents:
 
 
 def _rebuild(item: OwnItem) -> Any:
-    """Return the item in its own class, for `item_classes` and field serializers. A job cannot make us import one."""
+    """Return the item in its own class, for `item_classes` and field serializers.
+
+    Only loaded modules are searched, so that opening a job cannot make us import code.
+    """
     module, _, name = item.item_class.partition(":")
     kind = getattr(sys.modules.get(module), name, None)
     if isinstance(kind, type) and ItemAdapter.is_item_class(kind):
         with suppress(TypeError, ValueError, KeyError):
             return kind(**item.values)
     return item.values
+
+
+def _link_rows(job: JobReader, reporter: Reporter) -> Iterator[dict[str, Any]]:
+    """Yield a row for each link, frame, image, script and style sheet of each saved page."""
+    total = job.counts()[Outcome.SAVED]
+    with scratch_database() as scratch:
+        index = UrlIndex(scratch, job)
+        if unreadable := job.audit.unreadable_count():
+            reporter.note(f"Links are not listed for the pages that could not be read: {unreadable:,}.")
+        for done, (page, references) in enumerate(parse_pages(job.pages(text=False), references_of)):
+            reporter.progress("Listing the links", done, total)
+            if references is None:
+                reporter.note("Some pages were too complex to read again, so their links are not listed.")
+            for target, text, rel, kind in references or ():
+                values = (page.url, target, text, rel, kind.value, *_outcome_and_status(index.follow(target)))
+                yield dict(zip(_LINK_COLUMNS, values, strict=True))
+
+
+def _outcome_and_status(redirects: RedirectChain) -> tuple[str | None, int | None]:
+    """Describe the end of the chain if the link is broken or was fetched for `check`, and otherwise its start."""
+    first, last = redirects.first, redirects.last
+    if first is None:
+        return None, None
+    was_checked = first.kind == Kind.CHECK and last is not None and last.status is not None
+    shown = last if last and (redirects.is_broken or was_checked) else first
+    if shown.outcome == Outcome.SAVED and shown.redirect_to:
+        return Outcome.REDIRECT.value, shown.status
+    return "unreadable" if shown.is_unreadable else shown.outcome, shown.status

@@ -4,8 +4,9 @@ import json
 import re
 from codecs import BOM_UTF8, lookup, register_error
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from itemadapter import ItemAdapter
 from scrapy.exporters import (
@@ -16,13 +17,9 @@ from scrapy.exporters import (
     XmlItemExporter,
 )
 from scrapy.utils.python import is_listlike
-from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from sitecrawler.errors import UserError
-from sitecrawler.outputs.feeds.spreadsheet import LongCells, flatten, inert, is_too_long
-
-if TYPE_CHECKING:
-    from sitecrawler.outputs.feeds.workbook import WorkbookWriter
+from sitecrawler.outputs.feeds.spreadsheet import LongCells, WorkbookWriter, escape_formula, flatten, is_too_long
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _NOT_IN_XML_NAME = re.compile(
@@ -68,7 +65,7 @@ class SpreadsheetExporter(CsvItemExporter, TableExporter):
             cell = flatten(cell, self._separator)
         if not isinstance(cell, str):
             return cell
-        if is_too_long(cell := inert(cell)):
+        if is_too_long(cell := escape_formula(cell)):
             self.long_cells.add(name, ItemAdapter(self._item).get("url"))
         return cell
 
@@ -96,21 +93,21 @@ class WorkbookExporter(TableExporter):
     def finish_exporting(self) -> None:
         self._started().close()
 
-    def _started(self) -> "WorkbookWriter":
+    def _started(self) -> WorkbookWriter:
         if self._writer is None:
-            from sitecrawler.outputs.feeds.workbook import WorkbookWriter
-
             self._writer = WorkbookWriter(self._file, self.header())
         return self._writer
 
 
-class _EscapingEncoder(ScrapyJSONEncoder):
+@dataclass
+class _EscapingEncoder:
     """Writes a character that the feed's encoding lacks as a `\\u` escape, which reads back as that character."""
 
-    charset = "utf-8"
+    encoder: json.JSONEncoder
+    charset: str
 
-    def encode(self, o: Any) -> str:
-        text = super().encode(o)
+    def encode(self, item: Any) -> str:
+        text = self.encoder.encode(item)
         return text if text.isascii() else text.encode(self.charset, "sitecrawler.json").decode(self.charset)
 
 
@@ -122,26 +119,24 @@ def _escape_for_json(error: UnicodeError) -> tuple[str, int]:
 register_error("sitecrawler.json", _escape_for_json)
 
 
-def _escaping_encoder(encoding: str | None, options: dict[str, Any]) -> _EscapingEncoder:
-    encoder = _EscapingEncoder(**options)
-    encoder.charset = encoding or "utf-8"
-    return encoder
+class _EscapingExporter(BaseItemExporter):
+    encoder: Any
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.encoder = _EscapingEncoder(self.encoder, self.encoding or "utf-8")
 
 
-class JsonExporter(JsonItemExporter):
-    def __init__(self, file: BytesIO, **options: Any) -> None:
-        super().__init__(file, **options)
-        self.encoder = _escaping_encoder(self.encoding, self._kwargs)
+class JsonExporter(_EscapingExporter, JsonItemExporter):
+    """Scrapy's JSON, in any encoding."""
 
 
-class JsonLinesExporter(JsonLinesItemExporter):
-    def __init__(self, file: BytesIO, **options: Any) -> None:
-        super().__init__(file, **options)
-        self.encoder = _escaping_encoder(self.encoding, self._kwargs)
+class JsonLinesExporter(_EscapingExporter, JsonLinesItemExporter):
+    """Scrapy's JSON Lines, in any encoding."""
 
 
 class XmlExporter(XmlItemExporter):
-    """XML that is well formed: a character that a name cannot have becomes `_`, and one that no text can, U+FFFD."""
+    """Well-formed XML: a forbidden character becomes `_` in an element name, and U+FFFD in text."""
 
     def export_item(self, item: Any) -> None:
         # Scrapy's exporter writes the opening tag before it calls the serializers, which may fail.

@@ -9,13 +9,14 @@ import csv
 import mmap
 import os
 import platform
+import re
 from codecs import BOM_UTF8, getincrementaldecoder
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from tempfile import gettempdir
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Self
 
 from sitecrawler.errors import ArgumentError, cannot_write
 from sitecrawler.job.job import Job
@@ -23,13 +24,13 @@ from sitecrawler.job.notes import Note
 from sitecrawler.job.paths import found_from, relative_to
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.revising import JobReviser
-from sitecrawler.outputs.files import beside, draft_of, put_in_place, seal, taking_turns
+from sitecrawler.outputs.files import draft_of, locked, put_in_place, sync, with_fallbacks
 from sitecrawler.reporter import Reporter
 from sitecrawler.urls.parts import digest
 
 _CHUNK = 1 << 20
 _LOCKS = 16
-_OPENING = 512
+_OPENING = 512  # so many of a block's first bytes are kept, to search for it
 _OLD_BLOCKS = 8
 
 Block = list[Any]  # its first bytes in hex, its length and its digest
@@ -37,12 +38,26 @@ Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class FeedForm:
+class FileFormat:
+    """Those of a feed's options that decide whether and how it can be added to an existing file."""
+
     mode: str  # Scrapy's: append, overwrite or create
     by_line: bool  # rows from several sources can share a file
     has_header: bool
     delimiter: str
     encoding: str
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        exporter_options = options["item_export_kwargs"]
+        plain = not options.get("postprocessing") and not re.match(r"utf.?(16|32)", options["encoding"] or "", re.I)
+        return cls(
+            mode=options["mode"] or "append",
+            by_line=plain and options["format"] in ("csv", "jsonlines", "jsonl", "jl"),
+            has_header=plain and options["format"] == "csv" and exporter_options.get("include_headers_line", True),
+            delimiter=exporter_options.get("delimiter", ","),
+            encoding=options["encoding"] or "utf-8",
+        )
 
 
 class _UnusableError(Exception):
@@ -50,7 +65,7 @@ class _UnusableError(Exception):
 
 
 class _EditedError(_UnusableError):
-    pass
+    """The block that this job wrote is no longer in the file."""
 
 
 class FeedFiles:
@@ -74,32 +89,26 @@ class FeedFiles:
         path = path.resolve()
         return draft_of(path.with_name(f"{path.name}.{digest(self._place) & 0xFFFFFF:06x}"))
 
-    @staticmethod
-    def is_device(path: Path) -> bool:
-        return path.exists() and not path.is_file() and not path.is_dir()
-
-    def check(self, path: Path, form: FeedForm, columns: list[str] | None) -> None:
+    def check(self, path: Path, form: FileFormat, columns: list[str] | None) -> None:
         """Refuse a file that the feed cannot be added to. `columns` is None if they are not known yet."""
         try:
-            is_shared = not self.is_device(path) and self._foreign_spans(path, form)
+            is_shared = not is_device(path) and self._foreign_spans(path, form)
             if is_shared and form.has_header and columns not in (None, _columns(_header(path, form), form)):
                 raise _UnusableError("has other columns")
-        except _EditedError:
-            pass
+        except (_EditedError, PermissionError):
+            pass  # `publish` will write the feed under another name
         except _UnusableError as why:
             raise ArgumentError(
                 f"Cannot add this job to {path}: the file {why}.", fix="Use -O to replace it, or name another file."
             ) from None
-        except PermissionError:
-            pass
 
-    def publish(self, draft: Path, path: Path, form: FeedForm, feed: str) -> Path:
+    def publish(self, draft: Path, path: Path, form: FileFormat, feed: str) -> Path:
         """Move a finished feed to `path` or beside it, and return where. `feed` is the URI as it was given."""
         why = ""
         try:
-            for target in beside(path):
+            for target in with_fallbacks(path):
                 try:
-                    with taking_turns(_lock_for(target), self._reporter):
+                    with locked(_lock_for(target), self._reporter):
                         is_placed = self._merge(draft, target.resolve(), form, feed, may_overwrite=target == path)
                     if is_placed:
                         if why:
@@ -126,7 +135,7 @@ class FeedFiles:
                 del self._ledger[name]
         self._reviser.keep_note(self._name, self._ledger)
 
-    def _merge(self, draft: Path, path: Path, form: FeedForm, feed: str, *, may_overwrite: bool) -> bool:
+    def _merge(self, draft: Path, path: Path, form: FileFormat, feed: str, *, may_overwrite: bool) -> bool:
         if form.mode == "overwrite" and not may_overwrite:
             form = replace(form, mode="create")
         spans = self._foreign_spans(path, form)
@@ -141,10 +150,10 @@ class FeedFiles:
                     file.write(header)
                     for source, span in ((path, spans[0]), (draft, own), (path, spans[1])):
                         _copy_lines(source, span, file)
-                    seal(file)
-            # Noted first, with the block before it, so that a crash leaves a known block either way.
+                    sync(file)
+            # The ledger is saved first and keeps the previous block, so after a crash it knows either file.
             name, block = relative_to(self.folder, path), _describe(draft, own)
-            # Older ones are kept too, for a copy of the file that comes back.
+            # Older blocks are kept too, in case the user restores an earlier copy of the file.
             earlier = [each for each in self._ledger.get(name, {}).get("blocks", ()) if each[1] and each != block]
             self._ledger[name] = {
                 "feed": relative_to(self.folder, feed),
@@ -157,8 +166,8 @@ class FeedFiles:
         finally:
             merged.unlink(missing_ok=True)
 
-    def _foreign_spans(self, path: Path, form: FeedForm) -> tuple[Span, Span] | None:
-        """What others wrote before and after this job's block, if anything."""
+    def _foreign_spans(self, path: Path, form: FileFormat) -> tuple[Span, Span] | None:
+        """Return the spans that others wrote before and after this job's block, or None if there are none."""
         size = path.stat().st_size if path.exists() else 0
         if not size or form.mode == "overwrite":
             return None
@@ -182,18 +191,23 @@ class FeedFiles:
         return ((start, own[0]), (own[1], size)) if own else ((start, size), (size, size))
 
 
+def is_device(path: Path) -> bool:
+    """Whether the path is a pipe or a device, such as /dev/stdout, which is written directly."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
 def _lock_for(path: Path) -> Path:
-    """Two jobs that share a file take turns by this lock, which is kept out of the user's folders."""
+    """Return the lock for jobs that share a feed file. It is kept out of the user's folders."""
     user = os.getuid() if hasattr(os, "getuid") else ""
     return Path(gettempdir(), f"sitecrawler-{user}-feed-{digest(os.fsencode(path.resolve())) % _LOCKS}.lock")
 
 
-def _header(path: Path, form: FeedForm) -> bytes:
+def _header(path: Path, form: FileFormat) -> bytes:
     with path.open("rb") as file:
         return file.readline(_CHUNK) if form.has_header else b""
 
 
-def _columns(header: bytes, form: FeedForm) -> list[str]:
+def _columns(header: bytes, form: FileFormat) -> list[str]:
     line = header.removeprefix(BOM_UTF8).decode(form.encoding, "replace").splitlines()[:1]
     return next(csv.reader(line, delimiter=form.delimiter), [])
 
@@ -222,7 +236,7 @@ def _describe(path: Path, span: Span) -> Block:
 
 
 def _find(path: Path, blocks: list[Block]) -> Span | None:
-    """Where one of the blocks stands in the file. The longest goes first, as a shorter may be its start."""
+    """Find one of the blocks in the file. The longest is tried first, as a shorter one may be its prefix."""
     if not path.stat().st_size:
         return None
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:

@@ -26,7 +26,7 @@ from sitecrawler.urls.directives import forbids_indexing
 from sitecrawler.urls.parts import normalise, origin_of, site_of, target_of
 from sitecrawler.urls.responses import Outcome
 
-# The protocol's limits, the second less room for the root element.
+# The protocol's limits for one file, with 1000 bytes spared for the root element.
 MOST_URLS = 50_000
 MOST_BYTES = 50 * 2**20 - 1000
 _LONGEST_URL = 2047
@@ -48,7 +48,7 @@ def write_sitemap(job: JobReader, file: BinaryIO, path: Path | None, reporter: R
         sizes = Counter(dict(scratch.execute("SELECT origin, count(*) FROM listed GROUP BY origin")))
         first, *others = _first_site_first(job, sizes) or [""]
         _write_origin(scratch, first, file, path, reporter)
-        _write_beside(scratch, others, path, reporter)
+        _write_other_origins(scratch, others, path, reporter)
     if sizes.total() < counts[Outcome.SAVED]:
         reporter.note(
             f"The sitemap lists {sizes.total():,} of the {counts[Outcome.SAVED]:,} saved pages."
@@ -65,7 +65,9 @@ def _first_site_first(job: JobReader, sizes: Counter[str]) -> list[str]:
     return sorted(sizes, key=lambda origin: (site_of(origin) != site, -sizes[origin]))
 
 
-def _write_beside(scratch: sqlite3.Connection, origins: list[str], path: Path | None, reporter: Reporter) -> None:
+def _write_other_origins(
+    scratch: sqlite3.Connection, origins: list[str], path: Path | None, reporter: Reporter
+) -> None:
     if not origins:
         return
     rule = "A sitemap holds the pages of one host and scheme"
@@ -85,15 +87,27 @@ def _write_beside(scratch: sqlite3.Connection, origins: list[str], path: Path | 
 def _write_origin(
     scratch: sqlite3.Connection, origin: str, file: BinaryIO, path: Path | None, reporter: Reporter
 ) -> None:
-    """One that is too large goes into parts beside `path`, and `file` is their index."""
+    """Write one origin's sitemap. If it is too large, it goes into parts beside `path`, and `file` is their index."""
     if all(part == 1 for part, _ in _entries(scratch, origin)):
         _write(file, "urlset", (entry for _, entry in _entries(scratch, origin)))
-    else:
-        _write_parts(scratch, origin, file, path, reporter)
+        return
+    if path is None:
+        raise UserError(
+            "This sitemap is too large for one file.", fix="Write it to a local folder: -O sitemap.xml:sitemap"
+        )
+    root = origin + "/"
+    names = []
+    for number, entries in groupby(_entries(scratch, origin), key=lambda entry: entry[0]):
+        names.append(f"{path.stem}-part{number}.xml")
+        with replacing(path.with_name(names[-1]), reporter.notes) as part_file:
+            _write(part_file, "urlset", (entry for _, entry in entries))
+    locations = (f"<sitemap><loc>{escape(root + quote(name))}</loc></sitemap>\n".encode() for name in names)
+    _write(file, "sitemapindex", locations)
+    reporter.note(f"{path.name} is the index of {names[0]} to {names[-1]}. Put them all in {root}")
 
 
 def _candidates(job: JobReader, reporter: Reporter) -> Iterator[tuple[str, str, str | None, str, int]]:
-    """Yield the rows of the table `pages`. `original` is the first page with that text, and the lowest rank wins."""
+    """Yield the rows of the table `pages`. Duplicates share an `original`, and the one of lowest rank is listed."""
     total, done = job.counts()[Outcome.SAVED], 0
     for some in chunks(parse_pages(job.pages(text=False), read_metadata), 50):
         reporter.progress("Writing the sitemap", done := done + len(some), total)
@@ -101,7 +115,7 @@ def _candidates(job: JobReader, reporter: Reporter) -> Iterator[tuple[str, str, 
         for page, metadata in some:
             method, headers = exchanges.get(page.key, ("GET", ""))
             canonical, robots = ((metadata or {}).get(name) or "" for name in ("canonical", "robots"))
-            rules = [*_values(headers, "x-robots-tag"), robots]
+            rules = [*_header_values(headers, "x-robots-tag"), robots]
             if method != "GET" or forbids_indexing(rules) or not is_canonical(page.url, canonical):
                 continue
             # A session ID or a tracking parameter must not be published.
@@ -113,15 +127,15 @@ def _candidates(job: JobReader, reporter: Reporter) -> Iterator[tuple[str, str, 
                 yield uri, origin, _last_modified(headers), page.duplicate_of or page.url, rank
 
 
-def _values(headers: str, name: str) -> list[str]:
+def _header_values(headers: str, name: str) -> list[str]:
     lines = (line.partition(":") for line in headers.split("\n"))
     return [value.strip() for found, _, value in lines if found.lower() == name]
 
 
 def _last_modified(headers: str) -> str | None:
-    """A server that makes each page on request gives the time of the request, which says nothing."""
-    for value in _values(headers, "last-modified"):
-        if value not in _values(headers, "date"):
+    """Return `Last-Modified`, unless it equals `Date`: then the page was made on request, and it says nothing."""
+    for value in _header_values(headers, "last-modified"):
+        if value not in _header_values(headers, "date"):
             with suppress(ValueError, OverflowError):
                 moment = parsedate_to_datetime(value)
                 return moment.replace(tzinfo=moment.tzinfo or UTC).isoformat()
@@ -138,24 +152,6 @@ def _entries(scratch: sqlite3.Connection, origin: str) -> Iterator[tuple[int, by
             part, count, size = part + 1, 0, 0
         count, size = count + 1, size + len(entry)
         yield part, entry
-
-
-def _write_parts(
-    scratch: sqlite3.Connection, origin: str, index: BinaryIO, path: Path | None, reporter: Reporter
-) -> None:
-    if path is None:
-        raise UserError(
-            "This sitemap is too large for one file.", fix="Write it to a local folder: -O sitemap.xml:sitemap"
-        )
-    root = origin + "/"
-    names = []
-    for number, entries in groupby(_entries(scratch, origin), key=lambda entry: entry[0]):
-        names.append(f"{path.stem}-part{number}.xml")
-        with replacing(path.with_name(names[-1]), reporter.notes) as file:
-            _write(file, "urlset", (entry for _, entry in entries))
-    locations = (f"<sitemap><loc>{escape(root + quote(name))}</loc></sitemap>\n".encode() for name in names)
-    _write(index, "sitemapindex", locations)
-    reporter.note(f"{path.name} is the index of {names[0]} to {names[-1]}. Put them all in {root}")
 
 
 def _write(file: BinaryIO, root: str, entries: Iterable[bytes]) -> None:

@@ -1,17 +1,28 @@
-"""Cells that a spreadsheet shows as the text they are."""
+"""What Excel needs of a feed: cells that show as the text they are, its size limits, and .xlsx files."""
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from math import isfinite
+from tempfile import TemporaryDirectory
+from typing import IO, Any
 
 LONGEST_CELL = 32_767
+MOST_ROWS = 1_048_576  # of a sheet, with its header
+CUT_MARK = " [cut]"
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?")
+# Excel drops leading zeros, shows twelve digits as 1.23457E+11, and keeps only fifteen.
+_EXACT_NUMBER = re.compile(r"(?!-0$)-?(?:0|[1-9][0-9]{0,10})(?:\.([0-9]{1,14}))?")
+_MOST_DIGITS = 15
+_ALWAYS_TEXT = frozenset({"title", "text", "h1"})
+_MEASURED_ROWS = 100
+_NARROWEST, _WIDEST = 8, 60
 
 
-def inert(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     return "'" + cell if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
@@ -44,3 +55,87 @@ class LongCells:
         effect = "Such a cell is cut, with a mark" if self.cut else "Excel will break such a row"
         advice = "A .jsonl feed holds any length" + ("" if self.cut else ", and an .xlsx feed cuts the cell")
         return f"{feed} has {cells} over Excel's limit of {LONGEST_CELL:,} characters. {effect}. {advice}."
+
+
+class WorkbookWriter:
+    """Writes rows to an .xlsx file in constant memory, and starts another sheet when one is full."""
+
+    def __init__(self, file: IO[bytes], header: Sequence[str]) -> None:
+        from xlsxwriter import Workbook  # slow to import
+
+        self._folder = TemporaryDirectory(prefix="sitecrawler-", ignore_cleanup_errors=True)
+        self._book = Workbook(file, {"constant_memory": True, "tmpdir": self._folder.name, "use_zip64": True})
+        self._header = header
+        self._reads_numbers = [name not in _ALWAYS_TEXT for name in header]
+        self._widths = [len(name) + 4 for name in header]
+        self._bold = self._book.add_format({"bold": True})
+        self._decimals: dict[int, Any] = {}
+        self._start_sheet()
+
+    def add_row(self, values: Sequence[Any]) -> list[str]:
+        """Return the columns whose cells had to be cut."""
+        if self._row + 1 == MOST_ROWS:
+            self._finish_sheet()
+            self._start_sheet()
+        self._row += 1
+        cut = []
+        for column, value in enumerate(values):
+            if value is None or value == "":
+                continue
+            if isinstance(value, bool):
+                self._sheet.write_boolean(self._row, column, value)
+            elif isinstance(value, int | float) and abs(value) < 1e11 and isfinite(value):
+                self._sheet.write_number(self._row, column, value)
+            elif not self._write_number(column, text := str(value)):
+                if is_too_long(text):
+                    cut.append(self._header[column])
+                    kept = text.encode("utf-16-le", "replace")[: 2 * (LONGEST_CELL - len(CUT_MARK))]
+                    text = kept.decode("utf-16-le", "ignore") + CUT_MARK
+                self._write_text(column, text)
+        return cut
+
+    def close(self) -> None:
+        from xlsxwriter.exceptions import FileCreateError
+
+        self._finish_sheet()
+        try:
+            self._book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            self._folder.cleanup()
+
+    def _write_number(self, column: int, text: str) -> bool:
+        """Write text as a number if Excel then shows the same characters."""
+        number = len(text) <= _MOST_DIGITS + 1 and self._reads_numbers[column] and _EXACT_NUMBER.fullmatch(text)
+        if not number:
+            return False
+        places = len(number[1] or "")
+        if places and places not in self._decimals:
+            self._decimals[places] = self._book.add_format({"num_format": "0." + "0" * places})
+        self._sheet.write_number(self._row, column, float(text), self._decimals.get(places))
+        return True
+
+    def _write_text(self, column: int, text: str, *style: Any) -> None:
+        if not text.isascii():
+            text = text.encode(errors="replace").decode()  # half of a surrogate pair would spoil the file
+        if self._row <= _MEASURED_ROWS:
+            width = len(text[:_WIDEST].encode("gb18030"))  # a Chinese character is two columns wide, and two bytes
+            self._widths[column] = max(self._widths[column], width + 2)
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would take this string for XML of its own, and write it unescaped.
+            self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:], *style)
+        else:
+            self._sheet.write_string(self._row, column, text, *style)
+
+    def _start_sheet(self) -> None:
+        self._sheet, self._row = self._book.add_worksheet(), 0
+        self._sheet.freeze_panes(1, 0)
+        for column, name in enumerate(self._header):
+            self._write_text(column, name, self._bold)
+
+    def _finish_sheet(self) -> None:
+        for column, width in enumerate(self._widths):
+            self._sheet.set_column(column, column, min(max(width, _NARROWEST), _WIDEST))
+        if self._header:
+            self._sheet.autofilter(0, 0, self._row, len(self._header) - 1)

@@ -1,6 +1,7 @@
 """A job's responses as a WARC 1.1 archive."""
 
 import zlib
+from functools import partial
 from http import HTTPStatus
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
@@ -14,11 +15,12 @@ from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.responses import StoredResponse
 from sitecrawler.reporter import Reporter
 
-# The job keeps a body as it is after these were undone. The prefix is the one that Common Crawl gives them.
+# The job stores bodies decoded, so these headers no longer apply. They get the prefix that Common Crawl gives them.
 _ABOUT_THE_TRANSFER = frozenset({"content-encoding", "transfer-encoding", "content-length"})
 _RENAMED = "X-Crawler-"
 _LARGEST_IN_MEMORY = 4 << 20
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_gzip_compressor = partial(zlib.compressobj, 2, wbits=zlib.MAX_WBITS + 16)
 
 
 def write_warc(job: JobReader, file: IO[bytes], reporter: Reporter, *, compressed: bool) -> None:
@@ -58,7 +60,7 @@ def _record(writer: Any, response: StoredResponse, body: IO[bytes]) -> Any:
         (_RENAMED + name if name.lower() in _ABOUT_THE_TRANSFER else name, value) for name, value in response.headers
     ]
     headers = [header for header in headers if header != (_RENAMED + "Content-Length", str(length))]
-    # Replay tools read HTTP/1 only, which the record's syntax is whatever the connection spoke.
+    # Replay tools read only HTTP/1, and the record has that syntax whichever version the connection used.
     protocol = "HTTP/1.0" if response.protocol == "HTTP/1.0" else "HTTP/1.1"
     status = f"{response.status} {_PHRASES.get(response.status or 0, 'Unknown')}"
     head = _Head(status, [*headers, ("Content-Length", str(length))], protocol)
@@ -77,7 +79,7 @@ class _GzipMembers:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._compressor = self._start()
+        self._compressor = _gzip_compressor()
 
     def write(self, data: bytes) -> None:
         self._file.write(self._compressor.compress(data))
@@ -85,8 +87,4 @@ class _GzipMembers:
     def flush(self) -> None:
         """warcio calls this at the end of each record."""
         self._file.write(self._compressor.flush())
-        self._compressor = self._start()
-
-    @staticmethod
-    def _start() -> Any:
-        return zlib.compressobj(2, wbits=zlib.MAX_WBITS + 16)
+        self._compressor = _gzip_compressor()

@@ -16,7 +16,7 @@ class Advice(NamedTuple):
 
 
 class Commands:
-    """They name the job by its full path, since the report does not know where its reader's terminal is."""
+    """Spells commands for this job. They name it by its full path, since the reader may run them in any folder."""
 
     def __init__(self, job: Job, saved: SavedConfig) -> None:
         self._folder = os.path.abspath(job.folder)
@@ -28,7 +28,7 @@ class Commands:
         return command_line("crawl", spider, Fix("JOBDIR", self._folder), *self._server, *options)
 
     def check(self, kinds: Iterable[str]) -> str:
-        """The argument replaces the job's own, so it repeats what that had."""
+        """Return a crawl that checks these kinds of link. `check` replaces the job's value, so it repeats those too."""
         had, every = (
             parse_options({"check": value}).check for value in (self._saved.arguments.get("check", ""), "all")
         )

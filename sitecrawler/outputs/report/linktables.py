@@ -38,8 +38,8 @@ def link_tables(findings: Findings, commands: Commands) -> list[Table]:
     advice = _advice_to_check(findings, commands)
     unchecked, refused = findings.count("SELECT 1 FROM unchecked"), findings.count(_REFUSED)
     broken, links, failed = next(findings.rows("SELECT count(*), sum(times), count(DISTINCT failed_key) FROM broken"))
-    unreadable = findings.count("SELECT 1 FROM unreadable")
-    is_partial = unchecked or refused or unreadable or findings.count("SELECT 1 FROM urls WHERE is_pending")
+    why_columns = [URL, STATUS, Column("Why", CellType.WORDS, has_menu=True), SOURCE]
+    is_partial = unchecked or refused or findings.unreadable or findings.pending
     summary = f"{counted(links, 'link leads', 'links lead')} to {counted(failed, 'failed URL')}. " if broken else ""
     if unlinked := findings.count(_NO_LONGER_LINKED):
         summary += f"{counted(unlinked, 'failed URL is', 'failed URLs are')} no longer linked, and not listed here. "
@@ -77,7 +77,7 @@ def link_tables(findings: Findings, commands: Commands) -> list[Table]:
             "refused",
             "Could not be checked",
             "These links may work for a visitor. Try them in a browser.",
-            [URL, STATUS, Column("Why", CellType.WORDS, has_menu=True), SOURCE],
+            why_columns,
             findings.rows(_REFUSED),
             refused,
             export,
@@ -86,9 +86,9 @@ def link_tables(findings: Findings, commands: Commands) -> list[Table]:
             "unreadable",
             "Could not be read",
             "The crawler could not read these, though they may work for a visitor. Their links were not checked.",
-            [URL, STATUS, Column("Why", CellType.WORDS, has_menu=True), SOURCE],
+            why_columns,
             findings.rows("SELECT * FROM unreadable"),
-            unreadable,
+            findings.unreadable,
             Advice("This export has every URL, with its error:", commands.export("-O", "urls.csv")),
         ),
         _redirects(findings, export),
@@ -108,7 +108,7 @@ def _advice_to_check(findings: Findings, commands: Commands) -> Advice | None:
 
 
 def _redirects(findings: Findings, export: Advice) -> Table:
-    """Each row holds the links to its URL. If they are too many, those that have the most name only some."""
+    """Each row lists the links to its URL. If there are too many in all, the longest lists are cut short."""
     sizes = [size for (size,) in findings.rows("SELECT count(*) FROM redirected GROUP BY key ORDER BY 1")]
     most = fair_share(sizes, MOST_ROWS)
     cut = f"Only the first {counted(most, 'link to each URL is', 'links to each URL are')} named. {export.text}"
@@ -141,7 +141,7 @@ def fair_share(sizes: list[int], room: int) -> int:
 
 
 def _redirect_rows(findings: Findings, most_links: int) -> Iterator[tuple[Any, ...]]:
-    for first, (_, hops, last) in findings.index.routes(f"{_REDIRECTS} ORDER BY hops(url) DESC, rowid"):
+    for first, (_, hops, last) in findings.index.chains(f"{_REDIRECTS} ORDER BY hops(url) DESC, rowid"):
         if last is None:
             ending = "not followed"
         elif last.redirect_to in hops:
