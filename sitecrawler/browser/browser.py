@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from scrapy.crawler import Crawler
 
-from sitecrawler.browser.values import Actions, Document, NoBrowserError, RenderError, Rendering
+from sitecrawler.browser.documents import Actions, Document, NoBrowserError, RenderError, Rendering
 from sitecrawler.recent import Recent
 
 if TYPE_CHECKING:

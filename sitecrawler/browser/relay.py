@@ -1,7 +1,7 @@
-"""A proxy on 127.0.0.1 through which the browser connects, to do two things that Chromium cannot.
+"""The proxy option of a browser context, and the relay: a proxy on 127.0.0.1 that does two things Chromium cannot.
 
-It gives a SOCKS proxy its password. And it refuses a public page's connections to private addresses: the address
-that is checked is the one that is connected to, so a name that changes its answer gains nothing.
+The relay gives a SOCKS proxy its password. And it refuses a public page's connections to private addresses: it
+connects to the very address that it checked, so DNS rebinding gains nothing.
 """
 
 import asyncio
@@ -10,10 +10,13 @@ import secrets
 from base64 import b64encode
 from contextlib import closing, suppress
 from ipaddress import ip_address
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies
 
+from sitecrawler.browser.documents import RenderError, Route
 from sitecrawler.net.names import addresses_of
-from sitecrawler.net.socks import connect_through
+from sitecrawler.net.proxies import connect_through, is_socks
 from sitecrawler.urls.addresses import is_private
 
 RELAY_USER = "sitecrawler-relay"
@@ -32,6 +35,44 @@ _FOR_THE_PROXY = re.compile(rb"\r\n(?:Proxy-[\w-]+|Connection):[^\r]*", re.I)
 _CLOSE = b"\r\nConnection: close\r\n"
 
 _Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+class Routes:
+    """It owns the relays. A browser on another machine (`is_remote`) cannot reach them."""
+
+    def __init__(self, *, is_remote: bool = False) -> None:
+        self._is_remote = is_remote
+        self._relays: dict[tuple[str | None, bool], tuple[Relay, dict[str, str]]] = {}
+        self._starting = asyncio.Lock()
+        # Chromium would find the system's proxy by itself, even when the crawl is told to ignore it.
+        self._has_system_proxy = bool(getproxies().keys() - {"no"})
+
+    async def options(self, route: Route) -> dict[str, Any]:
+        """Return the options of `Browser.new_context` that make its pages take this route."""
+        proxy, needs_relay = route.proxy, route.is_public or self._has_system_proxy
+        if not self._is_remote and (is_socks(proxy) if proxy else needs_relay):
+            option = await self._relay(proxy, route.is_public)
+        elif proxy:
+            parts = urlsplit(proxy)
+            option = {"server": f"{parts.scheme.removesuffix('h')}://{parts.netloc.rpartition('@')[2]}"}
+            if parts.username and is_socks(proxy):
+                raise RenderError("a remote browser cannot use a SOCKS proxy that has a password")
+            if parts.username:
+                option |= {"username": unquote(parts.username), "password": unquote(parts.password or "")}
+        else:
+            return {}
+        return {"proxy": option | ({"bypass": route.bypass} if route.bypass else {})}
+
+    async def _relay(self, proxy: str | None, is_public: bool) -> dict[str, str]:
+        async with self._starting:
+            if (proxy, is_public) not in self._relays:
+                relay = (PasswordRelay if proxy and "@" in proxy else Relay)(proxy, public_only=is_public)
+                self._relays[proxy, is_public] = relay, await relay.start()
+        return self._relays[proxy, is_public][1]
+
+    def close(self) -> None:
+        for relay, _ in self._relays.values():
+            relay.close()
 
 
 class Relay:

@@ -16,10 +16,9 @@ from scrapy.utils.misc import load_object
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.page import PageMethod
 
-from sitecrawler.browser.relay import RELAY_PAGE, RELAY_USER
-from sitecrawler.browser.routes import Routes
+from sitecrawler.browser.documents import Actions, Document, Rendering
+from sitecrawler.browser.relay import RELAY_PAGE, RELAY_USER, Routes
 from sitecrawler.browser.tab import PAGES_PER_TAB, Tab
-from sitecrawler.browser.values import Actions, Document, Rendering
 from sitecrawler.recent import Recent
 
 T = TypeVar("T")

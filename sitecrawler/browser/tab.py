@@ -11,10 +11,9 @@ from typing import Any
 
 from playwright.async_api import CDPSession, Error, Page
 
-from sitecrawler.browser.gate import Gate, keep_back_writes
+from sitecrawler.browser.documents import Actions, DataError, Document, RenderError, Rendering
 from sitecrawler.browser.metakeys import page_methods
-from sitecrawler.browser.traffic import Traffic
-from sitecrawler.browser.values import Actions, DataError, Document, RenderError, Rendering
+from sitecrawler.browser.traffic import Gate, Traffic, keep_back_writes
 from sitecrawler.extract.scripts import MOUNT_POINTS, PLACEHOLDER, PLACEHOLDER_LENGTH
 from sitecrawler.recent import Recent
 

@@ -10,9 +10,8 @@ from scrapy import Request
 from scrapy.http import Response, TextResponse
 
 from sitecrawler.browser.browser import Browser
-from sitecrawler.browser.documents import document_of, put_in_jar
+from sitecrawler.browser.documents import NoBrowserError, document_of, put_in_jar
 from sitecrawler.browser.installing import FIX
-from sitecrawler.browser.values import NoBrowserError
 from sitecrawler.config.seeds import parse_seed
 from sitecrawler.errors import ArgumentError, UserError
 from sitecrawler.metakeys import FOUND_ON
@@ -22,9 +21,8 @@ from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.headers import redirect_target
 from sitecrawler.net.login import failures
 from sitecrawler.net.login.failures import FetchFailedError
-from sitecrawler.net.login.pages import LoginPage, has_log_in_field
+from sitecrawler.net.login.pages import Answer, LoginPage, ends_log_in, has_log_in_field
 from sitecrawler.net.login.password import Recipients
-from sitecrawler.net.login.signs import Answer, ends_log_in
 from sitecrawler.net.redaction import UNREDACTED
 from sitecrawler.urls.fetcherrors import error_of_status
 from sitecrawler.urls.parts import path_of, resolve, site_of

@@ -8,8 +8,15 @@ from scrapy.http import HtmlResponse, TextResponse
 
 from sitecrawler.browser import installing
 from sitecrawler.browser.browser import Browser
-from sitecrawler.browser.documents import document_of, forbids_scripts, keep_cookies
-from sitecrawler.browser.values import DataError, NoBrowserError, RenderError, Rendering
+from sitecrawler.browser.documents import (
+    DataError,
+    NoBrowserError,
+    RenderError,
+    Rendering,
+    document_of,
+    forbids_scripts,
+    keep_cookies,
+)
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.rendering import Plan
 from sitecrawler.crawling.facts import ResponseFacts

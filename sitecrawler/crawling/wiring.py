@@ -8,7 +8,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from sitecrawler.browser.browser import Browser
-from sitecrawler.browser.values import Actions
+from sitecrawler.browser.documents import Actions
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lessons
 from sitecrawler.crawling.comparing import Comparer

@@ -13,8 +13,7 @@ from sitecrawler.errors import ArgumentError
 from sitecrawler.net.cookies import BoundedJar, pairs_of
 from sitecrawler.net.headers import is_secret
 from sitecrawler.net.proxies import Proxies
-from sitecrawler.net.redaction import Redactor
-from sitecrawler.net.secrets import stored_tokens
+from sitecrawler.net.redaction import Redactor, stored_tokens
 from sitecrawler.net.trails import Trails
 from sitecrawler.urls.parts import hostname_of, is_under, site_of
 

@@ -19,10 +19,9 @@ from scrapy.http import Response
 from yarl import URL
 
 from sitecrawler.metakeys import WANTS_BODY
-from sitecrawler.net.connector import Connector, TidyRequest, make_ssl_context
+from sitecrawler.net.connector import LONGEST_HEAD, Connector, TidyRequest, make_ssl_context
 from sitecrawler.net.failures import lacks_issuer
 from sitecrawler.net.headers import redirect_target
-from sitecrawler.net.lenienthttp import LONGEST_HEAD
 from sitecrawler.net.names import addresses_of
 from sitecrawler.recent import Recent
 from sitecrawler.urls.addresses import may_follow

@@ -1,11 +1,12 @@
-"""Reading the headers of Scrapy's requests and responses."""
+"""Reading a response's headers, and following its redirects."""
 
 import re
 import time
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 
 from scrapy.http import Response
 
-from sitecrawler.net import pace
 from sitecrawler.urls.fetcherrors import error_of_status
 from sitecrawler.urls.parts import resolve
 
@@ -34,10 +35,26 @@ def retry_after(response: Response) -> float | None:
     if response.status < 400 or not error_of_status(response.status).transient:
         return None
     # The host's own clock, since ours may differ from it.
-    now = pace.http_date(header(response, "Date")) or time.time()
-    return pace.retry_after(header(response, "Retry-After"), now)
+    now = _http_date(header(response, "Date")) or time.time()
+    return parse_retry_after(header(response, "Retry-After"), now)
 
 
 def redirect_target(response: Response) -> str | None:
     location = escaped_header(response, "Location")
     return resolve(location, response.url) if location else None
+
+
+def parse_retry_after(value: str, now: float) -> float | None:
+    """Seconds to wait, from either form in RFC 9110, 10.2.3."""
+    if re.fullmatch(r"\d+(\.\d+)?", value.strip()):
+        return float(value)
+    moment = _http_date(value)
+    return None if moment is None else max(moment - now, 0)
+
+
+def _http_date(value: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(value)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None

@@ -1,10 +1,11 @@
-"""A run's proxies, from an argument, a file or the system, and whose turn it is."""
+"""A run's proxies: reading them from an argument, a file or the system, rotating them, and tunnelling through one."""
 
 import os
 import re
+import socket
 import time
 from functools import lru_cache
-from urllib.parse import quote
+from urllib.parse import quote, unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from sitecrawler.config.tables import Row, column_of
@@ -29,6 +30,15 @@ _HEADING = re.compile(_COLUMNS["host"], re.I)
 _PROXY_OR_HOST = re.compile(_PROXY.pattern + r"|[\w-]+(?:\.[\w-]+)+$")
 
 _bypasses_proxy = lru_cache(maxsize=2000)(proxy_bypass)
+
+# RFC 1928, section 6: the replies which say that the proxy works, but could not reach the host.
+_HOST_FAILURES = {
+    1: "refused or unreachable",
+    3: "unreachable",
+    4: "unreachable",
+    5: "connection refused",
+    6: "unreachable",
+}
 
 
 class Proxies:
@@ -145,3 +155,35 @@ def _login_of(typed: str, scheme: str, place: str) -> str:
 
 def _escape(user: str, password: str) -> str:
     return f"{quote(user, safe='')}:{quote(password, safe='')}@"
+
+
+class ProxyFailedError(OSError):
+    """The proxy itself could not be reached, or refused us."""
+
+
+def is_socks(proxy: str) -> bool:
+    return proxy.startswith(("socks5://", "socks5h://"))
+
+
+async def connect_through(proxy: str, host: str, port: int) -> socket.socket:
+    """Return a socket that leads to the host, or raise `OSError`.
+
+    The proxy looks up the host's name under both `socks5` and `socks5h`, as it does for Chromium.
+    """
+    from python_socks import ProxyConnectionError, ProxyError, ProxyType
+    from python_socks.async_.asyncio import Proxy
+
+    parts = urlsplit(proxy)
+    user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    if parts.scheme == "https":
+        raise ProxyFailedError(0, "an https proxy carries only web requests")
+    kind, usual_port = (ProxyType.SOCKS5, 1080) if is_socks(proxy) else (ProxyType.HTTP, 80)
+    client = Proxy(kind, parts.hostname or "", parts.port or usual_port, user, password, rdns=True)
+    try:
+        return await client.connect(host, port)
+    except ProxyConnectionError:
+        raise ProxyFailedError(0, "refused or unreachable") from None
+    except ProxyError as error:
+        if error.error_code in _HOST_FAILURES:
+            raise OSError(0, f"{_HOST_FAILURES[error.error_code]}, says the proxy") from None
+        raise ProxyFailedError(0, str(error)) from None

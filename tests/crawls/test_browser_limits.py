@@ -23,7 +23,7 @@ from sitecrawler.net.access import Access
 from sitecrawler.browser import relay
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import document_of
-from sitecrawler.browser.values import Actions, RenderError
+from sitecrawler.browser.documents import Actions, RenderError
 from sitecrawler.config.seeds import parse_seed
 
 task = json.load(sys.stdin)

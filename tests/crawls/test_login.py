@@ -28,7 +28,7 @@ import json, sys
 from scrapy.crawler import AsyncCrawlerProcess
 from sitecrawler.net.access import Access
 from sitecrawler.browser.browser import Browser
-from sitecrawler.browser.values import Actions
+from sitecrawler.browser.documents import Actions
 from sitecrawler.errors import UserError
 from sitecrawler.crawling.login import FormLogin
 from sitecrawler.config.seeds import parse_seed

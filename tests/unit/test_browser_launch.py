@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import async_playwright
 
-from sitecrawler.browser.routes import Routes
-from sitecrawler.browser.switches import CRAWL_SWITCHES, merged_switches
-from sitecrawler.browser.values import Route
+from sitecrawler.browser.documents import Route
+from sitecrawler.browser.finding import CRAWL_SWITCHES, merged_switches
+from sitecrawler.browser.relay import Routes
 from tests.support.sockets import socks_proxy
 from tests.support.web import Answer
 

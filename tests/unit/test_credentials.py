@@ -10,8 +10,7 @@ from scrapy.downloadermiddlewares.httpproxy import HttpProxyMiddleware
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import Settings
 
-from sitecrawler.browser.documents import document_of
-from sitecrawler.browser.values import Route
+from sitecrawler.browser.documents import Route, document_of
 from sitecrawler.config.seeds import parse_seed
 from sitecrawler.errors import ArgumentError
 from sitecrawler.metakeys import ANONYMOUS

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.net.lenienthttp import TolerantProtocol, tidy
+from sitecrawler.net.connector import TolerantProtocol, tidy
 
 JUNK = st.sampled_from([b"two words: 1", b"no colon", b": 1", "名: 1".encode(), b"junk\r\n more", b"Content-Length: 4"])
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, UnreadableError, read_page
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
-from sitecrawler.net.pace import retry_after
+from sitecrawler.net.headers import parse_retry_after
 from sitecrawler.settings import USER_AGENT
 from sitecrawler.urls.robots import Robots
 
@@ -201,4 +201,4 @@ def test_a_robots_group_must_name_the_product_token(group, agent, applies):
     ],
 )
 def test_retry_after(header, seconds):
-    assert retry_after(header, now=10) == seconds
+    assert parse_retry_after(header, now=10) == seconds

@@ -8,8 +8,7 @@ import pytest
 
 from sitecrawler.config.seeds import may_stand_for
 from sitecrawler.net.credentials import passwords_in
-from sitecrawler.net.redaction import Redactor
-from sitecrawler.net.secrets import stored_tokens
+from sitecrawler.net.redaction import Redactor, stored_tokens
 from sitecrawler.urls.parts import normalise
 
 HOME = "http://a.test/"

@@ -12,10 +12,10 @@ from typing import Any
 
 from playwright.async_api import Browser, Error, async_playwright
 
+from sitecrawler.browser.documents import NoBrowserError, Route
 from sitecrawler.browser.finding import launch
 from sitecrawler.browser.login.state import BrowserState
-from sitecrawler.browser.routes import Routes
-from sitecrawler.browser.values import NoBrowserError, Route
+from sitecrawler.browser.relay import Routes
 from sitecrawler.errors import UserError, cannot_write
 from sitecrawler.terminal import Terminal
 

@@ -1,6 +1,8 @@
-"""Reading the HTML of a log-in page, and of the page that answers it."""
+"""Reading the pages of a log-in: which fields take the name and the password, and what the site answered."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -8,9 +10,21 @@ from form2request import form2request  # type: ignore[import-untyped]
 from scrapy import Request
 from scrapy.http import Response, TextResponse
 
-from sitecrawler.net.login.fields import OTHER_BUTTON, Field, LoginFields, asks_for_code, login_fields, lone_user_field
-from sitecrawler.urls.parts import origin_of
+from sitecrawler.urls.actions import is_action
+from sitecrawler.urls.parts import origin_of, path_of
 from sitecrawler.urls.responses import SHORT_PAGE, looks_like_log_in
+
+_TEXT_TYPES = ("", "text", "email", "tel", "number")
+_USER = re.compile(r"user|login|logon|mail|account|acct|name|ident|member|phone|mobile|\b(?:log|uid)\b", re.I)
+_FOR_A_PERSON = re.compile(
+    r"captcha|one-time-code|(?<![a-z])t?otp|2fa|(?:verif\w*|check|auth|sec|sms|\bv)[-_]?code", re.I
+)
+_SIGN_UP = re.compile(r"new-password|regist|sign[-_]?up", re.I)
+_OTHER_PURPOSE = re.compile(r"regist|sign.?up|subscri|newsletter|search|forg[eo]t|reset|注册|订阅|搜索", re.I)
+_GOES_ON = re.compile(r"\b(?:log.?[io]n|sign.?in|next|continue)\b|登\s*[录陆]|下一步", re.I)
+
+# The label of a button that does not send the log-in. The browser uses this pattern too.
+OTHER_BUTTON = r"show|hide|forg[eo]t|regist|sign.?up|cancel|\bback\b|忘记|注册|取消|返回"
 
 _URLENCODED = "application/x-www-form-urlencoded"
 _LOG_IN_FIELD = re.compile(rb"""type\s*=\s*["']?password|autocomplete\s*=\s*["']?username""", re.I)
@@ -23,6 +37,71 @@ _REFUSAL = re.compile(
     rf"{_WRONG}\W+(?:\w+\W+){{0,3}}{_WHAT}|{_WHAT}\W+(?:\w+\W+){{0,3}}(?:{_WRONG}|failed)|密码(?:错误|不正确|有误)|登[录陆]失败",
     re.I,
 )
+
+_STEP = re.compile(r"/(?:o?auth2?|token|sessions?|callback)(?:/|$)", re.I)
+
+
+@dataclass(frozen=True)
+class Field:
+    """An `<input>` that is in view."""
+
+    position: int  # among the fields that were given
+    form: int  # the same for the fields of one form
+    type: str
+    name: str
+    hints: str  # its id and its autocomplete attribute
+    purpose: str = ""  # its form's id and its action's path, and the label of the button that sends it
+
+    def suggests(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.search(f"{self.name} {self.hints}"))
+
+
+@dataclass(frozen=True)
+class LoginFields:
+    password: Field
+    user: Field | None  # a form may ask for the password alone
+    needs_person: bool  # it also asks for a captcha or a code
+
+
+def login_fields(fields: Sequence[Field]) -> LoginFields | None:
+    """Return the fields of the page's log-in form. One with two passwords signs up, or changes the password."""
+    forms = [[field for field in fields if field.form == form] for form in dict.fromkeys(each.form for each in fields)]
+    forms = [form for form in forms if sum(field.type == "password" for field in form) == 1]
+    if not forms:
+        return None
+    form = min(forms, key=lambda form: (any(field.suggests(_SIGN_UP) for field in form), abs(len(_texts(form)) - 1)))
+    password = next(field for field in form if field.type == "password")
+    before = [field for field in _texts(form) if field.position < password.position]
+    user = max(
+        before, key=lambda field: ("username" in field.hints, field.suggests(_USER), field.position), default=None
+    )
+    return LoginFields(password, user, asks_for_code([field for field in form if field is not user]))
+
+
+def lone_user_field(fields: Sequence[Field], *, is_log_in_page: bool) -> Field | None:
+    """Return the name field of a log-in that asks for the password only in a second step.
+
+    The page's address, the field or its form must say that it logs in, since an e-mail field may be for a newsletter.
+    """
+    with_password = {field.form for field in fields if field.type == "password"}
+    texts = [field for field in _texts(fields) if field.form not in with_password and not _has_other_use(field)]
+    going_on = [field for field in texts if "username" in field.hints or _GOES_ON.search(field.purpose)]
+    named = [field for field in going_on or texts if field.type == "email" or field.suggests(_USER)]
+    found = (named or going_on) if is_log_in_page else named if going_on else []
+    return found[0] if len(found) == 1 else None
+
+
+def _has_other_use(field: Field) -> bool:
+    return field.suggests(_FOR_A_PERSON) or bool(_OTHER_PURPOSE.search(f"{field.name} {field.hints} {field.purpose}"))
+
+
+def asks_for_code(fields: Sequence[Field]) -> bool:
+    """Whether one of the fields takes a captcha's answer or a second factor."""
+    return any(field.suggests(_FOR_A_PERSON) for field in _texts(fields))
+
+
+def _texts(fields: Sequence[Field]) -> list[Field]:
+    return [field for field in fields if field.type in _TEXT_TYPES]
 
 
 class LoginPage:
@@ -162,3 +241,25 @@ def _is_hidden(element: Any) -> bool:
         "hidden" in each.attrib or _HIDDEN.search(each.get("style", "")) for each in near if each.tag != "form"
     )
     return is_unseen or element.get("type", "").lower() == "hidden"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Where sending the form led."""
+
+    status: int  # that of the answer to the form itself
+    seems_refused: bool = False  # the form is shown again, or the page says that the log-in failed
+    asks_for_code: bool = False
+
+
+def is_log_in_step(url: str) -> bool:
+    """Whether a request for this URL may be a part of logging in."""
+    return looks_like_log_in(url) or bool(_STEP.search(path_of(url)))
+
+
+def ends_log_in(url: str) -> bool:
+    """Whether a log-in must stop short of this URL. Many lead to an admin area, where a visit alone changes things.
+
+    The query is not looked at, since a log-in's own steps pass tokens in it.
+    """
+    return is_action(url.partition("?")[0]) and not is_log_in_step(url)

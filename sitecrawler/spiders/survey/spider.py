@@ -9,8 +9,7 @@ from scrapy.settings import BaseSettings
 
 from sitecrawler import settings as defaults
 from sitecrawler.browser.browser import Browser
-from sitecrawler.browser.documents import document_of
-from sitecrawler.browser.values import Actions, NoBrowserError, RenderError
+from sitecrawler.browser.documents import Actions, NoBrowserError, RenderError, document_of
 from sitecrawler.config.seeds import Seed
 from sitecrawler.content.additions import additions_of
 from sitecrawler.extract.extraction import Extraction

@@ -8,7 +8,7 @@ from typing import Any
 from whois.exceptions import PywhoisError, WhoisDomainNotFoundError  # type: ignore[import-untyped]
 from whois.parser import WhoisEntry  # type: ignore[import-untyped]
 
-from sitecrawler.net.socks import connect_through
+from sitecrawler.net.proxies import connect_through
 
 _IANA = "whois.iana.org"
 _SECONDS = 15
