@@ -1,1 +1,1 @@
-"""Finding, driving and replacing the browser."""
+"""Rendering pages and logging in with Chromium, through Playwright. `browser.Browser` is the way in."""

@@ -14,7 +14,7 @@ from sitecrawler.recent import Recent
 if TYPE_CHECKING:
     from playwright.async_api import Page
 
-    from sitecrawler.browser.session import Session
+    from sitecrawler.browser.handler import BrowserHandler
 
 T = TypeVar("T")
 
@@ -32,13 +32,13 @@ class Browser:
         self.seconds = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         self._tabs = asyncio.Semaphore(crawler.settings.getint("PLAYWRIGHT_MAX_PAGES_PER_CONTEXT") or 8)
         self._starting = asyncio.Lock()
-        self._current: Session | None = None
-        self._open: set[Session] = set()
-        self._hanging: Recent[str, bool] = Recent(1000)
-        self.missing: NoBrowserError | None = None
+        self._current: BrowserHandler | None = None
+        self._open: set[BrowserHandler] = set()
+        self._long_polls: Recent[str, bool] = Recent(1000)
+        self.missing: NoBrowserError | None = None  # while it is set, no start is tried
 
     async def render(self, document: Document) -> Rendering:
-        """What comes back, an error too, has no secrets in it."""
+        """Render a page, or raise `RenderError` or `NoBrowserError`. Secrets are redacted, in an error too."""
         redactor = document.redactor
         try:
             rendering = await self._render(document)
@@ -54,55 +54,55 @@ class Browser:
         seconds = document.seconds(self.seconds)
         async with self._tabs:
             for _ in range(_ATTEMPTS):
-                session = await self._session()
-                session.rendering += 1
-                session.rendered += 1
+                handler = await self._handler()
+                handler.active += 1
+                handler.rendered += 1
                 try:
                     async with asyncio.timeout(seconds + _GRACE):
-                        return await session.render(document, self._actions, seconds)
+                        return await handler.render(document, self._actions, seconds)
                 except Exception as error:
                     detail = (str(error) or "it hangs").splitlines()[0]
-                    if not await session.answers():
-                        self._current = None if session is self._current else self._current
+                    if not await handler.is_alive():
+                        self._current = None if handler is self._current else self._current
                     elif isinstance(error, RenderError):
                         raise
                 finally:
-                    session.rendering -= 1
+                    handler.active -= 1
         raise RenderError(f"the browser failed: {detail}")
 
     async def visit(self, document: Document, work: Callable[[Page], Coroutine[Any, Any, T]]) -> T:
         """Hand `work` an empty tab of its own, which has the document's route and cookies and may go anywhere."""
-        session = await self._session()
-        session.rendering += 1
+        handler = await self._handler()
+        handler.active += 1
         try:
-            return await session.visit(document, work)
+            return await handler.visit(document, work)
         finally:
-            session.rendering -= 1
+            handler.active -= 1
 
-    async def _session(self) -> Session:
+    async def _handler(self) -> BrowserHandler:
         async with self._starting:
             if self.missing:
                 raise self.missing
             if self._current is None or self._current.rendered >= PAGES_PER_BROWSER:
                 self._current = await self._start()
-            # Only now: on Windows, scrapy-playwright's thread ends for good with the last open handler.
-            for old in [session for session in self._open if session is not self._current and not session.rendering]:
+            # Close the old ones only now: on Windows, scrapy-playwright's thread ends with its last handler.
+            for old in [handler for handler in self._open if handler is not self._current and not handler.active]:
                 self._open.discard(old)
                 await old.shut_down()
             return self._current
 
-    async def _start(self) -> Session:
-        from sitecrawler.browser.session import Session
+    async def _start(self) -> BrowserHandler:
+        from sitecrawler.browser.handler import BrowserHandler
 
-        session = Session(self._crawler, self._hanging)
-        self._open.add(session)
+        handler = BrowserHandler(self._crawler, self._long_polls)
+        self._open.add(handler)
         try:
-            await asyncio.wait_for(session.start(), _START_TIMEOUT)
+            await asyncio.wait_for(handler.start(), _START_TIMEOUT)
         except Exception as error:
             self.missing = NoBrowserError((str(error) or "it did not start in time").splitlines()[0])
             raise self.missing from None
-        return session
+        return handler
 
     async def close(self) -> None:
-        await asyncio.gather(*(session.shut_down() for session in self._open))
+        await asyncio.gather(*(handler.shut_down() for handler in self._open))
         self._open.clear()

@@ -43,12 +43,16 @@ class DataError(RenderError):
 
 
 @dataclass(frozen=True)
-class Route:
-    """The way that a page's own requests take."""
+class NetworkRoute:
+    """How a page's own requests reach the network."""
 
     proxy: str | None = None
     bypass: str = ""  # the hosts that are reached without the proxy, as in `no_proxy`
     is_public: bool = False  # then the page may not reach private addresses
+
+    def forbids(self, url: str) -> bool:
+        """Whether the host is spelled as a private one that the page may not reach. The relay checks addresses."""
+        return self.is_public and is_private(hostname_of(url))
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Document:
     headers: list[tuple[str, str]]
     body: bytes
     referrer: str | None
-    route: Route
+    route: NetworkRoute
     cookies: list[dict[str, Any]]  # in Playwright's form
     context: dict[str, Any]  # the options of `Browser.new_context` that log in
     session_storage: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by the URL of an origin's root
@@ -68,14 +72,20 @@ class Document:
     meta: Mapping[str, Any] = field(default_factory=dict)  # its request's, for scrapy-playwright's keys
     redactor: Redactor = field(default_factory=Redactor)  # for what the browser gives back
 
+    @property
+    def goto_options(self) -> Mapping[str, Any]:
+        return self.meta.get("playwright_page_goto_kwargs") or {}
+
     def seconds(self, default: float) -> float:
         """Return the time that the browser may take over this page."""
-        milliseconds = (self.meta.get("playwright_page_goto_kwargs") or {}).get("timeout")
+        milliseconds = self.goto_options.get("timeout")
         return float(milliseconds / 1000 if milliseconds else self.meta.get("download_timeout") or default)
 
 
 @dataclass(frozen=True)
 class Actions:
+    """The spider's arguments of these names, which apply to every rendered page."""
+
     wait_for: str
     click: str
     scroll: int
@@ -91,7 +101,7 @@ class Rendering:
 
 
 def forbids_scripts(response: Response) -> bool:
-    """Then a browser would add nothing, and the timers that tell when the page is ready would never fire."""
+    """Whether a CSP sandbox blocks scripts. A browser would add nothing, and our own timers would never fire."""
     return any(map(_SANDBOX.search, response.headers.getlist("Content-Security-Policy")))
 
 
@@ -117,10 +127,10 @@ def document_of(
     ]
     charset = _LABELS.get(response.encoding, response.encoding.replace("_", "-"))
     if "proxy" in meta:
-        route = Route(meta["proxy"] and parse_proxy(meta["proxy"], "the meta key proxy"))
+        route = NetworkRoute(meta["proxy"] and parse_proxy(meta["proxy"], "the meta key proxy"))
+        is_proxied = bool(route.proxy)
     else:
-        route = route_to(url, access)
-    is_proxied = bool(route.proxy) if "proxy" in meta else access.is_proxied(url)
+        route, is_proxied = route_to(url, access), access.is_proxied(url)
     if not is_private(hostname_of(url) if is_proxied else str(response.ip_address)):
         # The other hosts that bypass the proxy are mostly private ones, and nothing would check their addresses.
         route = replace(route, is_public=True, bypass="" if is_proxied or not route.proxy else hostname_of(url))
@@ -140,17 +150,17 @@ def document_of(
     )
 
 
-def route_to(url: str, access: Access) -> Route:
-    """The system's proxy applies even if the page itself bypasses it, since what the page loads may not."""
+def route_to(url: str, access: Access) -> NetworkRoute:
+    """Choose a page's proxy. The system's applies even if the page bypasses it, since what it loads may not."""
     if access.proxies.given:
-        return Route(access.proxy_for(url))
+        return NetworkRoute(access.proxy_for(url))
     bypass = access.proxies.system.get("no", "")
     if proxy := access.proxies.for_scheme(url.partition(":")[0]):
-        return Route(proxy, bypass)
+        return NetworkRoute(proxy, bypass)
     # A context has one proxy, and an http page may load https scripts.
     if url.startswith("http:") and (proxy := access.proxies.for_scheme("https")):
-        return Route(proxy, f"{hostname_of(url)},{bypass}".rstrip(","))
-    return Route()
+        return NetworkRoute(proxy, f"{hostname_of(url)},{bypass}".rstrip(","))
+    return NetworkRoute()
 
 
 def _secret_headers(access: Access, url: str) -> dict[str, str]:
@@ -187,7 +197,7 @@ def _context_options(url: str, access: Access) -> dict[str, Any]:
 
 
 def keep_cookies(rendering: Rendering, access: Access) -> None:
-    """So that the next HTTP request has what the page's scripts set."""
+    """Keep the cookies that the page's scripts set, for the next HTTP request."""
     put_in_jar(rendering.cookies, access, rendering.jar)
 
 

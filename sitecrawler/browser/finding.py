@@ -31,7 +31,7 @@ CRAWL_SWITCHES = [
 _LIST = re.compile(r"--(?:enable-|disable-)?((?:blink-)?features|blink-settings)=(.*)")
 
 
-def candidates(*, headless: bool = True) -> Iterator[dict[str, str]]:
+def _candidates(*, headless: bool) -> Iterator[dict[str, str]]:
     """Launch options, best first. The first is Playwright's own browser."""
     yield {}
     for name in (*(_SHELLS if headless else ()), *_FULL_BROWSERS, _MAC_CHROMIUM):
@@ -48,7 +48,7 @@ async def launch(browser_type: BrowserType, given: dict[str, Any]) -> Browser:
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     is_chosen = bool({"executable_path", "channel"} & given.keys())
     failure = "none is installed"
-    for candidate in [{}] if is_chosen else candidates(headless=given.get("headless", True)):
+    for candidate in [{}] if is_chosen else _candidates(headless=given.get("headless", True)):
         for sandbox in (False,) if is_root else (True, False):
             try:
                 return await browser_type.launch(**{"chromium_sandbox": sandbox, **options, **candidate})
@@ -60,6 +60,8 @@ async def launch(browser_type: BrowserType, given: dict[str, Any]) -> Browser:
 
 
 class FindingBrowserProvider(PlaywrightBrowserProvider):  # type: ignore[misc]
+    """The PLAYWRIGHT_BROWSER_PROVIDER that uses an installed Chrome, Edge or Chromium if Playwright has none."""
+
     async def launch_browser(self) -> Browser:
         if self.config.cdp_url or self.config.connect_url:
             remote: Browser = await super().launch_browser()
@@ -77,14 +79,17 @@ def _for_crawling(options: dict[str, Any]) -> dict[str, Any]:
 
 
 async def merged_switches(browser_type: BrowserType, options: dict[str, Any]) -> list[str]:
-    """Return the `args` of these launch options, with Playwright's own items added to each list among them."""
+    """Return the `args` of these launch options, with Playwright's own items added to each list among them.
+
+    Of two switches with one name Chromium obeys only the last, so the lists have to be joined.
+    """
     given = list(options.get("args") or ())
     if not any(map(_LIST.match, given)):
         return given
-    return join_lists([*filter(_LIST.match, await _playwright_switches(browser_type, options)), *given])
+    return _join_lists([*filter(_LIST.match, await _playwright_switches(browser_type, options)), *given])
 
 
-def join_lists(switches: Iterable[str]) -> list[str]:
+def _join_lists(switches: Iterable[str]) -> list[str]:
     """Return the switches with each list once. The last mention of a feature or a setting wins."""
     plain, items = [], {}
     lists: dict[str, list[str]] = {}
@@ -101,7 +106,7 @@ def join_lists(switches: Iterable[str]) -> list[str]:
 
 
 async def _playwright_switches(browser_type: BrowserType, options: dict[str, Any]) -> list[str]:
-    """They differ between its releases, and it shows them only when a launch fails.
+    """Return Playwright's own switches. They differ between releases, and it shows them only when a launch fails.
 
     So it is given Python to launch, which refuses the first switch at once. That takes about 10 ms.
     """

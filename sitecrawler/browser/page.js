@@ -91,7 +91,6 @@
         while (!isQuiet() && performance.now() < until) await sleep(10);
         return { html: serialise(url), placeholder: showsPlaceholder(placeholder), cookies: hasCookies() };
       },
-      stir: () => (changedAt = performance.now()),
       scroll() {
         changedAt = performance.now() + 100; // scroll handlers run on a later frame
         rowKeeper.scroll();

@@ -1,4 +1,4 @@
-// Runs in a logged-in page, and closes the ways in which a request could leave unseen by `gate.py`.
+// Runs in a logged-in page, and closes the ways in which a request could leave unseen by `traffic.py`.
 (() => {
   // What a page sends as it goes away may outlive its tab.
   for (const type of ["beforeunload", "pagehide", "unload", "visibilitychange", "freeze"]) {

@@ -1,4 +1,4 @@
-"""Telling the requests of a logged-in page's scripts that only read from those that may change the site."""
+"""Deciding whether a request from a logged-in page's scripts only reads, or may change the site."""
 
 import json
 import re
@@ -44,8 +44,8 @@ def only_reads(method: str, url: str, body: str) -> bool:
 def plainly_writes(message: str | bytes) -> bool:
     """Whether a message on a WebSocket names a change.
 
-    The burden is the other way round than for a POST: an app cannot open its socket or load its data without
-    messages that say nothing of the kind, such as heartbeats.
+    A POST is blocked unless it plainly reads, but a message passes unless it plainly writes: an app cannot open its
+    socket or load its data without messages that name no action, such as heartbeats.
     """
     text = message if isinstance(message, str) else message.decode(errors="replace")
     try:

@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies
 
-from sitecrawler.browser.documents import RenderError, Route
+from sitecrawler.browser.documents import NetworkRoute, RenderError
 from sitecrawler.net.names import addresses_of
 from sitecrawler.net.proxies import connect_through, is_socks
 from sitecrawler.urls.addresses import is_private
@@ -24,7 +24,7 @@ RELAY_PAGE = "http://relay.invalid/"  # the relay answers this itself, once it h
 
 _SUCCEEDED, _FAILED = 0, 1  # RFC 1928, section 6
 _NAME, _IPV4 = 3, 1  # section 5
-_SECONDS_AN_ADDRESS = 5
+_SECONDS_PER_ADDRESS = 5
 _CHUNK = 1 << 18
 
 _LOG_IN_FIRST = (
@@ -37,8 +37,8 @@ _CLOSE = b"\r\nConnection: close\r\n"
 _Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
-class Routes:
-    """It owns the relays. A browser on another machine (`is_remote`) cannot reach them."""
+class Relays:
+    """Starts a relay for each route that needs one. A browser on another machine (`is_remote`) cannot reach them."""
 
     def __init__(self, *, is_remote: bool = False) -> None:
         self._is_remote = is_remote
@@ -47,7 +47,7 @@ class Routes:
         # Chromium would find the system's proxy by itself, even when the crawl is told to ignore it.
         self._has_system_proxy = bool(getproxies().keys() - {"no"})
 
-    async def options(self, route: Route) -> dict[str, Any]:
+    async def options(self, route: NetworkRoute) -> dict[str, Any]:
         """Return the options of `Browser.new_context` that make its pages take this route."""
         proxy, needs_relay = route.proxy, route.is_public or self._has_system_proxy
         if not self._is_remote and (is_socks(proxy) if proxy else needs_relay):
@@ -76,7 +76,7 @@ class Routes:
 
 
 class Relay:
-    """It speaks SOCKS5. `proxy` is the SOCKS proxy to go on through, if any."""
+    """A SOCKS5 server for the browser. `proxy` is the upstream SOCKS proxy, if any."""
 
     def __init__(self, proxy: str | None, *, public_only: bool) -> None:
         self._proxy = proxy
@@ -123,7 +123,7 @@ class Relay:
         *others, last = sorted(places, key=lambda address: ":" in address)
         for address in others:
             with suppress(OSError):
-                return await asyncio.wait_for(asyncio.open_connection(address, port), _SECONDS_AN_ADDRESS)
+                return await asyncio.wait_for(asyncio.open_connection(address, port), _SECONDS_PER_ADDRESS)
         return await asyncio.open_connection(last, port)
 
 
@@ -198,10 +198,7 @@ def _reply(code: int) -> bytes:
 
 
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    try:
-        with suppress(OSError):
-            while data := await reader.read(_CHUNK):
-                writer.write(data)
-                await writer.drain()
-    finally:
-        writer.close()
+    with closing(writer), suppress(OSError):
+        while data := await reader.read(_CHUNK):
+            writer.write(data)
+            await writer.drain()

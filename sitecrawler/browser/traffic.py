@@ -5,7 +5,7 @@ import re
 import time
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -14,11 +14,10 @@ from playwright.async_api import CDPSession, Error, Request, Response, WebSocket
 from sitecrawler.browser.documents import Document
 from sitecrawler.browser.readonly import only_reads, plainly_writes
 from sitecrawler.recent import Recent
-from sitecrawler.urls.addresses import is_private
-from sitecrawler.urls.parts import hostname_of, origin_of, resolve
+from sitecrawler.urls.parts import origin_of, resolve
 
 _AWAITED = frozenset({"xhr", "fetch", "script"})
-_POLLS = 3
+_POLLS = 3  # a request that is made this many times is polling, and is not awaited
 # Cache-busting numbers: timestamps and `Math.random()`.
 _NOISE = re.compile(r"\d{10,}|0\.\d+")
 
@@ -27,31 +26,32 @@ _MAYBE_PRIVATE = (*(f"*://{start}*" for start in "0123456789["), "*localhost*", 
 
 
 class Traffic:
-    def __init__(self, hanging: Recent[str, bool]) -> None:
-        self._hanging = hanging
+    """Tracks the scripts and data requests that a page waits for. `long_polls` is shared by all tabs."""
+
+    def __init__(self, long_polls: Recent[str, bool]) -> None:
+        self._long_polls = long_polls
         self._pending: dict[Request, str] = {}
         self._asked: Counter[str] = Counter()
         self._idle = asyncio.Event()
         self._idle.set()
-        self.events = 0
-        self.failed = False
+        self.events = 0  # how many have started or ended
+        self.failed = False  # one to the page's own origin has failed
         self.origin = ""
 
     def restart(self, origin: str) -> None:
-        self._pending.clear()
-        self._idle.set()
+        self.interrupt()
         self.origin, self.failed = origin, False
         self.forget_polls()
 
     def forget_polls(self) -> None:
-        """After a click or a scroll, the same request again is an answer to it."""
+        """Called before a click or a scroll, after which a repeated request may bring new content."""
         self._asked.clear()
 
     def on_request(self, request: Request) -> None:
         if request.resource_type in _AWAITED:
             name = _NOISE.sub("", request.url + (str(request.post_data_buffer) if request.method == "POST" else ""))
             self._asked[name] += 1
-            if self._asked[name] < _POLLS and not self._hanging.get(name):
+            if self._asked[name] < _POLLS and not self._long_polls.get(name):
                 self._pending[request] = name
                 self._idle.clear()
                 self.events += 1
@@ -86,25 +86,36 @@ class Traffic:
     def give_up_on_pending(self) -> None:
         """A request that outlasted one page's deadline is a long poll. Later pages do not wait for it."""
         for name in self._pending.values():
-            self._hanging[name] = True
+            self._long_polls[name] = True
 
 
-def with_headers(request: dict[str, Any], headers_for: Callable[[str], dict[str, str]]) -> dict[str, Any]:
-    """Return the options of `Fetch.continueRequest` that add the log-in headers which a request lacks."""
-    own = {name.lower() for name in request["headers"]}
-    added = {name: value for name, value in headers_for(request["url"]).items() if name.lower() not in own}
-    listed = [{"name": name, "value": value} for name, value in (request["headers"] | added).items()]
-    return {"headers": listed} if added else {}
+async def continue_request(session: CDPSession, event: dict[str, Any], document: Document) -> None:
+    """Let a paused request go, with the log-in headers that it lacks."""
+    request, options = event["request"], {"requestId": event["requestId"]}
+    if document.headers_for:
+        own = {name.lower() for name in request["headers"]}
+        added = {name: value for name, value in document.headers_for(request["url"]).items() if name.lower() not in own}
+        if added:
+            options["headers"] = _header_entries((request["headers"] | added).items())
+    await session.send("Fetch.continueRequest", options)
 
 
-def keep_back_writes(socket: WebSocketRoute) -> None:
+async def abort_request(session: CDPSession, event: dict[str, Any]) -> None:
+    await session.send("Fetch.failRequest", {"requestId": event["requestId"], "errorReason": "Aborted"})
+
+
+def _header_entries(headers: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
+    return [{"name": name, "value": value} for name, value in headers]
+
+
+def drop_writes(socket: WebSocketRoute) -> None:
     """Join a logged-in page's WebSocket to its server, for all messages but those that name a change."""
     server = socket.connect_to_server()
     socket.on_message(lambda message: None if plainly_writes(message) else server.send(message))
 
 
-class Gate:
-    """It serves the one document that we hold. No other navigation reaches the network.
+class Interceptor:
+    """Answers the tab's navigation with the page that was already fetched. No other one reaches the network.
 
     The crawl follows such a navigation as a link instead, under the rules of scope, robots.txt and pace.
     """
@@ -135,32 +146,31 @@ class Gate:
 
     async def _decide(self, event: dict[str, Any]) -> None:
         document, request = self._document, event["request"]
-        answer: dict[str, Any] = {"requestId": event["requestId"]}
         is_document = event["resourceType"] == "Document"
         with suppress(Error):
             if is_document and self._expecting and request["url"].startswith(origin_of(document.url)):
                 self._expecting, self.navigated_to, self._frame = False, None, event["frameId"]
                 self._traffic.restart(origin_of(document.url))
                 # The crawl has the real status. Chromium would not show the page for some, such as 205.
-                answer["responseCode"], answer["body"] = 200, b64encode(document.body).decode()
-                answer["responseHeaders"] = [{"name": name, "value": value} for name, value in document.headers]
+                answer = {"requestId": event["requestId"], "responseCode": 200}
+                answer["responseHeaders"] = _header_entries(document.headers)
+                answer["body"] = b64encode(document.body).decode()
                 await self._session.send("Fetch.fulfillRequest", answer)
             elif self._lets_through(event["resourceType"], request):
-                answer |= with_headers(request, document.headers_for) if document.headers_for else {}
-                await self._session.send("Fetch.continueRequest", answer)
+                await continue_request(self._session, event, document)
             else:
                 is_navigation = is_document and event["frameId"] == self._frame
                 self.stopped_method |= is_navigation and self.lets_navigate
                 if is_navigation and request["method"] == "GET":
                     self.navigated_to = request["url"] + request.get("urlFragment", "")
                     self._traffic.interrupt()
-                await self._session.send("Fetch.failRequest", answer | {"errorReason": "Aborted"})
+                await abort_request(self._session, event)
 
     def _lets_through(self, kind: str, request: dict[str, Any]) -> bool:
         document, url = self._document, resolve(request["url"])
-        if url is None or kind in UNWANTED or (kind == "Document" and not self.lets_navigate):
+        if url is None or kind in UNWANTED or document.route.forbids(url):
             return False
-        if document.route.is_public and is_private(hostname_of(url)):
+        if kind == "Document" and not self.lets_navigate:
             return False
         return not document.read_only or (
             kind != "Ping" and only_reads(request["method"], url, request.get("postData", ""))

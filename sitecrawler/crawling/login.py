@@ -10,29 +10,27 @@ from scrapy import Request
 from scrapy.http import Response, TextResponse
 
 from sitecrawler.browser.browser import Browser
-from sitecrawler.browser.documents import NoBrowserError, document_of, put_in_jar
+from sitecrawler.browser.documents import NoBrowserError
 from sitecrawler.browser.installing import FIX
 from sitecrawler.config.seeds import parse_seed
 from sitecrawler.errors import ArgumentError, UserError
 from sitecrawler.metakeys import FOUND_ON
 from sitecrawler.net.access import Access
-from sitecrawler.net.cookiefiles import storage_of
 from sitecrawler.net.failures import fetch_error_of
-from sitecrawler.net.headers import redirect_target
+from sitecrawler.net.headers import next_url, redirect_target
 from sitecrawler.net.login import failures
 from sitecrawler.net.login.failures import FetchFailedError
-from sitecrawler.net.login.pages import Answer, LoginPage, ends_log_in, has_log_in_field
+from sitecrawler.net.login.pages import LoginPage, LoginResult, ends_log_in, has_log_in_field
 from sitecrawler.net.login.password import Recipients
 from sitecrawler.net.redaction import UNREDACTED
 from sitecrawler.urls.fetcherrors import error_of_status
 from sitecrawler.urls.parts import path_of, resolve, site_of
 from sitecrawler.urls.responses import REDIRECT_STATUSES, looks_like_log_in
 
-__all__ = ["FetchFailedError", "FormLogin"]
-
 MOST_REDIRECTS = 10
 
 _KEEPS_BODY = (307, 308)
+# These keep Scrapy's middlewares, and our redaction, from changing or refusing a step of the log-in.
 _UNTOUCHED = dict.fromkeys(
     ("dont_redirect", "dont_retry", "dont_cache", "dont_obey_robotstxt", "allow_offsite", "verbatim_url", UNREDACTED),
     True,
@@ -67,7 +65,7 @@ class FormLogin:
     async def log_in(self) -> None:
         """Log in, or raise `UserError`. Only after `FetchFailedError` does a later call try again."""
         async with self._one_at_a_time:
-            if self._refusal:
+            if self._refusal:  # a second try with a wrong password could lock the account
                 raise self._refusal
             try:
                 if answer := await self._send_form():
@@ -96,8 +94,8 @@ class FormLogin:
         is_usual = looks_like_log_in(url) and "captcha" not in path_of(url).lower()
         return is_usual or (is_ours and own <= given and (path_of(url) != "/" or bool(own)))
 
-    async def _send_form(self) -> Answer | None:
-        """Return None if the session is still alive, so that the site shows no form."""
+    async def _send_form(self) -> LoginResult | None:
+        """Fetch the log-in page and send its form. Return None if it shows none because the session is still alive."""
         response = await self._follow(await self._fetch(Request(self.url)), is_logged_in=self._had_session)
         page = LoginPage(response)
         if page.fields is None:
@@ -109,7 +107,7 @@ class FormLogin:
                 raise FetchFailedError(self.url, error_of_status(response.status).text)
         return await self._fill_in(response, page, start=response)
 
-    async def _fill_in(self, response: Response, page: LoginPage, *, start: Response) -> Answer:
+    async def _fill_in(self, response: Response, page: LoginPage, *, start: Response) -> LoginResult:
         """Send the form on this page. `start` is the log-in's first page, at which a browser has to begin."""
         if response.url not in self._recipients:
             raise failures.leads_elsewhere(self.url, response.url)
@@ -119,8 +117,10 @@ class FormLogin:
         request = page.submission(self._user, self._password)
         # A script may hash the password or add a field, and a first try without it would count as a wrong password.
         if page.has_scripts and isinstance(start, TextResponse):
+            from sitecrawler.browser.login.scripted import send_form  # it loads Playwright
+
             try:
-                return await self._send_in_browser(start)
+                return await send_form(start, self._user, self._password, self._recipients, self._access, self._browser)
             except NoBrowserError as error:
                 if request is None:
                     raise UserError(f"The log-in at {self.url} needs a browser ({error}).", fix=FIX) from None
@@ -130,9 +130,9 @@ class FormLogin:
             raise failures.needs_person(self.url)
         status, shown = await self._send_over_http(request, is_last=not page.first_step)
         answer = LoginPage(shown)
-        if page.first_step and not (status >= 400 and error_of_status(status).transient):
+        if page.first_step and not error_of_status(status).transient:
             return await self._fill_in(shown, answer, start=start)
-        return Answer(status, answer.asks_to_log_in or answer.tells_of_refusal, answer.asks_for_code)
+        return LoginResult(status, answer.asks_to_log_in or answer.tells_of_refusal, answer.asks_for_code)
 
     async def _send_over_http(self, request: Request, *, is_last: bool) -> tuple[int, Response]:
         """Return the status of the form's own answer, and the page that it leads to."""
@@ -146,31 +146,16 @@ class FormLogin:
             request = request.replace(url=target)
         raise FetchFailedError(self.url, "too many redirects")
 
-    async def _send_in_browser(self, response: TextResponse) -> Answer:
-        from sitecrawler.browser.login.scripted import ScriptedLogin
-
-        access = self._access
-        access.local_storage, access.session_storage = {}, {}  # an app that finds its old token shows no form
-        document = document_of(response, None, access)
-        attempt = ScriptedLogin(document, self._user, self._password, self._recipients, self._browser.seconds)
-        answer = await self._browser.visit(document, attempt.run)
-        state = attempt.state.as_json()
-        put_in_jar(state["cookies"], access)
-        access.local_storage = storage_of(state, "localStorage")
-        access.session_storage = storage_of(state, "sessionStorage")
-        return answer
-
-    async def _check(self, answer: Answer) -> None:
-        """The seed has the last word where it is closed to strangers. Elsewhere the form's answer decides."""
-        if answer.status >= 400 and error_of_status(answer.status).transient:
-            raise FetchFailedError(self.url, error_of_status(answer.status).text)
+    async def _check(self, answer: LoginResult) -> None:
+        """Raise if the log-in failed. A seed that needs a log-in shows that. Otherwise the form's result decides."""
+        if (error := error_of_status(answer.status)).transient:
+            raise FetchFailedError(self.url, error.text)
         is_doubtful = answer.status >= 400 or answer.seems_refused or answer.asks_for_code
-        if await self._is_seed_closed() or (is_doubtful and not await self._is_seed_closed(dont_merge_cookies=True)):
-            if answer.asks_for_code:
-                raise failures.needs_person(self.url)
-            raise failures.refused(self.url, self._user)
+        is_shut_out = await self._seed_asks_to_log_in()
+        if is_shut_out or (is_doubtful and not await self._seed_asks_to_log_in(dont_merge_cookies=True)):
+            raise failures.needs_person(self.url) if answer.asks_for_code else failures.refused(self.url, self._user)
 
-    async def _is_seed_closed(self, **meta: Any) -> bool:
+    async def _seed_asks_to_log_in(self, **meta: Any) -> bool:
         if self._access.seed_url is None:
             return False
         response = await self._fetch(Request(self._access.seed_url), **meta)
@@ -206,5 +191,6 @@ def _auth_scheme(response: Response) -> str | None:
 
 
 def _next_step(response: Response, *, is_logged_in: bool = True) -> str | None:
-    target = redirect_target(response) if response.status in REDIRECT_STATUSES else None
+    """Return a redirect's target, unless requesting that with a session could change the site."""
+    target = next_url(response)
     return None if target is None or (is_logged_in and ends_log_in(target)) else target

@@ -1,0 +1,1 @@
+"""Downloader middlewares. `settings.py` gives their order."""

@@ -10,7 +10,7 @@ USUAL_SIZE = 4 * 1024 * 1024
 
 
 class BoundedCompressionMiddleware(HttpCompressionMiddleware):
-    """Bodies that unpack to an unusual size take turns, and those that pass the limit are freed at once."""
+    """Unpacks unusually large bodies one at a time, and at once frees those that pass the limit."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

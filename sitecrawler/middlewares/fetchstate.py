@@ -1,4 +1,4 @@
-"""The downloader's end of a leased request."""
+"""The first downloader middleware, for the requests that the scheduler has leased from the job."""
 
 from typing import Self
 
@@ -12,7 +12,7 @@ from sitecrawler.metakeys import FETCH
 
 
 class FetchStateMiddleware:
-    """Has the download watched, and keeps a request off the network if its outcome is already known."""
+    """Reports the start of a download to the crawl, and drops a request whose outcome is already known."""
 
     def __init__(self, downloads: DownloadWatch) -> None:
         self._downloads = downloads

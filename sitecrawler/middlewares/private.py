@@ -18,7 +18,7 @@ from sitecrawler.urls.scope import Skip
 
 
 class PrivateNetworkMiddleware:
-    """It also covers the redirects of robots.txt and the sitemaps that it names, which may leave any scope."""
+    """Checks every request that a page led to, also robots.txt's redirects and sitemaps, which may leave any scope."""
 
     def __init__(self, was_named: Callable[[str], bool]) -> None:
         """`was_named` says whether the user chose a URL's site."""

@@ -14,7 +14,7 @@ from sitecrawler.net.credentials import is_secret_header, passwords_in
 from sitecrawler.net.redaction import UNREDACTED, Redactor
 from sitecrawler.urls.scope import Scope
 
-_AS_MADE = "sitecrawler_as_made"  # a request's URL, body and headers, with their placeholders
+_REDACTED = "sitecrawler_as_made"  # a request's URL, body and headers, with their placeholders
 
 
 class RedactMiddleware:
@@ -66,11 +66,11 @@ class RestoreMiddleware:
         for name, password in passwords_in(request.body) if UNREDACTED not in meta else ():
             redactor.note_password(f"field {name}", password)
         if redactor and not meta.get(ANONYMOUS) and not self._access.is_downgrade(request.url):
-            self._put_on(request)
+            self._restore(request)
 
     def process_response(self, request: Request, response: Response) -> Response:
         sent_url = request.url
-        _take_off(request)
+        _put_placeholders_back(request)
         if self._redactor.is_logged_in:
             self._note_headers(request)  # again, since newer values may have pushed these out meanwhile
             for line in response.headers.getlist("Set-Cookie"):
@@ -78,33 +78,33 @@ class RestoreMiddleware:
         return response if request.url == sent_url else response.replace(url=request.url)
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        _take_off(request)
+        _put_placeholders_back(request)
 
     def _note_headers(self, request: Request) -> None:
         for name, values in dict.items(request.headers):
             for value in values if is_secret_header(name) else ():
                 self._redactor.note_header(request.url, name.decode("latin-1"), value.decode("latin-1"))
 
-    def _put_on(self, request: Request) -> None:
+    def _restore(self, request: Request) -> None:
         restore, headers = self._redactor.restore, dict(dict.items(request.headers))
-        made = request.url, request.body, headers
+        redacted = request.url, request.body, headers
         restored = (
             self._redactor.restore_url(request.url),
             restore(request.body, is_form=b"urlencoded" in (request.headers.get("Content-Type") or b"")),
             {name: [restore(value) for value in values] for name, values in headers.items()},
         )
-        if restored != made:
-            request.meta[_AS_MADE] = made
+        if restored != redacted:
+            request.meta[_REDACTED] = redacted
             _change(request, *restored)
 
 
-def _take_off(request: Request) -> None:
-    if _AS_MADE in request.meta:
-        _change(request, *request.meta.pop(_AS_MADE))
+def _put_placeholders_back(request: Request) -> None:
+    if _REDACTED in request.meta:
+        _change(request, *request.meta.pop(_REDACTED))
 
 
 def _change(request: Request, url: str, body: bytes, headers: dict[bytes, list[bytes]]) -> None:
-    """In place, since a copy would be scheduled, and so stored."""
+    """Change the request in place. A copy would be scheduled, and so stored with its secrets."""
     request._set_url(url)
     request._set_body(body)
     request.headers.update(headers)

@@ -23,7 +23,7 @@ from sitecrawler.urls.scope import Scope, Skip
 
 
 class UnscheduledRulesMiddleware:
-    """Keeps them to robots.txt and, in a logged-in crawl, away from links that change the site."""
+    """Drops the requests that robots.txt forbids and, in a logged-in crawl, those that may change the site."""
 
     def __init__(self, scope: Scope, rules_of: Callable[[str], Awaitable[Robots | None]] | None) -> None:
         self._scope = scope

@@ -14,13 +14,13 @@ from sitecrawler.metakeys import ANONYMOUS, FETCH
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.scope import Scope, Skip
 
-_PAGES_TO_ASK = 3  # that show a visitor no link of a kind, after which the kind is for members only
+_PAGES_TO_ASK = 3  # after this many hide a kind of link from anonymous visitors, that kind counts as private
 
 
 class VisitorMiddleware:
-    """A link of which nothing shows that it reads is requested as a visitor would, or not at all.
+    """Requests a link that may be an action without the credentials if the link is public, and else skips it.
 
-    It is public if the page that has it shows it to a visitor too. That is asked once for each kind of link.
+    A link is public if its page shows it to an anonymous visitor too. That is checked once for each kind of link.
     """
 
     def __init__(self, scope: Scope, host_requests: HostRequests) -> None:

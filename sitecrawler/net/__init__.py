@@ -1,1 +1,1 @@
-"""How requests get to a site: proxies, log-ins and cookies. None of it is ever stored in a job."""
+"""How requests reach a site: the download handler, TLS, proxies, cookies and log-ins. No secret is stored in a job."""

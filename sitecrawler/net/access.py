@@ -11,7 +11,7 @@ from scrapy.settings import BaseSettings, Settings
 from sitecrawler.config.seeds import Seed
 from sitecrawler.errors import ArgumentError
 from sitecrawler.net.cookies import BoundedJar, pairs_of
-from sitecrawler.net.headers import is_secret
+from sitecrawler.net.credentials import is_secret_header
 from sitecrawler.net.proxies import Proxies
 from sitecrawler.net.redaction import Redactor, stored_tokens
 from sitecrawler.net.trails import Trails
@@ -20,27 +20,29 @@ from sitecrawler.urls.parts import hostname_of, is_under, site_of
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 
-# An argument also settles the need for these other kinds.
-_STANDS_FOR = {"proxy": ["system proxy"], "cookies": ["form", "header"], "form": ["cookies", "header"]}
-_SWITCHED_OFF = {"proxy": "HTTPPROXY_ENABLED", "cookies": "COOKIES_ENABLED", "login": "COOKIES_ENABLED"}
+# A resumed job that needed a kind of access on the right also accepts the kind on the left.
+_REPLACES = {"proxy": ["system proxy"], "cookies": ["form", "header"], "form": ["cookies", "header"]}
+_NEEDED_SETTINGS = {"proxy": "HTTPPROXY_ENABLED", "cookies": "COOKIES_ENABLED", "login": "COOKIES_ENABLED"}
 
 
 class Access:
+    """Gives each URL its proxy, log-in headers and cookies, from the arguments, the seeds and the settings."""
+
     def __init__(
         self, arguments: Mapping[str, str], seeds: Sequence[Seed], settings: BaseSettings | None = None
     ) -> None:
         settings = Settings() if settings is None else settings
-        for argument, setting in _SWITCHED_OFF.items():
+        for argument, setting in _NEEDED_SETTINGS.items():
             if arguments.get(argument) and not settings.getbool(setting):
                 raise ArgumentError(f"{argument} cannot work while {setting} is off.", fix="Leave out one of the two.")
         self.proxies = Proxies(arguments.get("proxy", ""), use_system=settings.getbool("HTTPPROXY_ENABLED"))
         self.uses_cookies = settings.getbool("COOKIES_ENABLED")
-        self.logins: dict[str, tuple[str, str]] = {}
+        self.logins: dict[str, tuple[str, str]] = {}  # for HTTP Basic authentication, by site
         # The headers in DEFAULT_REQUEST_HEADERS that log in. Only the seeds' sites get them.
         self.secret_headers = {
             name.title(): str(value)
             for name, value in settings.getdict("DEFAULT_REQUEST_HEADERS").items()
-            if value and is_secret(name) and name.lower() != "proxy-authorization"
+            if value and is_secret_header(name) and name.lower() != "proxy-authorization"
         }
         # What a logged-in app keeps in the browser, by the URL of each origin's root.
         self.local_storage: dict[str, dict[str, str]] = {}
@@ -51,13 +53,13 @@ class Access:
         self._cookies: CookiesMiddleware | None = None
         self._sites: set[str] = set()
         self._secure_hosts: set[str] = set()
-        self._arguments = {name: bool(arguments[name]) for name in _SWITCHED_OFF if name in arguments}
+        self._arguments = {name: bool(arguments[name]) for name in _NEEDED_SETTINGS if name in arguments}
         self._logs_in_by_header = bool(self.secret_headers or settings["HTTPAUTH_USER"])
         self.logged_in = bool(arguments.get("cookies") or arguments.get("login") or self._logs_in_by_header)
         for seed in seeds:
             self.add_site(seed.url)
             if seed.login:
-                self.add_login(seed.url, *seed.login)
+                self.logins[site_of(seed.url)], self.logged_in = seed.login, True
         if name := arguments.get("cookies"):
             from sitecrawler.net.cookiefiles import read_session
 
@@ -74,14 +76,8 @@ class Access:
         if url.startswith("https:"):
             self._secure_hosts.add(hostname_of(url).removeprefix("www."))
 
-    def add_login(self, url: str, user: str, password: str) -> None:
-        """Use HTTP Basic authentication on this URL's site."""
-        self.logins[site_of(url)], self.logged_in = (user, password), True
-        if url.startswith("https:"):
-            self._secure_hosts.add(hostname_of(url).removeprefix("www."))
-
     def kinds(self) -> list[str]:
-        """Return what a later run of the job must be given too."""
+        """Return the kinds of access that this run has, which a later run of the job must be given too."""
         given = {
             "proxy": self.proxies.given,
             "system proxy": self._uses_system_proxy,
@@ -93,9 +89,9 @@ class Access:
         return [kind for kind, value in given.items() if value]
 
     def lacks(self, needed: list[str]) -> list[str]:
-        """Return the kinds that this run was not given. An empty argument says to go on without."""
+        """Return the needed kinds of access that this run was not given. An empty argument waives its kind."""
         given = ["form" if name == "login" else name for name in self._arguments]
-        settled = {*self.kinds(), *given, *(other for kind in given for other in _STANDS_FOR[kind])}
+        settled = {*self.kinds(), *given, *(other for kind in given for other in _REPLACES[kind])}
         return [kind for kind in needed if kind not in settled]
 
     def is_downgrade(self, url: str) -> bool:
@@ -112,7 +108,7 @@ class Access:
         return headers
 
     def note_session(self, url: str) -> None:
-        """Tell the redactor of the session for this URL, which was given or has just been made by a log-in."""
+        """Give the redactor this URL's cookies, log-in headers and stored tokens, at the start or after a log-in."""
         self.redactor.is_logged_in = True
         headers = dict(self.headers_for(url))
         cookies = pairs_of(headers.pop("Cookie", ""))
@@ -127,6 +123,7 @@ class Access:
                 self.redactor.note_stored_token(name, token)
 
     def is_proxied(self, url: str) -> bool:
+        """Unlike `proxy_for`, this does not move on to the next proxy."""
         return bool(self.proxies.given or self.proxy_for(url))
 
     def proxy_for(self, url: str) -> str | None:

@@ -1,7 +1,8 @@
-"""Streaming a response's body to a file, in flat memory."""
+"""Streaming a response's body to a file, in constant memory."""
 
 import asyncio
 import gzip
+import sys
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,10 +16,14 @@ import brotli  # type: ignore[import-untyped]
 from aiohttp import ClientPayloadError, ClientResponse
 from aiohttp.helpers import TimerNoop
 from scrapy.exceptions import DecompressionError, ResponseDataLossError
-from scrapy.utils._compression import zstd  # type: ignore[attr-defined]
 
 from sitecrawler.extract.signatures import START_BYTES
 from sitecrawler.net.failures import FileTooLargeError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _CHUNK = 256 * 1024
 _MOST_ENCODINGS = 2
@@ -58,7 +63,7 @@ def _decoded_start(data: bytes, encoding: str) -> bytes:
 
 
 def _encodings_of(response: ClientResponse) -> list[str]:
-    """In the order in which they are undone."""
+    """The body's content encodings, in the order in which they are undone."""
     listed = ",".join(response.headers.getall("Content-Encoding", ())).lower().replace(" ", "").split(",")
     return [name for name in reversed(listed) if name in _DECODERS][:_MOST_ENCODINGS]
 

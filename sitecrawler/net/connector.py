@@ -68,6 +68,8 @@ class _SystemResolver(AbstractResolver):
 
 
 class Connector(_TCPConnector):
+    """Adds SOCKS proxies, and reports a proxy's failure as that rather than as the host's."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__(resolver=_SystemResolver(), **options)
         self._factory: Any = partial(TolerantProtocol, loop=self._loop)
@@ -114,7 +116,10 @@ class TidyRequest(ClientRequest):
 
 
 def tidy(head: bytes) -> bytes:
-    """Lengths that differ are left for the parser to refuse."""
+    """Repair a response's headers where browsers accept them and aiohttp's parser, which has no option for it, fails.
+
+    Content-Length headers that disagree are left for the parser to refuse.
+    """
     if _NO_HEADER.search(head):
         head = _NO_HEADER.sub(b"", _SPACED_NAME.sub(rb"\1:", head))
     lengths = _LENGTH.findall(head)
@@ -126,9 +131,9 @@ def tidy(head: bytes) -> bytes:
 
 
 class TolerantProtocol(ResponseHandler):
-    """The parser gets a head apart from its body, or stray bytes after the body would cost the whole reply."""
+    """Feeds the parser the tidied headers apart from the body, or stray bytes after the body would fail it all."""
 
-    _held: bytearray | None = None  # until the head has ended
+    _held: bytearray | None = None  # what has arrived, until the headers end
 
     def set_response_params(self, **options: Any) -> None:
         self._held = bytearray()

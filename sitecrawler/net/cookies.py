@@ -1,4 +1,4 @@
-"""A cookie jar in which no site can spoil the requests that follow."""
+"""A cookie jar with limits, so that no site can make our Cookie header invalid or too long."""
 
 import re
 from collections import defaultdict
@@ -32,6 +32,7 @@ class BoundedJar(CookieJar):
                 self._count(cookie)
 
     def set_from_page(self, cookie: Cookie) -> None:
+        """Add a cookie without checking it against a request. Unlike with `set_cookie`, it counts towards the limit."""
         is_new = not self._holds(cookie)
         self.set_cookie(cookie)
         if is_new:
@@ -41,7 +42,7 @@ class BoundedJar(CookieJar):
         return cookie.name in self._cookies.get(cookie.domain, {}).get(cookie.path, ())
 
     def _count(self, new: Cookie) -> None:
-        """The first cookies hold the session and the last are in use, so room is made in the middle."""
+        """Past the limit, evict from the middle: the oldest cookies hold the session and the newest are in use."""
         if not self._holds(new):
             return
         kept = self._from_site[new.domain]

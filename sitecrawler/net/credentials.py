@@ -1,4 +1,4 @@
-"""The parts of a spider's own request that log it in. They are never stored."""
+"""Recognising the parts of a request that log it in: headers, meta keys and passwords. They are never stored."""
 
 import json
 import re
@@ -9,10 +9,11 @@ from urllib.parse import unquote, unquote_plus, urlsplit
 
 from scrapy import Request
 
-from sitecrawler.net.headers import is_secret
-
 SECRET_META = ("proxy", "proxy_headers", "http_user", "http_pass", "playwright_context_kwargs")
 
+_SECRET_HEADER = re.compile(
+    r"cookie|auth(?!ority)|token|secret|passw|session|credential|jwt|[cx]srf|signature|[-_]key$|apikey", re.I
+)
 _NAME = rb"(?:pass(?:word|wd|phrase|code)|pwd|(?<![a-z])(?:pass|pw)(?![a-z]))"
 # A field of a form, of JSON or of a multipart body. The group is all but its value.
 _PASSWORD_FIELD = re.compile(
@@ -24,8 +25,9 @@ _PASSWORD_FIELD = re.compile(
 
 
 @lru_cache(maxsize=500)
-def is_secret_header(name: bytes) -> bool:
-    return is_secret(name.decode("latin-1"))
+def is_secret_header(name: bytes | str) -> bool:
+    """Whether a request header of this name logs the request in."""
+    return bool(_SECRET_HEADER.search(name if isinstance(name, str) else name.decode("latin-1")))
 
 
 def has_password(body: bytes) -> bool:
@@ -42,7 +44,7 @@ def passwords_in(body: bytes) -> Iterator[tuple[str, str]]:
 
 
 def without_password(body: bytes) -> bytes:
-    """For the request's key: a short hash of a password could be cracked."""
+    """The body to fingerprint. A short hash of a body that holds the password could be cracked."""
     return _PASSWORD_FIELD.sub(lambda field: field[field.lastindex or 0], body)
 
 

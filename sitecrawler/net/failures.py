@@ -54,6 +54,8 @@ def fetch_error_of(error: BaseException) -> FetchError:
 
 
 def _os_reason(error: OSError | None) -> str:
-    if isinstance(error, ConnectionRefusedError) or "Connect call failed" in str(error):
-        return "connection refused" if isinstance(error, ConnectionRefusedError) else "refused or unreachable"
+    if isinstance(error, ConnectionRefusedError):
+        return "connection refused"
+    if "Connect call failed" in str(error):
+        return "refused or unreachable"
     return "no TLS handshake" if isinstance(error, ssl.SSLError) else (error and error.strerror) or "connection lost"

@@ -1,4 +1,4 @@
-"""Scrapy's aiohttp download handler, made to take what a browser takes and to leave unread what is no page."""
+"""Scrapy's aiohttp download handler, changed to accept what a browser accepts and to skip or stream large bodies."""
 
 import asyncio
 import time
@@ -19,15 +19,15 @@ from scrapy.http import Response
 from yarl import URL
 
 from sitecrawler.metakeys import WANTS_BODY
+from sitecrawler.net.bodyfiles import peek, save_body
 from sitecrawler.net.connector import LONGEST_HEAD, Connector, TidyRequest, make_ssl_context
 from sitecrawler.net.failures import lacks_issuer
 from sitecrawler.net.headers import redirect_target
 from sitecrawler.net.names import addresses_of
 from sitecrawler.recent import Recent
+from sitecrawler.settings import FILES_MAXSIZE
 from sitecrawler.urls.addresses import may_follow
 from sitecrawler.urls.parts import hostname_of
-
-FILES_MAXSIZE = 2 * 1024**3
 
 _LARGEST_IN_MEMORY = 4 * 1024 * 1024
 _LARGEST_CERTIFICATE = 64 * 1024
@@ -74,12 +74,8 @@ class PageDownloadHandler(AiohttpDownloadHandler):
         wants_body = request.meta.get(WANTS_BODY)
         wanted = wants_body is None or wants_body(response.status, response.headers)
         if callable(wanted):
-            from sitecrawler.net.bodyfiles import peek
-
             wanted = wanted(await peek(response))
         if isinstance(wanted, Path):
-            from sitecrawler.net.bodyfiles import save_body
-
             silence = request.meta.get("download_timeout", 0)
             await save_body(response, wanted, most_bytes=self._files_maxsize, longest_silence=silence)
         elif wanted:

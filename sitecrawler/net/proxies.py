@@ -13,7 +13,7 @@ from sitecrawler.config.userfiles import read_rows
 from sitecrawler.errors import ArgumentError
 from sitecrawler.urls.parts import hostname_of, readable, resolve
 
-PROXY_REST = 60
+_REST_SECONDS = 60  # for which a failing proxy is left out
 
 # GNOME writes `socks://` for a SOCKS5 proxy.
 _SCHEMES = {"http": "http", "https": "https", "socks": "socks5", "socks5": "socks5", "socks5h": "socks5h"}
@@ -42,7 +42,7 @@ _HOST_FAILURES = {
 
 
 class Proxies:
-    """The proxies that the user gave take turns. Without any, the system's apply."""
+    """Rotates the proxies that the user gave. Without any, the system's apply."""
 
     def __init__(self, given: str, *, use_system: bool = True) -> None:
         self.given = read_proxies(given) if given else []
@@ -74,9 +74,9 @@ class Proxies:
         return bool(self.system) and bool(_bypasses_proxy(url.split("/", 3)[2]))
 
     def rest(self, proxy: str) -> bool:
-        """Take a failing proxy out of turn for a while. Return whether another is there to try."""
+        """Leave a failing proxy out of the rotation for a while. Return whether another is there to try."""
         if proxy in self.given:
-            self._resting[proxy] = time.monotonic() + PROXY_REST
+            self._resting[proxy] = time.monotonic() + _REST_SECONDS
         return bool(self._awake())
 
     def _awake(self) -> list[str]:
@@ -139,9 +139,8 @@ def parse_proxy(typed: str, place: str) -> str:
             fix="Write http://host:port or http://user:password@host:port, one proxy a line.",
         )
     host = f"[{hostname_of(url)}]" if address.startswith("[") else hostname_of(url)
-    port = re.search(r":\d+$|$", address)
-    assert port is not None
-    return f"{scheme}://{_login_of(login, scheme, place) if login else ''}{host}{port[0]}"
+    port = found[0] if (found := re.search(r":\d+$", address)) else ""
+    return f"{scheme}://{_login_of(login, scheme, place) if login else ''}{host}{port}"
 
 
 def _login_of(typed: str, scheme: str, place: str) -> str:
@@ -166,7 +165,7 @@ def is_socks(proxy: str) -> bool:
 
 
 async def connect_through(proxy: str, host: str, port: int) -> socket.socket:
-    """Return a socket that leads to the host, or raise `OSError`.
+    """Return a socket to the host, through a SOCKS5 proxy or an HTTP proxy's tunnel, or raise `OSError`.
 
     The proxy looks up the host's name under both `socks5` and `socks5h`, as it does for Chromium.
     """

@@ -25,8 +25,6 @@ from sitecrawler.urls.parts import path_of, readable, resolve, site_of
 # The meta key of a request whose response is never stored, and is to be left as the site sent it.
 UNREDACTED = "sitecrawler_unredacted"
 
-# It is shaped like a session ID, so that `normalise` treats it as one. The last digit says how many times the
-# value was percent-encoded.
 _MOST_TOKENS = 100  # some sites change a cookie with each response
 
 _SESSION_NAME = re.compile(
@@ -52,26 +50,18 @@ class Secret:
     before: str = ""
     after: str = ""
 
-    def may_be_in(self, data: bytes) -> bool:
-        """A quick test. Every spelling keeps the value's letters and digits."""
-        return _longest_run(self.value) in data
-
-    def pattern(self, encoding: str) -> re.Pattern[bytes]:
-        """Group 1 is the value: as it is, or escaped for a URL, for HTML or for JSON."""
-        return _pattern(self, encoding)
-
 
 class Redactor:
-    """It knows the secrets that it is told of. While it knows none it is false, and changes nothing."""
+    """Redacts the secrets that its `note_` methods were given. It is falsy while it has none."""
 
     def __init__(self, seed_urls: Sequence[str] = ()) -> None:
         # Unknown to sites. Otherwise a page could write a placeholder in a link, and so have the secret sent there.
         self.salt = ""
         self.is_logged_in = False  # until then, cookies open nothing and are no secrets
         self._seeds = "\n".join(seed_urls[:100])
-        self._lasting: dict[bytes, Secret] = {}  # by placeholder
-        self._tokens: OrderedDict[Secret, bytes] = OrderedDict()  # with their placeholders, the last used last
-        self._values: Recent[bytes, str] = Recent(10_000)  # the newest of each placeholder
+        self._lasting: dict[bytes, Secret] = {}  # passwords and stored tokens, by placeholder; never evicted
+        self._tokens: OrderedDict[Secret, bytes] = OrderedDict()  # with their placeholders, least recently used first
+        self._values: Recent[bytes, str] = Recent(10_000)  # each placeholder's newest value
         self._content_ids: Recent[str, bool] = Recent(1000)
 
     def __bool__(self) -> bool:
@@ -89,7 +79,7 @@ class Redactor:
             self.note_cookies(url, pairs_of(value).items())
             return
         scheme, _, token = value.rpartition(" ")
-        secrets = list(token_secrets(name, token, is_session=True))
+        secrets = list(_token_secrets(name, token, is_session=True))
         with suppress(ValueError):
             if scheme.lower() == "basic" and (password := b64decode(token).decode().partition(":")[2]):
                 secrets = [Secret(token), self._password(password)]
@@ -98,8 +88,8 @@ class Redactor:
     def note_cookies(self, url: str, cookies: Iterable[tuple[str, str]], *, from_log_in: bool = False) -> None:
         """Take note of the cookies that are sent to this URL or set by it, or that a log-in has left for it."""
         for name, value in cookies if self.is_logged_in else ():
-            is_session = names_session(name)
-            secrets = token_secrets(name, value, is_session=is_session)
+            is_session = bool(_SESSION_NAME.search(name))
+            secrets = _token_secrets(name, value, is_session=is_session)
             if secrets and not is_session and self._is_content_id(url, name, secrets[0], from_log_in):
                 self._content_ids[secrets[0].value] = True
             else:
@@ -107,16 +97,16 @@ class Redactor:
 
     def redact(self, data: bytes, encoding: str = "utf-8") -> bytes:
         known = [*((secret, placeholder) for placeholder, secret in self._lasting.items()), *self._tokens.items()]
-        found = [(secret, placeholder) for secret, placeholder in known if secret.may_be_in(data)]
+        found = [(secret, placeholder) for secret, placeholder in known if _longest_run(secret.value) in data]
         for secret, placeholder in sorted(found, key=lambda each: -len(each[0].value)):
-            data = secret.pattern(encoding).sub(partial(_replace, secret.value.encode(), placeholder), data)
+            data = _pattern(secret, encoding).sub(partial(_replace, secret.value.encode(), placeholder), data)
         return data
 
     def redact_text(self, text: str) -> str:
         return self.redact(text.encode(errors="surrogatepass")).decode(errors="surrogatepass") if self else text
 
     def restore(self, data: bytes, *, is_form: bool = False) -> bytes:
-        """A placeholder whose secret this run does not have stays as it is."""
+        """Put the secrets back. A placeholder whose secret this run does not have stays as it is."""
 
         def value_of(match: re.Match[bytes]) -> bytes:
             value = self._lasting[match[1]].value if match[1] in self._lasting else self._values.get(match[1])
@@ -130,7 +120,10 @@ class Redactor:
         return (resolve(self.restore(url.encode()).decode()) or url) if "redacted" in url else url
 
     def _password(self, password: str) -> Secret:
-        return password_secret(password, is_public_word=password in self._seeds)
+        """A password that is an ordinary word, or is in a seed, counts only where the page calls it the password."""
+        if password in self._seeds or _WORDS.fullmatch(password):
+            return Secret(password, f"(?i:{_PASSWORD}{_IS}|{_IN_PASSWORD_FIELD})", _WORD_END)
+        return Secret(password, _WORD_START, _WORD_END)
 
     def _is_content_id(self, url: str, name: str, secret: Secret, from_log_in: bool) -> bool:
         """Whether a cookie only remembers a page, as "last viewed" does. One placeholder would merge all such pages."""
@@ -138,10 +131,10 @@ class Redactor:
             return f"/{secret.value}" in path_of(url)
         if secret in self._tokens:
             return False
+        if self._content_ids.get(secret.value) or secret.value in url:
+            return True
         has_changed = self._values.get(_placeholder(self.salt, f"{site_of(url)} {name} 0")) is not None
-        return (
-            bool(self._content_ids.get(secret.value)) or secret.value in url or (has_changed and is_uuid(secret.value))
-        )
+        return has_changed and bool(_UUID.fullmatch(secret.value))
 
     def _note(self, url: str, name: str, secrets: Iterable[Secret]) -> None:
         for number, secret in enumerate(secrets):
@@ -155,38 +148,25 @@ class Redactor:
 
 @lru_cache(maxsize=1000)
 def _placeholder(salt: str, name: str) -> bytes:
+    """It is shaped like a session ID, so that `normalise` treats it as one. `_replace` adds the last digit."""
     return b"redacted" + blake2b(f"{salt} {name}".encode()).hexdigest()[:17].encode()
 
 
 def _replace(value: bytes, placeholder: bytes, match: re.Match[bytes]) -> bytes:
+    """The digit after the placeholder says how many times the value was percent-encoded."""
     spelling = match[1]
     is_encoded = b"%" in spelling and spelling != value
     times = is_encoded + (b"%25" in spelling and b"%" not in value)
     return b"%s%s%d" % (match[0].removesuffix(spelling), placeholder, times)
 
 
-def password_secret(password: str, *, is_public_word: bool = False) -> Secret:
-    """A password that is an ordinary word counts only where the page calls it the password."""
-    if is_public_word or _WORDS.fullmatch(password):
-        return Secret(password, f"(?i:{_PASSWORD}{_IS}|{_IN_PASSWORD_FIELD})", _WORD_END)
-    return Secret(password, _WORD_START, _WORD_END)
-
-
-def names_session(name: str) -> bool:
-    return bool(_SESSION_NAME.search(name))
-
-
-def is_uuid(value: str) -> bool:
-    return bool(_UUID.fullmatch(value))
-
-
 @lru_cache(maxsize=200)
-def token_secrets(name: str, sent: str, *, is_session: bool) -> tuple[Secret, ...]:
+def _token_secrets(name: str, sent: str, *, is_session: bool) -> tuple[Secret, ...]:
     """Return the secrets in the value of a cookie or a header. A preference, such as `lang=en`, has none."""
     value = readable(sent.strip('"'))
     if not is_session and _ADDRESS.match(value):
         return ()
-    if not is_session and is_uuid(value):
+    if not is_session and _UUID.fullmatch(value):
         return (Secret(value, "(?:=|%3[Dd])"),)  # in a path it is the ID of an account or a document
     if _is_random(value):
         # Links may repeat an ID without the signature or the server's name that the cookie adds to it.
@@ -207,7 +187,7 @@ def stored_tokens(name: str, value: Any) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
         for key, each in value.items():
             yield from stored_tokens(f"{name}.{key}", each)
-    elif isinstance(value, str) and names_session(name) and _is_random(value):
+    elif isinstance(value, str) and _SESSION_NAME.search(name) and _is_random(value):
         yield name, value.removeprefix("Bearer ")
 
 
@@ -218,12 +198,14 @@ def _is_random(value: str) -> bool:
 
 @lru_cache(maxsize=500)
 def _longest_run(value: str) -> bytes:
+    """For a quick test before the pattern: every spelling keeps the value's letters and digits."""
     runs: list[str] = _RUN.findall(value)
     return max(runs, key=len, default="").encode()
 
 
 @lru_cache(maxsize=200)
 def _pattern(secret: Secret, encoding: str) -> re.Pattern[bytes]:
+    """Group 1 is the value: as it is, or escaped for a URL, for HTML or for JSON."""
     value = b"".join(_spellings(character, encoding) for character in secret.value)
     return re.compile(b"%s(%s)%s" % (secret.before.encode(), value, secret.after.encode()))
 

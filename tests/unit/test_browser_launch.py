@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import async_playwright
 
-from sitecrawler.browser.documents import Route
+from sitecrawler.browser.documents import NetworkRoute
 from sitecrawler.browser.finding import CRAWL_SWITCHES, merged_switches
-from sitecrawler.browser.relay import Routes
+from sitecrawler.browser.relay import Relays
 from tests.support.sockets import socks_proxy
 from tests.support.web import Answer
 
@@ -35,8 +35,8 @@ def test_a_socks_proxy_s_password_serves_only_those_who_have_the_relay_s(site):
     tunnel = "CONNECT site.test:443 HTTP/1.1\r\n%s\r\nGET /none HTTP/1.0\r\n\r\n"
 
     async def ask_all(proxy):
-        routes, replies = Routes(), []
-        option = (await routes.options(Route(f"socks5://me:hush@{proxy}")))["proxy"]
+        relays, replies = Relays(), []
+        option = (await relays.options(NetworkRoute(f"socks5://me:hush@{proxy}")))["proxy"]
         for password in (None, "hush", option["password"]):
             login = b64encode(f"{option['username']}:{password}".encode()).decode()
             for request in (post, tunnel):
@@ -44,7 +44,7 @@ def test_a_socks_proxy_s_password_serves_only_those_who_have_the_relay_s(site):
                 writer.write((request % (f"Proxy-Authorization: Basic {login}\r\n" if password else "")).encode())
                 replies.append(await reader.read())
                 writer.close()
-        routes.close()
+        relays.close()
         return replies
 
     with socks_proxy({"site.test": site}, "me:hush", asked := []) as proxy:

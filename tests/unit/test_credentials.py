@@ -10,7 +10,7 @@ from scrapy.downloadermiddlewares.httpproxy import HttpProxyMiddleware
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import Settings
 
-from sitecrawler.browser.documents import Route, document_of
+from sitecrawler.browser.documents import NetworkRoute, document_of
 from sitecrawler.config.seeds import parse_seed
 from sitecrawler.errors import ArgumentError
 from sitecrawler.metakeys import ANONYMOUS
@@ -95,11 +95,16 @@ def test_a_request_s_own_proxy_is_used_and_left_whole():
 @pytest.mark.parametrize(
     ("url", "address", "meta", "route"),
     [
-        ("https://a.test/", "10.0.0.1", {}, Route("http://p.test:1", "", is_public=True)),
-        ("https://near.test/", "10.0.0.1", {}, Route("http://p.test:1", "near.test")),
-        ("http://a.test/", "93.184.216.34", {}, Route("http://p.test:1", "a.test", is_public=True)),
-        ("https://a.test/", "93.184.216.34", {"proxy": None}, Route(is_public=True)),
-        ("https://a.test/", "10.0.0.1", {"proxy": "me:pw@q.test:2"}, Route("http://me:pw@q.test:2", is_public=True)),
+        ("https://a.test/", "10.0.0.1", {}, NetworkRoute("http://p.test:1", "", is_public=True)),
+        ("https://near.test/", "10.0.0.1", {}, NetworkRoute("http://p.test:1", "near.test")),
+        ("http://a.test/", "93.184.216.34", {}, NetworkRoute("http://p.test:1", "a.test", is_public=True)),
+        ("https://a.test/", "93.184.216.34", {"proxy": None}, NetworkRoute(is_public=True)),
+        (
+            "https://a.test/",
+            "10.0.0.1",
+            {"proxy": "me:pw@q.test:2"},
+            NetworkRoute("http://me:pw@q.test:2", is_public=True),
+        ),
     ],
 )
 def test_the_route_of_a_page_s_own_requests(monkeypatch, url, address, meta, route):

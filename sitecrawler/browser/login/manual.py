@@ -12,24 +12,26 @@ from typing import Any
 
 from playwright.async_api import Browser, Error, async_playwright
 
-from sitecrawler.browser.documents import NoBrowserError, Route
+from sitecrawler.browser.documents import NetworkRoute, NoBrowserError
 from sitecrawler.browser.finding import launch
 from sitecrawler.browser.login.state import BrowserState
-from sitecrawler.browser.relay import Routes
+from sitecrawler.browser.relay import Relays
 from sitecrawler.errors import UserError, cannot_write
 from sitecrawler.terminal import Terminal
 
 _LOOK_EVERY = 0.25  # seconds; a window that is closed takes its storage with it
 
 
-async def log_in_by_hand(url: str, route: Route, launch_options: dict[str, Any], terminal: Terminal) -> dict[str, Any]:
+async def log_in_by_hand(
+    url: str, route: NetworkRoute, launch_options: dict[str, Any], terminal: Terminal
+) -> dict[str, Any]:
     """Show the page until the user presses Enter or closes the window. Return the browser's storage state."""
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise UserError(
             "There is no screen here to show a browser on.",
             fix="Run this command on a computer that has one, and copy the file that it saves.",
         )
-    routes = Routes()
+    relays = Relays()
     async with async_playwright() as playwright:
         try:
             browser = await launch(playwright.chromium, launch_options | {"headless": False})
@@ -39,9 +41,9 @@ async def log_in_by_hand(url: str, route: Route, launch_options: dict[str, Any],
                 fix="Install Chrome, Edge or Chromium, or run: playwright install chromium",
             ) from None
         try:
-            return await _watch(browser, url, await routes.options(route), terminal)
+            return await _watch(browser, url, await relays.options(route), terminal)
         finally:
-            routes.close()
+            relays.close()
             with suppress(Exception):  # Ctrl-C may have ended the driver too
                 await asyncio.wait_for(browser.close(), 5)
 

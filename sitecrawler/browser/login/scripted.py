@@ -10,18 +10,21 @@ from typing import Any
 from urllib.parse import unquote, unquote_plus
 
 from playwright.async_api import CDPSession, Error, Frame, Locator, Page, Request, Response
-from scrapy.http import HtmlResponse
+from scrapy.http import HtmlResponse, TextResponse
 
-from sitecrawler.browser.documents import Document
+from sitecrawler.browser.browser import Browser
+from sitecrawler.browser.documents import Document, document_of, put_in_jar
 from sitecrawler.browser.login.state import BrowserState
 from sitecrawler.browser.readonly import only_reads
-from sitecrawler.browser.traffic import UNWANTED, with_headers
+from sitecrawler.browser.traffic import UNWANTED, abort_request, continue_request
+from sitecrawler.net.access import Access
+from sitecrawler.net.cookiefiles import storage_of
 from sitecrawler.net.login import failures
 from sitecrawler.net.login.pages import (
     OTHER_BUTTON,
-    Answer,
     Field,
     LoginPage,
+    LoginResult,
     asks_for_code,
     ends_log_in,
     is_log_in_step,
@@ -29,8 +32,7 @@ from sitecrawler.net.login.pages import (
     lone_user_field,
 )
 from sitecrawler.net.login.password import Recipients
-from sitecrawler.urls.addresses import is_private
-from sitecrawler.urls.parts import hostname_of, resolve
+from sitecrawler.urls.parts import resolve
 from sitecrawler.urls.responses import looks_like_log_in
 
 _INPUTS = "input:visible:enabled"
@@ -57,12 +59,12 @@ _DESCRIBE = """(inputs) => inputs.map((input) => {
 _IS_PRESSED_BY_ENTER = """(button) =>
   button === [...(button.form?.elements || [])].find((control) => control.type === "submit")"""
 _QUIET = 0.5  # seconds without a request, after which a page has settled
-_PATIENCE = 4  # and those after which no more is to be expected of it
+_PATIENCE = 4  # seconds without a request, after which a page is not expected to change
 
 
 @dataclass
-class _View:
-    """The fields that are in view in one frame."""
+class _FrameFields:
+    """The visible fields of one frame."""
 
     frame: Frame
     fields: list[Field]
@@ -71,16 +73,29 @@ class _View:
         return self.frame.locator(_INPUTS).nth(field.position)
 
 
-class ScriptedLogin:
-    """One attempt. `run` is given to `Browser.visit`, and leaves the session in `state`."""
+async def send_form(
+    log_in_page: TextResponse, user: str, password: str, recipients: Recipients, access: Access, browser: Browser
+) -> LoginResult:
+    """Try once to log in, and give `access` the cookies and storage that the browser then has."""
+    access.local_storage, access.session_storage = {}, {}  # an app that finds its old token shows no form
+    document = document_of(log_in_page, None, access)
+    attempt = _Attempt(document, user, password, recipients, browser.seconds)
+    result = await browser.visit(document, attempt.run)
+    state = attempt.state.as_json()
+    put_in_jar(state["cookies"], access)
+    access.local_storage = storage_of(state, "localStorage")
+    access.session_storage = storage_of(state, "sessionStorage")
+    return result
 
+
+class _Attempt:
     def __init__(self, document: Document, user: str, password: str, recipients: Recipients, seconds: float) -> None:
         self.state = BrowserState()
         self._url, self._user, self._password = document.url, user, password
         self._recipients, self._seconds = recipients, seconds
-        self._guard = Guard(document, recipients, password)
+        self._guard = _PasswordGuard(document, recipients, password)
 
-    async def run(self, page: Page) -> Answer:
+    async def run(self, page: Page) -> LoginResult:
         page.set_default_timeout(self._seconds * 1000)
         try:
             await self._guard.attach(page)
@@ -95,7 +110,7 @@ class ScriptedLogin:
     async def _fill_in(self, page: Page) -> None:
         view = await self._await_form(page)
         if not login_fields(view.fields) and (first_step := self._first_step(view)):
-            if asks_for_code([field for field in view.fields if field.form == first_step.form]):
+            if asks_for_code(view.fields, first_step.form):
                 raise failures.needs_person(self._url)
             await view.locator(first_step).fill(self._user)
             await self._send(view.locator(first_step))
@@ -126,7 +141,7 @@ class ScriptedLogin:
             await field.press("Enter", no_wait_after=True)
         self._guard.touch()
 
-    async def _await_form(self, page: Page, *, needs_password: bool = False) -> _View:
+    async def _await_form(self, page: Page, *, needs_password: bool = False) -> _FrameFields:
         """Wait until the page has settled and shows a form, or until it is plain that none will come."""
         started = time.monotonic()
         while True:
@@ -137,14 +152,14 @@ class ScriptedLogin:
             if quiet >= _QUIET and (login_fields(view.fields) or (is_first_step and waited > 2 * _QUIET)):
                 return view
             if quiet >= _PATIENCE or waited > self._seconds:
-                return _View(view.frame, [])
+                return _FrameFields(view.frame, [])
             await asyncio.sleep(0.1)
 
-    def _first_step(self, view: _View) -> Field | None:
+    def _first_step(self, view: _FrameFields) -> Field | None:
         url = view.frame.url
         return lone_user_field(view.fields, is_log_in_page=looks_like_log_in(url)) if url in self._recipients else None
 
-    async def _await_answer(self, page: Page) -> Answer:
+    async def _await_answer(self, page: Page) -> LoginResult:
         guard, started = self._guard, time.monotonic()
         form_seen_at = started
         while True:
@@ -160,34 +175,35 @@ class ScriptedLogin:
         if guard.foreign_url and has_form:
             raise failures.leads_elsewhere(self._url, guard.foreign_url)
         if guard.stopped:
-            return Answer(guard.status or 200)
+            return LoginResult(guard.status or 200)
         html = ""
         with suppress(Error):  # it is going on to yet another page
             html = await page.content()
         shown = LoginPage(HtmlResponse(page.url, body=html, encoding="utf-8"))
         is_outside = not shown.offers_log_out
         seems_refused = (has_form and is_outside) or shown.tells_of_refusal
-        return Answer(guard.status or 200, seems_refused, is_outside and asks_for_code(view.fields))
+        return LoginResult(guard.status or 200, seems_refused, is_outside and asks_for_code(view.fields))
 
-    async def _view(self, page: Page) -> _View:
+    async def _view(self, page: Page) -> _FrameFields:
         """Return the first frame that shows a log-in form, or else the page's own."""
         views = []
         for frame in page.frames:
             with suppress(Error):  # it is between two documents
                 described = await frame.locator(_INPUTS).evaluate_all(_DESCRIBE)
-                views.append(_View(frame, [Field(position, *parts) for position, parts in enumerate(described)]))
-        return next(
-            (view for view in views if login_fields(view.fields)), views[0] if views else _View(page.main_frame, [])
-        )
+                views.append(_FrameFields(frame, [Field(position, *parts) for position, parts in enumerate(described)]))
+        with_form = [view for view in views if login_fields(view.fields)]
+        return next(iter(with_form or views), _FrameFields(page.main_frame, []))
 
 
-class Guard:
+class _PasswordGuard:
+    """Intercepts the page's requests, so that the password stays with its site and the site is not changed."""
+
     def __init__(self, document: Document, recipients: Recipients, password: str) -> None:
         self.is_typed = False  # the password is in the page
         self.has_left = False  # the tab has gone on to another page, or would have
         self.stopped = False  # it was kept from going on to an admin area or another action
         self.foreign_url: str | None = None  # where the page tried to send the password
-        self.status: int | None = None  # that of the answer to the last request that sent anything
+        self.status: int | None = None  # of the response to the last request that was no GET
         self._document, self._recipients = document, recipients
         self._spellings = (password, json.dumps(password)[1:-1], b64encode(password.encode()).decode().rstrip("="))
         self._pending: set[Request] = set()
@@ -226,22 +242,15 @@ class Guard:
             self.has_left |= self.is_typed
 
     async def _decide(self, event: dict[str, Any]) -> None:
-        request, answer = event["request"], {"requestId": event["requestId"]}
         with suppress(Error):
-            if not self._lets_through(event["resourceType"], request):
-                await self._session.send("Fetch.failRequest", answer | {"errorReason": "Aborted"})
-                return
-            if headers_for := self._document.headers_for:
-                answer |= with_headers(request, headers_for)
-            await self._session.send("Fetch.continueRequest", answer)
+            if self._lets_through(event["resourceType"], event["request"]):
+                await continue_request(self._session, event, self._document)
+            else:
+                await abort_request(self._session, event)
 
     def _lets_through(self, kind: str, request: dict[str, Any]) -> bool:
         url, method, body = resolve(request["url"]), request["method"], request.get("postData", "")
-        if (
-            url is None
-            or kind in (*UNWANTED, "Ping")
-            or (self._document.route.is_public and is_private(hostname_of(url)))
-        ):
+        if url is None or kind in (*UNWANTED, "Ping") or self._document.route.forbids(url):
             return False
         if not self.is_typed:
             return True

@@ -12,7 +12,7 @@ _READ_STORAGE = """() => {
 
 
 class BrowserState:
-    """It is read from the open pages. Playwright's own reading opens tabs, and leaves out sessionStorage."""
+    """Read from the open pages, since Playwright's `storage_state` opens tabs and leaves out sessionStorage."""
 
     def __init__(self) -> None:
         self._cookies: list[Any] = []

@@ -1,1 +1,1 @@
-"""Logging in: through a site's form with a password, or by hand in a visible browser."""
+"""What logging in needs, with or without a browser: reading the form, guarding the password, and the errors."""

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 from urllib.parse import parse_qsl, urlencode
 
 from form2request import form2request  # type: ignore[import-untyped]
 from scrapy import Request
-from scrapy.http import Response, TextResponse
+from scrapy.http import HtmlResponse, Response, TextResponse
 
 from sitecrawler.urls.actions import is_action
 from sitecrawler.urls.parts import origin_of, path_of
@@ -43,7 +43,7 @@ _STEP = re.compile(r"/(?:o?auth2?|token|sessions?|callback)(?:/|$)", re.I)
 
 @dataclass(frozen=True)
 class Field:
-    """An `<input>` that is in view."""
+    """A visible `<input>`."""
 
     position: int  # among the fields that were given
     form: int  # the same for the fields of one form
@@ -95,9 +95,9 @@ def _has_other_use(field: Field) -> bool:
     return field.suggests(_FOR_A_PERSON) or bool(_OTHER_PURPOSE.search(f"{field.name} {field.hints} {field.purpose}"))
 
 
-def asks_for_code(fields: Sequence[Field]) -> bool:
-    """Whether one of the fields takes a captcha's answer or a second factor."""
-    return any(field.suggests(_FOR_A_PERSON) for field in _texts(fields))
+def asks_for_code(fields: Sequence[Field], form: int | None = None) -> bool:
+    """Whether one of the fields, of this form or else of any, takes a captcha's answer or a second factor."""
+    return any(field.suggests(_FOR_A_PERSON) for field in _texts(fields) if form in (None, field.form))
 
 
 def _texts(fields: Sequence[Field]) -> list[Field]:
@@ -105,11 +105,12 @@ def _texts(fields: Sequence[Field]) -> list[Field]:
 
 
 class LoginPage:
-    """A response, looked at for its log-in form."""
+    """A response's log-in form, if it has one, and what the page says about being logged in."""
 
     def __init__(self, response: Response) -> None:
-        self._response = response if isinstance(response, TextResponse) and _is_html(response) else None
-        inputs = self._response.xpath("//input[not(@disabled)]") if self._response else ()
+        # Anything but HTML is read as an empty page.
+        self._response = response if _is_html(response) else HtmlResponse(response.url)
+        inputs = self._response.xpath("//input[not(@disabled)]")
         self._inputs = [each.root for each in inputs if not _is_hidden(each.root)]
         self._forms = [next(element.iterancestors("form"), None) for element in self._inputs]
         purposes = {form: _purpose_of(form) for form in set(self._forms)}
@@ -132,11 +133,11 @@ class LoginPage:
 
     @property
     def has_scripts(self) -> bool:
-        return bool(self._response and _SCRIPT.search(self._response.body))
+        return bool(_SCRIPT.search(self._response.body))
 
     @property
     def offers_log_out(self) -> bool:
-        return bool(self._response and any(map(_LOG_OUT.search, self._response.xpath("//@href|//@action").getall())))
+        return any(map(_LOG_OUT.search, self._response.xpath("//@href|//@action").getall()))
 
     @property
     def asks_to_log_in(self) -> bool:
@@ -147,7 +148,7 @@ class LoginPage:
     def needs_person(self) -> bool:
         """Whether the form also asks for a captcha or a code."""
         if step := self.first_step:
-            return asks_for_code([field for field in self._fields if field.form == step.form])
+            return asks_for_code(self._fields, step.form)
         return self.fields is not None and self.fields.needs_person
 
     @property
@@ -157,11 +158,7 @@ class LoginPage:
     @property
     def tells_of_refusal(self) -> bool:
         """Whether this is a short page that says, in English or Chinese, that a log-in failed."""
-        pieces = (
-            self._response.xpath("//body//text()[not(parent::script or parent::style)]").getall()
-            if self._response
-            else ()
-        )
+        pieces = self._response.xpath("//body//text()[not(parent::script or parent::style)]").getall()
         text = " ".join(" ".join(pieces).split())
         return len(text) < SHORT_PAGE and bool(_REFUSAL.search(text)) and not self.offers_log_out
 
@@ -170,7 +167,7 @@ class LoginPage:
         fields, response = self.fields, self._response
         last = fields.password if fields else self.first_step
         form = self._forms[last.position] if last else None
-        if last is None or response is None or form is None or not last.name:
+        if last is None or form is None or not last.name:
             return None
         values = {last.name: password if fields else user}
         if fields and fields.user and "readonly" not in self._inputs[fields.user.position].attrib:
@@ -195,7 +192,7 @@ class LoginPage:
 
 
 def has_log_in_field(response: Response) -> bool:
-    """A quick test, which spares most pages a parse."""
+    """Whether the page may have a log-in form. This quick test spares most pages a parse."""
     return bool(_LOG_IN_FIELD.search(response.body))
 
 
@@ -230,8 +227,8 @@ def _purpose_of(form: Any) -> str:
     return f"{form.get('id', '')} {path} {'' if button is None else _label_of(button)}"
 
 
-def _is_html(response: TextResponse) -> bool:
-    return response.selector.type == "html"
+def _is_html(response: Response) -> TypeGuard[TextResponse]:
+    return isinstance(response, TextResponse) and response.selector.type == "html"
 
 
 def _is_hidden(element: Any) -> bool:
@@ -244,10 +241,10 @@ def _is_hidden(element: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Answer:
-    """Where sending the form led."""
+class LoginResult:
+    """What the site showed after the form was sent."""
 
-    status: int  # that of the answer to the form itself
+    status: int  # of the response to the form itself, before any redirect
     seems_refused: bool = False  # the form is shown again, or the page says that the log-in failed
     asks_for_code: bool = False
 

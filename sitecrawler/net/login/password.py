@@ -28,7 +28,7 @@ def ask_password(user: str = "") -> str:
 
 
 class Recipients:
-    """The places that may be sent the password: the sites that the user named, and after https only https."""
+    """The URLs that may be sent the password: on the sites that the user named, and only https once a form was."""
 
     def __init__(self, urls: Iterable[str]) -> None:
         self._sites = set(map(site_of, urls))

@@ -1,4 +1,4 @@
-"""One life of the browser and its driver, through scrapy-playwright."""
+"""One browser process and its Playwright driver, run through scrapy-playwright's download handler."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.page import PageMethod
 
 from sitecrawler.browser.documents import Actions, Document, Rendering
-from sitecrawler.browser.relay import RELAY_PAGE, RELAY_USER, Routes
+from sitecrawler.browser.relay import RELAY_PAGE, RELAY_USER, Relays
 from sitecrawler.browser.tab import PAGES_PER_TAB, Tab
 from sitecrawler.recent import Recent
 
@@ -28,7 +28,7 @@ _MOST_EMPTY_CONTEXTS = 32
 
 
 async def _add_cookies(page: Page, cookies: list[Any]) -> None:
-    """The browser refuses them all for one that it takes to be invalid."""
+    """The browser refuses the whole list if one cookie is invalid, so a refused list is tried again in halves."""
     try:
         await page.context.add_cookies(cookies)
     except Error:
@@ -44,17 +44,17 @@ async def _log_in_to_relay(page: Page) -> None:
             await other.goto(RELAY_PAGE, wait_until="commit")
 
 
-class _TakenError(Exception):
-    """Carries the result out. scrapy-playwright would go on to wait for `load`, which may never come."""
+class _RenderedError(Exception):
+    """Carries the result out of scrapy-playwright, which would go on to wait for a `load` that may never come."""
 
     def __init__(self, rendering: Rendering) -> None:
         self.rendering = rendering
 
 
-class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
-    """scrapy-playwright's handler, started on demand and with tabs that are used again."""
+class BrowserHandler(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
+    """scrapy-playwright's handler, started on demand and reusing its tabs."""
 
-    def __init__(self, crawler: Crawler, hanging: Recent[str, bool]) -> None:
+    def __init__(self, crawler: Crawler, long_polls: Recent[str, bool]) -> None:
         super().__init__(crawler)
         settings = crawler.settings
         self._context_options = {
@@ -65,19 +65,20 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         }
         # Contexts are made when a page needs them, since each needs that page's route.
         self._named_contexts, self.config.startup_context_kwargs = self.config.startup_context_kwargs, {}
-        self._routes = Routes(is_remote=bool(self.config.cdp_url or self.config.connect_url))
+        self._relays = Relays(is_remote=bool(self.config.cdp_url or self.config.connect_url))
         self._tabs_in: Counter[str] = Counter()
-        self._hanging = hanging
+        self._long_polls = long_polls
         self._idle: list[Tab] = []
         self._cookies_given: dict[str, list[dict[str, Any]]] = {}
-        self.rendering = self.rendered = 0
+        self.active = 0  # pages under way
+        self.rendered = 0
 
     async def start(self) -> None:
         await self._maybe_launch_in_thread()
         await self._on_browser_loop(self._maybe_launch_browser())
         self._probe = await self._on_browser_loop(self.browser.new_browser_cdp_session())
 
-    async def answers(self) -> bool:
+    async def is_alive(self) -> bool:
         """Whether the browser and its driver are both alive."""
         try:
             await asyncio.wait_for(self._on_browser_loop(self._probe.send("Browser.getVersion")), _PROBE_TIMEOUT)
@@ -86,13 +87,13 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         return True
 
     async def render(self, document: Document, actions: Actions, seconds: float) -> Rendering:
-        """Calls that were under way when the driver died never return, so its pulse is taken meanwhile."""
+        """Calls that were under way when the driver died never return, so `is_alive` is polled meanwhile."""
         work = asyncio.ensure_future(self._render(document, actions, seconds))
         # It may fail after we have given it up, and asyncio would print an error that nobody asked for.
         work.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             while not (await asyncio.wait([work], timeout=2))[0]:
-                if not await self.answers():
+                if not await self.is_alive():
                     raise ConnectionError("it died")
             return work.result()
         finally:
@@ -116,7 +117,7 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         # As in scrapy-playwright, a named context keeps the options that it was first given.
         own = self._named_contexts.setdefault(name, given) if name else self._named_contexts.get("default", {}) | given
         has_own_proxy = "proxy" in own or "proxy" in self.config.launch_options
-        route = {} if has_own_proxy and not document.route.proxy else await self._routes.options(document.route)
+        route = {} if has_own_proxy and not document.route.proxy else await self._relays.options(document.route)
         return {**self._context_options, **own, **document.context, **route}
 
     async def _render(self, document: Document, actions: Actions, seconds: float) -> Rendering:
@@ -139,10 +140,10 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
             if callback := own.get("playwright_page_init_callback"):
                 await load_object(callback)(page, request.replace(meta=dict(own)))
 
-        async def take(_: Page) -> None:
-            raise _TakenError(await tab.take(actions, deadline))
+        async def render(_: Page) -> None:
+            raise _RenderedError(await tab.render(actions, deadline))
 
-        referrer = (own.get("playwright_page_goto_kwargs") or {}).get("referer", document.referrer)
+        referrer = document.goto_options.get("referer", document.referrer)
         meta = {
             "verbatim_url": True,
             "playwright": True,
@@ -153,13 +154,13 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
             "playwright_page_init_callback": prepare,
             "playwright_page_event_handlers": own.get("playwright_page_event_handlers"),
             "playwright_page_goto_kwargs": {"wait_until": "commit", "timeout": seconds * 1000, "referer": referrer},
-            "playwright_page_methods": [PageMethod(take)],
+            "playwright_page_methods": [PageMethod(render)],
         }
         try:
             await self.download_request(Request(document.url, meta=meta))
-        except _TakenError as taken:
+        except _RenderedError as done:
             self._idle.append(tab)
-            return taken.rendering
+            return done.rendering
         except Exception:
             await self._close_tab(tab)
             raise
@@ -181,7 +182,7 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
             self._idle.remove(old := (spent or self._idle)[0])
             await self._close_tab(old)
         self._tabs_in[context] += 1
-        return Tab(context, self._hanging)
+        return Tab(context, self._long_polls)
 
     async def _close_tab(self, tab: Tab) -> None:
         """A context that is left empty keeps its storage for later pages, unless there are many such."""
@@ -196,7 +197,7 @@ class Session(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         # A dead driver never answers. Chromium ends by itself when its pipe to the driver closes.
         with suppress(Exception):
             await asyncio.wait_for(self.close(), 3)
-        self._routes.close()
+        self._relays.close()
 
     async def _on_browser_loop(self, work: Coroutine[Any, Any, T]) -> T:
         result: T = await self._maybe_future_from_coro(work)
