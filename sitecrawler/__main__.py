@@ -2,7 +2,7 @@
 
 import sys
 
-from sitecrawler.commands.short.dispatch import dispatch
+from sitecrawler.commands._short import dispatch
 from sitecrawler.errors import INTERRUPTED, UserError
 from sitecrawler.invocation import find_program, invocation
 from sitecrawler.terminal import Terminal

@@ -16,7 +16,7 @@ class Reporter:
         self.feeds: list[str] = []  # where they were written
         self.kept = 0  # stored pages that a failure was not allowed to replace
         self.interrupted = False
-        self.job_is_broken = False  # it can no longer be written
+        self.job_is_broken = False  # its database can no longer be written
 
     def note(self, message: str) -> None:
         """Say something in the summary, once."""
@@ -33,7 +33,7 @@ class Reporter:
 
     @contextmanager
     def writing_outputs(self) -> Iterator[None]:
-        """A failure inside is reported, and the other outputs are still written."""
+        """Record a `UserError` raised inside instead of passing it on, so that the other outputs are still written."""
         try:
             yield
         except UserError as error:

@@ -38,7 +38,7 @@ def quote(word: str, shell: Shell) -> str:
 
 
 def _hide_variable(name: re.Match[str]) -> str:
-    """cmd expands `%CD%` even inside quotes, and percent-encoded URLs have it."""
+    """Keep cmd from expanding a name such as `%CD%`, which percent-encoded URLs have. It does so even inside quotes."""
     return f'"{name[0]}"' if name[0].upper() in _CMD_VARIABLES or name[0].upper() in os.environ else name[0]
 
 

@@ -23,6 +23,7 @@ _NOTICES_A_MINUTE = 10
 
 
 def printable(text: str, stream: TextIO) -> str:
+    """Replace control characters, and escape those that the stream cannot encode."""
     encoding = getattr(stream, "encoding", None) or "utf-8"
     return _UNPRINTABLE.sub("\ufffd", text).encode(encoding, "backslashreplace").decode(encoding)
 
@@ -37,7 +38,7 @@ class Terminal:
 
     def __init__(self, *, quiet: bool = False) -> None:
         self.interactive = sys.stderr.isatty() and not quiet
-        self.abandoned = False
+        self.abandoned = False  # after a second Ctrl-C; `progress` then ends the work that calls it
         self._quiet = quiet
         self._notices: deque[float] = deque(maxlen=_NOTICES_A_MINUTE)
         self._live: Live | None = None
@@ -62,7 +63,7 @@ class Terminal:
             self.say(f"Error: {error}")
 
     def notice(self, message: str) -> None:
-        """News of one host. A thousand hosts must not fill the screen with it."""
+        """Print a message about one host, unless many came in the last minute: a crawl may have a thousand hosts."""
         now = time.monotonic()
         if len(self._notices) < _NOTICES_A_MINUTE or now - self._notices[0] > 60:
             self._notices.append(now)
@@ -79,7 +80,7 @@ class Terminal:
             self.say(line)
 
     def progress(self, step: str, done: int, total: int) -> None:
-        """A `job.progress.Progress`."""
+        """Show how far a long step has come. It is a `job.progress.Progress`."""
         if self.abandoned:
             raise AbandonedError
         if not self._is_due():
@@ -99,7 +100,7 @@ class Terminal:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """No status meanwhile: a question is on the screen."""
+        """Hide the status, while the user is asked a question."""
         self.clear()
         self._quiet, quiet = True, self._quiet
         try:

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from sitecrawler import commands, settings
-from sitecrawler.commands.short.help import COMMANDS
+from sitecrawler.commands._help import COMMANDS
 from sitecrawler.config.remembering import REMEMBERED_SETTINGS
 from sitecrawler.urls.scope import Skip
 from tests.support.cli import ROOT

@@ -1,7 +1,4 @@
-"""What the commands that read a job share.
-
-Scrapy imports every command at each start, so each imports what it needs only when it runs.
-"""
+"""What the commands share: reporting errors, and opening a job."""
 
 from __future__ import annotations
 
@@ -18,14 +15,17 @@ from scrapy.exceptions import UsageError
 
 from sitecrawler.errors import INTERRUPTED, ArgumentError, UserError
 from sitecrawler.invocation import command_line, find_program, invocation
+from sitecrawler.reporter import Reporter
 from sitecrawler.terminal import Terminal
 
 if TYPE_CHECKING:
     from sitecrawler.job.job import Job
 
+_Run = Callable[[Any, list[str], Namespace], None]
 
-def reporting_errors(run: Callable[[Any, list[str], Namespace], None]) -> Callable[[Any, list[str], Namespace], None]:
-    """For a command's `run`: a user's error becomes a message and an exit status."""
+
+def reporting_errors(run: _Run) -> _Run:
+    """Decorate a command's `run`, so that a user's error becomes a message and an exit status."""
 
     def guarded(command: ScrapyCommand, args: list[str], opts: Namespace) -> None:
         invocation.program = find_program()  # not sooner: outside this project, `scrapy` lacks our commands
@@ -48,10 +48,8 @@ def reporting_errors(run: Callable[[Any, list[str], Namespace], None]) -> Callab
 
 
 @contextmanager
-def open_job(
-    command: ScrapyCommand, args: list[str], *, least: int = 1, most: int = 1
-) -> Iterator[tuple[Job, Terminal]]:
-    """The job that the first argument names. It takes no lock, so it may be running."""
+def job_named(command: ScrapyCommand, args: list[str], least: int = 1, most: int = 1) -> Iterator[tuple[Job, Reporter]]:
+    """Open the job that the first of `least` to `most` words names. It takes no lock, so the job may be running."""
     from sitecrawler.config.remembering import server_of
     from sitecrawler.job.job import Job
 
@@ -61,7 +59,7 @@ def open_job(
     job, terminal = Job(Path(args[0]), server_of(command.settings)), Terminal()
     try:
         job.require()
-        yield job, terminal
+        yield job, Reporter(terminal)
     finally:
         terminal.clear()
         job.close()

@@ -21,7 +21,7 @@ _SECONDS_TO_LAND = 1  # for the requests in flight; the rest are fetched again b
 
 
 def run_site_spider(process: Any, crawler: Crawler, arguments: dict[str, str]) -> int:
-    """Returns the exit status."""
+    """Run the crawl to its end, and return the exit status."""
     if not isinstance(process, AsyncCrawlerProcess):
         name = "FORCE_CRAWLER_PROCESS" if process.settings.getbool("FORCE_CRAWLER_PROCESS") else "TWISTED_REACTOR"
         raise ArgumentError(f"{name} is not supported: this spider runs on asyncio.", fix=f"Leave out {name}.")
@@ -54,6 +54,8 @@ def _tune_interpreter() -> None:
 
 
 class _Stopper:
+    """The first signal stops the crawl. A second Ctrl-C skips the lists and feeds, and a fourth kills the process."""
+
     def __init__(self, crawler: Crawler, loop: asyncio.AbstractEventLoop) -> None:
         self._crawler = crawler
         self._loop = loop

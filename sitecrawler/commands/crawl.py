@@ -8,8 +8,8 @@ from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
 
 from sitecrawler.commands._base import reporting_errors
+from sitecrawler.commands._help import arguments_help
 from sitecrawler.commands._running import run_site_spider
-from sitecrawler.commands.short.help import arguments_help
 from sitecrawler.errors import INTERRUPTED, ArgumentError, suggest
 from sitecrawler.extract import processes
 from sitecrawler.invocation import Fix, command_line, invocation
@@ -29,9 +29,9 @@ class Command(crawl.Command):
         except UsageError as error:  # Scrapy would add the usage of `scrapy crawl`, which the user may not have typed
             Terminal().error(ArgumentError(str(error)))
             sys.exit(ArgumentError.exit_status)
-        signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))  # nothing has begun yet
+        signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))  # there is nothing to save yet
         pause_collector()
-        if not opts.spargs.get("login"):  # they would inherit the password, which is still in the environment
+        if not opts.spargs.get("login"):  # the readers would inherit the password, which is still in the environment
             processes.start_spares()
 
     @reporting_errors

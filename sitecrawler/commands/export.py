@@ -4,15 +4,14 @@ from argparse import ArgumentParser, Namespace
 
 from scrapy.commands import BaseRunSpiderCommand
 
-from sitecrawler.commands._base import open_job, reporting_errors
-from sitecrawler.invocation import Fix
+from sitecrawler.commands._base import job_named, reporting_errors
 
 
 class Command(BaseRunSpiderCommand):
     requires_crawler_process = False
 
     def syntax(self) -> str:
-        return f"JOB [-o FEED] [{Fix('text', 'MODE')}] [{Fix('field.NAME', 'SELECTOR')}] [--changed | --links]"
+        return "JOB [-o FEED] [-a text=MODE] [-a field.NAME=SELECTOR] [--changed | --links]"
 
     def short_desc(self) -> str:
         return "Write a job's feeds, lists and text files again, with no network"
@@ -25,13 +24,11 @@ class Command(BaseRunSpiderCommand):
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
         from sitecrawler.extensions.export import export_job
-        from sitecrawler.reporter import Reporter
 
         assert self.settings is not None
-        with open_job(self, args) as (job, terminal):
-            reporter = Reporter(terminal)
+        with job_named(self, args) as (job, reporter):
             lines = export_job(job, self.settings, opts.spargs, reporter, changed=opts.changed, links=opts.links)
-        terminal.say("\n".join(lines))
+        reporter.terminal.say("\n".join(lines))
         for problem in reporter.problems:
-            terminal.error(problem)
+            reporter.terminal.error(problem)
             self.exitcode = 1

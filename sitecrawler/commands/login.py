@@ -1,5 +1,6 @@
 """`scrapy login`."""
 
+import asyncio
 import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -29,8 +30,6 @@ class Command(ScrapyCommand):
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
-        import asyncio
-
         from sitecrawler.browser.documents import route_to
         from sitecrawler.browser.login.manual import log_in_by_hand, save_privately
         from sitecrawler.config.seeds import parse_seed

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from scrapy.commands import ScrapyCommand
 
-from sitecrawler.commands._base import open_job, reporting_errors
+from sitecrawler.commands._base import job_named, reporting_errors
 from sitecrawler.terminal import show
 
 
@@ -20,9 +20,7 @@ class Command(ScrapyCommand):
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
         from sitecrawler.outputs.report.page import write_report
-        from sitecrawler.reporter import Reporter
 
-        with open_job(self, args) as (job, terminal):
-            reporter = Reporter(terminal)
+        with job_named(self, args) as (job, reporter):
             path = write_report(job, reporter)
         show("\n".join(reporter.notes) or f"Report: {path}")

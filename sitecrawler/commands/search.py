@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from scrapy.commands import ScrapyCommand
 
-from sitecrawler.commands._base import open_job, reporting_errors
+from sitecrawler.commands._base import job_named, reporting_errors
 from sitecrawler.errors import ArgumentError
 from sitecrawler.terminal import show
 
@@ -26,13 +26,12 @@ class Command(ScrapyCommand):
     def run(self, args: list[str], opts: Namespace) -> None:
         from sitecrawler.job.reader import JobReader
         from sitecrawler.outputs.search import search
-        from sitecrawler.reporter import Reporter
 
         if opts.limit < 1:
             raise ArgumentError(f"--limit cannot be {opts.limit}.", fix="Give 1 or more.")
-        with open_job(self, args, least=2, most=1000) as (job, terminal):
-            hits = search(JobReader(job), " ".join(args[1:]), opts.limit, Reporter(terminal))
+        with job_named(self, args, least=2, most=1000) as (job, reporter):
+            hits = search(JobReader(job), " ".join(args[1:]), opts.limit, reporter)
         for hit in hits:
             show("\n  ".join(filter(None, (hit.url, hit.title, hit.snippet))) + "\n")
         if not hits:
-            terminal.say("No page has all of these words.")
+            reporter.terminal.say("No page has all of these words.")

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from scrapy.commands import ScrapyCommand
 
-from sitecrawler.commands._base import open_job, reporting_errors
+from sitecrawler.commands._base import job_named, reporting_errors
 from sitecrawler.errors import UserError
 from sitecrawler.terminal import show
 
@@ -26,12 +26,12 @@ class Command(ScrapyCommand):
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
-        from sitecrawler.api.jobs import find_history
+        from sitecrawler.api import find_history
         from sitecrawler.config.seeds import hide_password
         from sitecrawler.job.reader import JobReader
         from sitecrawler.outputs.status import describe_counts, describe_history
 
-        with open_job(self, args, most=2) as (job, _):
+        with job_named(self, args, most=2) as (job, _):
             if len(args) == 1:
                 counts, lines = describe_counts(JobReader(job))
                 show(json.dumps(counts) if opts.json else "\n".join(lines))

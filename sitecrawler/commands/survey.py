@@ -2,6 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
@@ -26,17 +27,17 @@ class Command(ScrapyCommand):
         from sitecrawler.config.seeds import parse_seed
         from sitecrawler.net.access import Access
         from sitecrawler.spiders.survey.spider import SurveySpider
-        from sitecrawler.spiders.survey.wording import describe, suggested_command
+        from sitecrawler.spiders.survey.summary import describe, suggested_command
 
         if len(args) != 1:
             raise UsageError
         assert self.crawler_process is not None
-        findings: dict[str, object] = {}
+        findings: dict[str, Any] = {}
         seed = parse_seed(args[0], "URL")
         self.crawler_process.crawl(SurveySpider, seed=seed, access=Access({}, [seed], self.settings), findings=findings)
         self.crawler_process.start()
-        if "registration" not in findings:
+        if "registration" not in findings:  # the last part; Scrapy handles Ctrl-C by stopping the spider
             raise KeyboardInterrupt
         findings["command"] = suggested_command(findings)
         show(json.dumps(findings, indent=2) if opts.json else "\n".join(describe(findings)))
-        self.exitcode = int("error" in findings["page"])  # type: ignore[operator]
+        self.exitcode = int("error" in findings["page"])

@@ -1,1 +1,1 @@
-"""What a run was asked to do: its arguments and settings, joined with those that the job remembers."""
+"""All that a user can ask for: arguments, settings, seeds and their files, and what a job remembers of them."""

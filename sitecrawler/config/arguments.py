@@ -183,7 +183,3 @@ ARGUMENTS = {argument.name: argument for group in GROUPS.values() for argument i
 
 def is_remembered(name: str) -> bool:
     return name.startswith(FIELD_PREFIX) or ARGUMENTS[name].remembered
-
-
-def choices_of(name: str) -> tuple[str, ...]:
-    return tuple(ARGUMENTS[name].value.split("|"))

@@ -1,25 +1,25 @@
 """All that one run was asked to do, read and checked once."""
 
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from sitecrawler.config import remembering
 from sitecrawler.config.arguments import is_remembered
 from sitecrawler.config.options import Options, parse_options
-from sitecrawler.config.saved import SavedConfig
+from sitecrawler.config.remembering import SavedConfig, check_same_job, merge_settings, settle_depth
 from sitecrawler.config.seeds import Seed, parse_seed
 from sitecrawler.config.userfiles import read_seeds
 from sitecrawler.errors import ArgumentError, suggest
 from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.fields import check_css
 from sitecrawler.invocation import FIELD_PREFIX, Fix
 
 
-@dataclass(frozen=True)
+@dataclass
 class Given:
-    """What the command line and the spider's class say, before the job is asked."""
+    """What the command line and the spider's class say, before it is merged with what the job remembers."""
 
     spider: str
     arguments: Mapping[str, str]
@@ -27,17 +27,13 @@ class Given:
     start_urls: Iterable[str] = ()
     domains: Iterable[str] = ()
     needs_seed: bool = True
-    patience: float = 600
-    seed: Seed | None = field(init=False)
-    listed: list[Seed] = field(init=False)
+    patience: float = 600  # seconds to wait for a host that is down
 
     def __post_init__(self) -> None:
-        seed = parse_seed(self.arguments["seed"]) if self.arguments.get("seed") else None
-        listed = read_seeds(self.arguments["seeds"]) if self.arguments.get("seeds") else []
-        if not seed and not listed:
-            listed = [parse_seed(url, "start_urls") for url in self.start_urls]
-        object.__setattr__(self, "seed", seed)
-        object.__setattr__(self, "listed", listed)
+        self.seed = parse_seed(self.arguments["seed"]) if self.arguments.get("seed") else None
+        self.listed = read_seeds(self.arguments["seeds"]) if self.arguments.get("seeds") else []
+        if not self.seeds:
+            self.listed = [parse_seed(url, "start_urls") for url in self.start_urls]
 
     @property
     def seeds(self) -> list[Seed]:
@@ -68,14 +64,14 @@ def read_config(
             f"There is no job in {folder} to resume, and no seed." if settings.get("JOBDIR") else "No seed was given.",
             fix=f"Say where to start: {Fix('seed', 'https://example.com')}",
         )
-    remembering.check_same_job(saved, folder, spider=given.spider, seed=given.seed)
+    check_same_job(saved, folder, spider=given.spider, seed=given.seed)
     to_remember = {
         name: value
         for name, value in given.arguments.items()
         if is_remembered(name) and not (name in given.defaults and name in saved.arguments)
     }
-    remembering.settle_depth(to_remember, settings, is_default="depth" in given.defaults)
-    remembering.merge_settings(saved, settings, folder)
+    settle_depth(to_remember, settings, is_default="depth" in given.defaults)
+    merge_settings(saved, settings, folder)
     saved.update_arguments(to_remember)
     saved.spider, saved.seeds = given.spider, [each.text for each in listed]
     saved.seed = saved.seed or (seed.text if seed else None)
@@ -91,14 +87,9 @@ def read_config(
 def _check_selectors(options: Options, extraction: Extraction) -> None:
     for name, selector in (("wait_for", options.wait_for), ("click", options.click)):
         if selector:
-            from sitecrawler.extract.fields import check_css
-
             check_css(name, selector)
     for name in options.download:
         if name not in extraction.fields:
-            fix = (
-                suggest(name, extraction.fields)
-                if extraction.fields
-                else f"Add it: {Fix(FIELD_PREFIX + name, 'img::attr(src)')}"
-            )
+            add_it = f"Add it: {Fix(FIELD_PREFIX + name, 'img::attr(src)')}"
+            fix = suggest(name, extraction.fields) if extraction.fields else add_it
             raise ArgumentError(f"download names {name}, which is no field.", fix=fix)

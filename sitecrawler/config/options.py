@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from sitecrawler.config.arguments import choices_of
+from sitecrawler.config.arguments import ARGUMENTS
 from sitecrawler.errors import ArgumentError, one_of, suggest
-from sitecrawler.invocation import FIELD_PREFIX as FIELD_PREFIX
-from sitecrawler.invocation import Fix
+from sitecrawler.invocation import FIELD_PREFIX, Fix
 from sitecrawler.urls.files import parse_wanted_files
 from sitecrawler.urls.scope import ScopeRules
 
@@ -67,7 +66,7 @@ def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_o
 
 
 def _choice(arguments: Mapping[str, str], name: str) -> str:
-    return one_of(name, arguments.get(name, ""), choices_of(name))
+    return one_of(name, arguments.get(name, ""), tuple(ARGUMENTS[name].value.split("|")))
 
 
 def _switch(arguments: Mapping[str, str], name: str, *, default: bool) -> bool:

@@ -11,7 +11,7 @@ from sitecrawler.urls.parts import resolve, target_of
 
 _RANGE = re.compile(r"\{(\d+)\.\.(\d*)\}")
 _BROKEN_RANGE = re.compile(r"\{[^{}]*\.\.[^{}]*\}|\{\d+-\d*\}")
-_STAND_IN = "0idwalk0"
+_STAND_IN = "0idwalk0"  # replaces the range while the URL is parsed
 PLACEHOLDER = re.compile(rb"(redacted[0-9a-f]{17})([012])")  # what `net.redaction` puts in place of a secret
 _PASSWORD = re.compile(r"(^|//)[^/\s]*:[^\s]*@")
 # A closed range is generated this far ahead of the IDs that have finished.
@@ -22,8 +22,8 @@ _LOOK_AHEAD = 256
 class Walk:
     """URLs that differ in one number.
 
-    A walk needs no cursor: each finished ID names its successors, and the job drops those it knows.
-    An open walk so asks for exactly the IDs within `max_misses` of a hit, in whatever order replies come.
+    No position is stored: each finished ID schedules the next ones, and the job drops those that it already has. So a
+    range with no end requests exactly the IDs within `max_misses` of an existing page, in any order of responses.
     """
 
     prefix: str
@@ -44,11 +44,13 @@ class Walk:
         return int(digits) if digits.isdecimal() and int(digits) >= self.first else None
 
     def opening(self, max_misses: int) -> range:
+        """Return the IDs to request first."""
         if self.last is None:
             return range(self.first, self.first + max_misses)
         return range(self.first, min(self.first + _LOOK_AHEAD, self.last + 1))
 
     def after(self, number: int, *, hit: bool, max_misses: int) -> range:
+        """Return the IDs to request once this one has finished. `hit` says that it has a page."""
         if self.last is None:
             return range(number + 1, number + 1 + max_misses) if hit else range(0)
         return range(number + _LOOK_AHEAD, min(number + _LOOK_AHEAD, self.last) + 1)
@@ -58,7 +60,7 @@ class Walk:
 class Seed:
     text: str  # what the job remembers: no credentials, and no scheme unless one was typed
     url: str  # for a walk, its first URL
-    may_use_http: bool
+    may_use_http: bool  # if https cannot connect
     login: tuple[str, str] | None
     walk: Walk | None
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from scrapy.crawler import Crawler
 
 from sitecrawler.config import remembering
-from sitecrawler.config.contracts import check_handlers_save_files, keep_contracts
 from sitecrawler.config.crawlconfig import CrawlConfig, Given, read_config
-from sitecrawler.config.saved import SavedConfig
+from sitecrawler.config.folders import new_folder
+from sitecrawler.config.remembering import SavedConfig
 from sitecrawler.config.seeds import Seed, parse_seed
-from sitecrawler.config.settingcheck import check_settings
+from sitecrawler.config.settingcheck import check_handlers_save_files, check_settings, keep_contracts
 from sitecrawler.errors import ArgumentError
 from sitecrawler.invocation import Fix, options
 from sitecrawler.job import notes
@@ -28,7 +28,7 @@ def open_run(given: Given, crawler: Crawler) -> Run:
     check_settings(settings)
     keep_contracts(settings)
     reporter = Reporter(Terminal(quiet=not settings.getbool("LOG_ENABLED")))
-    job = Job(Path(settings.get("JOBDIR") or remembering.new_folder(given.seeds)), remembering.server_of(settings))
+    job = Job(Path(settings.get("JOBDIR") or new_folder(given.seeds)), remembering.server_of(settings))
     job.db.on_wait = reporter.terminal.say
     try:
         if job.folder.exists():

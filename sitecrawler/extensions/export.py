@@ -12,8 +12,7 @@ from scrapy.spiderloader import get_spider_loader
 from scrapy.statscollectors import MemoryStatsCollector
 
 from sitecrawler.config.arguments import ARGUMENTS
-from sitecrawler.config.remembering import merge_settings
-from sitecrawler.config.saved import SavedConfig
+from sitecrawler.config.remembering import SavedConfig, merge_settings
 from sitecrawler.config.settingcheck import check_settings
 from sitecrawler.errors import ArgumentError, suggest
 from sitecrawler.extensions.feeds import JobFeedExporter

@@ -8,8 +8,7 @@ from functools import lru_cache
 from urllib.parse import quote, unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from sitecrawler.config.tables import Row, column_of
-from sitecrawler.config.userfiles import read_rows
+from sitecrawler.config.userfiles import Row, column_of, read_rows
 from sitecrawler.errors import ArgumentError
 from sitecrawler.urls.parts import hostname_of, readable, resolve
 

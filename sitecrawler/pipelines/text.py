@@ -9,7 +9,6 @@ from typing import Any, Self
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 
-from sitecrawler.background import Background
 from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.extract.page import pack, unpack
 from sitecrawler.extract.pool import ReaderDiedError
@@ -32,9 +31,9 @@ class TextFilePipeline:
     def __init__(self, crawler: Crawler) -> None:
         crawl = crawl_of(crawler)
         self._folder = os.path.abspath(crawl.run.job.folder)
-        self._readers = crawl.readers
-        self._background = crawl.background
-        self._stored_text = partial(crawl.committer.in_thread, JobReader(crawl.run.job).contents.text)
+        self._readers = crawl.run.readers
+        self._background = crawl.run.background
+        self._stored_text = partial(crawl.run.in_job_thread, JobReader(crawl.run.job).contents.text)
         self._reporter = crawl.run.reporter
         self._waiting: list[tuple[str, bytes]] = []
         self._writing: set[asyncio.Task[None]] = set()

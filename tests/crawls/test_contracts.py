@@ -5,7 +5,7 @@ from base64 import b64encode
 import pytest
 from scrapy.settings import Settings
 
-from sitecrawler.config.contracts import keep_contracts
+from sitecrawler.config.settingcheck import keep_contracts
 from sitecrawler.errors import ArgumentError
 from sitecrawler.spiders.site import SiteSpider
 from tests.support.web import Answer, markup, words

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import sitecrawler
-from sitecrawler.api.words import argument_texts, plain_setting
+from sitecrawler.api import argument_texts, plain_setting
 from tests.support.cli import ROOT
 from tests.support.web import Answer, words
 

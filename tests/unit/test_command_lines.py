@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 import sys
 from itertools import starmap
 from unittest.mock import patch
@@ -10,13 +11,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.commands.short.folders import default_folder
-from sitecrawler.commands.short.help import short_help
-from sitecrawler.commands.short.options import parse
+from sitecrawler.commands._help import short_help
+from sitecrawler.commands._short import parse
 from sitecrawler.config.arguments import ARGUMENTS
+from sitecrawler.config.folders import default_folder
 from sitecrawler.errors import ArgumentError
 from sitecrawler.invocation import Fix, Form, command_line, invocation, setting_name
 from sitecrawler.shells import Shell, find_shell, quote, spell_program
+from tests.support.cli import ROOT
 
 
 @pytest.mark.parametrize(
@@ -146,3 +148,18 @@ def test_a_program_is_named_so_that_the_shell_finds_it(monkeypatch, tmp_path):
     assert spell_program(["/my tools/scrapy.exe"], Shell.POWERSHELL) == '& "/my tools/scrapy"'
     monkeypatch.setenv("UV", "uv")
     assert spell_program([sys.executable], Shell.POSIX) == shlex.quote(sys.executable)
+
+
+def test_what_scrapy_imports_at_each_start_is_light_and_offers_one_spider():
+    script = """
+import sys
+from scrapy.settings import Settings
+from scrapy.spiderloader import SpiderLoader
+from scrapy.utils.misc import walk_modules_iter
+
+list(walk_modules_iter("sitecrawler.commands"))
+assert not {"ada_url", "sqlalchemy", "sitecrawler.crawling"} & set(sys.modules)
+assert SpiderLoader(Settings({"SPIDER_MODULES": ["sitecrawler.spiders"]})).list() == ["site"]
+assert not {"playwright", "whois", "whoisit"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)

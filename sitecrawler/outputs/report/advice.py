@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sitecrawler.config.options import parse_options
-from sitecrawler.config.saved import SavedConfig
+from sitecrawler.config.remembering import SavedConfig
 from sitecrawler.invocation import Fix, command_line
 from sitecrawler.job.job import Job
 

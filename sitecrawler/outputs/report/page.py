@@ -12,7 +12,7 @@ from typing import NamedTuple
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from sitecrawler.config.saved import SavedConfig
+from sitecrawler.config.remembering import SavedConfig
 from sitecrawler.job import notes
 from sitecrawler.job.database import chunks
 from sitecrawler.job.job import Job

@@ -1,4 +1,4 @@
-"""The survey's few requests. Each part notes its own failure, and the others go on."""
+"""The survey's few requests. If one part of the survey fails, its error is recorded and the others go on."""
 
 from collections.abc import AsyncIterator
 from typing import Any
@@ -23,47 +23,40 @@ from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.headers import header, redirect_target
 from sitecrawler.net.robotsfile import RobotsFile, fetch_robots
 from sitecrawler.spiders.survey.registration import look_up_registration
+from sitecrawler.spiders.survey.summary import Part
 from sitecrawler.spiders.survey.technologies import technologies_of
-from sitecrawler.spiders.survey.wording import Part
-from sitecrawler.urls import robots
 from sitecrawler.urls.fetcherrors import ErrorCode, FetchError, error_of_status
 from sitecrawler.urls.parts import hostname_of, origin_of, over_http, site_of
 from sitecrawler.urls.responses import REDIRECT_STATUSES, media_type
-from sitecrawler.urls.robots import Robots
+from sitecrawler.urls.robots import MAX_REDIRECTS, Robots
 
-MOST_SITEMAPS = 5
+_MOST_SITEMAPS = 5
 
 
 class SurveySpider(Spider):
-    name = "survey"
+    """Fills in `findings`. The class has no `name`, so that `scrapy list` and `scrapy crawl` do not offer it."""
+
     seed: Seed
     access: Access
     findings: dict[str, Any]
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
-        wiring = defaults.site_spider_components
-        ours = {name: wiring[name] for name in ("DOWNLOAD_HANDLERS", "PLAYWRIGHT_BROWSER_PROVIDER")}
+        components = defaults.site_spider_components
+        ours = {name: components[name] for name in ("DOWNLOAD_HANDLERS", "PLAYWRIGHT_BROWSER_PROVIDER")}
         middlewares = {
             "sitecrawler.middlewares.access.AccessMiddleware": 700,
             "sitecrawler.middlewares.private.SurveyPrivateNetworkMiddleware": 760,
             "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": None,
         }
-        once = {
-            "ROBOTSTXT_OBEY": False,
-            "RETRY_ENABLED": False,
-            "REDIRECT_ENABLED": False,
-            "METAREFRESH_ENABLED": False,
-        }
-        settings.setdict({**ours, **once, "DOWNLOADER_MIDDLEWARES": middlewares, "DOWNLOAD_TIMEOUT": 15}, "spider")
+        off = dict.fromkeys(("ROBOTSTXT_OBEY", "RETRY_ENABLED", "REDIRECT_ENABLED", "METAREFRESH_ENABLED"), False)
+        settings.setdict({**ours, **off, "DOWNLOADER_MIDDLEWARES": middlewares, "DOWNLOAD_TIMEOUT": 15}, "spider")
 
     def __init__(self, **arguments: Any) -> None:
-        super().__init__(**arguments)
+        super().__init__("survey", **arguments)
         self._readers = ReaderPool(1)
-        self._agent = ""
 
     async def start(self) -> AsyncIterator[Any]:
-        self._agent = self.settings.get("ROBOTSTXT_USER_AGENT") or self.settings["USER_AGENT"]
         url, findings = self.seed.url, self.findings
         file = await fetch_robots(origin_of(url), self._get_once)
         error = file.error
@@ -90,7 +83,7 @@ class SurveySpider(Spider):
 
     async def _get(self, url: str, found_on: str | None = None, *, leaves_site: bool = False) -> Response | FetchError:
         """Follow redirects, and turn a status that is no success into an error."""
-        for _ in range(robots.MAX_REDIRECTS):
+        for _ in range(MAX_REDIRECTS):
             response = await self._get_once(url, found_on)
             if isinstance(response, FetchError):
                 return response
@@ -112,7 +105,7 @@ class SurveySpider(Spider):
             return fetch_error_of(error)
 
     def _robots(self, file: RobotsFile, url: str) -> tuple[Robots, Part]:
-        rules = Robots(file.body or b"", self._agent)
+        rules = Robots(file.body or b"", self.settings.get("ROBOTSTXT_USER_AGENT") or self.settings["USER_AGENT"])
         if file.body is None:
             return rules, {"error": file.error.text} if file.error else {"found": False, "allowed": True}
         return rules, {
@@ -139,6 +132,7 @@ class SurveySpider(Spider):
         return await self._readers.call(seconds, read_page, source, extraction)
 
     async def _needs_browser(self, response: Response | FetchError, page: Page | None) -> Part:
+        """Unless the HTML settles it, render the page and see whether its scripts add text or links."""
         if page is None or not isinstance(response, TextResponse):
             return {"error": "there is no page to judge by"}
         if page.scripts is None or page.scripts.shell:
@@ -160,11 +154,12 @@ class SurveySpider(Spider):
         return {"needed": needed, "why": f"its scripts add {'text or links' if needed else 'nothing'}"}
 
     async def _sitemaps(self, rules: Robots, url: str) -> Part:
+        """Count the URLs in the first few sitemaps: those of robots.txt, /sitemap.xml, and those that they list."""
         named, position = rules.sitemaps(origin_of(url)), 0
         known = list(dict.fromkeys([*named, origin_of(url) + "/sitemap.xml"]))
         sites = set(map(site_of, known))
         files: list[Part] = []
-        while position < min(len(known), MOST_SITEMAPS):
+        while position < min(len(known), _MOST_SITEMAPS):
             sitemap = known[position]
             position += 1
             response = (
@@ -177,10 +172,11 @@ class SurveySpider(Spider):
                     raise UnreadableError(response.text if isinstance(response, FetchError) else "not a sitemap")
                 listed = await self._readers.call(30, read_sitemap, sitemap, response.body)
             except UnreadableError as error:
+                # /sitemap.xml is only a guess, so its absence is no error.
                 if sitemap in named or (position > 1 and not sitemap.endswith("/sitemap.xml")):
                     files.append({"url": sitemap, "error": str(error)})
                 continue
-            known += [each for each in listed.sitemaps if each not in known[:MOST_SITEMAPS]]
+            known += [each for each in listed.sitemaps if each not in known[:_MOST_SITEMAPS]]
             counts = {"urls": len(listed.pages), "sitemaps": len(listed.sitemaps)}
             files.append({"url": sitemap, **counts} | ({"error": "cut short or damaged"} if listed.is_partial else {}))
         return {"files": files, "urls": sum(file.get("urls", 0) for file in files), "unread": len(known) - position}

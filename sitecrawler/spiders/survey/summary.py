@@ -1,13 +1,14 @@
-"""A survey's findings in words."""
+"""The text that `survey` prints."""
 
-import re
+import os
 from collections.abc import Callable
 from typing import Any
 
+from sitecrawler.config.folders import suggested_folder
 from sitecrawler.invocation import Fix, command_line
-from sitecrawler.urls.parts import hostname_of, path_of
+from sitecrawler.urls.parts import path_of
 
-Part = dict[str, Any]
+Part = dict[str, Any]  # of the findings, as --json prints it; one that failed has the key "error"
 
 _MOST_RULES = 12
 
@@ -17,8 +18,9 @@ def suggested_command(findings: Part) -> str | None:
         return None
     url = findings["page"]["url"]
     scope = [Fix("scope", "path")] if path_of(url).count("/") > 1 else []
-    name = re.sub(r"[^\w.-]", "_", hostname_of(url))
-    return command_line("crawl", "site", Fix("seed", url), *scope, Fix("JOBDIR", f"crawls/{name}"), "-o", f"{name}.csv")
+    folder = suggested_folder(url)
+    feed = f"{os.path.basename(folder)}.csv"
+    return command_line("crawl", "site", Fix("seed", url), *scope, Fix("JOBDIR", folder), "-o", feed)
 
 
 def describe(findings: Part) -> list[str]:
@@ -27,16 +29,12 @@ def describe(findings: Part) -> list[str]:
         ("robots.txt", findings["robots"], _robots),
         ("Sitemaps", findings["sitemaps"], _sitemaps),
         ("Technologies", findings, lambda part: [", ".join(part["technologies"]) or "none recognised"]),
-        (
-            "Browser",
-            findings["browser"],
-            lambda part: [f"{'needed' if part['needed'] else 'not needed'}: {part['why']}"],
-        ),
+        ("Browser", findings["browser"], _browser),
         ("Registration", findings["registration"], _registration),
     ]
     lines = [findings["url"]]
-    for name, part, wording in parts:
-        first, *rest = [f"failed: {part['error']}"] if "error" in part else wording(part)
+    for name, part, lines_of in parts:
+        first, *rest = [f"failed: {part['error']}"] if "error" in part else lines_of(part)
         lines += [f"  {name:<14}{first}", *(f"  {'':<14}{line}" for line in rest)]
     return [*lines, "", f"To crawl it: {findings['command']}"] if findings["command"] else lines
 
@@ -67,6 +65,10 @@ def _sitemaps(part: Part) -> list[str]:
         listed = f"{file['sitemaps']:,} sitemaps" if file.get("sitemaps") else f"{file.get('urls', 0):,} URLs"
         lines.append(f"{file['url']}: {file.get('error', listed)}")
     return lines
+
+
+def _browser(part: Part) -> list[str]:
+    return [f"{'needed' if part['needed'] else 'not needed'}: {part['why']}"]
 
 
 def _registration(part: Part) -> list[str]:

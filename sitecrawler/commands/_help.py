@@ -1,4 +1,4 @@
-"""What `sitecrawler --help` prints."""
+"""The text of `sitecrawler --help`, and the list of arguments in `scrapy crawl -h`."""
 
 from sitecrawler.config.arguments import FIELD, GROUPS, Argument
 from sitecrawler.invocation import option_for
@@ -52,7 +52,6 @@ def short_help() -> str:
 
 
 def arguments_help() -> str:
-    """The same arguments for `scrapy crawl -h`."""
     rows = [(f"{each.name}={each.value}", each.help) for group in GROUPS.values() for each in group]
     return _section("Arguments of the site spider (-a); the first choice is the default", rows)
 

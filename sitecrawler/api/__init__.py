@@ -1,1 +1,0 @@
-"""The Python interface: `sitecrawler.crawl` and `sitecrawler.open_job`."""
