@@ -1,5 +1,6 @@
 """The columns of a feed. docs/outputs.md explains each."""
 
+import re
 from collections.abc import Mapping
 
 from sitecrawler.invocation import FIELD_PREFIX
@@ -26,10 +27,7 @@ def field_names(arguments: Mapping[str, str]) -> list[str]:
 
 def file_columns(arguments: Mapping[str, str]) -> dict[str, str]:
     """Return each `FIELD_file` column with the name of its field."""
-    names = {
-        name.removeprefix(FIELD_PREFIX)
-        for name in arguments.get("download", "").replace(",", " ").replace(";", " ").split()
-    }
+    names = {name.removeprefix(FIELD_PREFIX) for name in re.findall(r"[^\s,;]+", arguments.get("download", ""))}
     return {f"{name}_file": name for name in field_names(arguments) if name in names}
 
 

@@ -47,19 +47,19 @@ def train(examples, counts):
 
 
 def cross_validate(examples, counts):
-    """Return the judgement of each page by a model that was trained on no page of its host."""
-    judgements = {}
+    """Return the prediction for each page by a model that was trained on no page of its host."""
+    predictions = {}
     for fold in range(FOLDS):
         model = Model(train([example for example in examples if example.fold(FOLDS) != fold], counts))
-        judgements |= {e: model.judge(e.outline) for e in examples if e.outline and e.fold(FOLDS) == fold}
-    return judgements
+        predictions |= {e: model.predict(e.outline) for e in examples if e.outline and e.fold(FOLDS) == fold}
+    return predictions
 
 
-def report(examples, judgements):
+def report(examples, predictions):
     scores = defaultdict(Scores)
     for example in examples:
         text = (
-            write_text(compress(example.outline.blocks, choose(example.outline, judgements[example])))
+            write_text(compress(example.outline.blocks, choose(example.outline, predictions[example])))
             if example.outline
             else ""
         )

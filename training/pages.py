@@ -42,7 +42,7 @@ def _example(record):
     _let_go_of_the_tree(layout)
     words = [words_of(block.text) for block in layout.blocks]
     wanted = Counter(words_of(record.content))
-    judged = np.array(outline.is_judged if outline else [False] * len(words), bool)
+    judged = np.array(outline.is_candidate if outline else [False] * len(words), bool)
     labels = np.array(label_blocks(words, record.content))[judged]
     sizes = np.array([len(block) + 1.0 for block in words])[judged]
     # A word matters more to the score of a short page. The floor keeps long manuals from counting for nothing.

@@ -3,7 +3,7 @@
 import lightgbm
 import numpy as np
 
-from sitecrawler.extract.maintext.forest import SCALE
+from sitecrawler.extract.maintext.model import SCALE
 
 TREES = 110
 PARAMETERS = {

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from sitecrawler.extract.maintext.model import EVERY_PAGE, PAGE_KINDS, WordWeights
-from sitecrawler.extract.maintext.vocabulary import name_of, words_of_block, words_of_element
+from sitecrawler.extract.maintext.outline import element_name, words_of_block, words_of_element
 
 # A word of fewer hosts would be a rule for those hosts.
 FEWEST_HOSTS = {"inside": 5, "text": 12, "page": 8}
@@ -60,16 +60,16 @@ class WordCounts:
         return [words[number] for number in common], sparse.hstack(stacks, "csr")
 
     def _count(self, page):
-        elements = [words_of_element(box.tag, name_of(box.attributes)) for box in page.boxes]
+        elements = [words_of_element(box.tag, element_name(box.attributes)) for box in page.boxes]
         names = self._words([[(word, 1 / sqrt(len(words))) for word in words] for words in elements])
         ancestry = {None: []}
         for number, box in enumerate(page.boxes):
             ancestry[box] = [number, *ancestry[box.parent]]
         inside, near = (
-            _matrix([[(at, fading**up) for up, at in enumerate(ancestry[box])] for box in page.homes], len(elements))
+            _matrix([[(at, fading**up) for up, at in enumerate(ancestry[box])] for box in page.holders], len(elements))
             for fading in (1.0, 0.5)
         )
-        signs = {word: 1.0 for words in elements for word in words} | dict.fromkeys(page.signs, SIGN_STRENGTH)
+        signs = {word: 1.0 for words in elements for word in words} | dict.fromkeys(page.kind_words, SIGN_STRENGTH)
         return {
             "inside": inside @ names,
             "near": near @ names,

@@ -14,7 +14,7 @@ from playwright.async_api import CDPSession, Error, Page
 from sitecrawler.browser.documents import Actions, DataError, Document, RenderError, Rendering
 from sitecrawler.browser.metakeys import page_methods
 from sitecrawler.browser.traffic import Interceptor, Traffic, drop_writes
-from sitecrawler.extract.scripts import MOUNT_POINTS, PLACEHOLDER, PLACEHOLDER_LENGTH
+from sitecrawler.extract.traits import MOUNT_POINTS, PLACEHOLDER, PLACEHOLDER_LENGTH
 from sitecrawler.recent import Recent
 
 PAGES_PER_TAB = 100  # Playwright keeps every request of a tab until it closes

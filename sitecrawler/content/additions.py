@@ -6,10 +6,9 @@ from collections.abc import Mapping
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.extract.blocks import MARGINS
+from sitecrawler.extract.hashes import LONGEST_FACT, pictures_of, size_of, text_hash, words_of
 from sitecrawler.extract.links import Label
-from sitecrawler.extract.marks import LONGEST_FACT, pictures_of, size_of, text_hash, words_of
-from sitecrawler.extract.page import Source
-from sitecrawler.extract.stored import blocks_of
+from sitecrawler.extract.page import Source, blocks_of
 from sitecrawler.urls.actions import is_action
 from sitecrawler.urls.responses import looks_like_log_in
 

@@ -11,11 +11,10 @@ from typing import NamedTuple
 from sitecrawler.content.addresses import address_of
 from sitecrawler.extract.blocks import MARGINS, TOP_HEADING, Block, Box
 from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.hashes import EMBEDDED, TITLE, embedded_in, key_of, pictures_of, positions, size_of, text_hash
 from sitecrawler.extract.links import base_url
-from sitecrawler.extract.marks import EMBEDDED, TITLE, embedded_in, key_of, pictures_of, positions, size_of, text_hash
 from sitecrawler.extract.modes import PageText
-from sitecrawler.extract.page import PLAIN_TYPES, Source, parse_html
-from sitecrawler.extract.stored import decode_stored
+from sitecrawler.extract.page import PLAIN_TYPES, Source, decode_stored, parse_html
 from sitecrawler.extract.text import title_of
 from sitecrawler.urls.parts import resolve
 

@@ -10,7 +10,7 @@ from zlib import crc32
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.lessons import Lessons, Seen
-from sitecrawler.extract.marks import Marks
+from sitecrawler.extract.hashes import Marks
 
 _FEWEST_PHRASES, _MANY_PHRASES = 3, 15  # about a sentence, and about a paragraph
 _COMMON = 3  # what this many finds have is the site's own wording, and says nothing about a page

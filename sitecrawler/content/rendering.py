@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.lessons import Lessons, Topic
-from sitecrawler.extract.scripts import Scripts
+from sitecrawler.extract.traits import Scripts
 from sitecrawler.recent import Recent
 from sitecrawler.urls.parts import digest, site_of
 

@@ -15,8 +15,8 @@ from sitecrawler.content.links import SHORT_LIST, PageLinks, name_in, turns_the_
 from sitecrawler.extract.blocks import CONTROL, HEADING, MARGINS
 from sitecrawler.extract.links import NO_LABEL, Label
 from sitecrawler.urls.actions import is_action, is_in_a_manual, is_signed_or_leaves, says_change, says_read, words_of
+from sitecrawler.urls.files import names_a_file
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.responses import names_a_file
 
 _MAY_ACT, _ACTS = Hint.MAY_ACT.value, (Hint.MAY_ACT | Hint.ACTION).value
 _ID = re.compile(r"(?:.*[-_])?(\d+)|[\da-f-]{16,}")

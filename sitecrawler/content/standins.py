@@ -8,7 +8,7 @@ import re
 
 from sitecrawler.content.kinds import Evidence, Kinds
 from sitecrawler.content.lessons import Lessons, Topic
-from sitecrawler.extract.signs import Signs
+from sitecrawler.extract.traits import Signs
 from sitecrawler.urls.parts import path_of, site_of
 from sitecrawler.urls.scope import Skip
 

@@ -9,7 +9,7 @@ from operator import xor
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.changes import Differences
 from sitecrawler.content.lessons import Lessons, Topic
-from sitecrawler.extract.marks import TITLE, Marks
+from sitecrawler.extract.hashes import TITLE, Marks
 from sitecrawler.recent import Recent
 from sitecrawler.urls.parts import digest, site_of
 

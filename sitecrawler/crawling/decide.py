@@ -22,9 +22,8 @@ from sitecrawler.crawling.kinds.base import UrlKind, kind_of
 from sitecrawler.crawling.redirects import RedirectRules
 from sitecrawler.job.results import LOOP_ERROR
 from sitecrawler.urls import scope
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
 from sitecrawler.urls.parts import url_key
-from sitecrawler.urls.responses import GONE_STATUSES
+from sitecrawler.urls.responses import GONE_STATUSES, ErrorCode, FetchError
 
 _NO_HTTPS = (ErrorCode.CONNECTION, ErrorCode.TIMEOUT, ErrorCode.PROXY)
 _MOST_BOUNCES = 3

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.scheduling.states import UrlState
 from sitecrawler.urls import scope
-from sitecrawler.urls.fetcherrors import FetchError
+from sitecrawler.urls.responses import FetchError
 
 # These add to the facts, and `decide` is then asked again.
 

@@ -8,14 +8,14 @@ from scrapy.http import Response, TextResponse
 
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, Source
-from sitecrawler.extract.signs import Gate
 from sitecrawler.extract.sitemaps import Sitemap
+from sitecrawler.extract.traits import Gate
 from sitecrawler.job.records import Lease
 from sitecrawler.scheduling.states import UrlState
 from sitecrawler.scheduling.walls import ERROR, Signature
 from sitecrawler.urls import responses
-from sitecrawler.urls.fetcherrors import FetchError
 from sitecrawler.urls.parts import digest
+from sitecrawler.urls.responses import FetchError
 from sitecrawler.urls.scope import Skip
 
 _SHELL, _LOG_IN = 1, 2  # the signatures that all app shells share, and all ends of a session

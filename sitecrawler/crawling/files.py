@@ -9,21 +9,19 @@ from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.crawling.kinds.base import kind_of
 from sitecrawler.errors import cannot_write
 from sitecrawler.extract.documents import DocumentText, has_text
-from sitecrawler.extract.downloaded import format_of_file, text_of_file
+from sitecrawler.extract.downloaded import format_of_file, formats_starting, text_of_file
 from sitecrawler.extract.page import UnreadableError, pack
-from sitecrawler.extract.signatures import formats_starting
 from sitecrawler.frontier.context import LeasedRequest, SkippedError
 from sitecrawler.job.downloads import linking_encoding
 from sitecrawler.job.records import Body, Lease, Result
 from sitecrawler.outputs.downloads import place_download
 from sitecrawler.run import Run
 from sitecrawler.urls.disposition import sent_name
-from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.filenames import download_name
 from sitecrawler.urls.files import extension_of
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Kind
-from sitecrawler.urls.responses import is_page_type, media_type
+from sitecrawler.urls.responses import ErrorCode, is_page_type, media_type
 from sitecrawler.urls.scope import Skip
 
 _SECONDS, _SECONDS_PER_MEGABYTE = 30, 2  # to read a file's text

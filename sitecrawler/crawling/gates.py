@@ -4,7 +4,7 @@ from collections import Counter
 
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.errors import UserError
-from sitecrawler.extract.signs import Gate
+from sitecrawler.extract.traits import Gate
 from sitecrawler.invocation import Fix
 from sitecrawler.job.records import Lease
 from sitecrawler.scheduling.hoststatus import how_to_log_in

@@ -22,9 +22,9 @@ from sitecrawler.net.slots import DownloadSlots
 from sitecrawler.recent import Recent
 from sitecrawler.run import Run
 from sitecrawler.scheduling import actions, events
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
 from sitecrawler.urls.kinds import LISTED, Kind
 from sitecrawler.urls.parts import normalise, site_of
+from sitecrawler.urls.responses import ErrorCode, FetchError
 from sitecrawler.urls.robots import Robots
 
 FIRST_CONTACT_TIMEOUT = 15

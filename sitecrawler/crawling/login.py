@@ -23,9 +23,8 @@ from sitecrawler.net.login.failures import FetchFailedError
 from sitecrawler.net.login.pages import LoginPage, LoginResult, ends_log_in, has_log_in_field
 from sitecrawler.net.login.password import Recipients
 from sitecrawler.net.redaction import UNREDACTED
-from sitecrawler.urls.fetcherrors import error_of_status
 from sitecrawler.urls.parts import path_of, resolve, site_of
-from sitecrawler.urls.responses import REDIRECT_STATUSES, looks_like_log_in
+from sitecrawler.urls.responses import REDIRECT_STATUSES, error_of_status, looks_like_log_in
 
 MOST_REDIRECTS = 10
 

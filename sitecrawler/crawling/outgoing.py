@@ -20,9 +20,8 @@ from sitecrawler.net.robotsfile import NAMED_IN
 from sitecrawler.net.slots import DownloadSlots
 from sitecrawler.scheduling.fetch import Fetch
 from sitecrawler.scheduling.limits import MOST_CRASHES
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.responses import REDIRECT_STATUSES, is_page_type, media_type
+from sitecrawler.urls.responses import REDIRECT_STATUSES, ErrorCode, FetchError, is_page_type, media_type
 
 _COMPRESSED_TAG = re.compile(r'-(?:gzip|br|zstd|deflate)(?="$)')
 _DELAY = "_delay_deadline"  # Scrapy turns the meta key `delay` into this: the seconds, and the time when they end

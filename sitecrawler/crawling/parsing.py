@@ -12,19 +12,19 @@ from sitecrawler.content.judge import Judge
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.crawling.kinds.base import kind_of
 from sitecrawler.errors import cannot_write
+from sitecrawler.extract.downloaded import formats_starting
 from sitecrawler.extract.links import header_links
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderDiedError, time_limit
 from sitecrawler.extract.reader import ParserError
-from sitecrawler.extract.signatures import formats_starting
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
 from sitecrawler.frontier.context import LeasedRequest, NotRequestedError, SkippedError
 from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.headers import escaped_header, header, redirect_target
 from sitecrawler.run import Run
 from sitecrawler.urls import responses
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError, error_of_status
 from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.responses import ErrorCode, FetchError, error_of_status
 
 READ_AGAIN_SECONDS = 60  # for a reader, on pages that have been read in time before
 _LARGEST_SHELL = 200_000

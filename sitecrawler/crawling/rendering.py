@@ -29,9 +29,9 @@ from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.recent import Recent
 from sitecrawler.run import Run
 from sitecrawler.scheduling.states import UrlState
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.files import names_a_file
 from sitecrawler.urls.parts import resolve
-from sitecrawler.urls.responses import names_a_file
+from sitecrawler.urls.responses import ErrorCode, FetchError
 
 
 class _PostponedError(Exception):

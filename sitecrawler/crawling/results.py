@@ -15,9 +15,8 @@ from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.job.records import Body, Exchange, Result
 from sitecrawler.net.credentials import is_secret_header
 from sitecrawler.net.headers import header
-from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.filenames import text_file_name
-from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.responses import ErrorCode, Outcome
 
 _LONGEST_ERROR_BODY = 256 * 1024  # that is kept for an archive
 

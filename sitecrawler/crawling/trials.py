@@ -5,8 +5,8 @@ from sitecrawler.content.judge import Judge
 from sitecrawler.content.rendering import Plan, RenderRule, Sampler
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS
+from sitecrawler.extract.hashes import TITLE
 from sitecrawler.extract.links import NO_LABEL
-from sitecrawler.extract.marks import TITLE
 from sitecrawler.extract.page import Page, UnreadableError
 from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.frontier.outbox import Outbox

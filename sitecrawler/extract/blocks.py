@@ -17,7 +17,7 @@ ITEM = 1 << 2  # li, dt or dd
 ROW = 1 << 3  # a whole row of a table of data
 CODE = 1 << 4
 QUOTE = 1 << 5
-IMAGE = 1 << 6  # it has an image, a film or a sound, and perhaps no text
+IMAGE = 1 << 6  # it has an image, a video or audio, and perhaps no text
 CONTROL = 1 << 7  # an option, a text area, or mostly buttons and labels
 NAV = 1 << 8
 HEADER = 1 << 9
@@ -27,11 +27,13 @@ MAIN = 1 << 12
 ARTICLE = 1 << 13
 FORM = 1 << 14
 DIALOG = 1 << 15
-MARGINS = NAV | HEADER | FOOTER | ASIDE | DIALOG
+MARGINS = NAV | HEADER | FOOTER | ASIDE | DIALOG  # the landmarks around the content
+
+HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 _FLAGS_OF_TAG = {
+    **dict.fromkeys(HEADING_TAGS, HEADING),
     "h1": HEADING | TOP_HEADING,
-    **dict.fromkeys(("h2", "h3", "h4", "h5", "h6"), HEADING),
     **dict.fromkeys(("li", "dt", "dd"), ITEM),
     **dict.fromkeys(("option", "optgroup", "textarea"), CONTROL),
     "blockquote": QUOTE,
@@ -81,7 +83,11 @@ Span = tuple[int, int, Style, LexborNode]
 
 
 class Box:
-    """An element that starts a new line. It holds the page's blocks from `start` up to `end`."""
+    """An element that starts a new line. It holds the page's blocks from `start` up to `end`.
+
+    Its `place` is a hash of its path from the body, such as `div#page > ul.menu > li`. Similar siblings share a place,
+    and so do the same parts of a site's template on different pages.
+    """
 
     __slots__ = ("attributes", "end", "flags", "is_numbered", "marker", "node", "parent", "place", "start", "tag")
 
@@ -113,18 +119,18 @@ class Block:
     def __init__(self, box: Box, text: str, follows_break: bool = False) -> None:
         self.box = box
         self.text = text  # white space is folded, except in code
-        self.follows_break = follows_break  # a single `<br>` parts it from the block before
+        self.follows_break = follows_break  # a single `<br>` separates it from the block before
         self.flags = box.flags
         self.link_length = 0
         self.links: Sequence[tuple[LexborNode, str]] = ()  # each `a` element, with its text in this block
-        self.images: Sequence[str] = ()  # absolute URLs, of films and sounds too
+        self.images: Sequence[str] = ()  # absolute URLs, of video and audio too
         self.parts: Sequence[str] = ()  # the text as the page has it, if there are `spans`
         self.spans: Sequence[Span] = ()
         self.cells: Sequence[Sequence[Block]] = ()  # of a row, one for each column
 
     @property
     def holder(self) -> Box:
-        """Its box, or for a row its table: the boxes inside a table of data do not count its rows."""
+        """Its box, or for a row the table's box, since the boxes inside a data table are dropped from the layout."""
         box = self.box
         while self.cells and box.tag != "table" and box.parent is not None:
             box = box.parent
@@ -135,7 +141,7 @@ class Block:
 def _describe(
     tag: str, classes: str | None = None, identifier: str | None = None, role: str | None = None
 ) -> tuple[bytes, int]:
-    """Return an element's step in a place, which is the same on each page of a site, and its flags."""
+    """Return an element's step in a `place`, without what varies between a site's pages, and its flags."""
     # Later classes tend to name the page's category, author or state.
     first = next(filterfalse(_STATE_CLASS.search, classes.lower().split()), "") if classes else ""
     lasting = identifier if identifier and tag in _TAGS_WITH_LASTING_IDS and first != "section" else ""

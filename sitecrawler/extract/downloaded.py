@@ -1,4 +1,4 @@
-"""What is read from a downloaded file: its digest, its format and its text."""
+"""A downloaded file: its digest, its real format whatever the server says, its text, and saving it durably."""
 
 import hashlib
 import mmap
@@ -7,8 +7,22 @@ import re
 from contextlib import suppress
 
 from sitecrawler.extract.documents import DocumentText, has_text, read_document
-from sitecrawler.extract.signatures import START_BYTES, formats_starting
 from sitecrawler.urls.parts import digest
+
+START_BYTES = 128  # enough for each signature
+
+_ZIP = rb"PK\x03\x04.{26}"  # then comes the name of the first member
+_FORMATS = {
+    rb"\s*(?:\xef\xbb\xbf\s*)*%PDF-\d": ("pdf",),  # a script may have printed a blank line first
+    _ZIP + rb"mimetypeapplication/epub": ("epub",),
+    _ZIP + rb"mimetypeapplication/vnd.oasis.opendocument.text": ("odt",),
+    _ZIP + rb"mimetypeapplication/vnd.oasis.opendocument.spreadsheet": ("ods",),
+    _ZIP + rb"mimetypeapplication/vnd.oasis.opendocument.presentation": ("odp",),
+    _ZIP + rb"(?:\[Content_Types]|(?:_rels|docProps|customXml|word|xl|ppt)/)": ("docx", "xlsx", "pptx"),
+    _ZIP: ("zip",),
+    rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1": ("doc", "xls", "ppt"),
+}
+_SIGNATURES = [(re.compile(signature, re.S), extensions) for signature, extensions in _FORMATS.items()]
 
 # The member or the stream that only this one of Office's formats has. Both containers list them uncompressed.
 _MAIN_PARTS = {
@@ -19,6 +33,11 @@ _MAIN_PARTS = {
     "xls": "Workbook\0".encode("utf-16-le"),
     "ppt": "PowerPoint Document\0".encode("utf-16-le"),
 }
+
+
+def formats_starting(start: bytes) -> tuple[str, ...]:
+    """The extensions that a file with this start may have. Office's formats differ only further on."""
+    return next((extensions for signature, extensions in _SIGNATURES if signature.match(start)), ())
 
 
 def digest_of_file(path: str) -> int | None:
@@ -36,19 +55,20 @@ def format_of_file(path: str) -> str:
             return "".join(possible)
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             # A document's own parts are listed before those of one that is embedded in it.
-            places = {
-                match.start(): name for name in possible if (match := re.search(_MAIN_PARTS[name], content, re.S))
-            }
-    return places[min(places)] if places else ""
+            found = [(at.start(), name) for name in possible if (at := re.search(_MAIN_PARTS[name], content, re.S))]
+    return min(found)[1] if found else ""
 
 
 def text_of_file(path: str, extension: str) -> DocumentText:
-    """The title, the text, and why there is none where there should be."""
+    """Like `read_document`, but for any extension."""
     return read_document(path, extension) if has_text(extension) else DocumentText("", "", "")
 
 
 def put_on_disk(draft: str, path: str, name: str) -> None:
-    """Move a whole file to `path`, where it may already be, to outlast a power cut. `name` is the path in the job."""
+    """Move a complete file to `path` and sync it, so that it outlasts a power cut. `name` is its path in the job.
+
+    `draft` may be `path` itself.
+    """
     with open(draft, "rb+" if os.name == "nt" else "rb") as file:
         os.fsync(file.fileno())
     os.makedirs(os.path.dirname(path), exist_ok=True)

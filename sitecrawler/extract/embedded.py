@@ -1,4 +1,4 @@
-"""The files that a page shows in place or in a viewer, and the links that its markup marks as downloads."""
+"""The files that a page embeds or shows in a viewer, and the links whose markup says that they are downloads."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl, urlsplit
 from ada_url import join_url
 
 from sitecrawler.extract.dom import Dom
-from sitecrawler.urls.files import extension_of, extensions_of_type, is_file_name
+from sitecrawler.urls.files import extension_of, extensions_of_type, is_file_name, names_a_file
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.parts import path_of, resolve
-from sitecrawler.urls.responses import media_type, names_a_file
+from sitecrawler.urls.responses import media_type
 
 MAY_EMBED = re.compile(rb"<(?:embed|object|i?frame)\b", re.I)
 
@@ -24,7 +24,7 @@ _STATIC_PAGE = re.compile(r"(?:\.html?|/)$", re.I)
 
 
 def add_files(links: dict[str, int], dom: Dom, base: str, encoding: str, names: Mapping[str, str]) -> None:
-    """Add these files to a page's links. A link that the page has keeps its other hints. `names` has their texts."""
+    """Add these files to a page's `links`, keeping the hints that are there. `names` has the links' texts by URL."""
     named = [(url, _FILE) for url, name in names.items() if _is_named_as_a_file(url, name)]
     for url, hints in [*embedded_files(dom, base, encoding).items(), *_linked_files(dom, base, encoding), *named]:
         links[url] = links.get(url, 0) | hints
@@ -58,7 +58,10 @@ def _linked_files(dom: Dom, base: str, encoding: str) -> Iterator[tuple[str, int
 
 
 def _is_named_as_a_file(url: str, name: str, *, is_sure: bool = False) -> bool:
-    """A file that its path names needs no hint, and a wiki's page about a file must get none."""
+    """Whether only the link's text or markup shows that it is a file.
+
+    A URL with a file's extension needs no hint, and must get none if it is a wiki's page about the file.
+    """
     is_named = is_sure or ("<" not in name and any(map(is_file_name, _EXTENSION.findall(name))))
     return is_named and not is_file_name(path_of(url))
 
@@ -69,11 +72,10 @@ def _has_document_type(attributes: Mapping[str, str | None]) -> bool:
 
 
 def _viewed(href: str, base: str, *, is_shown: bool) -> Iterator[str]:
-    """A viewer is a page that is given the file's address in its query or its fragment.
+    """Yield the files whose URLs a viewer, such as PDF.js, is given in its query or its fragment.
 
-    It shows a document, unlike a share button, which is given an image in the same way.
-    A static page can only take that address for a URL. A script on the server may take it for a place on its own disk,
-    so there it counts only if it is a whole URL, or a whole path in a frame.
+    Images do not count, since share buttons are given those in the same way. A server-side script may take the value
+    for a path on its own disk, so there it must be an absolute URL, or an absolute path in a frame (`is_shown`).
     """
     if not _MAY_VIEW.search(href[:_LONGEST_URL]):
         return

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from w3lib.encoding import resolve_encoding
 
-from sitecrawler.columns import COLUMNS
+from sitecrawler.columns import COLUMNS, field_names
 from sitecrawler.errors import ArgumentError, one_of
 from sitecrawler.invocation import FIELD_PREFIX, Fix
 from sitecrawler.urls.parts import digest
@@ -26,7 +26,7 @@ class Extraction:
     exclude: str = ""
     encoding: str = ""  # Python's name for the one that overrides what pages declare
     each: str = ""
-    template: frozenset[int] = frozenset()  # the `marks.key_of` the blocks that the main modes leave out
+    template: frozenset[int] = frozenset()  # `hashes.key_of` each block that the main modes leave out
 
     @cached_property
     def extraction_hash(self) -> int:
@@ -58,21 +58,15 @@ class Extraction:
 
 def extraction_of(arguments: Mapping[str, str]) -> Extraction:
     """Raises `ArgumentError` for a wrong argument."""
-    fields = {
-        name.removeprefix(FIELD_PREFIX): selector.strip()
-        for name, selector in arguments.items()
-        if name.startswith(FIELD_PREFIX)
-    }
+    fields = {name: arguments[FIELD_PREFIX + name].strip() for name in field_names(arguments)}
     for name, selector in fields.items():
         _check_field(name, selector)
     select, exclude, each = (_css(arguments, name) for name in ("select", "exclude", "each"))
     if each and not fields:
-        raise ArgumentError(
-            "each makes rows of fields, but there is no field.", fix=f"Add one: {Fix('field.name', 'h2')}"
-        )
-    return Extraction(
-        one_of("text", arguments.get("text", ""), TEXT_MODES), fields, select, exclude, _encoding(arguments), each
-    )
+        fix = f"Add one: {Fix('field.name', 'h2')}"
+        raise ArgumentError("each makes rows of fields, but there is no field.", fix=fix)
+    text = one_of("text", arguments.get("text", ""), TEXT_MODES)
+    return Extraction(text, fields, select, exclude, _encoding(arguments), each)
 
 
 def _css(arguments: Mapping[str, str], name: str) -> str:

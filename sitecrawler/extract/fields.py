@@ -13,8 +13,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from sitecrawler.errors import ArgumentError
 from sitecrawler.extract.dom import Dom, for_lexbor
 from sitecrawler.extract.hidden import find_hidden
-from sitecrawler.extract.layout import Layout
+from sitecrawler.extract.layout import TextLayout
 from sitecrawler.extract.links import absolute
+from sitecrawler.extract.modes import PageText
 from sitecrawler.extract.text import fold
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _URL_ATTRIBUTE = re.compile(r"(?:@|::attr\()(?:href|src)\s*(?:\)\s*(?:\[[^\]]*\]
 _FROM_THE_ROOT = re.compile(r"((?:^|\|)[\s(]*)(//?)(?=([\w*-]++(?!::))?)")
 _XPATH_NAMES = re.compile(r"""("[^"]*"|'[^']*')|(\$?[\w:-]+)\s*\(|(\$\w+)""")
 _XPATH_SYNTAX = frozenset({"and", "or", "div", "mod", "text", "node", "comment", "processing-instruction"})
-_ROW_MARK = "data-sitecrawler-row"
+_ROW_ATTRIBUTE = "data-sitecrawler-row"
 
 
 class _Css(NamedTuple):
@@ -42,37 +43,34 @@ class _Css(NamedTuple):
 class FieldReader:
     """Finds the values of fields in one page."""
 
-    def __init__(self, dom: Dom, html: str, hidden: Mapping[int, LexborNode], base: str, encoding: str) -> None:
-        self._dom, self._html, self._hidden, self._base, self._encoding = dom, html, hidden, base, encoding
+    def __init__(self, page: PageText, html: str) -> None:
+        self._page, self._tree, self._html = page, page.dom.tree, html
 
-    def read(self, selectors: Mapping[str, str], each: str) -> tuple[Fields, list[Fields]]:
+    def read(self) -> tuple[Fields, list[Fields]]:
         """Return the page's fields and its rows. With `each`, the fields have the matches of all the rows."""
+        selectors, each = self._page.extraction.fields, self._page.extraction.each
         if not each:
-            return self._of_page(selectors), []
+            return {name: self._of_page(selector) for name, selector in selectors.items()}, []
         rows = self._of_each(each, selectors)
         return {name: [value for row in rows for value in row[name]] for name in selectors}, rows
 
-    def _of_page(self, selectors: Mapping[str, str]) -> Fields:
-        fields = {}
-        for name, selector in selectors.items():
-            if css := _as_css(selector):
-                values = self._css_values(self._dom.tree, css)
-            else:
-                values = _xpath_values(self._document, _as_xpath(selector))
-            fields[name] = self._tidy(selector, values)
-        return fields
+    def _of_page(self, selector: str) -> list[str]:
+        if css := _as_css(selector):
+            return self._tidy(selector, self._css_values(self._tree, css))
+        return self._tidy(selector, _xpath_values(self._document, _as_xpath(selector)))
 
     def _of_each(self, each: str, selectors: Mapping[str, str]) -> list[Fields]:
         """Return the fields of each element that matches, in the order of the page."""
-        elements = list({element.mem_id: element for element in self._dom.tree.css(each)}.values())
-        twins = self._twins(elements) if elements and not all(map(_as_css, selectors.values())) else {}
+        elements = list({element.mem_id: element for element in self._tree.css(each)}.values())
+        copies = self._lxml_copies(elements) if elements and not all(map(_as_css, selectors.values())) else {}
         rows: list[Fields] = [{} for _ in elements]
         for name, selector in selectors.items():
             for number, element in enumerate(elements):
                 if css := _as_css(selector):
                     values = self._css_values(element, css)
                 else:
-                    values = _xpath_values(twins[number], _relative(selector)) if number in twins else []
+                    copy = copies.get(str(number))
+                    values = [] if copy is None else _xpath_values(copy, _relative(selector))
                 rows[number][name] = self._tidy(selector, values)
         return rows
 
@@ -80,16 +78,14 @@ class FieldReader:
     def _document(self) -> "Selector":
         return _parse_with_lxml(self._html)
 
-    def _twins(self, elements: list[LexborNode]) -> dict[int, "Selector"]:
-        """Return the same elements in a tree that XPath can search, by their numbers."""
+    def _lxml_copies(self, elements: list[LexborNode]) -> dict[str, "Selector"]:
+        """Return the same elements in a tree that XPath can search, by their index as a string."""
         for number, element in enumerate(elements):
-            element.attrs[_ROW_MARK] = str(number)
-        document = _parse_with_lxml(self._dom.tree.html or "")
+            element.attrs[_ROW_ATTRIBUTE] = str(number)
+        document = _parse_with_lxml(self._tree.html or "")
         for element in elements:
-            del element.attrs[_ROW_MARK]
-        marks = {str(number): number for number in range(len(elements))}
-        found = ((twin.root.attrib.pop(_ROW_MARK), twin) for twin in document.xpath(f"//*[@{_ROW_MARK}]"))
-        return {marks[mark]: twin for mark, twin in found if mark in marks}
+            del element.attrs[_ROW_ATTRIBUTE]
+        return {copy.root.attrib.pop(_ROW_ATTRIBUTE): copy for copy in document.xpath(f"//*[@{_ROW_ATTRIBUTE}]")}
 
     def _css_values(self, root: LexborHTMLParser | LexborNode, css: _Css) -> list[str]:
         matches = {match.mem_id: match for match in root.css(css.elements)}.values()
@@ -97,11 +93,11 @@ class FieldReader:
             return [fold(match.attrs.get(css.attribute) or "") for match in matches]
         if css.own_text:
             return [fold(child.text_content or "") for match in matches for child in match.iter(include_text=True)]
-        return [_text(match, self._hidden) for match in matches]
+        return [_text(match, self._page.hidden) for match in matches]
 
     def _tidy(self, selector: str, values: list[str]) -> list[str]:
         if _URL_ATTRIBUTE.search(selector):
-            return [absolute(value, self._base, self._encoding) for value in values if value]
+            return [absolute(value, self._page.base, self._page.encoding) for value in values if value]
         return [value for value in values if value]
 
 
@@ -110,7 +106,7 @@ def _text(element: LexborNode, hidden: Mapping[int, LexborNode]) -> str:
     child = element.first_child
     if child is None or (child.is_text_node and child.next is None):
         return fold(element.text())
-    return fold(" ".join([block.text for block in Layout(hidden, "").add([element]).blocks]))
+    return fold(" ".join([block.text for block in TextLayout(hidden, "").add([element]).blocks]))
 
 
 def _xpath_values(root: "Selector", xpath: str) -> list[str]:

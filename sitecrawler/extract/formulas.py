@@ -38,12 +38,12 @@ def superscript(text: str, before: str, is_note: bool) -> str:
 
 
 def subscript(text: str, before: str) -> str:
-    """Write lowered text. H2O stays as people search for it, while x_i and 101_2 need the sign."""
+    """Write lowered text. H2O stays as people search for it, while x_i and 101_2 need the underscore."""
     return text if not before.strip() or (text.isdigit() and not before.isdigit()) else f"_{_grouped(text)}"
 
 
 def formula_text(math: LexborNode) -> str:
-    """Return the TeX that a MathML element was made from, or else its signs in a row."""
+    """Return the TeX that a MathML element was made from, or else its symbols in a row."""
     annotation = math.css_first("annotation[encoding*=tex i]")
     source = (annotation.text() if annotation is not None else math.attrs.get("alttext") or "").strip()
     if styled := _DISPLAY_STYLE.fullmatch(source):

@@ -58,7 +58,7 @@ def _is_hidden(element: LexborNode) -> bool:
 
 
 def _show_the_page_itself(dom: Dom, hidden: dict[int, LexborNode]) -> None:
-    """A long hidden part that holds the page's only title is the page, waiting for a script to show it."""
+    """Keep a long hidden element that holds the only `h1`. It is the content, waiting for a script to show it."""
     titles = list(dom.elements("h1"))
     element = titles[0].parent if len(titles) == 1 else None
     while element is not None:
@@ -103,7 +103,7 @@ class _Controls:
             return False
         if element.tag == "ul" and element.parent is not None and element.parent.tag == "li":
             return True  # a branch of a menu
-        return _toggles(before) or _is_twin(before, attributes.get("class"))
+        return _toggles(before) or _is_sibling_panel(before, attributes.get("class"))
 
     @cached_property
     def _targets(self) -> set[str]:
@@ -144,8 +144,8 @@ def _toggles(element: LexborNode) -> bool:
     return element.tag == "dt"
 
 
-def _is_twin(before: LexborNode, classes: str | None) -> bool:
-    """Whether it continues a row of panels of one class, of which the page shows the one that is marked."""
+def _is_sibling_panel(before: LexborNode, classes: str | None) -> bool:
+    """Whether the element after `before` is one of several panels of one class, of which one is `active`."""
     first, others = (classes or "").split()[:1], (before.attrs.get("class") or "").split()
     if not first or first != others[:1]:
         return False

@@ -1,5 +1,6 @@
 """The walk that turns a parsed page, or some of its elements, into blocks. It leaves the tree as it is."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property, partial
 from itertools import groupby
@@ -8,9 +9,8 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract import preformatted
-from sitecrawler.extract.blocks import CODE, Block, Box, Style
+from sitecrawler.extract.blocks import CODE, NAV, Block, Box, Style
 from sitecrawler.extract.dom import COMMENT_ID, tag_id
-from sitecrawler.extract.inline import are_separate_words, number_items
 from sitecrawler.extract.line import Leave, Line
 from sitecrawler.extract.tables import rows_of
 from sitecrawler.extract.text import plain
@@ -29,8 +29,16 @@ _STYLES = {
 _MAY_TOUCH = frozenset(map(tag_id, "a span b strong i em small time ins cite abbr font".split()))
 _LAST_STANDARD_TAG = 1000  # a custom element's id is far larger
 
+_UNNUMBERED_LIST = re.compile(r"crumb|comment|children|pagina|carousel|menu|nav|unstyled|list-none", re.I)
+_NO_MARKERS = re.compile(r"list-style(?:-type)?\s*:\s*none", re.I)
+_SETS_APART = re.compile(r"line-through|display\s*:\s*(?:block|flex)", re.I)
+_ROMAN = tuple(
+    zip((1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1), "m cm d cd c xc l xl x ix v iv i".split(), strict=True)
+)
+_FIRST_UNSPACED = "\u2e80"  # from here on, scripts put no spaces between words
 
-class Layout:
+
+class TextLayout:
     """Lays out elements as `blocks`.
 
     `left_out` has the elements to pass over, by their `mem_id`. With `styled`, blocks also say where their
@@ -45,7 +53,7 @@ class Layout:
         self._markers: dict[int, str] = {}  # of the items of ordered lists, by their `mem_id`
         self._box: Box  # the innermost one that is open
 
-    def add(self, roots: Iterable[LexborNode]) -> "Layout":
+    def add(self, roots: Iterable[LexborNode]) -> "TextLayout":
         """Lay out each element, even if it is itself left out."""
         for table, group in groupby(roots, key=_table_of_rows):
             for together in [list(group)] if table else [[root] for root in group]:
@@ -94,7 +102,7 @@ class Layout:
                 continue
             tag = node.tag_id
             touches = closed is not None and parts and (tag in _MAY_TOUCH or tag > _LAST_STANDARD_TAG)
-            if touches and are_separate_words(closed, node, parts[-1]):
+            if touches and _are_separate_words(closed, node, parts[-1]):
                 parts.append(" ")
             if (handler := handler_of(tag)) is None:
                 leave = None
@@ -131,7 +139,7 @@ class Layout:
         box.end, self._box, self._breaks = len(self.blocks), box.parent, 0
 
     def _enter_ordered_list(self, node: LexborNode) -> Leave:
-        self._markers.update(number_items(self._enter_box(node, "ol")))
+        self._markers.update(_number_items(self._enter_box(node, "ol")))
         return self._leave_box
 
     def _enter_table(self, node: LexborNode) -> Leave | None:
@@ -170,21 +178,21 @@ class Layout:
 
 
 def _table_of_rows(element: LexborNode) -> int | None:
-    """Rows that are laid out without their table still make one. Return what tells it from the next."""
+    """Return the parent's `mem_id` for a row or a group of rows. Selected without their table, they still form one."""
     return element.parent.mem_id if element.parent and element.tag in ("tr", "tbody", "thead", "tfoot") else None
 
 
 @cache
 def _handlers(styled: bool) -> dict[int, Any]:
-    """Return for each tag its name if it is a plain box, or else a method and whether that is one of `Layout`.
+    """Return for each tag ID the tag's name if it is a plain box, or else `(method, whether it is TextLayout's)`.
 
-    Any other element adds only its children.
+    The other methods are `Line`'s. An element that is not listed adds only its children.
     """
-    of_layout: dict[str, Callable[[Layout, LexborNode], Leave | None]] = {
-        **dict.fromkeys(("pre", "xmp", "listing", "plaintext"), Layout._add_code),
-        "br": Layout._add_break,
-        "ol": Layout._enter_ordered_list,
-        "table": Layout._enter_table,
+    of_layout: dict[str, Callable[[TextLayout, LexborNode], Leave | None]] = {
+        **dict.fromkeys(("pre", "xmp", "listing", "plaintext"), TextLayout._add_code),
+        "br": TextLayout._add_break,
+        "ol": TextLayout._enter_ordered_list,
+        "table": TextLayout._enter_table,
     }
     of_line: dict[str, Callable[[Line, LexborNode], Leave | None]] = {
         **dict.fromkeys(_UNSEEN_TAGS, Line.pass_over),
@@ -208,3 +216,63 @@ def _handlers(styled: bool) -> dict[int, Any]:
         **{tag_id(tag): (method, True) for tag, method in of_layout.items()},
         **{tag_id(tag): (method, False) for tag, method in of_line.items()},
     }
+
+
+def _are_separate_words(left: LexborNode, right: LexborNode, before: str) -> bool:
+    """Whether two elements with no space between them are shown apart, presumably by a style sheet.
+
+    Editors also split a word or a number over several elements, but those elements are alike.
+    `before` is the text that ends the left one.
+    """
+    last = before[-1:]
+    if not (last.isalnum() or last in ":%") or not (first := right.text()[:1]):
+        return False
+    if not (first.isalnum() or first in "$€£¥"):
+        return False
+    ours, theirs = left.attributes, right.attributes
+    if left.tag == "a" and right.tag == "a":
+        return ours.get("href") != theirs.get("href") or first.isupper()
+    if "-" in (right.tag or "") or _SETS_APART.search(f"{ours.get('style')} {theirs.get('style')}"):
+        return True
+    if last >= _FIRST_UNSPACED or first >= _FIRST_UNSPACED or (len(before) == 1 and before.isalpha()):
+        return False  # a single letter is an initial or a shortcut key
+    if last.isalpha() and first.isalpha():
+        return last.islower() and first.isupper()
+    # An editor's spans carry a style or a language, and a counter has one for each digit.
+    is_plain = left.tag == "span" and len(before) > 1 and "style" not in ours and "lang" not in ours
+    return is_plain or ours.get("class") != theirs.get("class")
+
+
+def _number_items(box: Box) -> dict[int, str]:
+    """Return the marker of each item of an ordered list, by the item's `mem_id`."""
+    attributes = box.attributes
+    names = f"{attributes.get('class')} {attributes.get('id')}"
+    if box.flags & NAV or _UNNUMBERED_LIST.search(names) or _NO_MARKERS.search(attributes.get("style") or ""):
+        return {}
+    items = [child for child in box.node.iter() if child.tag == "li"]
+    step = -1 if "reversed" in attributes else 1
+    number = _integer(attributes.get("start"), len(items) if step < 0 else 1)
+    markers = {}
+    for item in items:
+        number = _integer(item.attrs.get("value"), number)
+        markers[item.mem_id] = _numeral(number, attributes.get("type") or "1") + "."
+        number += step
+    return markers
+
+
+def _integer(value: str | None, default: int) -> int:
+    return int(value) if value and re.fullmatch(r"\s*-?[0-9]{1,9}\s*", value) else default
+
+
+def _numeral(number: int, kind: str) -> str:
+    if kind not in ("a", "A", "i", "I") or not 0 < number < 4000:
+        return str(number)
+    numeral = ""
+    if kind in "aA":
+        while number:
+            number, letter = divmod(number - 1, 26)
+            numeral = chr(ord("a") + letter) + numeral
+    for value, letters in _ROMAN:
+        count, number = divmod(number, value)
+        numeral += letters * count
+    return numeral.upper() if kind.isupper() else numeral

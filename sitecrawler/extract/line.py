@@ -7,18 +7,22 @@ from functools import lru_cache, partial
 from ada_url import join_url
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract import formulas
 from sitecrawler.extract.blocks import CONTROL, IMAGE, Block, Box, Span, Style
-from sitecrawler.extract.inline import folder_of, image_source, is_drawn, media_source
+from sitecrawler.extract.formulas import formula_text, subscript, superscript
 from sitecrawler.extract.text import fold
+from sitecrawler.urls.parts import folder_of
 
-# What to do after an element's children. A method that returns None instead has dealt with them too.
+# What to do after an element's children. A handler returns None instead if the children are to be skipped.
 Leave = Callable[[], object]
 
-_PERMALINK_SIGNS = frozenset(("¶", "#", "§", "🔗", "\uf0c1"))
+_PERMALINK_TEXTS = frozenset(("¶", "#", "§", "🔗", "\uf0c1"))
 _LONGEST_CACHED = 300
 
 _join_cached = lru_cache(maxsize=2000)(join_url)
+# While one of these holds the address, `src` is a placeholder.
+_LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-actualsrc", "data-lazy", "data-echo", "zoomfile")
+_SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
+_PIXEL_SIZES = ("0", "1", "2")
 
 
 class Line:
@@ -86,7 +90,7 @@ class Line:
         parts, start, link = self.parts, self._link_start, self._link
         text = (parts[start] if len(parts) == start + 1 else "".join(parts[start:])).strip()
         assert link is not None
-        if text in _PERMALINK_SIGNS and "#" in (link.attrs.get("href") or ""):
+        if text in _PERMALINK_TEXTS and "#" in (link.attrs.get("href") or ""):
             parts[start:] = [""] * (len(parts) - start)
         else:
             self._add_link(link, text)
@@ -124,7 +128,7 @@ class Line:
         self.parts.append(f" {label} ")
 
     def enter_struck(self, node: LexborNode) -> Leave:
-        """An old price and the new one must not become one number."""
+        """Put spaces around struck text, so that an old price and the new one do not become one number."""
         if self._last_character().isalnum():
             self.parts.append(" ")
         leave_style, after = self.enter_style(node, Style.STRUCK), node.next
@@ -137,8 +141,8 @@ class Line:
         return leave
 
     def add_image(self, node: LexborNode) -> None:
-        if "emoji" in (node.attrs.get("class") or "") and (sign := node.attrs.get("alt")):
-            self.parts.append(sign)
+        if "emoji" in (node.attrs.get("class") or "") and (emoji := node.attrs.get("alt")):
+            self.parts.append(emoji)
         else:
             self._add_source(image_source(node), Style.PICTURE, node)
 
@@ -153,12 +157,12 @@ class Line:
                 self._add_span("", style, node)
 
     def add_drawing(self, node: LexborNode) -> None:
-        """Most drawings are icons, with many elements and no text."""
+        """Add the labels of an SVG. Most are icons, with many elements and no text, so that is tested first."""
         if node.text().strip():
-            self.parts += [f" {label.text()} " for label in node.css("text, foreignObject") if is_drawn(label)]
+            self.parts += [f" {label.text()} " for label in node.css("text, foreignObject") if _is_drawn(label)]
 
     def add_formula(self, node: LexborNode) -> None:
-        self._add_span(formulas.formula_text(node), Style.FORMULA, node)
+        self._add_span(formula_text(node), Style.FORMULA, node)
 
     def add_script(self, node: LexborNode) -> None:
         """MathJax 2 keeps a formula in a script, and draws it just before that."""
@@ -181,9 +185,7 @@ class Line:
             if self._taken != taken or not (text := fold(raw := "".join(parts[start:]))):
                 return  # it was empty, or a new block began inside it
             is_note = self._link is not None or self._linked > linked
-            text = (
-                formulas.superscript(text, before, is_note) if node.tag == "sup" else formulas.subscript(text, before)
-            )
+            text = superscript(text, before, is_note) if node.tag == "sup" else subscript(text, before)
             first = next(index for index in range(start, len(parts)) if parts[index].strip())
             after = node.next
             touches = text[-1].isalnum() and text[0] in "^_" and after is not None and after.text()[:1].isalnum()
@@ -199,14 +201,14 @@ class Line:
         self._readings.append(node.text().strip())
 
     def _leave_ruby(self) -> None:
-        """The readings follow the whole word, so that a search still finds it."""
+        """Add the ruby annotations after the whole word, so that a search still finds the word."""
         if any(self._readings):
             is_alphabetic = self._readings[0] < "\u2e80"
             self.parts.append(f"({(' ' * is_alphabetic).join(self._readings)})")
         self._readings.clear()
 
     def pass_over(self, node: LexborNode) -> None:
-        return None
+        """Leave out the element and its children."""
 
     def _last_character(self) -> str:
         return next((part[-1] for part in reversed(self.parts) if part), "")
@@ -214,3 +216,30 @@ class Line:
 
 def _nothing() -> None:
     return None
+
+
+def image_source(image: LexborNode) -> str:
+    """Return the address that the image has once it has loaded, as the page writes it. A tracking pixel has none."""
+    attributes = image.attributes
+    for name in _LAZY_SOURCES:
+        if source := attributes.get(name):
+            return source.strip()
+    if attributes.get("width") in _PIXEL_SIZES and attributes.get("height") in _PIXEL_SIZES:
+        return ""
+    source = (attributes.get("src") or "").strip()
+    if not source or source.startswith("data:"):
+        for name in _SOURCE_SETS:
+            if candidates := (attributes.get(name) or "").split():
+                return candidates[0].rstrip(",")
+    return source
+
+
+def media_source(player: LexborNode) -> str:
+    source = player.css_first("[src]")
+    return "" if source is None else (source.attrs.get("src") or "").strip()
+
+
+def _is_drawn(label: LexborNode) -> bool:
+    """In SVG a `switch` shows only its first child; the others say the same in simpler ways."""
+    parent = label.parent
+    return parent is None or parent.tag != "switch" or next(parent.iter()).mem_id == label.mem_id

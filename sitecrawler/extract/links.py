@@ -1,7 +1,7 @@
 """The URLs that a page leads to, with what each link says and where it stands."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -12,11 +12,13 @@ from sitecrawler.extract.blocks import CONTROL, Block
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.embedded import add_files
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.parts import resolve
+from sitecrawler.urls.parts import folder_of, resolve
 
 # HTML Standard, "shared declarative refresh steps".
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
-_FORWARD = re.compile(r"""\blocation(?:(?:\.href)?\s*=|\.(?:replace|assign)\()\s*\\?["']([^"'\\\s]+)\\?["'](?!\s*\+)""")
+_SCRIPT_REDIRECT = re.compile(
+    r"""\blocation(?:(?:\.href)?\s*=|\.(?:replace|assign)\()\s*\\?["']([^"'\\\s]+)\\?["'](?!\s*\+)"""
+)
 _ONLY_NAVIGATES = re.compile(
     r"\s*(?:javascript:\s*)?(?:void[ (]\s*)?(?:(?:window|document|self|top|parent)\.)*"
     r"(?:location(?:\.href)?\s*=|(?:location\.(?:assign|replace)|open)\s*\()\s*"
@@ -38,10 +40,11 @@ _ACTION_ATTRIBUTES = frozenset(
     + [f"{prefix}-{method}" for prefix in ("hx", "data-hx") for method in _UNSAFE_METHODS]
 )
 _TELLING_ATTRIBUTES = _ACTION_ATTRIBUTES | {*_METHOD_ATTRIBUTES, "rel", "onclick", "type"}
-# One link on a page is enough to show these. The other hints need all of the page's links to the URL.
-_FACTS = (Hint.FEED | Hint.REFRESH).value
+# A URL gets these hints if any of the page's links to it has them. It gets the others only if all do.
+_HINTS_OF_ANY_LINK = (Hint.FEED | Hint.REFRESH).value
 _LONGEST_CACHED = 300
 _LONGEST_HANDLER = 2500
+_LONGEST_REDIRECTING_PAGE = 10_000
 _DEEPEST_NESTING = 2
 
 _LONGEST_NAME = 100
@@ -63,14 +66,36 @@ def base_url(dom: Dom, url: str) -> str:
     return url
 
 
+def link_resolver(base: str, encoding: str) -> Callable[[str], str | None]:
+    """Return `resolve` for one page. It caches by as little of `base` as a link needs, since pages share links."""
+    page, folder, origin = base.partition("#")[0], folder_of(base), "/".join(base.split("/", 3)[:3])
+
+    def url_of(href: str) -> str | None:
+        if len(href) < _LONGEST_CACHED:
+            if href.startswith(("/", "https://", "http://")):
+                return _resolve_cached(href, origin, encoding)
+            # A relative path, unlike `?page=2` or `http:`, means the same on every page of a folder.
+            if (href[:1].isalnum() and (":" not in href or "://" in href)) or href.startswith("."):
+                return _resolve_cached(href, folder, encoding)
+        return resolve(href, page, encoding)
+
+    return url_of
+
+
 def absolute(href: str, base: str, encoding: str) -> str:
-    """`href` made absolute for a reader: other schemes and fragments are kept."""
+    """Make `href` absolute for output. Unlike `resolve`, this keeps fragments and other schemes."""
     try:
         joined: str = join_url(base, href)
     except ValueError:
         return href
     url = resolve(href, base, encoding)
     return joined if url is None else "".join((url.partition("#")[0], *joined.partition("#")[1:]))
+
+
+def meta_refreshes(dom: Dom) -> Iterator[str]:
+    for element in dom.elements("meta"):
+        if (element.attrs.get("http-equiv") or "").strip().lower() == "refresh":
+            yield element.attrs.get("content") or ""
 
 
 def refresh_target(content: str) -> str | None:
@@ -97,7 +122,10 @@ def find_links(dom: Dom, base: str, encoding: str) -> dict[str, int]:
 def find_labelled_links(
     dom: Dom, base: str, encoding: str, blocks: Sequence[Block]
 ) -> tuple[dict[str, int], dict[str, Label]]:
-    """The same, and for each URL the label of its link with the longest name. `blocks` are the page's."""
+    """Return what `find_links` does, and for each URL the label of its link with the longest text.
+
+    `blocks` are the page's, and give each label its place and flags.
+    """
     laid_out = {
         link.mem_id: (text[:_LONGEST_NAME], block.box.place, block.flags)
         for block in reversed(blocks)
@@ -105,7 +133,7 @@ def find_labelled_links(
     }
     found = _links_in(dom, laid_out)
     if any("docsify" in (element.attrs.get("src") or "") for element in dom.elements("script")):
-        # It writes a heading as `#/guide?id=heading`. In other apps that `id` picks the page.
+        # Docsify links to a heading as `#/guide?id=heading`. In other apps that `id` picks the page.
         found = [(link[0].partition("?id=")[0], *link[1:]) if (link[0] or "")[:2] == "#/" else link for link in found]  # type: ignore[union-attr]
     if anchors := {link[0] for link in found if (link[0] or "")[:2] == "#/"}:  # an element's ID may look like a route
         anchors &= {f"#{element.id}" for element in dom.tree.css("[id^='/']")}
@@ -127,7 +155,7 @@ def _links_in(dom: Dom, laid_out: Mapping[int, Label], nesting: int = 0) -> list
             hints = 0 if _TELLING_ATTRIBUTES.isdisjoint(attributes) else _anchor_hints(attributes)
             if "btn" in (classes := attributes.get("class") or "") or "button" in classes or "role" in attributes:
                 label = (label[0], label[1], label[2] | CONTROL * (attributes.get("role", "button") == "button"))
-            found.append((href, hints, label if label[0] else (name_of(element), label[1], label[2])))
+            found.append((href, hints, label if label[0] else (_name_of(element), label[1], label[2])))
     for element in dom.elements("frame", "iframe"):
         found.append((element.attrs.get("src"), 0, NO_LABEL))
         if nesting < _DEEPEST_NESTING and (document := element.attrs.get("srcdoc")):
@@ -136,25 +164,23 @@ def _links_in(dom: Dom, laid_out: Mapping[int, Label], nesting: int = 0) -> list
         # To a browser with scripts it is text, not elements. Its refresh leads to a page about enabling them.
         if nesting < _DEEPEST_NESTING and "href" in (fallback := element.text()):
             found += [link for link in _links_in(Dom(fallback), {}, nesting + 1) if link[1] != Hint.REFRESH]
-    for element in dom.elements("meta"):
-        if (element.attrs.get("http-equiv") or "").strip().lower() == "refresh":
-            found.append((refresh_target(element.attrs.get("content") or ""), Hint.REFRESH.value, NO_LABEL))
+    found += [(refresh_target(content), Hint.REFRESH.value, NO_LABEL) for content in meta_refreshes(dom)]
     for element in dom.elements("link"):
         if (relation := _relation_hints(element.attributes)) is not None:
             is_neighbour = not relation and "hreflang" not in element.attrs
             found.append((element.attrs.get("href"), relation, _NEXT_PAGE if is_neighbour else NO_LABEL))
     for element in dom.tree.css("[onclick]"):
         if href := _location_set_by(element.attrs.get("onclick") or ""):
-            found.append((href, _anchor_hints(element.attributes), (name_of(element), 0, 0)))
+            found.append((href, _anchor_hints(element.attributes), (_name_of(element), 0, 0)))
     for element in dom.elements("select"):
         jumps = bool(_JUMP.search(element.attrs.get("onchange") or ""))
         for option in element.css("option"):
             if _ADDRESS.match(value := option.attrs.get("value") or "") or (jumps and value.strip("#-0")):
-                found.append((value, 0, (name_of(option), 0, 0)))
+                found.append((value, 0, (_name_of(option), 0, 0)))
     return found
 
 
-def name_of(element: LexborNode) -> str:
+def _name_of(element: LexborNode) -> str:
     """Return what a visitor knows a link by: its text, its label, or its picture."""
     if text := element.text().strip():
         return text[:_LONGEST_NAME]
@@ -195,7 +221,7 @@ def _location_set_by(code: str) -> str | None:
 
 
 def _resolve_all(found: list[_Link], base: str, encoding: str) -> tuple[dict[str, int], dict[str, Label]]:
-    # Most links of a large page differ only in their fragment, and pages in one folder share their links.
+    # Most links of a large page differ only in their fragment.
     distinct: dict[tuple[str, int], Label] = {}
     for href, hints, label in found:
         if href is None:
@@ -204,29 +230,24 @@ def _resolve_all(found: list[_Link], base: str, encoding: str) -> tuple[dict[str
             distinct.setdefault((href.partition("#")[0], hints), label)
         elif len(label[0]) >= len(distinct.get((href, hints), label)[0]):
             distinct[href, hints] = label
-    page = base.partition("#")[0]
-    folder = page.partition("?")[0].rpartition("/")[0] + "/"
+    url_of = link_resolver(base, encoding)
     links: dict[str, int] = {}
     labels: dict[str, Label] = {}
     for (href, hints), label in distinct.items():
-        shared = _names_a_path(href) and len(href) < _LONGEST_CACHED
-        if url := _resolve_cached(href, folder, encoding) if shared else resolve(href, page, encoding):
+        if url := url_of(href):
             if (earlier := links.get(url)) is None:
                 links[url], labels[url] = hints, label
             else:
-                links[url] = earlier & hints | (earlier | hints) & _FACTS
+                links[url] = earlier & hints | (earlier | hints) & _HINTS_OF_ANY_LINK
                 labels[url] = max(labels[url], label, key=lambda each: len(each[0]))
     return links, labels
 
 
-def find_forwards(dom: Dom, base: str, encoding: str) -> dict[str, int]:
-    """Where a page with no links sends its reader by script, as a "redirecting in 5 seconds" page does."""
+def find_script_redirects(dom: Dom, html: str, base: str, encoding: str) -> dict[str, int]:
+    """Return where a short page redirects by script, as in "redirecting in 5 seconds". For pages with no links."""
+    if len(html) >= _LONGEST_REDIRECTING_PAGE:
+        return {}
     code = [element.text() for element in dom.elements("script")]
     code += [element.attrs.get("onload") or "" for element in dom.elements("body")]
-    urls = (resolve(href, base, encoding) for href in _FORWARD.findall("\n".join(code))[:10])
+    urls = (resolve(href, base, encoding) for href in _SCRIPT_REDIRECT.findall("\n".join(code))[:10])
     return dict.fromkeys(filter(None, urls), 0)
-
-
-def _names_a_path(href: str) -> bool:
-    """Whether the link means the same on every page of a folder, unlike `?page=2` or `http:`."""
-    return (href[:1].isalnum() and (":" not in href or "://" in href)) or href.startswith(("/", "."))

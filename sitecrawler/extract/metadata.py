@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.page import Source
-from sitecrawler.extract.stored import parse_stored
+from sitecrawler.extract.page import Source, parse_stored
+from sitecrawler.extract.references import Reference, references_in
 from sitecrawler.extract.text import fold
-from sitecrawler.urls.parts import resolve
+from sitecrawler.urls.parts import resolve, url_key
 
 # For each column, the names of the meta tags that may hold it, best first, and then its schema.org properties.
 _SOURCES = {
@@ -28,14 +28,16 @@ _WRAPPING = re.compile(
     r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)|(?:-->|(?://|/\*)?\s*\]\]>(?:\s*\*/)?|;)\s*$"
 )
 
+_LONGEST_DESCRIPTION = 1000
+
 
 def read_metadata(packed: Source) -> dict[str, Any] | None:
     """Return the metadata of a stored page, or None if it is plain text."""
     parsed = parse_stored(packed)
-    return metadata_of(*parsed, packed.encoding) if parsed else None
+    return _metadata_of(*parsed, packed.encoding) if parsed else None
 
 
-def metadata_of(dom: Dom, base: str, encoding: str) -> dict[str, Any]:
+def _metadata_of(dom: Dom, base: str, encoding: str) -> dict[str, Any]:
     """Return a value for each of `METADATA_COLUMNS`. It is None where the page says nothing."""
     tags, json_ld = _meta_tags(dom), list(_json_ld(dom))
     nodes = list(_nodes(json_ld))
@@ -47,10 +49,8 @@ def metadata_of(dom: Dom, base: str, encoding: str) -> dict[str, Any]:
         found[column] = value or _from_json_ld(nodes, properties) or _from_microdata(dom, properties[0])
     root, heading = dom.tree.root, next(filter(None, (fold(each.text()) for each in dom.elements("h1"))), None)
     language = root and (root.attrs.get("lang") or root.attrs.get("xml:lang"))
-    canonicals = (
-        each.attrs.get("href") for each in dom.elements("link") if "canonical" in (each.attrs.get("rel") or "").lower()
-    )
-    canonical = next(filter(None, canonicals), None)
+    canonicals = (link for link in dom.elements("link") if "canonical" in (link.attrs.get("rel") or "").lower())
+    canonical = next((href for link in canonicals if (href := link.attrs.get("href"))), None)
     return found | {
         "h1": heading and heading.rstrip(" ¶"),
         "language": fold(language or tags.get("content-language", [""])[0]) or None,
@@ -118,3 +118,23 @@ def _from_microdata(dom: Dom, name: str) -> str | None:
 
 def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
+
+
+class PageAudit(NamedTuple):
+    is_canonical_html: bool
+    description: str
+    references: list[Reference]
+
+
+def audit_page(source: Source) -> PageAudit:
+    """Return all that the report needs of a stored page, from one parse."""
+    if (parsed := parse_stored(source)) is None:
+        return PageAudit(False, "", [])
+    metadata = _metadata_of(*parsed, source.encoding)
+    description = (metadata["description"] or "")[:_LONGEST_DESCRIPTION]
+    return PageAudit(is_canonical(source.url, metadata["canonical"]), description, references_in(source, *parsed))
+
+
+def is_canonical(url: str, canonical: str | None) -> bool:
+    """Whether a page's canonical link, if it has one, names the page itself."""
+    return not canonical or url_key(resolve(canonical) or url) == url_key(url)

@@ -1,14 +1,14 @@
-"""A page's text as the user asked for it: which blocks, written how."""
+"""A page's text in the mode that `text=` asks for, narrowed by `select=` and `exclude=`."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.hidden import find_hidden
-from sitecrawler.extract.layout import Layout
+from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.markdown import write_markdown
 from sitecrawler.extract.text import write_text
 
 # The model chooses whole blocks, so it cannot take a wiki's edit link out of a heading. The others are for paper.
@@ -16,52 +16,45 @@ _NEVER_MAIN = "[class*=editsection], .printfooter, .print-only"
 _SHORTEST_FALLBACK = 500  # characters; less is only a plea to turn scripts on
 
 
-class Text(NamedTuple):
-    text: str
-    select_matched: bool
-
-
 class PageText:
     """The blocks of one parsed page, and its text in any mode."""
 
     def __init__(self, dom: Dom, base: str, encoding: str, extraction: Extraction) -> None:
-        self._dom, self._base, self._encoding, self._extraction = dom, base, encoding, extraction
+        self.dom, self.base, self.encoding, self.extraction = dom, base, encoding, extraction
         self.hidden = find_hidden(dom)
-        self._body = [] if dom.tree.body is None else [dom.tree.body]
 
     @cached_property
-    def whole(self) -> Layout:
+    def whole(self) -> TextLayout:
         """All that a reader can see or reveal, whatever the arguments are."""
-        return self._lay_out(self._body, self.hidden)
+        return self._lay_out([] if (body := self.dom.tree.body) is None else [body], self.hidden)
 
     @cached_property
     def visible(self) -> str:
         return write_text(self.whole.blocks)
 
-    def chosen(self) -> Text:
-        extraction = self._extraction
+    def chosen(self) -> tuple[str, bool]:
+        """Return the text that the arguments ask for, and whether `select` matched."""
+        extraction = self.extraction
         layout, is_selected = self.narrowed()
         if not (extraction.is_main or extraction.is_markdown or is_selected) and layout is self.whole:
-            return Text(self.visible, False)
+            return self.visible, False
         blocks = layout.blocks
         if extraction.is_main and not is_selected:
-            from sitecrawler.extract.maintext.choice import main_blocks
+            from sitecrawler.extract.maintext.choice import main_blocks  # only these modes need the model
 
-            blocks = main_blocks(layout, self._dom, self._base, extraction.template)
+            blocks = main_blocks(layout, self.dom, self.base, extraction.template)
         if extraction.is_markdown:
-            from sitecrawler.extract.markdown import write_markdown
+            return write_markdown(blocks, self.base, self.encoding), is_selected
+        return write_text(blocks), is_selected
 
-            return Text(write_markdown(blocks, self._base, self._encoding), is_selected)
-        return Text(write_text(blocks), is_selected)
-
-    def narrowed(self) -> tuple[Layout, bool]:
+    def narrowed(self) -> tuple[TextLayout, bool]:
         """Return the blocks that `select` and `exclude` leave, and whether `select` matched."""
         fallback = self._without_scripts()
-        tree, hidden = (fallback.tree, find_hidden(fallback)) if fallback else (self._dom.tree, self.hidden)
-        select, exclude = self._extraction.select, self._extraction.exclude
+        tree, hidden = (fallback.tree, find_hidden(fallback)) if fallback else (self.dom.tree, self.hidden)
+        select, exclude = self.extraction.select, self.extraction.exclude
         excluded = {element.mem_id: element for element in tree.css(exclude)} if exclude else {}
         selected = _outside(tree.css(select), hidden) if select else []
-        if self._extraction.is_main and not selected:
+        if self.extraction.is_main and not selected:
             excluded |= {element.mem_id: element for element in tree.css(_NEVER_MAIN)}
         if not (selected or excluded or fallback):
             return self.whole, False
@@ -70,15 +63,15 @@ class PageText:
 
     def _without_scripts(self) -> Dom | None:
         """Return what `noscript` offers, if the page is an empty shell and that is its content."""
-        html = "".join([element.text() for element in self._dom.elements("noscript")])
+        html = "".join([element.text() for element in self.dom.elements("noscript")])
         if len(html) < _SHORTEST_FALLBACK or len(self.visible) > _SHORTEST_FALLBACK:
             return None
         dom = Dom(html)
         text = write_text(self._lay_out(dom.tree.tags("body")[:1], find_hidden(dom)).blocks)
         return dom if len(text) > max(_SHORTEST_FALLBACK, 2 * len(self.visible)) else None
 
-    def _lay_out(self, roots: list[LexborNode], left_out: dict[int, LexborNode]) -> Layout:
-        return Layout(left_out, self._base, styled=self._extraction.is_markdown).add(roots)
+    def _lay_out(self, roots: list[LexborNode], left_out: dict[int, LexborNode]) -> TextLayout:
+        return TextLayout(left_out, self.base, styled=self.extraction.is_markdown).add(roots)
 
 
 def _outermost(elements: list[LexborNode]) -> list[LexborNode]:

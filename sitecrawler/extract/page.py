@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
+from sitecrawler.extract.blocks import Block
 from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.embedded import MAY_EMBED, embedded_files
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.fields import FieldReader, Fields
-from sitecrawler.extract.links import Label, base_url, find_forwards, find_labelled_links
-from sitecrawler.extract.marks import Marks, embedded_in, marks_of, marks_of_text, pictures_of
+from sitecrawler.extract.hashes import Marks, embedded_in, hash_page, hash_plain_text, pictures_of
+from sitecrawler.extract.links import Label, base_url, find_labelled_links, find_script_redirects
 from sitecrawler.extract.modes import PageText
-from sitecrawler.extract.scripts import Scripts, find_scripts
-from sitecrawler.extract.signs import Signs, find_signs
-from sitecrawler.extract.text import plain, title_of
+from sitecrawler.extract.text import LONGEST_TITLE, plain, title_of
+from sitecrawler.extract.traits import Scripts, Signs, find_scripts, find_traits
+from sitecrawler.urls.files import names_a_file
 from sitecrawler.urls.parts import digest
-from sitecrawler.urls.responses import names_a_file
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -26,9 +27,7 @@ else:
 
 MOST_TAGS = 2_000_000
 MOST_LINKS = 200_000
-LONGEST_TITLE = 1000
 
-_LONGEST_FORWARDING_PAGE = 10_000
 _HTML_ONLY_TAG = re.compile(r"<(script|title|textarea|style|iframe)\b([^<>]*)/>")
 _COMPRESSOR = zstd.ZstdCompressor(1)  # making one costs as much as packing a small page; it has a lock for threads
 PLAIN_TYPES = ("text/plain", "text/markdown")
@@ -39,6 +38,8 @@ class UnreadableError(Exception):
 
 
 class Source(NamedTuple):
+    """A response to read. In a parameter named `packed`, the body is compressed as a job stores it."""
+
     url: str
     body: bytes
     encoding: str
@@ -46,7 +47,7 @@ class Source(NamedTuple):
 
 
 class Extracted(NamedTuple):
-    """What the arguments decide about a page. `Page` explains the values."""
+    """The part of a `Page` that depends on the arguments."""
 
     packed_text: bytes
     fields: Fields
@@ -82,48 +83,43 @@ def unpack(data: bytes) -> bytes:
 
 
 def read_page(source: Source, extraction: Extraction, noise: Collection[int] = ()) -> Page:
-    """`noise` names the blocks to leave out of the marks."""
+    """Parse a response. `noise` has the `positions` of blocks to leave out of the hashes, such as a clock."""
     url, encoding = source.url, extraction.encoding or source.encoding
     html = decode_body(source.body, encoding)
     scripts = None
     links: dict[str, int] = {}
     labels: dict[str, Label] = {}
     if source.media_type in PLAIN_TYPES:
-        text, reading = _read_plain(html, extraction)
+        text, extracted = _read_plain(html, extraction)
         shown = text.rstrip()
-        marks, signs = marks_of_text(url, shown), Signs(plain=True, signature=digest(shown))
+        marks, signs = hash_plain_text(url, shown), Signs(plain=True, signature=digest(shown))
     else:
         dom = parse_html(html, source.media_type)
         base = base_url(dom, url)
         page_text = PageText(dom, base, encoding, extraction)
         blocks, visible = page_text.whole.blocks, page_text.visible
         links, labels = find_labelled_links(dom, base, encoding, blocks)
-        if not links and len(html) < _LONGEST_FORWARDING_PAGE:
-            links = find_forwards(dom, base, encoding)
+        links = links or find_script_redirects(dom, html, base, encoding)
         if len(links) > MOST_LINKS:
             raise UnreadableError(f"more than {MOST_LINKS:,} links")
-        text, reading = _read_html(dom, html, page_text, base, encoding, extraction)
+        text, extracted = _read_html(html, page_text)
         embedded = [*embedded_in(dom), *filter(names_a_file, links)]
-        marks = marks_of(url, reading.title, blocks, embedded, set(noise))
-        signs = find_signs(dom, url, reading.title, blocks, marks)
+        marks = hash_page(url, extracted.title, blocks, embedded, set(noise))
+        signs = find_traits(dom, url, extracted.title, blocks, marks)
         scripts = find_scripts(dom, blocks, visible)
         pictures = [image for block in blocks if block.images for image in pictures_of(block)]
-        shown = "\n".join([reading.title, visible, *pictures, *embedded]) if visible or pictures or embedded else ""
+        shown = "\n".join([extracted.title, visible, *pictures, *embedded]) if visible or pictures or embedded else ""
     return Page(
-        title=reading.title,
+        **extracted._asdict(),
         text=text,
         links=links,
         labels=labels,
-        fields=reading.fields,
-        rows=reading.rows,
-        select_matched=reading.select_matched,
         digest=digest(shown) if shown else None,
         links_digest=digest(" ".join(links)),
         marks=marks,
         signs=signs,
         scripts=scripts,
         packed_body=pack(source.body),
-        packed_text=reading.packed_text,
         text_size=len(text.encode()),
     )
 
@@ -142,12 +138,8 @@ def extract_stored(packed: Source, extraction: Extraction, packed_text: bytes | 
     if packed.media_type in PLAIN_TYPES:
         return _read_plain(html, extraction)[1]
     dom = parse_html(html, packed.media_type)
-    base = base_url(dom, packed.url)
-    page_text = PageText(dom, base, encoding, extraction)
-    if packed_text is None or extraction.select:
-        return _read_html(dom, html, page_text, base, encoding, extraction)[1]
-    fields, rows = FieldReader(dom, html, page_text.hidden, base, encoding).read(extraction.fields, extraction.each)
-    return Extracted(packed_text, fields, rows, False, title_of(dom)[:LONGEST_TITLE])
+    page_text = PageText(dom, base_url(dom, packed.url), encoding, extraction)
+    return _read_html(html, page_text, None if extraction.select else packed_text)[1]
 
 
 def _read_plain(content: str, extraction: Extraction) -> tuple[str, Extracted]:
@@ -155,13 +147,15 @@ def _read_plain(content: str, extraction: Extraction) -> tuple[str, Extracted]:
     return text, Extracted(pack(text.encode()), {name: [] for name in extraction.fields}, [], False, "")
 
 
-def _read_html(
-    dom: Dom, html: str, page_text: PageText, base: str, encoding: str, extraction: Extraction
-) -> tuple[str, Extracted]:
-    fields, rows = FieldReader(dom, html, page_text.hidden, base, encoding).read(extraction.fields, extraction.each)
-    text, select_matched = page_text.chosen()
-    text = _with_last_newline(text)
-    return text, Extracted(pack(text.encode()), fields, rows, select_matched, title_of(dom)[:LONGEST_TITLE])
+def _read_html(html: str, page: PageText, packed_text: bytes | None = None) -> tuple[str, Extracted]:
+    """Return the text too, unless `packed_text` is given in its place."""
+    fields, rows = FieldReader(page, html).read()
+    text, select_matched = "", False
+    if packed_text is None:
+        text, select_matched = page.chosen()
+        text = _with_last_newline(text)
+        packed_text = pack(text.encode())
+    return text, Extracted(packed_text, fields, rows, select_matched, title_of(page.dom)[:LONGEST_TITLE])
 
 
 def _with_last_newline(text: str) -> str:
@@ -184,7 +178,7 @@ def parse_html(html: str, media_type: str) -> Dom:
 
 
 def _open_shadow_roots(html: str) -> str:
-    """A declarative shadow root is a template that the reader does see."""
+    """Unwrap the `<template>` of each declarative shadow root, since a browser shows its content."""
     shown: list[bool] = []
 
     def rename(tag: re.Match[str]) -> str:
@@ -193,3 +187,26 @@ def _open_shadow_roots(html: str) -> str:
         return "" if shown and (shown.pop() if tag[1] else shown[-1]) else tag[0]
 
     return re.sub(r"<(/?)template\b[^<>]*>", rename, html)
+
+
+def decode_stored(packed: Source) -> str:
+    return decode_body(unpack(packed.body), packed.encoding)
+
+
+def parse_stored(packed: Source) -> tuple[Dom, str] | None:
+    """Return the parsed page and its base URL, or None if it is plain text."""
+    if packed.media_type in PLAIN_TYPES:
+        return None
+    dom = parse_html(decode_stored(packed), packed.media_type)
+    return dom, base_url(dom, packed.url)
+
+
+def embedded_in_stored(packed: Source) -> dict[str, int]:
+    """Return the files that a stored page embeds, each with its `Hint`s."""
+    parsed = parse_stored(packed) if MAY_EMBED.search(unpack(packed.body)) else None
+    return embedded_files(*parsed, packed.encoding) if parsed else {}
+
+
+def blocks_of(packed: Source) -> list[Block]:
+    dom, base = parse_stored(packed) or (Dom(""), packed.url)
+    return PageText(dom, base, packed.encoding, Extraction()).whole.blocks

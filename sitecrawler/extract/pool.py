@@ -28,7 +28,7 @@ _SLOW_MODES_FACTOR = 10
 
 
 class ReaderDiedError(UnreadableError):
-    """Out of time twice, most likely. A lack of memory can cause it too, so it is worth another try later."""
+    """The reader process died on this call, usually out of time. It may be lack of memory, so try again later."""
 
 
 def time_limit(size: int, extraction: Extraction) -> float:
@@ -51,7 +51,7 @@ class ReaderPool:
         return self._threads.submit(self._answers, calls)
 
     def call(self, seconds: float, function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
-        """One call, from the event loop. Calls made together travel together, which saves most of their cost."""
+        """Run a function in a reader, from the event loop. Calls go in batches, which saves most of their cost."""
         loop = asyncio.get_running_loop()
         future: asyncio.Future[T] = loop.create_future()
         self._waiting.append((Call(seconds, function, arguments), future))
@@ -100,7 +100,8 @@ class ReaderPool:
         self._idle.put(process)
         for call, answer in zip(calls, answers, strict=True):
             if isinstance(answer, ParserError):
-                answer.log(_subject_of(call))
+                subject = call.arguments[0]  # a page, a URL or a path
+                answer.log(subject.url if isinstance(subject, Source) else subject)
         return answers
 
     def _take(self) -> Process:
@@ -116,9 +117,3 @@ class ReaderPool:
     def _discard(self, process: Process, grace: float = 0) -> None:
         self._processes.discard(process)
         processes.end(process, grace)
-
-
-def _subject_of(call: Call) -> object:
-    """The URL or the path of what a call reads, which is its first argument."""
-    first = call.arguments[0]
-    return first.url if isinstance(first, Source) else first

@@ -14,14 +14,14 @@ _PROGRAM = (
     " from sitecrawler.extract.reader import serve; serve()"
 )
 _MOST_SPARES = 2
-# Or glibc gives each page's parse tree back to the kernel, and faults it in again for the next page.
+# Without these, glibc gives each page's parse tree back to the kernel, and faults it in again for the next page.
 _MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(32 << 20), "MALLOC_MMAP_THRESHOLD_": str(8 << 20)}
 
 _spares: list[Process] = []
 
 
 def start_spares() -> None:
-    """They load on another core while the caller loads on this one, rather than when all cores are busy."""
+    """Start readers early, so that they import on another core while the caller is still importing on this one."""
     _spares.extend(_start() for _ in range(min(os.cpu_count() or 1, _MOST_SPARES)))
 
 
@@ -38,7 +38,7 @@ def take() -> Process:
 
 
 def end(process: Process, grace: float = 0) -> None:
-    """One that is dying anyway gets `grace` seconds, so that its exit status tells why."""
+    """Kill a reader. One that is dying anyway gets `grace` seconds, so that its exit status tells why."""
     with suppress(subprocess.TimeoutExpired):
         process.wait(grace)
     process.kill()

@@ -1,28 +1,31 @@
-"""Every link, frame, image, script and style sheet of a stored page, each with its text."""
+"""The URLs that a stored page refers to: its links, frames and assets with their texts, and its refresh."""
 
 import re
 from collections.abc import Iterator
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.inline import image_source
-from sitecrawler.extract.links import find_forwards, find_links
-from sitecrawler.extract.page import _LONGEST_FORWARDING_PAGE, Source
-from sitecrawler.extract.stored import decode_stored, parse_stored
+from sitecrawler.extract.line import image_source
+from sitecrawler.extract.links import find_links, find_script_redirects, link_resolver, meta_refreshes, refresh_target
+from sitecrawler.extract.page import Source, decode_stored, parse_stored, unpack
 from sitecrawler.extract.text import fold
-from sitecrawler.urls.parts import origin_of, resolve
+from sitecrawler.urls.parts import resolve
 
 # HTML Standard, "parse a srcset attribute": a URL may hold commas, but does not end with one.
 _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|[^,]*)")
 _BACKGROUND = re.compile(r"""background(?:-image)?\s*:[^;]*?url\(\s*(?:"([^"]*)"|'([^']*)'|([^\s"')]+))""", re.I)
 _SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
-_LONGEST_TEXT = _LONGEST_CACHED = 300
+_LONGEST_TEXT = 300
 
-_resolve_cached = lru_cache(maxsize=5000)(resolve)
+
+# At most 99 seconds, as with Scrapy's METAREFRESH_MAXDELAY. A longer wait is a session's time-out, not a move.
+_SHORT_DELAY = re.compile(r"\s*\d{0,2}(?!\d)")
+_HEADER = re.compile(r"^refresh: (.*)", re.I | re.M)
+_ATTRIBUTE_VALUE = re.compile(rb"""refresh(?<=["'=\s]refresh)["'\s/>]""")
 
 
 class ReferenceKind(StrEnum):
@@ -57,11 +60,10 @@ def references_of(source: Source) -> list[Reference]:
 
 
 def references_in(source: Source, dom: Dom, base: str) -> list[Reference]:
-    """Do the same for a page that is parsed already. The crawl's own rules decide what is a link."""
+    """Like `references_of`, for a page that is parsed already. The crawl's own rules decide what is a link."""
     followed = find_links(dom, base, source.encoding)
-    if not followed and len(decode_stored(source)) < _LONGEST_FORWARDING_PAGE:
-        followed = find_forwards(dom, base, source.encoding)
-    target_of = cache(lambda href: _target_of(href, base, source.encoding))
+    followed = followed or find_script_redirects(dom, decode_stored(source), base, source.encoding)
+    target_of = cache(link_resolver(base, source.encoding))
     references, seen = [], set()
     for element in dom.elements("a", "area", "frame", "iframe", "link"):
         kind = ReferenceKind.FRAME if element.tag in ("frame", "iframe") else ReferenceKind.LINK
@@ -77,13 +79,6 @@ def references_in(source: Source, dom: Dom, base: str) -> list[Reference]:
         targets = dict.fromkeys(target_of(address) for address in addresses if address and address.strip())
         references += [_reference(target, element, kind) for target in targets if target]
     return references
-
-
-def _target_of(href: str, base: str, encoding: str) -> str | None:
-    """Most links mean the same on every page of a site, and are resolved once for all."""
-    if href.startswith(("/", "https://", "http://")) and len(href) < _LONGEST_CACHED:
-        return _resolve_cached(href, origin_of(base), encoding)
-    return resolve(href, base, encoding)
 
 
 def _assets(dom: Dom) -> Iterator[tuple[LexborNode, ReferenceKind, list[str | None]]]:
@@ -123,3 +118,28 @@ def _text_of(element: LexborNode) -> str:
             return text
     attributes = element.attrs
     return fold(attributes.get("alt") or attributes.get("aria-label") or attributes.get("title") or "")
+
+
+def may_have_meta_refresh(packed_body: bytes) -> bool:
+    """Rule out most pages without parsing them. Dropping the zero bytes lets UTF-16 match too."""
+    body = unpack(packed_body).lower().replace(b"\0", b"")
+    return any(b"<meta" in body[body.rfind(b"<", 0, at.start()) : at.start()] for at in _ATTRIBUTE_VALUE.finditer(body))
+
+
+def meta_refresh_of(source: Source) -> str | None:
+    """Return the target of the page's meta refresh."""
+    if parsed := parse_stored(source):
+        dom, base = parsed
+        return _refresh_url(next(meta_refreshes(dom), ""), base, source.encoding)
+    return None
+
+
+def header_refresh_of(header_lines: str, url: str) -> str | None:
+    """Return the target of the response's `Refresh` header. The lines are its bytes, read as Latin-1."""
+    header = _HEADER.search(header_lines)
+    return header and _refresh_url(header[1].encode("latin-1").decode("utf-8", "replace"), url, "utf-8")
+
+
+def _refresh_url(content: str, base: str, encoding: str) -> str | None:
+    href = refresh_target(content) if _SHORT_DELAY.match(content) else None
+    return resolve(href, base, encoding) if href else None

@@ -45,7 +45,7 @@ def rows_of(table: Box, inside: Sequence[Box], blocks: Sequence[Block]) -> list[
             rows.append(_row(box, columns, blocks[box.start : box.end]))
     rows += blocks[done:]
     for block in rows:
-        if not block.cells:  # a caption goes to the table, since the boxes inside that are given up
+        if not block.cells:  # a caption goes to the table, since the boxes inside it are dropped
             block.box, block.flags = table, block.flags & ~HEADING
     return rows
 
@@ -95,6 +95,6 @@ def _row(box: Box, columns: list[Sequence[Block]], blocks: Sequence[Block]) -> B
 
 
 def _join(cell: Sequence[Block]) -> str:
-    """Put a cell's blocks on one line, with a semicolon where no other sign parts them."""
+    """Put a cell's blocks on one line, with a semicolon where no other punctuation separates them."""
     texts = [block.text for block in cell if block.text]
     return "".join([text + (" " if text[-1] in ".,;:!?。，；：！？" else "; ") for text in texts[:-1]] + texts[-1:])

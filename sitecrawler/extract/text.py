@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from sitecrawler.extract.blocks import Block, Box
 from sitecrawler.extract.dom import Dom
 
+LONGEST_TITLE = 1000
+
 # A soft hyphen would split its word.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ufeff\ufffe\uffff]")
-_ICON = re.compile(
-    r"[\ue000-\uf8ff](?<!\S.)(?![\ue000-\uf8ff])"
-)  # a private character, which only the site's font draws
+# A lone private-use character, which only the site's icon font draws.
+_ICON = re.compile(r"[\ue000-\uf8ff](?<!\S.)(?![\ue000-\uf8ff])")
 
 
 def fold(text: str) -> str:

@@ -6,6 +6,7 @@ query's run of them is a phrase, which finds words of any length without a dicti
 
 import re
 import unicodedata
+from itertools import islice
 
 from sitecrawler.extract.page import unpack
 from sitecrawler.extract.text import fold
@@ -51,13 +52,12 @@ def snippet(text: str, terms: list[str]) -> str:
     # The index matches other forms of a word too, so only its start is looked for.
     stems = [re.escape(word[: max(4, len(word) - 3)]) for term in terms for word in re.findall(r"[^\W_]+", term)]
     pattern = re.compile("|".join(f"({stem})" for stem in stems), re.I)
-    found = [(match.start(), match.lastindex) for match, _ in zip(pattern.finditer(text), range(300), strict=False)]
+    found = [(match.start(), match.lastindex) for match in islice(pattern.finditer(text), 300)]
     best = max(
         (start for start, _ in found),
         key=lambda start: len({term for at, term in found if start <= at < start + _SNIPPET // 2}),
         default=0,
     )
     start = max(best - _SNIPPET // 4, 0)
-    return (
-        f"{'...' if start else ''}{fold(text[start : start + _SNIPPET])}{'...' if start + _SNIPPET < len(text) else ''}"
-    )
+    end = start + _SNIPPET
+    return f"{'...' if start else ''}{fold(text[start:end])}{'...' if end < len(text) else ''}"

@@ -9,19 +9,18 @@ from typing import Any
 
 from scrapy import Request
 
-from sitecrawler.extract.page import Source, UnreadableError, extract_stored
+from sitecrawler.extract.page import Source, UnreadableError, embedded_in_stored, extract_stored
 from sitecrawler.extract.pool import time_limit
-from sitecrawler.extract.stored import embedded_in_stored
 from sitecrawler.frontier.intake import Intake, found_as
 from sitecrawler.job import notes
 from sitecrawler.job.savedpages import SavedPage, saved_pages_after
 from sitecrawler.metakeys import HINTS
 from sitecrawler.recent import Recent
 from sitecrawler.run import Run
+from sitecrawler.urls.files import names_a_file
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.parts import digest, resolve
-from sitecrawler.urls.responses import names_a_file
 
 _LIKELY_RATIO = 10  # of a body to its packed size
 

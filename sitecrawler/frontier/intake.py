@@ -18,10 +18,10 @@ from sitecrawler.job.records import Found
 from sitecrawler.metakeys import FOUND_AS, HINTS, KNOWN, RESOLVED
 from sitecrawler.net import credentials as secrets
 from sitecrawler.run import Run
+from sitecrawler.urls.files import names_a_file
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import LISTED, SEED, Distance, Kind
 from sitecrawler.urls.parts import digest, resolve, site_of
-from sitecrawler.urls.responses import names_a_file
 
 _ALLOW_OFFSITE, _INTENDED, _REPEATED = Hint.ALLOW_OFFSITE.value, Hint.INTENDED.value, Hint.REPEATED.value
 _FEED, _LISTED, _MAY_ACT = Hint.FEED.value, Hint.LISTED.value, Hint.MAY_ACT.value

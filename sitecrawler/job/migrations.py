@@ -22,13 +22,12 @@ from sitecrawler.job.notes import Note
 from sitecrawler.job.records import pack_keys, timestamp, unpack_keys
 from sitecrawler.job.schema import FORMAT, QUEUED, State
 from sitecrawler.urls.actions import commands_a_change
-from sitecrawler.urls.fetcherrors import ErrorCode
+from sitecrawler.urls.files import names_a_file
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Kind
-from sitecrawler.urls.parts import digest, url_key
-from sitecrawler.urls.responses import Outcome, names_a_file
+from sitecrawler.urls.parts import digest, repeats_itself, url_key
+from sitecrawler.urls.responses import ErrorCode, Outcome
 from sitecrawler.urls.scope import Skip
-from sitecrawler.urls.traps import repeats_itself
 
 HALF_WAY = "1 to 2"
 

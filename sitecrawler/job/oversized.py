@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from sitecrawler.job.database import Database
 from sitecrawler.job.records import Changes, Finished, Result, pack_keys
-from sitecrawler.urls.fetcherrors import ErrorCode
-from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.responses import ErrorCode, Outcome
 
 
 def within_packet_limit(db: Database, changes: Changes) -> Changes:

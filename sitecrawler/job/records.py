@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 from sitecrawler.content.lessons import Lesson, Seen
 from sitecrawler.content.rendering import RenderRule
 from sitecrawler.job.notes import Note
-from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.kinds import Distance, Kind
-from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.responses import ErrorCode, Outcome
 from sitecrawler.urls.scope import Skip
 
 

@@ -10,10 +10,10 @@ from sitecrawler.job.graph import Admit
 from sitecrawler.job.reading.audit import is_listed
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.urls.files import WantedFiles
+from sitecrawler.urls.files import WantedFiles, names_a_file
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Distance, Kind
-from sitecrawler.urls.responses import Outcome, names_a_file
+from sitecrawler.urls.responses import Outcome
 from sitecrawler.urls.scope import GUESSES, Admission, Skip
 
 

@@ -12,9 +12,8 @@ from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.downloads import store_download
 from sitecrawler.job.records import Finished, Result, pack_keys, unpack_keys
 from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.responses import ErrorCode, Outcome
 
 LOOP_ERROR = "redirect loop"
 

@@ -12,10 +12,10 @@ from sitecrawler.net.access import Access
 from sitecrawler.net.cookies import pairs_of
 from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.headers import redirect_target
-from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import SEED
 from sitecrawler.urls.parts import url_key
+from sitecrawler.urls.responses import ErrorCode
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware

@@ -17,7 +17,7 @@ from aiohttp import ClientPayloadError, ClientResponse
 from aiohttp.helpers import TimerNoop
 from scrapy.exceptions import DecompressionError, ResponseDataLossError
 
-from sitecrawler.extract.signatures import START_BYTES
+from sitecrawler.extract.downloaded import START_BYTES
 from sitecrawler.net.failures import FileTooLargeError
 
 if sys.version_info >= (3, 14):

@@ -5,7 +5,7 @@ import ssl
 from aiohttp import ClientHttpProxyError, ClientProxyConnectionError
 from scrapy import exceptions
 
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.responses import ErrorCode, FetchError
 
 _BROKEN_TRANSFERS = (
     exceptions.DownloadFailedError,

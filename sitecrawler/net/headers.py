@@ -9,9 +9,8 @@ from email.utils import parsedate_to_datetime
 
 from scrapy.http import Response
 
-from sitecrawler.urls.fetcherrors import FetchError, error_of_status
 from sitecrawler.urls.parts import resolve, site_of
-from sitecrawler.urls.responses import REDIRECT_STATUSES
+from sitecrawler.urls.responses import REDIRECT_STATUSES, FetchError, error_of_status
 
 # Sends one request, without redirects or retries. It takes the URL, and the URL that led to it.
 Get = Callable[[str, str | None], Awaitable[Response | FetchError]]

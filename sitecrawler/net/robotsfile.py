@@ -7,8 +7,7 @@ from typing import NamedTuple
 from scrapy.http import Response
 
 from sitecrawler.net.headers import Get, follow_redirects, header, retry_after
-from sitecrawler.urls.fetcherrors import FetchError, error_of_status
-from sitecrawler.urls.responses import GONE_STATUSES, media_type
+from sitecrawler.urls.responses import GONE_STATUSES, FetchError, error_of_status, media_type
 from sitecrawler.urls.robots import MAX_REDIRECTS
 
 # A key of `Request.meta`, which the job stores: the URL of the robots.txt that names the requested sitemap.

@@ -10,7 +10,7 @@ from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.urls import UrlHistory
 from sitecrawler.outputs.status import describe_counts, unmatched_selectors
 from sitecrawler.run import Run
-from sitecrawler.urls.fetcherrors import ErrorCode
+from sitecrawler.urls.responses import ErrorCode
 from sitecrawler.urls.scope import Skip
 
 _MOST_PROBLEMS = 5

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from sitecrawler.extract.refreshes import header_refresh_of, may_have_meta_refresh, meta_refresh_of
+from sitecrawler.extract.references import header_refresh_of, may_have_meta_refresh, meta_refresh_of
 from sitecrawler.job.database import chunks
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.audit import AuditedUrl

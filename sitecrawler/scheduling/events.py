@@ -7,7 +7,7 @@ from sitecrawler.errors import UserError
 from sitecrawler.scheduling.fetch import Fetch
 from sitecrawler.scheduling.states import UrlState
 from sitecrawler.scheduling.walls import Signature
-from sitecrawler.urls.fetcherrors import FetchError
+from sitecrawler.urls.responses import FetchError
 from sitecrawler.urls.robots import Robots
 
 # About one URL

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sitecrawler.scheduling.states import URL_MOVES, IllegalMoveError, UrlState
-from sitecrawler.urls.fetcherrors import FetchError
+from sitecrawler.urls.responses import FetchError
 from sitecrawler.urls.scope import Skip
 
 

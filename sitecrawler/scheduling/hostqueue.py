@@ -23,8 +23,8 @@ from sitecrawler.scheduling.robotsreading import RobotsReading
 from sitecrawler.scheduling.states import HostState, UrlState
 from sitecrawler.scheduling.throttle import Throttle, back_off
 from sitecrawler.scheduling.waiting import MOST_POSTPONED, Waiting
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
 from sitecrawler.urls.parts import origin_of, site_of
+from sitecrawler.urls.responses import ErrorCode, FetchError
 from sitecrawler.urls.scope import Skip
 
 # Asked just before a URL is sent, so that it can use all that the crawl has learnt until then.

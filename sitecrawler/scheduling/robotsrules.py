@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sitecrawler.urls import robots as robots_txt
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.responses import ErrorCode, FetchError
 from sitecrawler.urls.robots import Robots
 
 _UNREACHABLE_FOR = 60

@@ -1,1 +1,1 @@
-"""Decisions as plain functions and values. Nothing here does I/O or imports Scrapy."""
+"""URLs, scope, robots.txt, statuses and file names, as plain functions. Nothing here does I/O or imports Scrapy."""

@@ -1,7 +1,7 @@
-"""The words by which an address or a link says that it changes the site, or that it only reads.
+"""Telling from the words of a URL or of a link's text whether following it changes the site, or only reads.
 
 No list of words is complete, so a logged-in crawl does not rely on these to keep it safe: `content.safety` asks for
-evidence that a link reads. They rule out the plain cases, and serve where there is only an address to go by.
+evidence that a link reads. They rule out the plain cases, and serve where there is only a URL to go by.
 """
 
 import re
@@ -23,7 +23,7 @@ _LOG_OUT = re.compile(
     r"(?:\w+ )?(?:(?:log|sign) ?(?:in ?|me )?(?:out|off)|abmelden|ausloggen|d[eé]connexion|uitloggen"
     r"|cerrar sesi[oó]n|выйти|выход|ログアウト|로그아웃)(?: \w+)?|(?:安全|用户)?(?:退出|注销|登出)(?:登[录陆]|系统)?"
 )
-_LEAVES = frozenset("exit quit salir sair esci".split())
+_EXIT_WORDS = frozenset("exit quit salir sair esci".split())
 _MANUALS = frozenset(
     "doc docs documentation manual man reference guide help faq kb tutorial commands glossary src blob tree".split()
 )
@@ -60,7 +60,7 @@ def says_change(name: str) -> bool:
     if len(name) <= 6 and re.search(_CHINESE_AND_JAPANESE, name):
         return True
     ends = (words[0], words[-1]) if len(words) <= 2 else (words[0],)
-    return _logs_out(name) or words[0] in _LEAVES or any(_is_verb(word) for word in ends)
+    return _logs_out(name) or words[0] in _EXIT_WORDS or any(_is_verb(word) for word in ends)
 
 
 def says_read(name: str) -> bool:
@@ -80,7 +80,7 @@ def is_in_a_manual(url: str) -> bool:
 
 
 def is_signed_or_leaves(url: str) -> bool:
-    """Whether the address has a token against forged requests, logs out, or leads into an admin area."""
+    """Whether the URL has a CSRF token, logs out, or leads into an admin area."""
     segments, pairs = _parts_of(url)
     is_named = is_in_a_manual(url) and not (segments and segments[-1].islower() and _MANUALS.isdisjoint(segments))
     return (
@@ -114,12 +114,11 @@ def is_action(url: str) -> bool:
     if is_in_a_manual(url) and not any(segment.isdecimal() for segment in segments[-2:] if len(segment) != 2):
         names = []
     names += [name for name, value in pairs if value not in ("0", "false") and "_" not in name]
-    names += [
-        part for name, value in pairs if name in ("q", "r", "route") and "/" in value for part in value.split("/")
-    ]
+    routes = [value for name, value in pairs if name in ("q", "r", "route") and "/" in value]
+    names += [part for route in routes for part in route.split("/")]
     if any(value.isdecimal() for _, value in pairs):  # there is a thing to act on
         names += [value for _, value in pairs if value.islower() and value.isalpha()]
-    return any(says_change(name) and name not in _LEAVES for name in names)
+    return any(says_change(name) and name not in _EXIT_WORDS for name in names)
 
 
 def _is_verb(word: str) -> bool:

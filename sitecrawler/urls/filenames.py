@@ -27,14 +27,15 @@ _DEVICE = re.compile(r"(?:con|prn|aux|nul|(?:com|lpt)[\d¹²³])(?:\.|$)", re.I)
 
 
 def text_file_name(url: str, key: int, extension: str) -> str:
-    """A path relative to the job folder. `key` is the request's key in the job."""
+    """Return a text file's path in the job folder. `key` is the request's key in the job."""
     return _name("pages", url, key, extension)
 
 
 def download_name(url: str, key: int, sent_name: str, media_type: str, found: str = "") -> str:
-    """The same for a download. Where the URL names no file, its Content-Disposition, its content or its type does.
+    """Return a download's path in the job folder.
 
-    `found` is the extension that the content calls for.
+    If the URL names no file, the extension comes from `sent_name`, which is the name in Content-Disposition, or else
+    from `found`, which is what the content shows, or else from the media type.
     """
     own, sent = extension_of(path_of(url)), extension_of(sent_name)
     if found not in ("", "zip"):  # many formats are ZIP archives, under extensions of their own

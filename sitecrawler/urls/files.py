@@ -1,4 +1,4 @@
-"""Which linked files are downloaded, as `files=` says."""
+"""Telling a file from a page by its name or type, and which files `files=` asks to download."""
 
 import re
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from sitecrawler.errors import ArgumentError
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import LISTED, Distance, Kind
 from sitecrawler.urls.parts import path_of
-from sitecrawler.urls.responses import is_page_type, looks_like_log_in, names_a_file
+from sitecrawler.urls.responses import is_page_type, looks_like_log_in
 
 # Python's own table is the same on every machine, unlike the system's, but it lacks these.
 _MORE_TYPES = {
@@ -28,10 +28,17 @@ _MORE_TYPES = {
     "image/webp": ".webp",
 }
 _SAYS_NOTHING = ("application/octet-stream", "application/force-download", "application/x-download", "")
-_DATA = frozenset({"csv", "tsv", "rtf", "docm", "xlsm", "pptm", "ppsx"})  # in scope they are requested as pages are
+_DATA = frozenset({"csv", "tsv", "rtf", "docm", "xlsm", "pptm", "ppsx"})  # if in scope, requested like pages
 _OFTEN_WRONG = frozenset({"zip", "doc", "xls", "ppt", "pdf"})  # scripts give these types to any document
 _SIGNATURE = re.compile(r"(?:^|[-_])(?:sig|sign|signature|expires)$", re.I)
 _DOWNLOAD_LINK = re.compile(r"download|attachment", re.I)
+_FILE_EXTENSIONS = frozenset(
+    "7z aac apk avi avif bmp bz2 deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg m4a m4v mkv mov "
+    "mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png ppt pptx psd rar rpm svg swf tar tgz tif tiff ttf wav webm "
+    "webp whl wma wmv woff woff2 xls xlsx xz zip zst".split()
+)
+# Wikis and code hosts give a file's description page the file's name.
+_PAGE_ABOUT_A_FILE = re.compile(r"/[^/]+(?::|%3A)[^/]+$|/blob/", re.I)
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class WantedFiles:
         return names_a_file(url.lower().replace(f".{extension}", ".pdf") if is_known else url)
 
     def may_be_at(self, url: str, distance: Distance, hints: int) -> bool:
-        """Whether a link that the crawl would not follow is worth a request as a file. A sitemap's entry is no link."""
+        """Whether to request a link as a file, although the crawl would not follow it. Sitemap entries never are."""
         if not self:
             return False
         if hints & Hint.FILE:
@@ -96,16 +103,22 @@ def extensions_of_type(media_type: str) -> list[str]:
     return [] if media_type in _SAYS_NOTHING else [each[1:] for each in _types().guess_all_extensions(media_type)]
 
 
+def names_a_file(url: str) -> bool:
+    """Whether the extension alone says that this is no page."""
+    path = path_of(url)
+    return path.rpartition(".")[2].lower() in _FILE_EXTENSIONS and not _PAGE_ABOUT_A_FILE.search(path)
+
+
 def is_file_name(text: str) -> bool:
     """Whether a name ends as a file's does, and not as a page's or a host's."""
     extension = extension_of(text.strip()) if "." in text else ""
-    return bool(extension) and (extension in _DATA or names_a_file(f"http://host/.{extension}"))
+    return extension in _DATA or extension in _FILE_EXTENSIONS
 
 
 def redirect_hints(url: str, target: str, kind: Kind, hints: int) -> int:
-    """`Hint.FILE` if a redirect looks like that of a download link, and otherwise 0. `kind` and `hints` are the link's.
+    """Return `Hint.FILE` if a redirect looks like a download's, or else 0. `kind` and `hints` are the link's.
 
-    A storage host's URLs are signed or say what to call the file, and a download link has its name or says what it is.
+    Storage hosts use signed URLs or put the file's name in the query, and download links often say so in their path.
     """
     if kind is Kind.DOWNLOAD:
         return hints & Hint.FILE.value

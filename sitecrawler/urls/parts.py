@@ -1,10 +1,11 @@
-"""Resolving URLs as a browser does, and telling when two of them name one page.
+"""Resolving URLs as a browser does, taking them apart, and telling when two of them name one page.
 
 Every function but `resolve` takes a URL that `resolve` returned.
 """
 
 import re
 import string
+from collections import Counter
 from collections.abc import Container
 from hashlib import blake2b
 from urllib.parse import quote, unquote
@@ -16,6 +17,7 @@ _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _NEEDS_NORMALISING = re.compile(r"[%?;#(]")
 _USERINFO = re.compile(r"(?<=://)[^/]*@")
+# The report's page runs `_SESSION_IN_PATH` and `_VISIT_PARAMETER` too, so they must be valid in JavaScript.
 # The session IDs that PHP, Java and ASP.NET make: one run of letters and digits, of one of their lengths.
 _SESSION_ID = r"(?=[a-z]*\d)(?=\d*[a-z])(?:[\da-z]{26}|[\da-z]{32})"
 _SESSION_IN_PATH = re.compile(
@@ -30,6 +32,10 @@ _VISIT_PARAMETER = re.compile(
     rf"|(?:sid|sessid|session|session[_-]?id)={_SESSION_ID}$",
     re.I,
 )
+
+_MOST_REPEATS = 4
+
+_SEPARATOR = re.compile(r"[/?&#]")
 
 
 def resolve(href: str, base: str = "about:blank", encoding: str = "utf-8") -> str | None:
@@ -65,7 +71,7 @@ def _encode_query(href: str, encoding: str) -> str:
 
 
 def normalise(url: str) -> str:
-    """One spelling for all URLs of a page. It is compared, never requested."""
+    """Return one spelling for all URLs of a page, without session IDs and trackers. It is never requested."""
     if not _NEEDS_NORMALISING.search(url):
         return url
     url, _, route = _ESCAPE.sub(_normalise_escape, url).partition("#")
@@ -141,3 +147,19 @@ def referer_header(referrer: str, url: str) -> str | None:
         return None
     origin = origin_of(referrer)
     return referrer.partition("#")[0] if origin == origin_of(url) else origin + "/"
+
+
+def folder_of(url: str) -> str:
+    """The URL up to its path's last slash. A relative path resolves alike on all of a folder's pages."""
+    return url.partition("#")[0].partition("?")[0].rpartition("/")[0] + "/"
+
+
+def repeats_itself(url: str) -> bool:
+    """Whether the URL is a crawler trap, made by a wrong relative link or by a link that wraps the current URL."""
+    if url.count("/") + url.count("&") + url.count("?") + url.count("%25") <= _MOST_REPEATS + 2:
+        return False
+    target = target_of(url)
+    if "%" + "25" * _MOST_REPEATS in target or target.count("?") > _MOST_REPEATS:
+        return True
+    parts = [part for part in _SEPARATOR.split(target) if part and not part.isdecimal()]
+    return len(parts) - len(set(parts)) >= _MOST_REPEATS and max(Counter(parts).values()) > _MOST_REPEATS

@@ -1,4 +1,4 @@
-"""robots.txt, as RFC 9309 has it.
+"""robots.txt as RFC 9309 has it, and the `noindex` directive of meta tags and `X-Robots-Tag` headers.
 
 Protego, Scrapy's parser, holds nearly a kilobyte for each rule of every group, and a crawl has thousands of hosts in
 hand. So the rules are read here, as leniently, and only the text of those that bind this crawler is kept.
@@ -7,6 +7,7 @@ hand. So the rules are read here, as leniently, and only the text of those that 
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import quote, unquote_to_bytes
 
@@ -34,6 +35,11 @@ _ESCAPE_OR_SPECIAL = re.compile(r"%[0-9a-fA-F]{2}|[^!-~]|[*$]")
 _NEVER_ESCAPED = "!\"#&'()+,:;<=>?@[\\]^`{|}"
 
 Group = list[tuple[str, str]]  # each record's field, as `_RECORD` names it, and its value
+
+_SEARCH_ENGINES = ("", "googlebot", "bingbot")  # "" stands for all robots
+# Directives such as `max-image-preview:none`, which would otherwise read as a robot's name and the directive `none`.
+_WITH_A_VALUE = re.compile(r"\bmax-[a-z-]{1,20}\s*[:=]\s*[\w-]*|\bunavailable_after\s*:")
+_WORD = re.compile(r"(?<![\w-])([a-z][\w-]*)(\s*:)?")
 
 
 class Robots:
@@ -145,3 +151,18 @@ def _has_in_order(path: str, parts: list[str]) -> bool:
             return False
         position = found + len(part)
     return True
+
+
+def forbids_indexing(values: Iterable[str]) -> bool:
+    """Whether the contents of a page's robots meta tags, or its headers, keep it out of search engines.
+
+    A robot's name and a colon give the rest of that value to that robot: `otherbot: nofollow, noindex`.
+    """
+    for value in values:
+        robot = ""
+        for word, colon in _WORD.findall(_WITH_A_VALUE.sub("", value.lower())):
+            if colon:
+                robot = word
+            elif word in ("noindex", "none") and robot in _SEARCH_ENGINES:
+                return True
+    return False

@@ -11,8 +11,7 @@ from sitecrawler.urls.actions import is_action
 from sitecrawler.urls.files import WantedFiles
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import LISTED, SEED, Distance, Kind
-from sitecrawler.urls.parts import hostname_of, is_under, normalise, path_of, site_of
-from sitecrawler.urls.traps import repeats_itself
+from sitecrawler.urls.parts import hostname_of, is_under, normalise, path_of, repeats_itself, site_of
 
 
 class Skip(StrEnum):

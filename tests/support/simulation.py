@@ -11,8 +11,7 @@ from sitecrawler.content.lessons import Lessons
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, pack, read_page
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.parts import digest, target_of
-from sitecrawler.urls.traps import repeats_itself
+from sitecrawler.urls.parts import digest, repeats_itself, target_of
 
 ORIGIN = "http://site.test"
 

@@ -14,8 +14,8 @@ from sitecrawler.scheduling.fetch import Census, Fetch
 from sitecrawler.scheduling.limits import Limits
 from sitecrawler.scheduling.states import IllegalMoveError, UrlState
 from sitecrawler.scheduling.walls import ERROR, Signature
-from sitecrawler.urls.fetcherrors import error_of_status
 from sitecrawler.urls.parts import digest, site_of
+from sitecrawler.urls.responses import error_of_status
 from sitecrawler.urls.robots import Robots
 
 RULES = Robots(b"User-agent: *\nDisallow: /private", "test")

@@ -8,10 +8,9 @@ import pytest
 
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction
-from sitecrawler.extract.layout import Layout
-from sitecrawler.extract.maintext.forest import Forest
-from sitecrawler.extract.maintext.model import MODEL_FILE
-from sitecrawler.extract.marks import key_of
+from sitecrawler.extract.hashes import key_of
+from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.maintext.model import MODEL_FILE, Forest
 from sitecrawler.extract.page import Source, extract_stored, pack, unpack
 from tests.support.cli import ROOT
 
@@ -100,7 +99,7 @@ def test_a_wiki_s_edit_links_are_no_part_of_its_headings():
 
 
 def template_of(content, *texts):
-    blocks = Layout({}, "").add([Dom(content).tree.body]).blocks
+    blocks = TextLayout({}, "").add([Dom(content).tree.body]).blocks
     return frozenset(key_of(block) for block in blocks if block.text in texts)
 
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from sitecrawler.columns import COLUMNS, METADATA_COLUMNS, MORE_COLUMNS
 from sitecrawler.extract.metadata import read_metadata
+from sitecrawler.extract.navigation import read_signposts
 from sitecrawler.extract.page import Source, pack
-from sitecrawler.extract.signposts import read_signposts
 from sitecrawler.extract.words import count_words
 from sitecrawler.job.reading.rows import place_in_list
 from sitecrawler.outputs.feeds import spreadsheet

@@ -10,8 +10,7 @@ from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lessons
 from sitecrawler.content.rendering import Plan, RenderRule, Sampler, pattern_of
 from sitecrawler.content.template import Noise, Templates
-from sitecrawler.extract.scripts import Scripts
-from sitecrawler.extract.signs import Gate
+from sitecrawler.extract.traits import Gate, Scripts
 from tests.support.simulation import ORIGIN, read, stored
 from tests.support.web import markup, words
 

@@ -1,7 +1,7 @@
 import pytest
 
 from sitecrawler.extract.page import Source, pack
-from sitecrawler.extract.refreshes import header_refresh_of, may_have_meta_refresh, meta_refresh_of
+from sitecrawler.extract.references import header_refresh_of, may_have_meta_refresh, meta_refresh_of
 
 PAGE = "http://site.test/page"
 

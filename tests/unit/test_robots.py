@@ -10,8 +10,7 @@ from protego import Protego
 from scrapy.http import Response
 
 from sitecrawler.net.robotsfile import fetch_robots
-from sitecrawler.urls.directives import forbids_indexing
-from sitecrawler.urls.robots import MAX_BYTES, Robots
+from sitecrawler.urls.robots import MAX_BYTES, Robots, forbids_indexing
 
 ORIGIN = "http://a.test"
 RULES = "User-agent: *\nDisallow: /closed"

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from sitecrawler.errors import ArgumentError
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction, extraction_of
-from sitecrawler.extract.layout import Layout
+from sitecrawler.extract.layout import TextLayout
 from sitecrawler.extract.page import Source, extract_stored, pack, unpack
 from sitecrawler.urls.parts import digest
 
@@ -167,7 +167,7 @@ def test_spans_cannot_multiply_a_table():
 
 def test_a_block_has_its_images_but_no_tracking_pixel():
     dom = Dom("<p><img src=ph.gif data-src='a.jpg?id=1'><img src=count.gif width=1 height=1><p>text")
-    blocks = Layout({}, "http://s.test/d/page").add([dom.tree.body]).blocks
+    blocks = TextLayout({}, "http://s.test/d/page").add([dom.tree.body]).blocks
     assert [(block.text, list(block.images)) for block in blocks] == [
         ("", ["http://s.test/d/a.jpg?id=1"]),
         ("text", []),

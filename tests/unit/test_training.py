@@ -15,7 +15,7 @@ def test_a_block_is_content_where_the_label_has_its_words_in_order():
 def test_the_written_trees_score_as_they_were_fitted():
     numpy = pytest.importorskip("numpy")
     pytest.importorskip("lightgbm")
-    from sitecrawler.extract.maintext.forest import Forest
+    from sitecrawler.extract.maintext.model import Forest
     from training.trees import fit_trees
 
     rows = [bytes([size, linked]) for size in range(0, 256, 32) for linked in range(0, 32, 8)] * 100

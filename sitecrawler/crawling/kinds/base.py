@@ -9,9 +9,8 @@ from sitecrawler.crawling.decisions import Decision, Retry
 from sitecrawler.crawling.facts import Attempt, ResponseFacts
 from sitecrawler.errors import UserError
 from sitecrawler.job.records import Lease
-from sitecrawler.urls.fetcherrors import FetchError
 from sitecrawler.urls.kinds import Kind
-from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.responses import FetchError, Outcome
 
 KINDS: dict[int, "UrlKind"] = {}
 

@@ -5,9 +5,8 @@ from sitecrawler.crawling.facts import Attempt, ResponseFacts
 from sitecrawler.crawling.kinds.base import UrlKind
 from sitecrawler.job.records import Lease
 from sitecrawler.scheduling.corners import SHORT_WAIT
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
 from sitecrawler.urls.kinds import Kind
-from sitecrawler.urls.responses import REFUSES_ROBOTS, Outcome
+from sitecrawler.urls.responses import REFUSES_ROBOTS, ErrorCode, FetchError, Outcome
 
 
 class CheckKind(UrlKind):

@@ -2,9 +2,9 @@
 
 from sitecrawler.crawling.facts import Attempt
 from sitecrawler.crawling.kinds.base import UrlKind
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError
+from sitecrawler.urls.files import names_a_file
 from sitecrawler.urls.kinds import Kind
-from sitecrawler.urls.responses import names_a_file
+from sitecrawler.urls.responses import ErrorCode, FetchError
 
 
 class ListedFileKind(UrlKind):

@@ -6,9 +6,9 @@ from sitecrawler.crawling.kinds.base import UrlKind
 from sitecrawler.job.records import Lease
 from sitecrawler.net.robotsfile import NAMED_IN
 from sitecrawler.scheduling.states import UrlState
-from sitecrawler.urls.fetcherrors import FetchError
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.responses import FetchError
 
 
 class SitemapKind(UrlKind):

@@ -4,24 +4,32 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import NamedTuple
 
-from sitecrawler.extract.documents.limits import MOST_CHARACTERS, NoTextError
-from sitecrawler.extract.text import fold, plain
+from sitecrawler.extract.text import LONGEST_TITLE, fold, plain
+
+# How much of a document is read. A small file can unpack to gigabytes.
+MOST_CHARACTERS = 30_000_000
+MOST_UNPACKED_BYTES = 100_000_000  # of the parts that hold text; pictures and films are not opened
+MOST_TAGS = 4_000_000  # with their attributes; each takes over 100 bytes when parsed
+MOST_CELLS = 20_000_000  # the empty ones between values count too
 
 # The module, and its function that takes a path and yields the title and then the text, piece by piece.
 _READERS = {
     "pdf": ("pdf", "read_pdf"),
-    "docx": ("office", "read_word"),
-    "docm": ("office", "read_word"),
-    "pptx": ("office", "read_slides"),
-    "pptm": ("office", "read_slides"),
-    "ppsx": ("office", "read_slides"),
+    "docx": ("archives", "read_word"),
+    "docm": ("archives", "read_word"),
+    "pptx": ("archives", "read_slides"),
+    "pptm": ("archives", "read_slides"),
+    "ppsx": ("archives", "read_slides"),
     "xlsx": ("workbooks", "read_workbook"),
     "xlsm": ("workbooks", "read_workbook"),
     "xls": ("workbooks", "read_old_workbook"),
-    "epub": ("epub", "read_epub"),
+    "epub": ("archives", "read_epub"),
 }
 _OLD_FORMATS = {"doc": "Word", "ppt": "PowerPoint"}
-_LONGEST_TITLE = 1000
+
+
+class NoTextError(Exception):
+    """The file gives no text. The message says why, and is stored in its row."""
 
 
 class DocumentText(NamedTuple):
@@ -43,7 +51,7 @@ def read_document(path: str, extension: str) -> DocumentText:
     pieces = getattr(import_module(f"{__name__}.{module}"), function)(path)
     title = ""
     try:
-        title = fold(next(pieces))[:_LONGEST_TITLE]
+        title = fold(next(pieces))[:LONGEST_TITLE]
         text = _join(pieces)
     except NoTextError as error:
         return DocumentText(title, "", str(error))

@@ -9,7 +9,7 @@ from itertools import pairwise
 import pypdfium2 as pdfium
 from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
 
-from sitecrawler.extract.documents.limits import NoTextError
+from sitecrawler.extract.documents import NoTextError
 
 # A font draws a radical and the character that it stands for with one glyph, and many programs then write the radical.
 # Unicode's normal form mends the Kangxi radicals. The others are from its file EquivalentUnifiedIdeograph.txt.

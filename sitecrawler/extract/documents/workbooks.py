@@ -9,8 +9,8 @@ from typing import Any
 
 import xlrd
 
+from sitecrawler.extract.documents import MOST_CELLS, NoTextError
 from sitecrawler.extract.documents.archives import Archive
-from sitecrawler.extract.documents.limits import MOST_CELLS, NoTextError
 from sitecrawler.extract.documents.numberformats import built_in_format, format_number
 from sitecrawler.extract.text import fold
 
@@ -50,7 +50,7 @@ def read_workbook(path: str) -> Iterator[str]:
 
 
 def read_old_workbook(path: str) -> Iterator[str]:
-    """The same for the `.xls` format of Excel 2003."""
+    """Like `read_workbook`, for the `.xls` format of Excel 2003."""
 
     def shown(cell: Any) -> str:
         if cell.ctype in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):

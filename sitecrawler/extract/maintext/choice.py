@@ -1,4 +1,4 @@
-"""Choosing the main content: the model's judgement, and the structure that belongs with it."""
+"""Choosing the main content: the model's prediction, and the structure that belongs with it."""
 
 import re
 from collections import defaultdict
@@ -8,12 +8,12 @@ from operator import mul
 
 from sitecrawler.extract.blocks import ASIDE, CODE, CONTROL, DIALOG, FOOTER, HEADING, ITEM, NAV, ROW, Block
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.layout import Layout
-from sitecrawler.extract.maintext.model import Judgement, shipped_model
-from sitecrawler.extract.maintext.outline import Outline
-from sitecrawler.extract.marks import is_template
+from sitecrawler.extract.hashes import is_template
+from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.maintext.model import Prediction, shipped_model
+from sitecrawler.extract.maintext.outline import Outline, running_sums
 
-_FURNITURE = NAV | ASIDE | FOOTER | DIALOG | CONTROL
+_BOILERPLATE = NAV | ASIDE | FOOTER | DIALOG | CONTROL
 
 # The least chance that keeps a block which stands in the right place.
 _FOR_A_HEADING = 0.05
@@ -31,27 +31,27 @@ _LONGEST_PRICE = 60  # characters
 _NEAR_THE_TITLE = 8  # blocks
 
 
-def main_blocks(layout: Layout, dom: Dom, url: str, template: Collection[int]) -> list[Block]:
+def main_blocks(layout: TextLayout, dom: Dom, url: str, template: Collection[int]) -> list[Block]:
     """Return the main content, which is never empty on a page that has text."""
     if not any(block.text for block in layout.blocks):
         return layout.blocks
     page = Outline(layout, dom, url)
-    judgement = shipped_model().judge(page)
+    prediction = shipped_model().predict(page)
     if template:
-        judgement = judgement._replace(chances=_without_template(page, judgement.chances, template))
-    verdicts = iter(choose(page, judgement))
-    return _with_images(layout.blocks, [is_judged and next(verdicts) for is_judged in page.is_judged], template)
+        prediction = prediction._replace(chances=_without_template(page, prediction.chances, template))
+    kept = iter(choose(page, prediction))
+    return _with_images(layout.blocks, [is_candidate and next(kept) for is_candidate in page.is_candidate], template)
 
 
-def choose(page: Outline, judgement: Judgement) -> list[bool]:
+def choose(page: Outline, prediction: Prediction) -> list[bool]:
     """Return whether each block of the outline is kept."""
-    chances = judgement.chances
+    chances = prediction.chances
     least = _threshold(chances, page.sizes)
     kept = [chance >= least for chance in chances]
-    _complete_body(page, judgement, kept)
+    _complete_body(page, prediction, kept)
     _complete_tables_and_lists(page, kept)
     _add_structure(page, chances, kept)
-    if "forum" in judgement.kinds or not judgement.kinds & {"article", "documentation"}:
+    if "forum" in prediction.kinds or not prediction.kinds & {"article", "documentation"}:
         _complete_posts(page, chances, kept)
         _drop_copies(page, kept)
     _add_headings(page, chances, kept)
@@ -62,7 +62,10 @@ def choose(page: Outline, judgement: Judgement) -> list[bool]:
 
 
 def _without_template(page: Outline, chances: list[float], template: Collection[int]) -> list[float]:
-    """A heading such as "Parameters", or a line of code, may be on every page and still be part of each."""
+    """Lower the chances of the blocks that the site repeats on every page.
+
+    Headings such as "Parameters" and lines of code keep a small chance, since they may still belong to each page.
+    """
     repeated = [is_template(block, template) for block in page.blocks]
     if all(repeated):
         return chances
@@ -70,14 +73,14 @@ def _without_template(page: Outline, chances: list[float], template: Collection[
     if sum(compress(masses, repeated)) > _MOST_TEMPLATE * sum(masses):
         # Pages may share most of their text, as a product's variants do. What stands with their own text stays.
         own = {
-            home.parent
-            for home, chance, is_repeated in zip(page.homes, chances, repeated, strict=True)
+            holder.parent
+            for holder, chance, is_repeated in zip(page.holders, chances, repeated, strict=True)
             if chance > 0.5 and not is_repeated
         }
         if page.title is not None:
-            own.add(page.homes[page.title].parent)
+            own.add(page.holders[page.title].parent)
         repeated = [
-            is_repeated and home.parent not in own for home, is_repeated in zip(page.homes, repeated, strict=True)
+            is_repeated and holder.parent not in own for holder, is_repeated in zip(page.holders, repeated, strict=True)
         ]
     return [
         min(chance, _FOR_A_HEADING if block.flags & (HEADING | CODE) else 0.0) if is_repeated else chance
@@ -86,7 +89,7 @@ def _without_template(page: Outline, chances: list[float], template: Collection[
 
 
 def _threshold(chances: Sequence[float], sizes: Sequence[int]) -> float:
-    """Return the least chance to keep. It follows the best F1 that the model expects, so less is lost in doubt."""
+    """Return the least chance that keeps a block. The lower the F1 score that the model expects, the lower it is."""
     ranked = sorted(zip(chances, sizes, strict=True), reverse=True)
     expected = sum(map(mul, chances, sizes))
     right = accumulate([chance * size for chance, size in ranked])
@@ -95,26 +98,24 @@ def _threshold(chances: Sequence[float], sizes: Sequence[int]) -> float:
     return min(max(0.8 * best_f1 - 0.14, best_f1 / 2), ranked[0][0])
 
 
-def _complete_body(page: Outline, judgement: Judgement, kept: list[bool]) -> None:
+def _complete_body(page: Outline, prediction: Prediction, kept: list[bool]) -> None:
     """In the element that holds the text of a manual, keep all that is not surely something else."""
-    gains = list(
-        accumulate([size if is_kept else -size for size, is_kept in zip(page.sizes, kept, strict=True)], initial=0)
-    )
+    gains = running_sums([size if is_kept else -size for size, is_kept in zip(page.sizes, kept, strict=True)])
     body = max(page.groups, key=lambda group: gains[group.end] - gains[group.start])
     inside = range(body.start, body.end)
     if not body.number:  # the page has no such element, so its menus are as much inside as its text
         inside = range(kept.index(True), len(kept) - kept[::-1].index(True))
-    if "documentation" in judgement.kinds or any(page.blocks[at].flags & CODE for at in inside):
+    if "documentation" in prediction.kinds or any(page.blocks[at].flags & CODE for at in inside):
         for at in inside:
-            if judgement.chances[at] >= _IN_A_MANUAL and not page.blocks[at].flags & _FURNITURE & ~ASIDE:
+            if prediction.chances[at] >= _IN_A_MANUAL and not page.blocks[at].flags & _BOILERPLATE & ~ASIDE:
                 kept[at] = True
 
 
 def _complete_tables_and_lists(page: Outline, kept: list[bool]) -> None:
     """Keep all the rows of a table, or items of a list, that is mostly kept."""
     owners = [
-        home if block.flags & ROW else home.parent if home.tag in ("li", "dt", "dd") else None
-        for block, home in zip(page.blocks, page.homes, strict=True)
+        holder if block.flags & ROW else holder.parent if holder.tag in ("li", "dt", "dd") else None
+        for block, holder in zip(page.blocks, page.holders, strict=True)
     ]
     end = 0
     for owner, members in groupby(owners):
@@ -134,9 +135,8 @@ def _add_structure(page: Outline, chances: Sequence[float], kept: list[bool]) ->
         is_between = after < end or (after < len(kept) and page.group_of_block[after].start <= before)
         for at in range(before + 1, after if is_between else min(after, end)):
             block = page.blocks[at]
-            is_structure = (
-                block.flags & (CODE | ROW | ITEM) and not block.flags & _FURNITURE & ~page.blocks[before].flags
-            )
+            flags = block.flags
+            is_structure = flags & (CODE | ROW | ITEM) and not flags & _BOILERPLATE & ~page.blocks[before].flags
             is_mostly_links = 2 * block.link_length > len(block.text)
             if is_structure and (is_between or not is_mostly_links):
                 kept[at] = chances[at] >= (_FOR_LINKS_IN_A_GAP if is_mostly_links else _IN_A_GAP)
@@ -153,15 +153,15 @@ def _is_folded(block: Block) -> bool:
 
 
 def _add_price(page: Outline, title: int, kept: list[bool]) -> None:
-    """Labellers often leave out a product's price, but a reader wants it."""
+    """Keep a price near the title. The training data often leaves it out, but a reader wants it."""
     for at, block in enumerate(page.blocks[title : title + _NEAR_THE_TITLE], title):
         if len(block.text) < _LONGEST_PRICE and not block.link_length and _PRICE.search(block.text):
-            kept[at] = kept[at] or not block.flags & _FURNITURE
+            kept[at] = kept[at] or not block.flags & _BOILERPLATE
             return
 
 
 def _complete_posts(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
-    """A reply of a few words is as much content as the long ones that stand in the same place in their posts."""
+    """Keep a forum's short replies, which have the same place in their posts as the long ones that are kept."""
     parents: dict[int, set[object]] = defaultdict(set)  # of the kept blocks in each place
     for block in compress(page.blocks, kept):
         parents[block.box.place].add(block.box.parent)
@@ -172,7 +172,7 @@ def _complete_posts(page: Outline, chances: Sequence[float], kept: list[bool]) -
 
 
 def _drop_copies(page: Outline, kept: list[bool]) -> None:
-    """A passage that comes again in another place is a quote of an earlier post, or a copy for narrow screens."""
+    """Drop a passage that repeats in another place: it quotes an earlier post, or is a copy for narrow screens."""
     first_places: dict[str, int] = {}
     for at, block in enumerate(page.blocks):
         if kept[at] and page.sizes[at] >= _SHORTEST_PASSAGE and not block.flags & (CODE | ROW):
@@ -187,7 +187,7 @@ def _add_headings(page: Outline, chances: Sequence[float], kept: list[bool]) -> 
 
 
 def _keep_title_once(page: Outline, position: int, kept: list[bool]) -> None:
-    """A copy above the title or right below it is a breadcrumb or a banner. One further down is part of the text."""
+    """Keep the title, and drop its copies above or right below it, which are breadcrumbs or banners."""
     title = page.blocks[position]
     for at, block in enumerate(page.blocks[: position + 4]):
         if block.box is title.box and title.flags & HEADING:
@@ -200,14 +200,14 @@ def _keep_title_once(page: Outline, position: int, kept: list[bool]) -> None:
 
 
 def _with_images(blocks: list[Block], taken: list[bool], template: Collection[int]) -> list[Block]:
-    """The model judges only text. An image alone is kept where most of the text around it is."""
-    texts = list(accumulate([bool(block.text) for block in blocks], initial=0))
-    sizes = list(accumulate([len(block.text) for block in blocks], initial=0))
-    content = list(accumulate([len(block.text) * each for block, each in zip(blocks, taken, strict=True)], initial=0))
+    """Return the blocks that are taken. The model sees only text, so keep an image if most text around it is kept."""
+    texts = running_sums([bool(block.text) for block in blocks])
+    sizes = running_sums([len(block.text) for block in blocks])
+    content = running_sums([len(block.text) * each for block, each in zip(blocks, taken, strict=True)])
 
     first, last = taken.index(True), len(taken) - taken[::-1].index(True) - 1
     for number, block in enumerate(blocks):
-        if block.text or block.flags & _FURNITURE or (template and is_template(block, template)):
+        if block.text or block.flags & _BOILERPLATE or (template and is_template(block, template)):
             continue
         if not texts[first] <= texts[number] <= texts[last] + 1:
             continue  # other text stands between it and the content

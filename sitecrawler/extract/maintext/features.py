@@ -6,11 +6,10 @@ Any change here needs the model to be trained again.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import accumulate
 from math import log2
 
 from sitecrawler.extract.blocks import HEADING, Box
-from sitecrawler.extract.maintext.outline import Outline
+from sitecrawler.extract.maintext.outline import Outline, running_sums
 
 # For each box, the weights of its and its ancestors' names: summed, summed with the farther ones fading, and the worst.
 # All weights are hundredths of log-odds.
@@ -24,9 +23,8 @@ _LOG = [round(8 * log2(1 + number)) for number in range(_LARGEST + 1)]
 _COMMA, _STOP, _DIGIT, _CAPITAL = range(1, 5)
 _CLASS_OF = {**dict.fromkeys(b",;", _COMMA), **dict.fromkeys(b".?!", _STOP), **dict.fromkeys(b"0123456789", _DIGIT)}
 _CLASSES = bytes(_CLASS_OF.get(byte, _CAPITAL * chr(byte).isupper() * (byte < 128)) for byte in range(256))
-_ENDINGS = {
-    sign: rank for rank, signs in enumerate(("…", "", ":：", '"”’)）', "!?！？", ".。")) for sign in signs
-}  # any other character has rank 1
+# The rank of a block's last character. Any other character has rank 1.
+_ENDINGS = {last: rank for rank, group in enumerate(("…", "", ":：", '"”’)）', "!?！？", ".。")) for last in group}
 _TAGS = {
     tag: rank for rank, tag in enumerate("figcaption div section td tr dd dt li h6 h5 h4 h3 h2 h1 pre p".split(), 1)
 }
@@ -34,7 +32,7 @@ _SHORTEST_PROSE = 50  # bytes
 _SAMPLE = 255  # bytes of a block in which its punctuation is counted
 
 
-def feature_rows(page: Outline, names: Names, wordings: Sequence[int], kinds: Sequence[int]) -> list[bytes]:
+def feature_rows(page: Outline, names: Names, text_scores: Sequence[int], kinds: Sequence[int]) -> list[bytes]:
     """Describe each block, its four neighbours, the blocks in the same place, the groups around it, and the page."""
     blocks, sizes = page.blocks, page.sizes
     links = [
@@ -43,10 +41,10 @@ def feature_rows(page: Outline, names: Names, wordings: Sequence[int], kinds: Se
     ]
     prose = [size - linked - _SHORTEST_PROSE for size, linked in zip(sizes, links, strict=True)]
     prose = [size if size > 0 else 0 for size in prose]
-    prose_before = _sums(prose)
-    brief, detailed = _describe_blocks(page, names, wordings, links, prose_before)
+    prose_before = running_sums(prose)
+    brief, detailed = _describe_blocks(page, names, text_scores, links, prose_before)
     of_place = _describe_places(page, links, prose)
-    of_group = _describe_groups(page, names, _sums(links), prose_before)
+    of_group = _describe_groups(page, names, running_sums(links), prose_before)
     total, said = sum(sizes), prose_before[-1]
     script = 2 * total // sum([len(block.text) for block in blocks])  # 2 for English, up to 6 for Chinese
     of_page = bytes((_log(said), _log(len(blocks)), 64 * said // total, page.title is None, script))
@@ -59,7 +57,7 @@ def feature_rows(page: Outline, names: Names, wordings: Sequence[int], kinds: Se
 
 
 def _describe_blocks(
-    page: Outline, names: Names, wordings: Sequence[int], links: Sequence[int], prose: Sequence[int]
+    page: Outline, names: Names, text_scores: Sequence[int], links: Sequence[int], prose: Sequence[int]
 ) -> tuple[list[bytes], list[bytes]]:
     """Return for each block what its neighbours are told too, and the rest."""
     count, whole, title = len(page.blocks), prose[-1] + 1, page.title or 0
@@ -67,18 +65,22 @@ def _describe_blocks(
     seen = set()
     brief, detailed = [], []
     heading = bytes(3)
-    for at, (block, home, data) in enumerate(zip(page.blocks, page.homes, page.encoded, strict=True)):
+    for at, (block, holder, data) in enumerate(zip(page.blocks, page.holders, page.encoded, strict=True)):
         text, size, classes = block.text, len(data), data[:_SAMPLE].translate(_CLASSES)
         commas, stops, sampled = classes.count(_COMMA), classes.count(_STOP), len(classes)
         if size > len(text):
             commas += text.count("，", 0, _SAMPLE // 3) + text.count("、", 0, _SAMPLE // 3)
             stops += text.count("。", 0, _SAMPLE // 3)
-        path, near, lowest = names[home]
-        wording, linked, tag = _LEVEL[wordings[at] >> 4 & 0xFFF], 32 * links[at] // size, _TAGS.get(block.box.tag, 0)
+        path, near, lowest = names[holder]
+        text_score, linked, tag = (
+            _LEVEL[text_scores[at] >> 4 & 0xFFF],
+            32 * links[at] // size,
+            _TAGS.get(block.box.tag, 0),
+        )
         name, ending = _LEVEL[path + near >> 4 & 0xFFF], _ENDINGS.get(text[-1], 1)
-        brief.append(bytes((_log(size), linked, wording, name, tag, ending, at in page.after_image)))
+        brief.append(bytes((_log(size), linked, text_score, name, tag, ending, at in page.after_image)))
         if block.flags & HEADING:
-            heading = bytes((wording, linked, tag))
+            heading = bytes((text_score, linked, tag))
         below_title = at - title
         row = (
             commas,
@@ -117,7 +119,7 @@ def _describe_places(page: Outline, links: Sequence[int], prose: Sequence[int]) 
 
 def _describe_groups(page: Outline, names: Names, links: Sequence[int], prose: Sequence[int]) -> list[bytes]:
     """Describe each group and four around it: the nearest two, the largest small one and the smallest large one."""
-    groups, sizes, whole, title = page.groups, _sums(page.sizes), prose[-1] + 1, page.title
+    groups, sizes, whole, title = page.groups, running_sums(page.sizes), prose[-1] + 1, page.title
     alike = Counter([group.box.place for group in groups])
     rows: list[bytes] = []
     is_large: list[bool] = []
@@ -125,11 +127,8 @@ def _describe_groups(page: Outline, names: Names, links: Sequence[int], prose: S
     joined = []
     for group in groups:
         number, parent, start, end = group.number, group.parent, group.start, group.end
-        size, share, (path, near, _) = (
-            sizes[end] - sizes[start],
-            64 * (prose[end] - prose[start]) // whole,
-            names[group.box],
-        )
+        size, share = sizes[end] - sizes[start], 64 * (prose[end] - prose[start]) // whole
+        path, near, _ = names[group.box]
         row = (
             _log(size),
             _log(end - start),
@@ -155,8 +154,3 @@ def _log(number: int) -> int:
 @cache
 def _bits(flags: int) -> bytes:
     return bytes([flags >> bit & 1 for bit in range(16)])
-
-
-def _sums(values: Sequence[int]) -> list[int]:
-    """The sum from `start` up to `end` is then `sums[end] - sums[start]`."""
-    return [0, *accumulate(values)]

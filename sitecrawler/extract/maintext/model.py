@@ -1,24 +1,34 @@
 """The trained model, which gives each block of a page its chance of being main content."""
 
 import json
+import struct
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import accumulate, repeat
 from math import exp, sqrt
+from operator import sub
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sitecrawler.extract.blocks import Box
 from sitecrawler.extract.maintext.features import feature_rows
-from sitecrawler.extract.maintext.forest import SCALE, Forest
-from sitecrawler.extract.maintext.outline import Outline
-from sitecrawler.extract.maintext.vocabulary import name_of, words_of_block, words_of_element
+from sitecrawler.extract.maintext.outline import Outline, element_name, words_of_block, words_of_element
 
 MODEL_FILE = Path(__file__).with_name("model.json")
 PAGE_KINDS = (("documentation",), ("article",), ("forum",), ("product",), ("collection", "listing"), ("service",))
 EVERY_PAGE = ""  # the word that all pages have
 
+SCALE = 256  # a score is the log-odds times this
+_AT_ONCE = 2000  # blocks, which bounds the memory that a huge page takes
+_FEW = 64  # blocks; up to so many, the offsets are kept for the next page
+_BIAS = 1 << 15  # keeps a negative score inside its 16 bits
 
-class Judgement(NamedTuple):
+# The feature, the least value that goes right, what going right adds to the score, and the numbers of the
+# splits that follow on the left and on the right. At a leaf that number is 0.
+Split = Sequence[int]
+
+
+class Prediction(NamedTuple):
     chances: list[float]  # one for each block
     kinds: set[str]  # those of `PAGE_KINDS` that the page seems to be
 
@@ -40,16 +50,16 @@ class WordWeights:
     def describe(self, page: Outline) -> tuple[list[bytes], list[int]]:
         """Return the features of each block, and the score of each kind of page."""
         names: dict[Box | None, tuple[int, int, int]] = {None: (0, 0, 0)}
-        signs = {EVERY_PAGE, *page.signs}
+        kind_words = {EVERY_PAGE, *page.kind_words}
         for box in page.boxes:
-            inside, close, words = self._of_element(box.tag, name_of(box.attributes) if box.attributes else "")
+            inside, close, words = self._of_element(box.tag, element_name(box.attributes) if box.attributes else "")
             path, near, lowest = names[box.parent]
             names[box] = (path + inside, near // 2 + close, inside if inside < lowest else lowest)
-            signs.update(words)
+            kind_words.update(words)
         weight_of = self.text.get
-        wordings = [sum(filter(None, map(weight_of, words_of_block(block.text)))) for block in page.blocks]
-        kinds = list(map(sum, zip(*filter(None, map(self.kinds.get, signs)), strict=True)))
-        return feature_rows(page, names, wordings, kinds), kinds
+        text_scores = [sum(filter(None, map(weight_of, words_of_block(block.text)))) for block in page.blocks]
+        kinds = list(map(sum, zip(*filter(None, map(self.kinds.get, kind_words)), strict=True)))
+        return feature_rows(page, names, text_scores, kinds), kinds
 
     def _weigh_element(self, tag: str, name: str) -> tuple[int, int, list[str]]:
         words = words_of_element(tag, name)
@@ -64,12 +74,72 @@ class Model:
         self._words = WordWeights(data["names"], data["text"], data["kinds"])
         self._forest = Forest(data["base"], data["trees"])
 
-    def judge(self, page: Outline) -> Judgement:
+    def predict(self, page: Outline) -> Prediction:
         rows, kinds = self._words.describe(page)
         chances = [1 / (1 + exp(-score / SCALE)) for score in self._forest.scores(rows)]
-        return Judgement(chances, {names[0] for names, score in zip(PAGE_KINDS, kinds, strict=True) if score > 0})
+        return Prediction(chances, {names[0] for names, score in zip(PAGE_KINDS, kinds, strict=True) if score > 0})
 
 
 @cache
 def shipped_model() -> Model:
     return Model(json.loads(MODEL_FILE.read_bytes()))
+
+
+class Forest:
+    """Boosted decision trees, run on all the blocks of a page at once.
+
+    A column of features is one long integer with 16 bits for each block, so that one addition compares every
+    block with a threshold. That is much faster than a loop over the blocks, and needs no NumPy, which
+    is large and slow to import.
+    """
+
+    def __init__(self, base: int, trees: Sequence[Sequence[Split]]) -> None:
+        self._base = base  # the score of a block that goes left everywhere
+        self._roots = [_linked(tree, 0) for tree in trees]
+
+    def scores(self, rows: Sequence[bytes]) -> list[int]:
+        return [score for at in range(0, len(rows), _AT_ONCE) for score in self._scores(rows[at : at + _AT_ONCE])]
+
+    def _scores(self, rows: Sequence[bytes]) -> list[int]:
+        columns, count = _columns_of(rows), len(rows)
+        offsets = _offsets(count) if count > _FEW else _offsets_of_few(count)
+        everyone = offsets[0]
+        total = everyone * (_BIAS + self._base)
+        splits, arrivals = self._roots.copy(), [everyone] * len(self._roots)  # both grow as the loop goes on
+        for (feature, threshold, gain, on_left, on_right), blocks in zip(splits, arrivals, strict=True):
+            if right := (columns[feature] + offsets[threshold]) & blocks:
+                total += right * gain
+                if on_right:
+                    splits.append(on_right)
+                    arrivals.append(right)
+                if on_left and right != blocks:
+                    splits.append(on_left)
+                    arrivals.append(blocks ^ right)
+            elif on_left:
+                splits.append(on_left)
+                arrivals.append(blocks)
+        lanes = struct.unpack(f"<{count}H", (total >> 8).to_bytes(2 * count, "little"))
+        return [lane - _BIAS for lane in lanes]
+
+
+def _linked(tree: Sequence[Split], number: int) -> tuple[Any, ...]:
+    """Return a split with those that follow it in place of their numbers."""
+    *test, on_left, on_right = tree[number]
+    return (*test, on_left and _linked(tree, on_left), on_right and _linked(tree, on_right))
+
+
+def _columns_of(rows: Sequence[bytes]) -> list[int]:
+    """Return each feature of all the blocks as one long integer."""
+    data, width, size = b"".join(rows), len(rows[0]), 2 * len(rows)
+    lanes = bytearray(2 * len(data))
+    lanes[::2] = b"".join([data[feature::width] for feature in range(width)])
+    return [int.from_bytes(column, "little") for column in struct.unpack(f"{size}s" * width, lanes)]
+
+
+def _offsets(count: int) -> list[int]:
+    """Adding the one for a threshold carries into a block's ninth bit exactly when its value reaches the threshold."""
+    ones = int.from_bytes(b"\x01\x00" * count, "little")
+    return list(accumulate(repeat(ones, 255), sub, initial=ones << 8))
+
+
+_offsets_of_few = cache(_offsets)

@@ -10,9 +10,8 @@ from sitecrawler.job.reading.pages import is_saved
 from sitecrawler.job.reading.urls import is_pending
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import Schema, State
-from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.responses import ErrorCode, Outcome
 
 _OWN_LIMITS = (ErrorCode.UNREADABLE, ErrorCode.TOO_LARGE, ErrorCode.BROWSER, ErrorCode.CRASH)
 

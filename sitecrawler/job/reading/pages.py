@@ -12,8 +12,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, case, func, null, select
 
 from sitecrawler.columns import COLUMNS
-from sitecrawler.extract.page import Source, unpack
-from sitecrawler.extract.stored import decode_stored
+from sitecrawler.extract.page import Source, decode_stored, unpack
 from sitecrawler.job.database import Database
 from sitecrawler.job.reading.layout import Layout
 from sitecrawler.job.records import unpack_keys

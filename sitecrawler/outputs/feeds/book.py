@@ -10,9 +10,9 @@ from dataclasses import replace
 from sqlite3 import Connection
 from typing import IO
 
-from sitecrawler.extract.markup import escape
+from sitecrawler.extract.markdown import escape
+from sitecrawler.extract.navigation import read_signposts
 from sitecrawler.extract.page import extract_stored, unpack
-from sitecrawler.extract.signposts import read_signposts
 from sitecrawler.job.database import chunks
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.pages import StoredPage

@@ -14,17 +14,16 @@ from urllib.parse import quote
 from xml.sax.saxutils import escape
 
 from sitecrawler.errors import UserError
-from sitecrawler.extract.audit import is_canonical
-from sitecrawler.extract.metadata import read_metadata
+from sitecrawler.extract.metadata import is_canonical, read_metadata
 from sitecrawler.job.database import chunks
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.scratch import scratch_database
 from sitecrawler.outputs.files import replacing
 from sitecrawler.outputs.parsing import parse_pages
 from sitecrawler.reporter import Reporter
-from sitecrawler.urls.directives import forbids_indexing
 from sitecrawler.urls.parts import normalise, origin_of, site_of, target_of
 from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.robots import forbids_indexing
 
 # The protocol's limits for one file, with 1000 bytes spared for the root element.
 MOST_URLS = 50_000

@@ -10,16 +10,16 @@ from functools import partial
 from typing import Any
 
 from sitecrawler.columns import file_columns
-from sitecrawler.extract.audit import audit_page
+from sitecrawler.extract.metadata import audit_page
 from sitecrawler.extract.references import ASSET_KINDS, Reference
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.pages import StoredPage
 from sitecrawler.outputs.parsing import parse_pages
 from sitecrawler.outputs.urlindex import RedirectChain, UrlIndex
 from sitecrawler.reporter import Reporter
-from sitecrawler.urls.fetcherrors import ErrorCode
 from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.parts import path_of, readable, resolve, site_of, url_key
+from sitecrawler.urls.responses import ErrorCode
 from sitecrawler.urls.scope import Skip
 
 _TABLES = f"""

@@ -25,9 +25,8 @@ from sitecrawler.net.robotsfile import RobotsFile, fetch_robots
 from sitecrawler.spiders.survey.registration import look_up_registration
 from sitecrawler.spiders.survey.summary import Part
 from sitecrawler.spiders.survey.technologies import technologies_of
-from sitecrawler.urls.fetcherrors import ErrorCode, FetchError, error_of_status
 from sitecrawler.urls.parts import hostname_of, origin_of, over_http, site_of
-from sitecrawler.urls.responses import REDIRECT_STATUSES, media_type
+from sitecrawler.urls.responses import REDIRECT_STATUSES, ErrorCode, FetchError, error_of_status, media_type
 from sitecrawler.urls.robots import MAX_REDIRECTS, Robots
 
 _MOST_SITEMAPS = 5

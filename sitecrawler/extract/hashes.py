@@ -1,4 +1,4 @@
-"""A page's blocks and prose as hashes, by which `content` compares it with other pages without holding its text."""
+"""A page's content as hashes, by which the `content` package compares pages without holding their text."""
 
 import re
 from array import array
@@ -13,9 +13,9 @@ from sitecrawler.extract.blocks import CONTROL, DIALOG, FOOTER, NAV, Block
 from sitecrawler.extract.dom import Dom
 from sitecrawler.urls.parts import target_of
 
-IMAGE_SIZE = 100  # a picture or a film weighs as much as this many characters
-LONGEST_FACT = 200  # characters; a longer block is prose, which no server makes up from the address
-TITLE, EMBEDDED = 1, 2  # their places
+IMAGE_SIZE = 100  # a picture or a video weighs as much as this many characters
+LONGEST_FACT = 200  # characters; a longer block is prose, which no server makes up from the URL
+TITLE, EMBEDDED = 1, 2  # the places given to the title and to embedded URLs
 _MOST_BLOCKS = 400  # of a longer page, those at both ends are compared
 _MOST_PROSE = 50_000  # characters
 _SHORT_LINE = 40
@@ -43,15 +43,18 @@ _CACHE_BUSTER = re.compile(r"(?<=[?&])(?:(?:_|t|ts|r|rnd|rand|time)=)?(?:1\d{9,1
 
 
 class Marks(NamedTuple):
-    """The first five have one value for each block. The title and what the page embeds count as blocks too."""
+    """The hashes of one page.
 
-    places: Sequence[int]  # of the block's ancestors; like siblings share a place
+    The first five have one value for each block. The title and what the page embeds count as blocks too.
+    """
+
+    places: Sequence[int]  # see `Box`
     texts: Sequence[int]  # of its text and pictures
-    facts: Sequence[int]  # the same without dates and without the words of the page's address; 0 if nothing is left
+    facts: Sequence[int]  # the same without dates and without the words of the page's URL; 0 if nothing is left
     sizes: Sequence[int]  # its characters outside links and controls, and its pictures; negative if it is all links
     in_menu: Sequence[int]  # whether its markup puts it in a menu, a footer or a dialog
-    phrases: Sequence[int]  # a fixed share of the runs of six words, which are the same in any layout
-    echoes: Sequence[int]  # further phrases, which repeat words of the address
+    phrases: Sequence[int]  # a sample of its six-word shingles, which are the same in any layout
+    echoes: Sequence[int]  # further phrases, which repeat words of the URL
     has_date: bool
     rest: int  # a hash of the blocks in the middle of a long page, which have no values of their own
 
@@ -73,7 +76,7 @@ def embedded_in(dom: Dom) -> list[str]:
 
 
 def key_of(block: Block) -> int:
-    """Names a text in its place, as a site's template is made of."""
+    """Hash a block's text together with its place. A site's template is a set of these keys."""
     return block.box.place ^ text_hash(block.text, pictures_of(block))
 
 
@@ -92,7 +95,7 @@ def size_of(block: Block) -> int:
 
 
 def positions(places: Sequence[int]) -> list[int]:
-    """Name each block by its place, its rank among the blocks of that place, and their number."""
+    """Return an ID for each block, made of its place, its rank among the blocks of that place, and their number."""
     counts, ranks, named = Counter(places), Counter[int](), []
     for place in places:
         ranks[place] += 1
@@ -100,8 +103,8 @@ def positions(places: Sequence[int]) -> list[int]:
     return named
 
 
-def marks_of(url: str, title: str, blocks: Sequence[Block], embedded: Sequence[str], noise: Collection[int]) -> Marks:
-    """Blocks whose `positions` are in `noise` are left out."""
+def hash_page(url: str, title: str, blocks: Sequence[Block], embedded: Sequence[str], noise: Collection[int]) -> Marks:
+    """Hash an HTML page, leaving out the blocks whose `positions` are in `noise`."""
     if noise:
         named = positions([block.box.place for block in blocks] + [EMBEDDED] * len(embedded))
         embedded = [each for each, name in zip(embedded, named[len(blocks) :], strict=True) if name not in noise]
@@ -121,31 +124,32 @@ def marks_of(url: str, title: str, blocks: Sequence[Block], embedded: Sequence[s
         for block in blocks
     ]
     rows += [(EMBEDDED, "", [source], IMAGE_SIZE, False) for source in embedded[:_MOST_BLOCKS]]
-    return _marks(url, [(TITLE, title, (), len(title), False), *rows], prose, middle)
+    return _hash_rows(url, [(TITLE, title, (), len(title), False), *rows], prose, middle)
 
 
-def marks_of_text(url: str, text: str) -> Marks:
-    """The marks of a plain text file, whose blocks are its lines."""
+def hash_plain_text(url: str, text: str) -> Marks:
+    """Hash a plain text file, whose blocks are its lines."""
     lines = [" ".join(line.split()) for line in text.split("\n", _MOST_BLOCKS)]
-    return _marks(url, [(0, line, (), len(line), False) for line in lines if line], [text], "")
+    return _hash_rows(url, [(0, line, (), len(line), False) for line in lines if line], [text], "")
 
 
-def _marks(url: str, rows: list[tuple[int, str, Sequence[str], int, bool]], prose: list[str], rest: str) -> Marks:
+def _hash_rows(url: str, rows: list[tuple[int, str, Sequence[str], int, bool]], prose: list[str], rest: str) -> Marks:
+    """Each row is a block's place, text, pictures, size, and whether it is in a menu."""
     words = _WORD.findall(unquote_plus(target_of(url)).lower())
-    address = frozenset(words + [word.lstrip("0") for word in words])
+    url_words = frozenset(words + [word.lstrip("0") for word in words])
     texts, facts, has_date = array("I"), array("I"), False
     for _, line, pictures, size, _ in rows:
         texts.append(text := text_hash(line, pictures))
         if len(line) > LONGEST_FACT:
             facts.append(text)
             continue
-        said, is_date = _words_of(line, size < 0)
+        line_words, is_date = _words_of(line, size < 0)
         has_date |= is_date
         if has_date and _DAYS_OF_A_WEEK.fullmatch(line):
-            said = ()
-        elif not address.isdisjoint(said):
-            said = tuple([word for word in said if word not in address])
-        facts.append(text_hash(" ".join(said), pictures))
+            line_words = ()
+        elif not url_words.isdisjoint(line_words):
+            line_words = tuple([word for word in line_words if word not in url_words])
+        facts.append(text_hash(" ".join(line_words), pictures))
     places, _, _, sizes, in_menu = zip(*rows, strict=True) if rows else [()] * 5
     phrases, echoes = _phrases(prose, words)
     return Marks(
@@ -154,7 +158,10 @@ def _marks(url: str, rows: list[tuple[int, str, Sequence[str], int, bool]], pros
 
 
 def words_of(line: str, is_link: bool = False) -> tuple[tuple[str, ...], bool]:
-    """A line's words and numbers without its dates, and whether it had any. The numbers in a pager say nothing."""
+    """Return a line's words and numbers without its dates, and whether it had a date.
+
+    A link's numbers are dropped too, since they are usually a pager's.
+    """
     undated, dates = _DATE.subn(" ", line.lower()) if _DIGIT.search(line) else (line.lower(), 0)
     words = _WORD.findall(_TIME.sub(" ", undated) if dates else undated)
     return tuple([word for word in words if not word.isdecimal()] if is_link else words), bool(dates)
@@ -163,10 +170,10 @@ def words_of(line: str, is_link: bool = False) -> tuple[tuple[str, ...], bool]:
 _words_of = lru_cache(maxsize=4000)(words_of)  # most lines are those of menus
 
 
-def _phrases(prose: Iterable[str], address: list[str]) -> tuple[Sequence[int], Sequence[int]]:
-    """No phrase runs from one block or one cell of a table into the next."""
+def _phrases(prose: Iterable[str], url_words: list[str]) -> tuple[Sequence[int], Sequence[int]]:
+    """Return the `phrases` and the `echoes`. No phrase runs from one block or one table cell into the next."""
     text = "\t".join([line for line in prose if len(line) > 2 * _PHRASE_WORDS])[:_MOST_PROSE]
-    words, echoed = _word_hashes(text.replace("\t", " \x80 ")), set(_word_hashes(" ".join(address)))
+    words, echoed = _word_hashes(text.replace("\t", " \x80 ")), set(_word_hashes(" ".join(url_words)))
     (end,), phrases, echoes = _word_hashes("\x80"), array("I"), array("I")
     runs = zip(*(words[start:] for start in range(_PHRASE_WORDS)), strict=False)
     for run in [run for run in runs if not (run[0] ^ run[1] >> 8) % _ONE_PHRASE_IN and end not in run]:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract.page import Source
-from sitecrawler.extract.stored import parse_stored
-from sitecrawler.urls.parts import resolve, url_key
+from sitecrawler.extract.blocks import HEADING_TAGS
+from sitecrawler.extract.page import Source, parse_stored
+from sitecrawler.urls.parts import folder_of, resolve, url_key
 
 _LISTS = ("ul", "ol", "dl", "table")
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6", "dt")  # one that holds a link is an entry of a list
+_HEADINGS = (*HEADING_TAGS, "dt")  # one that holds a link is an entry of a list
 _LINKS_AND_BREAKS = ", ".join(["a[href]", *_HEADINGS, *_LISTS, "hr", "nav", "aside", "footer"])
 _DEEPEST_LEVEL = 6
 _LONGEST_LABEL = 120
@@ -46,32 +46,32 @@ class Entry(NamedTuple):
     above: int | None  # in a nested list, the key of the entry that it is under
 
 
-class Signposts(NamedTuple):
+class Navigation(NamedTuple):
     next: int | None  # the key of the next page
     has_previous: bool
     listed: list[Entry]  # each linked URL once, in order
 
 
-class Mention(NamedTuple):
+class _Link(NamedTuple):
     key: int
-    group: int  # links that no heading and no start of a list part have the same one
+    group: int  # a heading or the start of a list begins a new group
     has_fragment: bool
     above: int | None
 
 
-def read_signposts(packed: Source) -> Signposts | None:
+def read_signposts(packed: Source) -> Navigation | None:
     if not (parsed := parse_stored(packed)):
         return None
     dom, base = parsed
-    own, folder = url_key(packed.url), base.partition("?")[0].rpartition("/")[0] + "/"
+    own, folder = url_key(packed.url), folder_of(base)
 
     def key_of(href: str) -> int | None:
         href = href if "#/" in href or "#!" in href else href.partition("#")[0]
         key = _key(href, folder if href[:1].isalnum() or href[:1] in ("/", ".") else base, packed.encoding)
         return None if key == own else key
 
-    mentions, group, has_previous = [], 0, False
-    nexts: dict[int, int] = {}  # by how sure the sign is
+    links, group, has_previous = [], 0, False
+    nexts: dict[int, int] = {}  # keys, by `_direction`
     levels: dict[int, int] = {}  # by element: how many lists within a list it is in
     outline: list[int | None] = []  # the last link at each level of the present list
     for element in [*dom.elements("link"), *dom.tree.css(_LINKS_AND_BREAKS)]:
@@ -88,30 +88,30 @@ def read_signposts(packed: Source) -> Signposts | None:
             if direction is not None and direction >= 0:
                 nexts.setdefault(direction, key)
             if element.tag == "a":
-                mentions.append(Mention(key, group, "#" in href, outline[-2] if level else None))
-    return Signposts(nexts[min(nexts)] if nexts else None, has_previous, listed_order(mentions))
+                links.append(_Link(key, group, "#" in href, outline[-2] if level else None))
+    return Navigation(nexts[min(nexts)] if nexts else None, has_previous, _listed_order(links))
 
 
-def listed_order(mentions: list[Mention]) -> list[Entry]:
+def _listed_order(links: list[_Link]) -> list[Entry]:
     """Of several links to one page, keep the one in the table of contents.
 
     A box of latest chapters, or a list of figures, only repeats pages that are listed elsewhere, and a figure is
     a fragment of its page. Where the markup shows no lists, the longest run of links without a repeat is the table.
     """
-    members = {(each.group, each.key) for each in mentions}
+    members = {(each.group, each.key) for each in links}
     groups_of_page = Counter(key for _, key in members)
     sizes = Counter(group for group, _ in members)
     exclusive = Counter(group for group, key in members if groups_of_page[key] == 1)
-    run = _longest_run([each.key for each in mentions])
+    run = _longest_run([each.key for each in links])
     best: dict[int, tuple[bool, int, bool, int]] = {}
-    for place, (key, group, has_fragment, _) in enumerate(mentions):
+    for position, (key, group, has_fragment, _) in enumerate(links):
         weight = exclusive[group] if exclusive[group] * 4 > sizes[group] else 0
         # Among links to fragments, the first is to the start of the page.
-        score = (not has_fragment, weight, place in run, -place if has_fragment else place)
+        score = (not has_fragment, weight, position in run, -position if has_fragment else position)
         best[key] = max(score, best.get(key, score))
-    chosen = (mentions[place] for place in sorted(abs(score[-1]) for score in best.values()))
+    chosen = (links[position] for position in sorted(abs(score[-1]) for score in best.values()))
     # An alphabetical index keeps coming back to the same pages, which a table of contents does not.
-    visits = Counter(group for (group, _), _ in groupby((each.group, each.key) for each in mentions))
+    visits = Counter(group for (group, _), _ in groupby((each.group, each.key) for each in links))
     lengths = {group: 1 if visits[group] > size * 1.25 else size for group, size in sizes.items()}
     return [Entry(each.key, 1 if each.has_fragment else lengths[each.group], each.above) for each in chosen]
 
@@ -133,20 +133,20 @@ def _starts_a_group(element: LexborNode, levels: dict[int, int]) -> bool:
 
 
 def _longest_run(keys: list[int]) -> range:
-    """Return the last of the longest stretches in which no key comes back after another."""
+    """Return the longest stretch in which no key repeats, except back to back. The last one wins a tie."""
     longest, start = range(0), 0
     last: dict[int, int] = {}
-    for place, key in enumerate(keys):
-        if key in last and last[key] != place - 1:
+    for position, key in enumerate(keys):
+        if key in last and last[key] != position - 1:
             start = max(start, last[key] + 1)
-        last[key] = place
-        if place + 1 - start >= len(longest):
-            longest = range(start, place + 1)
+        last[key] = position
+        if position + 1 - start >= len(longest):
+            longest = range(start, position + 1)
     return longest
 
 
 def _direction(link: LexborNode) -> int | None:
-    """Return -1 for a link to the previous page. For one to the next, a lower number is a surer sign."""
+    """Return -1 for a link to the previous page, 0 to 3 for one to the next, or None. 0 is the surest."""
     attributes = link.attributes
     relations = (attributes.get("rel") or "").lower().split()
     if "next" in relations:

@@ -1,17 +1,21 @@
-"""What a page's markup says about the page as a whole. These are only signs: `content.standins` weighs them."""
+"""What a page's markup suggests about the whole page: that it is a wall, an error page, or needs a browser.
+
+This is only evidence. `content.standins` and `content.rendering` weigh it against the site's other pages.
+"""
 
 import re
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
+from zlib import crc32
 
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.blocks import FORM, MARGINS, TOP_HEADING, Block
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.marks import Marks, size_of, text_hash
-from sitecrawler.urls.directives import forbids_indexing
+from sitecrawler.extract.hashes import Marks, size_of, text_hash
 from sitecrawler.urls.parts import digest
+from sitecrawler.urls.robots import forbids_indexing
 
 _CHALLENGE = re.compile(
     r"(?:solve|complete|enter|type|pass)\b.{0,30}(?:captcha|characters|security check|challenge)|captcha required"
@@ -28,12 +32,24 @@ _NOT_FOUND = re.compile(
 )
 _WIDGET = "[data-sitekey], #challenge-form, iframe[src*=captcha i], img[src*=captcha i], input[name*=captcha i]"
 _DIGIT = re.compile(r"\d")
-SHORT_NOTICE, _LONG_NOTICE = 200, 600  # characters of a wall's own text
+_SHORT_NOTICE, _LONG_NOTICE = 200, 600  # characters of a wall's own text
 _MOST_LINKS = 10  # in the body of a wall
+
+# The browser runs this pattern too, so it must be valid in JavaScript.
+PLACEHOLDER = r"loading|please wait|enable javascript|requires javascript|加载|载入|載入|请稍|読み込み"
+PLACEHOLDER_LENGTH = 120
+MOUNT_POINTS = ["root", "app", "__next", "__nuxt", "___gatsby", "swagger-ui"]
+
+_SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript", "text/babel")
+_LITERALS = re.compile(r"""\d+|"[^"]*"|'[^']*'""")
+_DIGITS = re.compile(r"\d+")
+_WAITING = re.compile(rf"\W*(?:正在)?(?:{PLACEHOLDER})(?:中?\W*|.{{0,24}}(?:\.\.\.|…))", re.I)
+_LONGEST_WAITING = 40
+_MOST_PARTS = 60
 
 
 class Gate(StrEnum):
-    """What a page asks of its visitor."""
+    """What a page demands before it shows its content."""
 
     LOG_IN = "a log-in form"
     CAPTCHA = "a captcha"
@@ -43,13 +59,13 @@ class Signs(NamedTuple):
     plain: bool = False  # it is a text file
     shuts_robots_out: bool = False  # it has both `noindex` and `nofollow`
     gate: Gate | None = None  # it asks for this and says little else, so it may be a wall
-    forms: frozenset[int] = frozenset()  # where it has a password field or a captcha
+    forms: frozenset[int] = frozenset()  # a hash of the path to each password field and captcha
     is_bare: bool = False  # it has a line or two and hardly a link
     says_not_found: bool = False  # in its title or its top heading
     signature: int = 0  # the same for all pages that one wall or one error page would give
 
 
-def find_signs(dom: Dom, url: str, title: str, blocks: Sequence[Block], marks: Marks) -> Signs:
+def find_traits(dom: Dom, url: str, title: str, blocks: Sequence[Block], marks: Marks) -> Signs:
     passwords = [field for field in dom.elements("input") if (field.attrs.get("type") or "").lower() == "password"]
     facts = [fact for fact, in_menu in zip(marks.facts, marks.in_menu, strict=True) if fact and not in_menu]
     metas = (element.attributes for element in dom.elements("meta"))
@@ -71,14 +87,14 @@ def find_signs(dom: Dom, url: str, title: str, blocks: Sequence[Block], marks: M
     gate = Gate.LOG_IN if any(map(_is_in_body, passwords)) else None
     # A form for comments or messages has a captcha of its own.
     if not gate and not next(dom.elements("textarea"), None):
-        is_challenge = size < SHORT_NOTICE and _CHALLENGE.search("\n".join(notice))
+        is_challenge = size < _SHORT_NOTICE and _CHALLENGE.search("\n".join(notice))
         gate = Gate.CAPTCHA if is_challenge or any(map(_is_in_body, widgets)) else None
     if gate:  # a wall often shows the time, or an ID for the request
         steady = {text_hash(line) for line in notice if not _DIGIT.search(line)}
         facts = [fact for text, fact in zip(marks.texts, marks.facts, strict=True) if text in steady]
     return signs._replace(
         gate=gate,
-        is_bare=size < SHORT_NOTICE and sum(len(block.links) for block in body) < _MOST_LINKS,
+        is_bare=size < _SHORT_NOTICE and sum(len(block.links) for block in body) < _MOST_LINKS,
         says_not_found=any(map(_NOT_FOUND.search, headings)),
         signature=digest(f"{gate} {facts}") if gate else signs.signature,
     )
@@ -97,7 +113,7 @@ def _place_of(field: LexborNode) -> int:
 
 
 def _is_in_body(field: LexborNode) -> bool:
-    """Many sites have a log-in box in the header or in a hidden dialog of every page."""
+    """Whether a field is in the content. Many sites have a log-in box in every page's header or in a dialog."""
     return not any(
         each.tag in ("header", "nav", "aside", "footer", "dialog")
         or "hidden" in each.attrs
@@ -105,3 +121,38 @@ def _is_in_body(field: LexborNode) -> bool:
         or "display:none" in (each.attrs.get("style") or "").replace(" ", "")
         for each in _ancestors(field)
     )
+
+
+class Scripts(NamedTuple):
+    """What a page's HTML says about its need for a browser."""
+
+    parts: frozenset[int]  # a hash of each script, and of each empty container that one might fill
+    shell: bool  # without scripts the page shows nothing, or a placeholder
+    waits: bool = False  # one of its blocks says "Loading..."
+
+
+def find_scripts(dom: Dom, blocks: Sequence[Block], text: str) -> Scripts | None:
+    """None for a page that runs no scripts."""
+    scripts = set()
+    for element in dom.elements("script"):
+        if (element.attrs.get("type") or "").strip().lower() in _SCRIPT_TYPES:
+            source = element.attrs.get("src")
+            scripts.add(
+                source.partition("?")[0].rpartition("/")[2] if source else _LITERALS.sub("", element.text()[:200])[:60]
+            )
+    if not scripts:
+        return None
+    empty = {
+        _DIGITS.sub("", element.id or "")
+        for element in dom.elements("div", "ul", "tbody", "main", "article", "section")
+        if (child := element.first_child) is None or (child.next is None and not (child.text_content or "x").strip())
+    }
+    is_short = len(text) < PLACEHOLDER_LENGTH
+    shell = not text or (is_short and (not empty.isdisjoint(MOUNT_POINTS) or bool(re.search(PLACEHOLDER, text, re.I))))
+    waits = any(
+        len(b.text) <= _LONGEST_WAITING and not b.link_length and _WAITING.fullmatch(b.text) and b.box.tag[0] != "h"
+        for b in blocks
+        if not b.flags & MARGINS
+    )
+    parts = sorted(crc32(part.encode()) for part in (*scripts, *(f"#{name}" for name in empty if name)))
+    return Scripts(frozenset(parts[:_MOST_PARTS]), shell, waits)
