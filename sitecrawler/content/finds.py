@@ -10,7 +10,7 @@ from zlib import crc32
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.lessons import Lessons, Seen
-from sitecrawler.extract.hashes import Marks
+from sitecrawler.extract.hashes import PageHashes
 
 _FEWEST_PHRASES, _MANY_PHRASES = 3, 15  # about a sentence, and about a paragraph
 _COMMON = 3  # what this many finds have is the site's own wording, and says nothing about a page
@@ -34,16 +34,16 @@ class Finds:
     def remembers(self, url: str) -> bool:
         return self._seen.get(crc32(url.encode())) is not None
 
-    def judge(self, url: str, marks: Marks, *, names_something_new: bool) -> Finding:
-        """Compare a page with those before it, and remember it. Give it the marks without noise."""
+    def judge(self, url: str, hashes: PageHashes, *, names_something_new: bool) -> Finding:
+        """Compare a page with those before it, and remember it. Give it the hashes without noise."""
         address, seen = address_of(url), self._seen.get
         salt, page = crc32(address.site.encode()), crc32(url.encode())
         blocks = {
             fact ^ salt: size
-            for fact, size, in_menu in zip(marks.facts, marks.sizes, marks.in_menu, strict=True)
+            for fact, size, in_menu in zip(hashes.facts, hashes.sizes, hashes.in_menu, strict=True)
             if fact and size and not in_menu
         }
-        phrases, gist = [phrase ^ salt for phrase in marks.phrases], gist_of(marks) ^ salt
+        phrases, gist = [phrase ^ salt for phrase in hashes.phrases], gist_of(hashes) ^ salt
         mine = page & ~0xFFF | min(sum(map(abs, blocks.values())).bit_length(), 63) << 4
         # What this page had first is still new when it is fetched again, as after a crash.
         known = {key: held for key in (*blocks, *phrases, gist) if (held := seen(key)) and (held ^ mine) >> 12}
@@ -65,7 +65,7 @@ class Finds:
         is_new_page = names_something_new and (gist not in known or new_links > 0)
         is_find = has_prose or (is_new_page and new >= borrowed and bool(new or is_simple))
 
-        changes = dict.fromkeys([page, gist, *blocks, *phrases, *(echo ^ salt for echo in marks.echoes)], mine | 1)
+        changes = dict.fromkeys([page, gist, *blocks, *phrases, *(echo ^ salt for echo in hashes.echoes)], mine | 1)
         for key, held in known.items():
             if held & 15 < _COMMON and (is_find or (is_new_page and is_simple)):
                 changes[key] = held + 1
@@ -73,13 +73,13 @@ class Finds:
                 del changes[key]
         self._seen.put(changes)
         return Finding(
-            is_find, is_find and bool(known) and (new <= _THIN or marks.has_date), gist in known and old_phrases > 0
+            is_find, is_find and bool(known) and (new <= _THIN or hashes.has_date), gist in known and old_phrases > 0
         )
 
 
-def gist_of(marks: Marks) -> int:
+def gist_of(hashes: PageHashes) -> int:
     """A hash of what a page says, in any order, apart from its menus, its links, its dates and its own address."""
-    facts = zip(marks.facts, marks.sizes, marks.in_menu, strict=True)
+    facts = zip(hashes.facts, hashes.sizes, hashes.in_menu, strict=True)
     return crc32(
-        array("I", sorted({fact for fact, size, in_menu in facts if fact and size > 0 and not in_menu})), marks.rest
+        array("I", sorted({fact for fact, size, in_menu in facts if fact and size > 0 and not in_menu})), hashes.rest
     )

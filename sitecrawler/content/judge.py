@@ -60,19 +60,22 @@ class Judge:
         # Filters on filters name new values without end, so there only prose counts.
         is_filtered = sample and hints & _NOTHING_NEW and hints & _NOT_NEXT and address.pairs > 1
         is_fresh = not (hints & Hint.NAMES_NOTHING_NEW or is_filtered)
-        is_find, is_thin, is_copy = self.finds.judge(url, page.marks, names_something_new=is_fresh)
+        is_find, is_thin, is_copy = self.finds.judge(url, page.hashes, names_something_new=is_fresh)
         is_tool = self.is_tool(url, hints, page)
         is_find = not is_tool and (is_find or links.has_new_names())
         if sample:
             self.kinds.add(sample, is_find=is_find)
         if is_find:
             self.kinds.add_find(url, referrer)
-            self.templates.learn(url, page.marks)
+            self.templates.learn(url, page.hashes)
             if sample or referrer is None:
                 self._thin_runs[address.pattern] = ((self._thin_runs.get(address.pattern) or 0) + 1) * is_thin
         else:
             self.kinds.add_waste(url)
-        if not (page.signs.shuts_robots_out or page.signs.plain) and (count := self._indexable(url)) < _MANY_INDEXABLE:
+        if (
+            not (page.traits.shuts_robots_out or page.traits.plain)
+            and (count := self._indexable(url)) < _MANY_INDEXABLE
+        ):
             self.lessons.put(Topic.INDEXABLE, address.site, count + 1, count + 1)
         for_links = Hint.NOFOLLOW.value * self.shuts_robots_out(url, page) | (_SAMPLED | _NOT_NEXT) * is_tool
         is_on_a_chain = is_find or not (hints & _NOT_NEXT or is_copy)
@@ -80,14 +83,14 @@ class Judge:
 
     def shuts_robots_out(self, url: str, page: Page) -> bool:
         """Whether the page has `noindex` and `nofollow`. Some sites say so on every page, which then says nothing."""
-        return page.signs.shuts_robots_out and self._indexable(url) > 0
+        return page.traits.shuts_robots_out and self._indexable(url) > 0
 
     def is_tool(self, url: str, hints: int, page: Page) -> bool:
         """Whether the page is one of a site's tools, such as a wiki's statistics, and no part of its content.
 
         That takes three signs: it shuts robots out, every link to it has `nofollow`, and many pages let robots in.
         """
-        return page.signs.shuts_robots_out and bool(hints & Hint.NOFOLLOW) and self._indexable(url) >= _MANY_INDEXABLE
+        return page.traits.shuts_robots_out and bool(hints & Hint.NOFOLLOW) and self._indexable(url) >= _MANY_INDEXABLE
 
     def _indexable(self, url: str) -> int:
         return self.lessons.get(Topic.INDEXABLE, site_of(url)) or 0
@@ -99,7 +102,7 @@ class Judge:
         return Verdict(links, PageSafety(self.lessons, links), has_changed, not hints & Hint.NOT_NEXT)
 
     def remember(self, url: str, page: Page) -> None:
-        self.finds.judge(url, page.marks, names_something_new=False)
+        self.finds.judge(url, page.hashes, names_something_new=False)
 
     def wants_second_look(self, url: str, is_walked: bool = False) -> bool:
         """Whether to fetch a sample or an ID twice, because what keeps its kind or its walk going may be only noise."""

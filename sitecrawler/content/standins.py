@@ -8,7 +8,7 @@ import re
 
 from sitecrawler.content.kinds import Evidence, Kinds
 from sitecrawler.content.lessons import Lessons, Topic
-from sitecrawler.extract.traits import Signs
+from sitecrawler.extract.traits import PageTraits
 from sitecrawler.urls.parts import path_of, site_of
 from sitecrawler.urls.scope import Skip
 
@@ -21,24 +21,24 @@ class StandIns:
         self._lessons = lessons
         self._kinds = kinds
 
-    def without_template(self, url: str, signs: Signs) -> Signs:
+    def without_template(self, url: str, traits: PageTraits) -> PageTraits:
         """A form that the site's real pages have too is their template, and makes no page a gate."""
-        if not signs.forms:
-            return signs
+        if not traits.forms:
+            return traits
         is_template = []
-        for name in (f"{site_of(url)} {form}" for form in signs.forms):
+        for name in (f"{site_of(url)} {form}" for form in traits.forms):
             pages = self._lessons.get(Topic.FORM, name) or []
-            if len(pages) < _FEWEST_PAGES_WITH_A_BOX and signs.signature not in pages:
-                pages = [*pages, *[signs.signature] * (1 if signs.gate else _FEWEST_PAGES_WITH_A_BOX)]
+            if len(pages) < _FEWEST_PAGES_WITH_A_BOX and traits.signature not in pages:
+                pages = [*pages, *[traits.signature] * (1 if traits.gate else _FEWEST_PAGES_WITH_A_BOX)]
                 self._lessons.put(Topic.FORM, name, pages, len(pages))
             is_template.append(len(pages) >= _FEWEST_PAGES_WITH_A_BOX)
-        return signs._replace(gate=None) if all(is_template) else signs
+        return traits._replace(gate=None) if all(is_template) else traits
 
-    def count(self, url: str, signs: Signs, reason: Skip, *, is_certain: bool) -> tuple[str, Evidence, list[str]]:
+    def count(self, url: str, traits: PageTraits, reason: Skip, *, is_certain: bool) -> tuple[str, Evidence, list[str]]:
         """Note that the page came at this address. Returns its kind, whose evidence `rests` once it is a stand-in,
         and the other addresses at which it has been taken for a real page so far.
         """
-        kind = f"{site_of(url)} {reason} {signs.signature}"
+        kind = f"{site_of(url)} {reason} {traits.signature}"
         return kind, *self._kinds.add_alike(kind, url, reason, enough=1 if is_certain else _ALIKE[reason])
 
 

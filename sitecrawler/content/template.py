@@ -9,7 +9,7 @@ from operator import xor
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.changes import Differences
 from sitecrawler.content.lessons import Lessons, Topic
-from sitecrawler.extract.hashes import TITLE, Marks
+from sitecrawler.extract.hashes import TITLE, PageHashes
 from sitecrawler.recent import Recent
 from sitecrawler.urls.parts import digest, site_of
 
@@ -45,15 +45,15 @@ class Templates:
         fewest = max(_FEWEST_PAGES, min(counts.pages, _ALWAYS_LEARNT) / 2)
         return {key for (key, _), pages in counts.blocks.items() if pages >= fewest}
 
-    def learn(self, url: str, marks: Marks) -> None:
+    def learn(self, url: str, hashes: PageHashes) -> None:
         """Count a page's blocks. Give it only finds, or the text of a page with many copies would become template."""
         counts = self._counts(site := site_of(url))
         counts.pages += 1
         if counts.pages > _ALWAYS_LEARNT and counts.pages % _LEARNT_LATER:
             return
-        blocks = set(zip(map(xor, marks.places, marks.texts), marks.places, strict=True))
+        blocks = set(zip(map(xor, hashes.places, hashes.texts), hashes.places, strict=True))
         counts.blocks.update(blocks)
-        counts.places.update(set(marks.places))
+        counts.places.update(set(hashes.places))
         found = {
             key
             for key, place in blocks
@@ -66,10 +66,10 @@ class Templates:
             counts.blocks = Counter(dict(counts.blocks.most_common(_MOST_KEYS // 4)))
             counts.places = Counter({place: counts.places[place] for _, place in counts.blocks})
 
-    def fingerprint(self, url: str, marks: Marks) -> int | None:
+    def fingerprint(self, url: str, hashes: PageHashes) -> int | None:
         """What copies of a page share: all but the template and the menus. None if that is too little to tell."""
         template = self.of(url)
-        blocks = zip(marks.places, marks.texts, marks.sizes, marks.in_menu, strict=True)
+        blocks = zip(hashes.places, hashes.texts, hashes.sizes, hashes.in_menu, strict=True)
         own = [
             (text, size)
             for place, text, size, in_menu in blocks
@@ -77,7 +77,7 @@ class Templates:
         ]
         if sum(max(size, 0) for _, size in own) < _SMALLEST_FINGERPRINT:
             return None
-        return digest(array("I", [marks.rest, *(text for text, _ in own)]).tobytes())
+        return digest(array("I", [hashes.rest, *(text for text, _ in own)]).tobytes())
 
     def _counts(self, site: str) -> _Counts:
         if (counts := self._sites.get(site)) is None:
@@ -104,7 +104,7 @@ class Noise:
         ]
 
     def blocks(self, url: str) -> list[int]:
-        """The `positions` of the blocks that have noise, which are left out of a page's marks."""
+        """The `positions` of the blocks that have noise, which are left out of a page's hashes."""
         return [-spot for spot in self.of(url) if spot < 0]
 
     def learn(self, url: str, differences: Differences) -> bool:

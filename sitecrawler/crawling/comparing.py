@@ -46,7 +46,7 @@ class Comparer:
     async def compare(self, leased: LeasedRequest, facts: ResponseFacts, *, is_endless: bool) -> ResponseFacts:
         """Add whether the page has changed, or that it must be fetched again. `is_endless` is for an open ID walk."""
         url, key, first = leased.lease.url, leased.lease.key, self._first_looks.get(leased)
-        is_page = facts.page is not None and not facts.page.signs.gate
+        is_page = facts.page is not None and not facts.page.traits.gate
         earlier = first.source() if first else None if self._may_defer else self._early_looks.pop(key, None)
         if earlier and (is_page or facts.status == 304):
             quieter = await self._without_new_noise(url, earlier, facts, is_endless=is_endless) if is_page else None
@@ -54,7 +54,7 @@ class Comparer:
             self._quiet_looks[pattern] = 0 if quieter else (self._quiet_looks.get(pattern) or 0) + 1
         if first and not is_page:
             facts = first
-        if (page := facts.page) is None or page.signs.gate:
+        if (page := facts.page) is None or page.traits.gate:
             return facts
         changes = await self._changes(leased, facts, page)
         differs = changes and bool(changes.spots.difference(self._judge.noise.of(url)))
@@ -71,7 +71,7 @@ class Comparer:
                 if len(self._early_looks) < _MOST_EARLY_LOOKS:
                     self._early_looks[key] = facts.source()
                 return facts._replace(postponed=UrlState.DEFERRED)
-        return facts._replace(has_changed=differs, fingerprint=self._judge.templates.fingerprint(url, page.marks))
+        return facts._replace(has_changed=differs, fingerprint=self._judge.templates.fingerprint(url, page.hashes))
 
     async def _without_new_noise(
         self, url: str, first: Source, facts: ResponseFacts, *, is_endless: bool
@@ -85,7 +85,7 @@ class Comparer:
                     READ_AGAIN_SECONDS, read_packed, facts.source(), Extraction(), noise.blocks(url)
                 )
                 return facts._replace(
-                    page=facts.page._replace(marks=again.marks, signs=again.signs._replace(gate=None))
+                    page=facts.page._replace(hashes=again.hashes, traits=again.traits._replace(gate=None))
                 )
         return None
 

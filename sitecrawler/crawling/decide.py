@@ -49,9 +49,9 @@ def decide(attempt: Attempt, facts: ResponseFacts, redirects: RedirectRules) -> 
         return Compare()
     if facts.skip:
         return Skip(facts.skip)
-    if step < Step.JUDGED and page and (page.signs.gate or attempt.is_walked):
+    if step < Step.JUDGED and page and (page.traits.gate or attempt.is_walked):
         return Judge()
-    if attempt.is_walked and page and page.signs.says_not_found and not page.signs.gate:
+    if attempt.is_walked and page and page.traits.says_not_found and not page.traits.gate:
         return Fail(FetchError(ErrorCode.NOT_FOUND, "the page says that there is no such ID"))
     return _final(attempt, facts, kind)
 

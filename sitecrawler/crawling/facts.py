@@ -9,7 +9,7 @@ from scrapy.http import Response, TextResponse
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, Source
 from sitecrawler.extract.sitemaps import Sitemap
-from sitecrawler.extract.traits import Gate
+from sitecrawler.extract.traits import WallKind
 from sitecrawler.job.records import Lease
 from sitecrawler.scheduling.states import UrlState
 from sitecrawler.scheduling.walls import ERROR, Signature
@@ -93,11 +93,11 @@ class ResponseFacts(NamedTuple):
         assert self.page is not None and isinstance(self.response, TextResponse)
         return Source(self.response.url, self.page.packed_body, self.response.encoding, self.media_type or "")
 
-    def gate(self, url: str) -> Gate | None:
+    def gate(self, url: str) -> WallKind | None:
         """Return what the response asks of a visitor instead of showing the page."""
         if self.redirect and responses.looks_like_log_in(self.redirect) and not responses.looks_like_log_in(url):
-            return Gate.CAPTCHA if "captcha" in self.redirect.lower() else Gate.LOG_IN
-        return self.page.signs.gate if self.page else None
+            return WallKind.CAPTCHA if "captcha" in self.redirect.lower() else WallKind.LOG_IN
+        return self.page.traits.gate if self.page else None
 
     def signature(self, url: str) -> Signature:
         """Return a value that is equal for all responses of one wall or one outage."""
@@ -107,10 +107,10 @@ class ResponseFacts(NamedTuple):
             # All shells count as one, or an app's new release would look like a wall before every URL.
             page, gate = self.page, self.gate(url)
             if page:
-                value = _SHELL if page.scripts and page.scripts.shell and not gate else page.signs.signature
+                value = _SHELL if page.scripts and page.scripts.shell and not gate else page.traits.signature
             else:
                 value = digest((self.redirect or "").partition("?")[0])
-            return Signature(value, bool(gate), log_in=gate is Gate.LOG_IN, is_gate=bool(gate))
+            return Signature(value, bool(gate), log_in=gate is WallKind.LOG_IN, is_gate=bool(gate))
         error = self.error
         if error and (error.transient or error.is_unreachable or self.status in responses.REFUSAL_STATUSES):
             return Signature(ERROR.value, alarming=True, log_in=self.status in (401, 403))

@@ -4,7 +4,7 @@ from collections import Counter
 
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.errors import UserError
-from sitecrawler.extract.traits import Gate
+from sitecrawler.extract.traits import WallKind
 from sitecrawler.invocation import Fix
 from sitecrawler.job.records import Lease
 from sitecrawler.scheduling.hoststatus import how_to_log_in
@@ -18,7 +18,7 @@ class GateCount:
     """The probe finds a wall that rises during a crawl. This finds one that was there from the start."""
 
     def __init__(self) -> None:
-        self._met: Counter[Gate] = Counter()
+        self._met: Counter[WallKind] = Counter()
         self._site = ""
         self._pages = 0  # that the run got, other than its seeds
         self._open_seeds = self._closed_seeds = self._closed_again = 0
@@ -47,6 +47,6 @@ class GateCount:
                 f"Run it again later with {Fix('DOWNLOAD_DELAY', '2')},"
                 f" or with a browser's cookies: {Fix('cookies', 'FILE')}"
             )
-            fix = how_to_log_in() if gate is Gate.LOG_IN else fix
+            fix = how_to_log_in() if gate is WallKind.LOG_IN else fix
             return UserError(f"{self._site} shows {gate} instead of its pages.{kept}", fix=fix)
         return None

@@ -137,6 +137,6 @@ def _sitemap_requests(robots: Robots, origin: str) -> list[Request]:
 def _describe(facts: ResponseFacts) -> str:
     if facts.error:
         return facts.error.text
-    if facts.page and facts.page.signs.gate:
-        return facts.page.signs.gate
+    if facts.page and facts.page.traits.gate:
+        return facts.page.traits.gate
     return f"a redirect to {facts.redirect}" if facts.redirect else "one page for every URL"

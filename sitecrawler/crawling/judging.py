@@ -68,10 +68,10 @@ class Judging:
         """Add whether a page that has a gate is a wall, and whether an ID's page repeats those of other IDs."""
         page = facts.page
         assert page is not None
-        if page.signs.gate and self._is_wall(attempt, page):
+        if page.traits.gate and self._is_wall(attempt, page):
             return facts._replace(stand_in=Skip.WALL)
-        facts = facts._replace(page=(page := page._replace(signs=page.signs._replace(gate=None))))
-        if not attempt.is_walked or page.signs.says_not_found:
+        facts = facts._replace(page=(page := page._replace(traits=page.traits._replace(gate=None))))
+        if not attempt.is_walked or page.traits.says_not_found:
             return facts
         alike = self._count_alike(attempt.lease.url, page, Skip.MISSING)
         return facts._replace(is_repeat=alike != 1, stand_in=Skip.MISSING if alike < 0 and self._cuts else None)
@@ -83,12 +83,12 @@ class Judging:
             lease.previous is not None and lease.previous.has_content and lease.previous.digest != page.digest
         )
         was_sent_here = bool(came_from) and looks_like_log_in(lease.url) and not looks_like_log_in(came_from[0])
-        is_certain = has_replaced or was_sent_here or (lease.distance == SEED and page.signs.is_bare)
+        is_certain = has_replaced or was_sent_here or (lease.distance == SEED and page.traits.is_bare)
         return self._count_alike(lease.url, page, Skip.WALL, is_certain=is_certain) < 0
 
     def _count_alike(self, url: str, page: Page, reason: Skip, *, is_certain: bool = False) -> int:
         """Return at how many addresses this page has come, or -1 if that makes it a stand-in."""
-        kind, evidence, earlier = self._judge.stand_ins.count(url, page.signs, reason, is_certain=is_certain)
+        kind, evidence, earlier = self._judge.stand_ins.count(url, page.traits, reason, is_certain=is_certain)
         if not evidence.rests:
             return evidence.dry
         # A wall never takes the place of a stored page, but a missing ID's page does.

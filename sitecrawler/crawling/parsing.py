@@ -119,8 +119,8 @@ class ResponseParser:
         except UnreadableError as error:
             may_pass = isinstance(error, ReaderDiedError | ParserError)
             return facts._replace(error=FetchError(ErrorCode.UNREADABLE, str(error), retry_next_run=may_pass))
-        if page.signs.forms:
-            page = page._replace(signs=self._judge.stand_ins.without_template(source.url, page.signs))
+        if page.traits.forms:
+            page = page._replace(traits=self._judge.stand_ins.without_template(source.url, page.traits))
         return facts._replace(page=page, extraction=extraction)
 
     async def _shell_of(self, facts: ResponseFacts, response: Response) -> Page | None:

@@ -75,7 +75,7 @@ class Renderer:
         assert static.response is not None
         page, mode, previous = static.page or static.shell, self._mode, leased.lease.previous
         forced = mode == "always" or bool(leased.request.meta.get("playwright")) or bool(previous and previous.rendered)
-        if page is None or mode == "never" or page.signs.plain:
+        if page is None or mode == "never" or page.traits.plain:
             return static
         if (page.scripts or forced) and forbids_scripts(static.response):
             return static
@@ -103,9 +103,9 @@ class Renderer:
         except NoBrowserError:
             return missing
         page, url = rendered.page, leased.lease.url
-        if page is None or page.signs.says_not_found or (page.scripts and page.scripts.shell):
+        if page is None or page.traits.says_not_found or (page.scripts and page.scripts.shell):
             return missing
-        return missing if self._shown_by.get(page.signs.signature) != url else rendered
+        return missing if self._shown_by.get(page.traits.signature) != url else rendered
 
     async def _render(
         self, leased: LeasedRequest, static: ResponseFacts, *, needed: bool
@@ -140,8 +140,8 @@ class Renderer:
         shown = response.replace(cls=HtmlResponse, body=rendering.html, encoding="utf-8", flags=["playwright"])
         facts = await self._parser.parse(shown.replace(status=200))
         facts = facts._replace(response=shown, before_rendering=static)
-        if facts.page and self._shown_by.get(facts.page.signs.signature) is None:
-            self._shown_by[facts.page.signs.signature] = leased.lease.url
+        if facts.page and self._shown_by.get(facts.page.traits.signature) is None:
+            self._shown_by[facts.page.traits.signature] = leased.lease.url
         if facts.page and target:
             facts.page.links[target] = 0
         return facts, rendering.complete

@@ -30,13 +30,13 @@ class BrowserTrials:
     def plan(self, leased: LeasedRequest, page: Page) -> Plan:
         if page.scripts is None:
             return Plan.STATIC
-        url, marks = leased.lease.url, page.marks
+        url, hashes = leased.lease.url, page.hashes
         template = self._judge.templates.of(url)
-        blocks = zip(marks.places, marks.texts, marks.sizes, strict=True)
+        blocks = zip(hashes.places, hashes.texts, hashes.sizes, strict=True)
         own_size = sum(abs(size) for place, text, size in blocks if place != TITLE and place ^ text not in template)
         is_view = leased.lease.hints & Hint.NAMES_NOTHING_NEW and leased.lease.hints & Hint.SAMPLED
         is_tool = leased.lease.hints & Hint.NOFOLLOW or self._judge.shuts_robots_out(url, page) or is_action(url)
-        is_suspect = bool(page.signs.gate or is_view or (own_size and is_tool))
+        is_suspect = bool(page.traits.gate or is_view or (own_size and is_tool))
         return self._sampler.plan(url, page.scripts, own_size, is_suspect=is_suspect)
 
     async def gains(

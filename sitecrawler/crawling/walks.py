@@ -75,7 +75,7 @@ class Walks:
             if not self._scope.covers(target) and self._first_to_leave.get(target) is None:
                 self._first_to_leave[target] = number
             return keeps_id(target, number) or self._first_to_leave.get(target) == number
-        return facts.error is None and not (facts.page and facts.page.signs.gate)
+        return facts.error is None and not (facts.page and facts.page.traits.gate)
 
 
 def _name(walk: Walk) -> Note[int]:

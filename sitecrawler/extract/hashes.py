@@ -42,7 +42,7 @@ _BACKGROUND = re.compile(r"url\(([^)]*)\)", re.I)
 _CACHE_BUSTER = re.compile(r"(?<=[?&])(?:(?:_|t|ts|r|rnd|rand|time)=)?(?:1\d{9,12}|0\.\d+)(?=&|$)")
 
 
-class Marks(NamedTuple):
+class PageHashes(NamedTuple):
     """The hashes of one page.
 
     The first five have one value for each block. The title and what the page embeds count as blocks too.
@@ -103,7 +103,9 @@ def positions(places: Sequence[int]) -> list[int]:
     return named
 
 
-def hash_page(url: str, title: str, blocks: Sequence[Block], embedded: Sequence[str], noise: Collection[int]) -> Marks:
+def hash_page(
+    url: str, title: str, blocks: Sequence[Block], embedded: Sequence[str], noise: Collection[int]
+) -> PageHashes:
     """Hash an HTML page, leaving out the blocks whose `positions` are in `noise`."""
     if noise:
         named = positions([block.box.place for block in blocks] + [EMBEDDED] * len(embedded))
@@ -127,13 +129,15 @@ def hash_page(url: str, title: str, blocks: Sequence[Block], embedded: Sequence[
     return _hash_rows(url, [(TITLE, title, (), len(title), False), *rows], prose, middle)
 
 
-def hash_plain_text(url: str, text: str) -> Marks:
+def hash_plain_text(url: str, text: str) -> PageHashes:
     """Hash a plain text file, whose blocks are its lines."""
     lines = [" ".join(line.split()) for line in text.split("\n", _MOST_BLOCKS)]
     return _hash_rows(url, [(0, line, (), len(line), False) for line in lines if line], [text], "")
 
 
-def _hash_rows(url: str, rows: list[tuple[int, str, Sequence[str], int, bool]], prose: list[str], rest: str) -> Marks:
+def _hash_rows(
+    url: str, rows: list[tuple[int, str, Sequence[str], int, bool]], prose: list[str], rest: str
+) -> PageHashes:
     """Each row is a block's place, text, pictures, size, and whether it is in a menu."""
     words = _WORD.findall(unquote_plus(target_of(url)).lower())
     url_words = frozenset(words + [word.lstrip("0") for word in words])
@@ -152,7 +156,7 @@ def _hash_rows(url: str, rows: list[tuple[int, str, Sequence[str], int, bool]], 
         facts.append(text_hash(" ".join(line_words), pictures))
     places, _, _, sizes, in_menu = zip(*rows, strict=True) if rows else [()] * 5
     phrases, echoes = _phrases(prose, words)
-    return Marks(
+    return PageHashes(
         array("I", places), texts, facts, array("i", sizes), bytes(in_menu), phrases, echoes, has_date, text_hash(rest)
     )
 

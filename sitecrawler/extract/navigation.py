@@ -59,7 +59,7 @@ class _Link(NamedTuple):
     above: int | None
 
 
-def read_signposts(packed: Source) -> Navigation | None:
+def read_navigation(packed: Source) -> Navigation | None:
     if not (parsed := parse_stored(packed)):
         return None
     dom, base = parsed

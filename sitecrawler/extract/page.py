@@ -12,11 +12,11 @@ from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.embedded import MAY_EMBED, embedded_files
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.fields import FieldReader, Fields
-from sitecrawler.extract.hashes import Marks, embedded_in, hash_page, hash_plain_text, pictures_of
+from sitecrawler.extract.hashes import PageHashes, embedded_in, hash_page, hash_plain_text, pictures_of
 from sitecrawler.extract.links import Label, base_url, find_labelled_links, find_script_redirects
 from sitecrawler.extract.modes import PageText
 from sitecrawler.extract.text import LONGEST_TITLE, plain, title_of
-from sitecrawler.extract.traits import Scripts, Signs, find_scripts, find_traits
+from sitecrawler.extract.traits import PageTraits, Scripts, find_scripts, find_traits
 from sitecrawler.urls.files import names_a_file
 from sitecrawler.urls.parts import digest
 
@@ -66,8 +66,8 @@ class Page(NamedTuple):
     select_matched: bool  # False without `select`
     digest: int | None  # of all that it shows, if that is anything
     links_digest: int
-    marks: Marks  # of the whole page, whatever the arguments are
-    signs: Signs
+    hashes: PageHashes  # of the whole page, whatever the arguments are
+    traits: PageTraits
     scripts: Scripts | None
     packed_body: bytes
     packed_text: bytes
@@ -92,7 +92,7 @@ def read_page(source: Source, extraction: Extraction, noise: Collection[int] = (
     if source.media_type in PLAIN_TYPES:
         text, extracted = _read_plain(html, extraction)
         shown = text.rstrip()
-        marks, signs = hash_plain_text(url, shown), Signs(plain=True, signature=digest(shown))
+        hashes, traits = hash_plain_text(url, shown), PageTraits(plain=True, signature=digest(shown))
     else:
         dom = parse_html(html, source.media_type)
         base = base_url(dom, url)
@@ -104,8 +104,8 @@ def read_page(source: Source, extraction: Extraction, noise: Collection[int] = (
             raise UnreadableError(f"more than {MOST_LINKS:,} links")
         text, extracted = _read_html(html, page_text)
         embedded = [*embedded_in(dom), *filter(names_a_file, links)]
-        marks = hash_page(url, extracted.title, blocks, embedded, set(noise))
-        signs = find_traits(dom, url, extracted.title, blocks, marks)
+        hashes = hash_page(url, extracted.title, blocks, embedded, set(noise))
+        traits = find_traits(dom, url, extracted.title, blocks, hashes)
         scripts = find_scripts(dom, blocks, visible)
         pictures = [image for block in blocks if block.images for image in pictures_of(block)]
         shown = "\n".join([extracted.title, visible, *pictures, *embedded]) if visible or pictures or embedded else ""
@@ -116,8 +116,8 @@ def read_page(source: Source, extraction: Extraction, noise: Collection[int] = (
         labels=labels,
         digest=digest(shown) if shown else None,
         links_digest=digest(" ".join(links)),
-        marks=marks,
-        signs=signs,
+        hashes=hashes,
+        traits=traits,
         scripts=scripts,
         packed_body=pack(source.body),
         text_size=len(text.encode()),

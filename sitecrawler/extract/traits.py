@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.blocks import FORM, MARGINS, TOP_HEADING, Block
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.hashes import Marks, size_of, text_hash
+from sitecrawler.extract.hashes import PageHashes, size_of, text_hash
 from sitecrawler.urls.parts import digest
 from sitecrawler.urls.robots import forbids_indexing
 
@@ -48,55 +48,55 @@ _LONGEST_WAITING = 40
 _MOST_PARTS = 60
 
 
-class Gate(StrEnum):
+class WallKind(StrEnum):
     """What a page demands before it shows its content."""
 
     LOG_IN = "a log-in form"
     CAPTCHA = "a captcha"
 
 
-class Signs(NamedTuple):
+class PageTraits(NamedTuple):
     plain: bool = False  # it is a text file
     shuts_robots_out: bool = False  # it has both `noindex` and `nofollow`
-    gate: Gate | None = None  # it asks for this and says little else, so it may be a wall
+    gate: WallKind | None = None  # it asks for this and says little else, so it may be a wall
     forms: frozenset[int] = frozenset()  # a hash of the path to each password field and captcha
     is_bare: bool = False  # it has a line or two and hardly a link
     says_not_found: bool = False  # in its title or its top heading
     signature: int = 0  # the same for all pages that one wall or one error page would give
 
 
-def find_traits(dom: Dom, url: str, title: str, blocks: Sequence[Block], marks: Marks) -> Signs:
+def find_traits(dom: Dom, url: str, title: str, blocks: Sequence[Block], hashes: PageHashes) -> PageTraits:
     passwords = [field for field in dom.elements("input") if (field.attrs.get("type") or "").lower() == "password"]
-    facts = [fact for fact, in_menu in zip(marks.facts, marks.in_menu, strict=True) if fact and not in_menu]
+    facts = [fact for fact, in_menu in zip(hashes.facts, hashes.in_menu, strict=True) if fact and not in_menu]
     metas = (element.attributes for element in dom.elements("meta"))
     robots = [meta.get("content") or "" for meta in metas if (meta.get("name") or "").lower() == "robots"]
-    signs = Signs(
+    traits = PageTraits(
         shuts_robots_out=forbids_indexing(robots) and bool(re.search("nofollow|none", " ".join(robots), re.I)),
         forms=frozenset(map(_place_of, passwords)),
-        signature=digest(f"{marks.rest} {facts}"),
+        signature=digest(f"{hashes.rest} {facts}"),
     )
     body = [block for block in blocks if not block.flags & MARGINS or block.flags & TOP_HEADING]
     size = sum(len(block.text) - block.link_length for block in body if not block.flags & FORM and size_of(block))
     widgets = dom.tree.css(_WIDGET) if next(dom.elements("form"), None) or size <= _LONG_NOTICE else []
-    signs = signs._replace(forms=signs.forms.union(map(_place_of, widgets)))
+    traits = traits._replace(forms=traits.forms.union(map(_place_of, widgets)))
     # Some frameworks wrap the whole page in a form.
     if size > _LONG_NOTICE or sum(size_of(block) for block in body if block.flags & FORM) > _LONG_NOTICE:
-        return signs
+        return traits
     headings = [title, *(block.text for block in body if block.flags & TOP_HEADING)]
     notice = [title, *(block.text for block in body if 2 * block.link_length < len(block.text))]
-    gate = Gate.LOG_IN if any(map(_is_in_body, passwords)) else None
+    gate = WallKind.LOG_IN if any(map(_is_in_body, passwords)) else None
     # A form for comments or messages has a captcha of its own.
     if not gate and not next(dom.elements("textarea"), None):
         is_challenge = size < _SHORT_NOTICE and _CHALLENGE.search("\n".join(notice))
-        gate = Gate.CAPTCHA if is_challenge or any(map(_is_in_body, widgets)) else None
+        gate = WallKind.CAPTCHA if is_challenge or any(map(_is_in_body, widgets)) else None
     if gate:  # a wall often shows the time, or an ID for the request
         steady = {text_hash(line) for line in notice if not _DIGIT.search(line)}
-        facts = [fact for text, fact in zip(marks.texts, marks.facts, strict=True) if text in steady]
-    return signs._replace(
+        facts = [fact for text, fact in zip(hashes.texts, hashes.facts, strict=True) if text in steady]
+    return traits._replace(
         gate=gate,
         is_bare=size < _SHORT_NOTICE and sum(len(block.links) for block in body) < _MOST_LINKS,
         says_not_found=any(map(_NOT_FOUND.search, headings)),
-        signature=digest(f"{gate} {facts}") if gate else signs.signature,
+        signature=digest(f"{gate} {facts}") if gate else traits.signature,
     )
 
 

@@ -163,8 +163,8 @@ def _forget_old_guesses(db: Database, connection: Connection) -> None:
             numbers = [
                 row.position for row in rows if not repeats_itself(row.url) and commands_a_change(row.url) is is_form
             ]
-            marks = hints.bitwise_or((Hint.ACTION | Hint.NAMES_NOTHING_NEW).value * is_form)
-            connection.execute(update(urls).where(urls.c.id.in_(numbers)).values(**QUEUED, hints=marks))
+            hashes = hints.bitwise_or((Hint.ACTION | Hint.NAMES_NOTHING_NEW).value * is_form)
+            connection.execute(update(urls).where(urls.c.id.in_(numbers)).values(**QUEUED, hints=hashes))
     for row in connection.execute(select(schema.lessons)).all():
         topic, name, value = json.loads(row.value)
         its_row = schema.lessons.c.id == row.id

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sitecrawler.columns import COLUMNS, METADATA_COLUMNS, MORE_COLUMNS
 from sitecrawler.extract.metadata import read_metadata
-from sitecrawler.extract.navigation import read_signposts
+from sitecrawler.extract.navigation import read_navigation
 from sitecrawler.extract.page import Source, pack
 from sitecrawler.extract.words import count_words
 from sitecrawler.job.reading.rows import place_in_list
@@ -145,7 +145,7 @@ def links(*hrefs):
     ids=["latest first", "boxes on both sides", "fragments", "figures", "volumes"],
 )
 def test_the_table_of_contents_is_told_from_the_lists_that_repeat_it(html):
-    listed = [entry.key for entry in read_signposts(stored(html)).listed]
+    listed = [entry.key for entry in read_navigation(stored(html)).listed]
     assert listed == [url_key(f"http://a.test/book/{number}") for number in range(1, 7)]
 
 
@@ -164,7 +164,7 @@ def test_the_table_of_contents_is_told_from_the_lists_that_repeat_it(html):
     ],
 )
 def test_next_links(html, is_next):
-    assert read_signposts(stored(html)).next == (url_key("http://a.test/book/n") if is_next else None)
+    assert read_navigation(stored(html)).next == (url_key("http://a.test/book/n") if is_next else None)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from sitecrawler.content.judge import Judge
 from sitecrawler.content.lessons import Lessons
 from sitecrawler.content.rendering import Plan, RenderRule, Sampler, pattern_of
 from sitecrawler.content.template import Noise, Templates
-from sitecrawler.extract.traits import Gate, Scripts
+from sitecrawler.extract.traits import Scripts, WallKind
 from tests.support.simulation import ORIGIN, read, stored
 from tests.support.web import markup, words
 
@@ -29,7 +29,7 @@ def product(name, fact="In stock", around="{}"):
 def model_of(around):
     templates = Templates(Lessons())
     for number in range(6):
-        templates.learn(URL, read(product(words(number, 2), around=around)).marks)
+        templates.learn(URL, read(product(words(number, 2), around=around)).hashes)
     return templates
 
 
@@ -99,20 +99,20 @@ def test_copies_share_a_fingerprint_whatever_surrounds_them():
         product("Stool", around="{}<nav><a href=/>Back</a></nav>"),
         product("Stool", "Gone"),
     ]
-    original, printed, other = (model.fingerprint(URL, read(page).marks) for page in pages)
+    original, printed, other = (model.fingerprint(URL, read(page).hashes) for page in pages)
 
     assert original == printed != other
-    assert model.fingerprint(URL, read(markup(menu.format("Hello"))).marks) is None
+    assert model.fingerprint(URL, read(markup(menu.format("Hello"))).hashes) is None
 
 
 @pytest.mark.parametrize(
     ("body", "gate"),
     [
-        (f"<nav>{words(1, 300)}</nav><h1>Please sign in</h1>{PASSWORD}", Gate.LOG_IN),
-        (PASSWORD, Gate.LOG_IN),
-        ("<h1>One more step</h1><form><img src=/puzzle><input></form>", Gate.CAPTCHA),
-        ('<div class="g-recaptcha" data-sitekey="1"></div>', Gate.CAPTCHA),
-        ("Please solve the captcha", Gate.CAPTCHA),
+        (f"<nav>{words(1, 300)}</nav><h1>Please sign in</h1>{PASSWORD}", WallKind.LOG_IN),
+        (PASSWORD, WallKind.LOG_IN),
+        ("<h1>One more step</h1><form><img src=/puzzle><input></form>", WallKind.CAPTCHA),
+        ('<div class="g-recaptcha" data-sitekey="1"></div>', WallKind.CAPTCHA),
+        ("Please solve the captcha", WallKind.CAPTCHA),
         (f"<header>{PASSWORD}</header><h1>Log in to see prices</h1><img src=/photo.jpg>", None),
         (f"<div style='display: none'>{PASSWORD}</div><h1>Harbour</h1>", None),
         (f"<h1>How to log in</h1><p>{words(1, 120)}</p>{PASSWORD}", None),
@@ -122,19 +122,19 @@ def test_copies_share_a_fingerprint_whatever_surrounds_them():
     ],
 )
 def test_a_gate_is_a_page_with_nothing_else_to_say(body, gate):
-    assert read(markup(body)).signs.gate is gate
+    assert read(markup(body)).traits.gate is gate
 
 
 def test_a_form_that_real_pages_have_too_is_their_template():
     stand_ins, box = Judge(Lessons()).stand_ins, f"<div class=right>{PASSWORD}</div>"
 
     def gate(body):
-        return stand_ins.without_template(URL, read(markup(body)).signs).gate
+        return stand_ins.without_template(URL, read(markup(body)).traits).gate
 
-    assert gate(f"<p>A short poem</p>{box}") is Gate.LOG_IN
+    assert gate(f"<p>A short poem</p>{box}") is WallKind.LOG_IN
     assert gate(f"<p>{words('home', 200)}</p>{box}") is None
     assert gate(f"<p>Another short poem</p>{box}") is None
-    assert gate(f"<h1>Members only</h1>{PASSWORD}{box}") is Gate.LOG_IN
+    assert gate(f"<h1>Members only</h1>{PASSWORD}{box}") is WallKind.LOG_IN
 
 
 def test_a_link_that_a_script_adds_to_each_page_is_the_same_addition():

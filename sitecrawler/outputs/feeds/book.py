@@ -11,7 +11,7 @@ from sqlite3 import Connection
 from typing import IO
 
 from sitecrawler.extract.markdown import escape
-from sitecrawler.extract.navigation import read_signposts
+from sitecrawler.extract.navigation import read_navigation
 from sitecrawler.extract.page import extract_stored, unpack
 from sitecrawler.job.database import chunks
 from sitecrawler.job.reader import JobReader
@@ -130,7 +130,7 @@ def _add_links(job: JobReader, scratch: Connection, reporter: Reporter) -> None:
     total, done = job.contents.count(), 0
     tried: dict[int, tuple[int, int]] = {}  # most links are in a menu that every page repeats
     pages = (page for page in job.pages(text=False) if not page.duplicate_of)
-    for some in chunks(parse_pages(pages, read_signposts), 100):
+    for some in chunks(parse_pages(pages, read_navigation), 100):
         parents, nexts = [], []
         for page, signposts in some:
             if signposts is None:
