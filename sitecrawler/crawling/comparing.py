@@ -1,6 +1,7 @@
 """Comparing a page with its stored version, and with a second fetch of itself."""
 
-from contextlib import suppress
+import asyncio
+from contextlib import nullcontext, suppress
 from weakref import WeakKeyDictionary
 
 from sitecrawler.content.addresses import address_of
@@ -36,6 +37,7 @@ class Comparer:
         self._quiet_looks: Recent[str, int] = Recent(2_000)
         self._early_looks: dict[int, Source] = {}
         self._may_defer = True
+        self._turn = asyncio.Lock()
 
     def stop_deferring(self) -> bool:
         """Called when nothing is pending. Returns whether some lists are now due."""
@@ -45,6 +47,11 @@ class Comparer:
 
     async def compare(self, leased: LeasedRequest, facts: ResponseFacts, *, is_endless: bool) -> ResponseFacts:
         """Add whether the page has changed, or that it must be fetched again. `is_endless` is for an open ID walk."""
+        # The deferred lists take turns, so that the counters which one of them shows are known for the next.
+        async with nullcontext() if self._may_defer else self._turn:
+            return await self._compare(leased, facts, is_endless=is_endless)
+
+    async def _compare(self, leased: LeasedRequest, facts: ResponseFacts, *, is_endless: bool) -> ResponseFacts:
         url, key, first = leased.lease.url, leased.lease.key, self._first_looks.get(leased)
         is_page = facts.page is not None and not facts.page.traits.gate
         earlier = first.source() if first else None if self._may_defer else self._early_looks.pop(key, None)

@@ -106,8 +106,10 @@ class ResponseFacts(NamedTuple):
         if self.page or self.redirect:
             # All shells count as one, or an app's new release would look like a wall before every URL.
             page, gate = self.page, self.gate(url)
-            if page:
-                value = _SHELL if page.scripts and page.scripts.shell and not gate else page.traits.signature
+            if page and page.scripts and page.scripts.shell and not gate:
+                value = _SHELL
+            elif page:  # real pages that differ only in numbers then cost a probe now and then, but are never lost
+                value = page.traits.wording or page.traits.signature
             else:
                 value = digest((self.redirect or "").partition("?")[0])
             return Signature(value, bool(gate), log_in=gate is WallKind.LOG_IN, is_gate=bool(gate))

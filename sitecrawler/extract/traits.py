@@ -31,6 +31,7 @@ _NOT_FOUND = re.compile(
     re.I,
 )
 _WIDGET = "[data-sitekey], #challenge-form, iframe[src*=captcha i], img[src*=captcha i], input[name*=captcha i]"
+_WORD = re.compile(r"[0-9A-Za-z]+|\w")
 _DIGIT = re.compile(r"\d")
 _SHORT_NOTICE, _LONG_NOTICE = 200, 600  # characters of a wall's own text
 _MOST_LINKS = 10  # in the body of a wall
@@ -63,6 +64,7 @@ class PageTraits(NamedTuple):
     is_bare: bool = False  # it has a line or two and hardly a link
     says_not_found: bool = False  # in its title or its top heading
     signature: int = 0  # the same for all pages that one wall or one error page would give
+    wording: int = 0  # of a notice with few links, less its numbers: a block page may show a new ID each time
 
 
 def find_traits(dom: Dom, url: str, title: str, blocks: Sequence[Block], hashes: PageHashes) -> PageTraits:
@@ -92,9 +94,12 @@ def find_traits(dom: Dom, url: str, title: str, blocks: Sequence[Block], hashes:
     if gate:  # a wall often shows the time, or an ID for the request
         steady = {text_hash(line) for line in notice if not _DIGIT.search(line)}
         facts = [fact for text, fact in zip(hashes.texts, hashes.facts, strict=True) if text in steady]
+    has_few_links = sum(len(block.links) for block in body) < _MOST_LINKS
+    words = (word for line in notice for word in _WORD.findall(line) if not _DIGIT.search(word))
     return traits._replace(
         gate=gate,
-        is_bare=size < _SHORT_NOTICE and sum(len(block.links) for block in body) < _MOST_LINKS,
+        is_bare=size < _SHORT_NOTICE and has_few_links,
+        wording=digest(" ".join(words)) if has_few_links and not gate else 0,
         says_not_found=any(map(_NOT_FOUND.search, headings)),
         signature=digest(f"{gate} {facts}") if gate else traits.signature,
     )

@@ -152,7 +152,7 @@ def test_the_tables_show_what_an_owner_must_fix_and_text_stays_text(report):
         ("/", "missing"),
         ("/新闻/%41", "missing"),
     ]
-    assert rows("duplicates") == [["/orphan", "Read", "Number 1", "/many/1"]]
+    assert rows("duplicates") == [["/many/1", "Read", "Number 1", "/orphan"]]
     assert report.urls("orphans") == ["/orphan"]
     assert [row[:4] for row in rows("sections")] == [
         ["/many/", "60", "0", "0"],
@@ -362,7 +362,7 @@ def test_a_pattern_that_was_cut_is_shown_with_its_evidence(report, site, job):
 
     [(pattern, reason, skipped, evidence, samples)] = report.rows("patterns")
     assert "order" in pattern and int(skipped) == list(job.skipped.values()).count(reason) > 0
-    assert "samples" in evidence and set(samples.split()) <= set(site.urls(*site.requested))
+    assert "showed nothing new" in evidence and set(samples.split()) <= set(site.urls(*site.requested))
 
 
 def test_the_next_page_of_a_table_starts_at_its_first_row(report):

@@ -93,5 +93,5 @@ def test_no_cookie_spoils_the_requests_after_it(site, job):
 
     assert len(job.saved) == len(cookies) + 1
     assert site.last("/3").headers["Cookie"] == "session=1"
-    kept = ["session=1", *(f"seen{number}=1" for number in (*range(24), *range(95, 120)))]
+    kept = ["session=1", *(f"seen{number}=1" for number in (*range(25), *range(95, 120)))]
     assert site.last(f"/{len(cookies)}").headers["Cookie"].split("; ") == kept

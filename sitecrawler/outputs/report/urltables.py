@@ -39,6 +39,7 @@ _SKIP_REASONS = {
     Skip.TRAP: "part of an endless set of URLs",
     Skip.VARIANT: "another view of a saved page",
     Skip.ACTION: "it may change the site",
+    Skip.MISSING: "other IDs gave the same page",
     Skip.TOO_LONG: "longer than URLLENGTH_LIMIT",
     Skip.WALL: "a log-in form or a captcha",
 }
