@@ -8,7 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -101,8 +101,10 @@ class Job:
     def _reading(self) -> Iterator[JobReader]:
         address = self._database or os.environ.get("JOB_DATABASE")
         server = storage.Server(address, os.environ.get("JOB_DATABASE_PASSWORD"), lease=60) if address else None
-        with _python_call(), closing(storage.Job(self.folder, server)) as job:
-            job.require()
+        with ExitStack() as stack:
+            with _python_call():  # not while the caller has control, as between two pages
+                job = stack.enter_context(closing(storage.Job(self.folder, server)))
+                job.require()
             yield JobReader(job)
 
 

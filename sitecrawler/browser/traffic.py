@@ -58,11 +58,11 @@ class Traffic:
 
     def on_response(self, response: Response) -> None:
         if response.request in self._pending and (response.status >= 500 or response.status == 429):
-            self.failed |= response.url.startswith(self.origin)
+            self.failed |= response.url.startswith(self.origin + "/")
 
     def on_failure(self, request: Request) -> None:
         if request in self._pending and "ABORTED" not in (request.failure or ""):
-            self.failed |= request.url.startswith(self.origin)
+            self.failed |= request.url.startswith(self.origin + "/")
         self.on_end(request)
 
     def on_end(self, request: Request) -> None:

@@ -17,14 +17,14 @@ _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _NEEDS_NORMALISING = re.compile(r"[%?;#(]")
 _USERINFO = re.compile(r"(?<=://)[^/]*@")
-# The report's page runs `_SESSION_IN_PATH` and `_VISIT_PARAMETER` too, so they must be valid in JavaScript.
+# The report's page runs `SESSION_IN_PATH` and `VISIT_PARAMETER` too, so they must be valid in JavaScript.
 # The session IDs that PHP, Java and ASP.NET make: one run of letters and digits, of one of their lengths.
 _SESSION_ID = r"(?=[a-z]*\d)(?=\d*[a-z])(?:[\da-z]{26}|[\da-z]{32})"
-_SESSION_IN_PATH = re.compile(
+SESSION_IN_PATH = re.compile(
     rf";(?:jsessionid|phpsessid)=[^/;]*|;sid={_SESSION_ID}(?![^/;])|/\((?:[a-z]\([\w-]{{20,}}\))+\)(?=/)", re.I
 )
 # Names such as `sid` and `spm` also number real things, so they count only with the value of a session or a tracker.
-_VISIT_PARAMETER = re.compile(
+VISIT_PARAMETER = re.compile(
     r"(?:utm_(?:source|medium|campaign|term|content|id|name|reader|referrer|source_platform|creative_format)"
     r"|gclid|dclid|fbclid|[gw]braid|msclkid|yclid|ttclid|twclid|igshid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi|mkt_tok"
     r"|phpsessid|jsessionid|aspsessionid\w*|asp\.net_sessionid|cftoken|oscsid|zenid)(?:=|$)"
@@ -76,8 +76,8 @@ def normalise(url: str) -> str:
         return url
     url, _, route = _ESCAPE.sub(_normalise_escape, url).partition("#")
     url, _, query = url.partition("?")
-    url = _SESSION_IN_PATH.sub("", url)
-    kept = [pair for pair in query.split("&") if pair and not _VISIT_PARAMETER.match(pair)]
+    url = SESSION_IN_PATH.sub("", url)
+    kept = [pair for pair in query.split("&") if pair and not VISIT_PARAMETER.match(pair)]
     if "cftoken=" in query.lower():  # ColdFusion's session is the pair of them
         kept = [pair for pair in kept if not pair.lower().startswith("cfid=")]
     if kept:

@@ -26,7 +26,7 @@ from sitecrawler.outputs.report.linktables import link_tables
 from sitecrawler.outputs.report.table import Table
 from sitecrawler.outputs.report.urltables import MOST_CUTS, crawl_tables, page_tables
 from sitecrawler.reporter import Reporter
-from sitecrawler.urls.parts import _SESSION_IN_PATH, _VISIT_PARAMETER, readable
+from sitecrawler.urls.parts import SESSION_IN_PATH, VISIT_PARAMETER, readable
 from sitecrawler.urls.responses import Outcome
 
 REPORT_FILE = "report.html"
@@ -77,7 +77,7 @@ def write_report(job: Job, reporter: Reporter) -> Path:
             tables=tables,
             data_of=data_of,
             bundles=findings.texts.bundles(),
-            url_rules=[f"^(?:{_VISIT_PARAMETER.pattern})", _SESSION_IN_PATH.pattern],
+            url_rules=[f"^(?:{VISIT_PARAMETER.pattern})", SESSION_IN_PATH.pattern],
             style=Markup(_asset("report.css")),
             script=Markup(script),
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),

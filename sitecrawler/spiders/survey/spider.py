@@ -20,13 +20,13 @@ from sitecrawler.frontier.context import SkippedError
 from sitecrawler.metakeys import FOUND_ON
 from sitecrawler.net.access import Access
 from sitecrawler.net.failures import fetch_error_of
-from sitecrawler.net.headers import header, redirect_target
+from sitecrawler.net.headers import follow_redirects, header, next_url
 from sitecrawler.net.robotsfile import RobotsFile, fetch_robots
 from sitecrawler.spiders.survey.registration import look_up_registration
 from sitecrawler.spiders.survey.summary import Part
 from sitecrawler.spiders.survey.technologies import technologies_of
 from sitecrawler.urls.parts import hostname_of, origin_of, over_http, site_of
-from sitecrawler.urls.responses import REDIRECT_STATUSES, ErrorCode, FetchError, error_of_status, media_type
+from sitecrawler.urls.responses import ErrorCode, FetchError, error_of_status, media_type
 from sitecrawler.urls.robots import MAX_REDIRECTS, Robots
 
 _MOST_SITEMAPS = 5
@@ -82,16 +82,15 @@ class SurveySpider(Spider):
 
     async def _get(self, url: str, found_on: str | None = None, *, leaves_site: bool = False) -> Response | FetchError:
         """Follow redirects, and turn a status that is no success into an error."""
-        for _ in range(MAX_REDIRECTS):
-            response = await self._get_once(url, found_on)
-            if isinstance(response, FetchError):
-                return response
-            target = redirect_target(response) if response.status in REDIRECT_STATUSES else None
-            if target is None:
-                return response if 200 <= response.status < 300 else error_of_status(response.status)
-            if site_of(target) != site_of(url) and not leaves_site:
-                return FetchError(ErrorCode.REDIRECT, f"it redirects to another site, {target}")
-            found_on, url = url, target
+        answer = await follow_redirects(
+            url, found_on, self._get_once, limit=MAX_REDIRECTS - 1, within_site=not leaves_site
+        )
+        if isinstance(answer, FetchError):
+            return answer
+        if (target := next_url(answer)) is None:
+            return answer if 200 <= answer.status < 300 else error_of_status(answer.status)
+        if site_of(target) != site_of(url) and not leaves_site:
+            return FetchError(ErrorCode.REDIRECT, f"it redirects to another site, {target}")
         return FetchError(ErrorCode.REDIRECT, "too many redirects")
 
     async def _get_once(self, url: str, found_on: str | None) -> Response | FetchError:
