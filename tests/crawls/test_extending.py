@@ -188,3 +188,30 @@ def test_an_attribute_is_a_default_that_gives_way_to_what_the_job_remembers(site
     job.crawl(spider="mine")
 
     assert job.saved == site.urls("/", "/a")
+
+
+POSTERS = """
+from sitecrawler.crawling.kinds import UrlKind
+from sitecrawler.urls.kinds import Kind
+
+class Poster(UrlKind):
+    number = Kind(10)
+    is_download = True
+    is_cached = False
+
+    def find(self, response):
+        return response.css("video::attr(poster)").getall()
+"""
+
+
+def test_one_file_adds_a_kind_of_url(site, job):
+    site.page("/", body='<p>A film</p><video poster="still.jpg"></video>')
+    site.answers["/still.jpg"] = Answer(b"picture", media="image/jpeg")
+    job.extend(POSTERS)
+
+    job.crawl(site.url())
+    job.crawl()
+
+    assert job[site.url("/still.jpg")]["outcome"] == "file"
+    assert [path.read_bytes() for path in job.folder.glob("files/**/still.jpg")] == [b"picture"]
+    assert site.requested.count("/still.jpg") == 1
