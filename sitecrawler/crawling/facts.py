@@ -11,8 +11,8 @@ from sitecrawler.extract.page import Page, Source
 from sitecrawler.extract.sitemaps import Sitemap
 from sitecrawler.extract.traits import WallKind
 from sitecrawler.job.records import Lease
+from sitecrawler.scheduling.health import ERROR, Signature
 from sitecrawler.scheduling.states import UrlState
-from sitecrawler.scheduling.walls import ERROR, Signature
 from sitecrawler.urls import responses
 from sitecrawler.urls.parts import digest
 from sitecrawler.urls.responses import FetchError

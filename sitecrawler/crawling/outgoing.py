@@ -18,8 +18,8 @@ from sitecrawler.job.writer import JobWriter
 from sitecrawler.metakeys import ANONYMOUS, FETCH, FOUND_ON, WANTS_BODY
 from sitecrawler.net.robotsfile import NAMED_IN
 from sitecrawler.net.slots import DownloadSlots
-from sitecrawler.scheduling.fetch import Fetch
-from sitecrawler.scheduling.limits import MOST_CRASHES
+from sitecrawler.scheduling.states import Fetch
+from sitecrawler.scheduling.throttle import MOST_CRASHES
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.responses import REDIRECT_STATUSES, ErrorCode, FetchError, is_page_type, media_type
 

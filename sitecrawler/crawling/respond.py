@@ -42,8 +42,8 @@ from sitecrawler.metakeys import FETCH, FOUND_AS, HINTS
 from sitecrawler.net.headers import header
 from sitecrawler.run import Run
 from sitecrawler.scheduling import events
+from sitecrawler.scheduling.health import Signature
 from sitecrawler.scheduling.states import UrlState
-from sitecrawler.scheduling.walls import Signature
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import LISTED, SEED, Kind
 from sitecrawler.urls.parts import digest, over_http, resolve, site_of

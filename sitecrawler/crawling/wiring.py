@@ -32,7 +32,7 @@ from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job.writer import JobWriter
 from sitecrawler.net.slots import DownloadSlots
 from sitecrawler.run import Run
-from sitecrawler.scheduling.limits import Limits
+from sitecrawler.scheduling.throttle import Limits
 
 if TYPE_CHECKING:
     from sitecrawler.crawling.login import FormLogin

@@ -14,9 +14,8 @@ from sitecrawler.job.records import Changes, Claimed, Learnt, Lease
 from sitecrawler.job.writer import JobWriter
 from sitecrawler.run import Run
 from sitecrawler.scheduling import events
-from sitecrawler.scheduling.fetch import Fetch
 from sitecrawler.scheduling.hosts import Claim
-from sitecrawler.scheduling.states import UrlState
+from sitecrawler.scheduling.states import Fetch, UrlState
 
 _FULL_OF_PAGES = 24
 _FULL_OF_LINKS = 3000

@@ -18,7 +18,7 @@ from sitecrawler.items import PageItem
 from sitecrawler.job.records import Lease, Result
 from sitecrawler.metakeys import ANONYMOUS, FETCH, FOUND_ON, WANTS_BODY
 from sitecrawler.recent import Recent
-from sitecrawler.scheduling.fetch import Fetch
+from sitecrawler.scheduling.states import Fetch
 from sitecrawler.urls.kinds import Distance
 from sitecrawler.urls.scope import Skip
 

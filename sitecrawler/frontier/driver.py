@@ -10,9 +10,8 @@ from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.run import Run
 from sitecrawler.scheduling import actions, events
 from sitecrawler.scheduling.dispatcher import Dispatcher
-from sitecrawler.scheduling.fetch import Fetch
-from sitecrawler.scheduling.limits import Limits
-from sitecrawler.scheduling.states import UrlState
+from sitecrawler.scheduling.states import Fetch, UrlState
+from sitecrawler.scheduling.throttle import Limits
 from sitecrawler.urls.scope import Skip
 
 HostRequest = actions.ReadRobots | actions.Probe | actions.LogIn

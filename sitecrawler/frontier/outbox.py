@@ -6,7 +6,7 @@ from sitecrawler.content.rendering import RenderRule
 from sitecrawler.frontier.context import KnownUrls
 from sitecrawler.job.notes import Note, T
 from sitecrawler.job.records import Changes, Found
-from sitecrawler.scheduling.fetch import Fetch
+from sitecrawler.scheduling.states import Fetch
 
 _MOST_LINKS = 5000
 _KNOWN_URLS = 15_000

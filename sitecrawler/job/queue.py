@@ -27,7 +27,7 @@ from sitecrawler.job.records import Changes, Finished, Found, Lease, PreviousRes
 from sitecrawler.job.results import Results, Run
 from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.job.sifting import store_cuts
-from sitecrawler.scheduling.limits import SUSPECT
+from sitecrawler.scheduling.throttle import SUSPECT
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.scope import Skip
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sitecrawler.errors import UserError
-from sitecrawler.scheduling.fetch import Fetch
+from sitecrawler.scheduling.states import Fetch
 
 
 @dataclass(slots=True)
@@ -58,7 +58,7 @@ class Record:
 
 @dataclass(slots=True)
 class RecordCrashes:
-    """Count a crash before a suspect is sent, and take it back if the crawler survives."""
+    """Store a URL's crash count. It is raised before a suspect is sent, and lowered if the crawler survives."""
 
     key: int
     crashes: int
@@ -79,14 +79,14 @@ class RecordProbeUrl:
 
 @dataclass(slots=True)
 class Notice:
-    """News of a host, for the user."""
+    """A message about a host, for the user."""
 
     text: str
 
 
 @dataclass(slots=True)
 class GiveUp:
-    """A host is left for another run, and this is why."""
+    """Tell the user why a host's URLs are left pending for another run."""
 
     problem: UserError
 

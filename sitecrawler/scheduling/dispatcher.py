@@ -1,15 +1,14 @@
-"""The dispatcher, which alone changes the state of a URL or of a host."""
+"""The dispatcher: it takes the crawl's events, passes each to its host, and says which URL to request next."""
 
 from collections.abc import Callable
 from typing import Any
 
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.actions import Action, RecordCrashes
-from sitecrawler.scheduling.fetch import Census, Fetch
 from sitecrawler.scheduling.hostqueue import HostQueue, SkipRule
 from sitecrawler.scheduling.hosts import Claim, Hosts
-from sitecrawler.scheduling.limits import SUSPECT, Limits
-from sitecrawler.scheduling.states import UrlState
+from sitecrawler.scheduling.states import Census, Fetch, UrlState
+from sitecrawler.scheduling.throttle import SUSPECT, Limits
 
 _HOST_EVENTS: dict[type, Callable[[HostQueue, Any, float], None]] = {
     events.Leased: HostQueue.leased,
@@ -37,11 +36,11 @@ class Dispatcher:
         self._actions: list[Action] = []
         self._hosts = Hosts(lambda host: HostQueue(host, limits, skip_rule, self.census, self._actions))
         self._ready: dict[int, HostQueue] = {}  # those that may be able to send, in the order of their turns
-        self._holding: dict[int, HostQueue] = {}
+        self._holding: dict[int, HostQueue] = {}  # those that may have held responses
         self._held_bytes = 0  # no less than the size of the held responses
         self._leased: set[Fetch] = set()
         self._suspects: dict[int, bool] = {}  # by key: whether the job has counted the crash that it may cause
-        self._alone: Fetch | None = None
+        self._alone: Fetch | None = None  # the suspect that is being fetched; nothing else is sent meanwhile
 
     def handle(self, event: events.Event, now: float) -> list[Action]:
         if isinstance(event, events.UrlEvent):
@@ -88,7 +87,7 @@ class Dispatcher:
         return bool(self._ready)
 
     def is_held_back(self) -> bool:
-        """Whether nothing more is sent until a commit."""
+        """Whether so many pages are uncommitted that nothing more is sent until a commit."""
         return self.census.at_risk >= self._limits.at_risk
 
     def demand(self, now: float, *, routine: bool) -> Claim:
@@ -106,7 +105,7 @@ class Dispatcher:
             self._holding[host.host] = host
             self._held_bytes += fetch.size
             if self.stopping:
-                host.let_go()
+                host.stop_holding()
         else:
             _HOST_EVENTS[type(event)](host, event, now)
         if fetch is self._alone and fetch.state not in _UNDER_WAY:
@@ -134,7 +133,7 @@ class Dispatcher:
             case events.Stop():
                 self.stopping = True
                 for host in self._hosts:
-                    host.let_go()
+                    host.stop_holding()
 
     def _advance(self, host: HostQueue, now: float) -> None:
         if not self.stopping:
@@ -144,7 +143,7 @@ class Dispatcher:
                 self._ready[host.host] = host
 
     def _make_room(self, now: float) -> None:
-        """Responses that wait for later ones must not keep those from being sent."""
+        """Release held responses if they fill the memory or the `at_risk` limit, which would stop the crawl."""
         self._holding = {key: host for key, host in self._holding.items() if host.health.is_holding()}
         self._held_bytes = sum(fetch.size for host in self._holding.values() for fetch in host.health.held)
         out_of_memory = self._held_bytes > self._limits.held_bytes
@@ -153,6 +152,7 @@ class Dispatcher:
                 host.advance(now, hurry=True, out_of_memory=out_of_memory)
 
     def _may_go_alone(self, fetch: Fetch) -> bool:
+        """Whether a URL that may crash the crawler can go: that crash is counted, and nothing else is in flight."""
         if fetch.key not in self._suspects:
             self._suspects[fetch.key] = False
             self._actions.append(RecordCrashes(fetch.key, fetch.crashes + 1))
@@ -174,7 +174,7 @@ class Dispatcher:
             if fetch.state is UrlState.UNCOMMITTED:
                 self._hosts[fetch.host].census.move(fetch, UrlState.PENDING)
         for host in self._hosts:
-            host.let_go()
+            host.stop_holding()
             for fetch in host.waiting.take_all():
                 host.move(fetch, UrlState.PENDING)
             self._advance(host, now)

@@ -4,9 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sitecrawler.errors import UserError
-from sitecrawler.scheduling.fetch import Fetch
-from sitecrawler.scheduling.states import UrlState
-from sitecrawler.scheduling.walls import Signature
+from sitecrawler.scheduling.health import Signature
+from sitecrawler.scheduling.states import Fetch, UrlState
 from sitecrawler.urls.responses import FetchError
 from sitecrawler.urls.robots import Robots
 
@@ -28,7 +27,7 @@ class Responded(UrlEvent):
 
 @dataclass(slots=True)
 class Parsed(UrlEvent):
-    """A `Release` follows, at once or when the host has answered other URLs."""
+    """The response is parsed. A `Release` follows, at once or when the host has answered other URLs."""
 
     signature: Signature
     failed: bool = False  # with an error that is worth a retry
@@ -49,7 +48,7 @@ class Retry(UrlEvent):
 
 @dataclass(slots=True)
 class LookAgain(UrlEvent):
-    """It is to be fetched a second time in a moment, to show which of its blocks are noise."""
+    """Fetch it a second time in a moment, to learn which parts of the page change with every request."""
 
 
 # About one host
@@ -75,7 +74,7 @@ class Leased(HostEvent):
 
 @dataclass(slots=True)
 class Recalled(HostEvent):
-    """What earlier runs and other workers know of the host."""
+    """What earlier runs and other workers have stored about the host."""
 
     probe_url: tuple[str, int] | None
     paused_for: float

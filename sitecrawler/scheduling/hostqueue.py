@@ -4,26 +4,14 @@ import math
 from collections.abc import Callable
 
 from sitecrawler.scheduling import events
-from sitecrawler.scheduling.actions import (
-    Action,
-    LogIn,
-    Notice,
-    Probe,
-    Record,
-    RecordProbeUrl,
-    Release,
-    WakeAt,
-)
-from sitecrawler.scheduling.corners import SHORT_WAIT, Corners
-from sitecrawler.scheduling.fetch import Census, Fetch
-from sitecrawler.scheduling.health import Health, Verdict
+from sitecrawler.scheduling.actions import Action, LogIn, Notice, Probe, Record, RecordProbeUrl, Release, WakeAt
+from sitecrawler.scheduling.health import Health, ReleasePlan
 from sitecrawler.scheduling.hoststatus import HostStatus
-from sitecrawler.scheduling.limits import Limits
-from sitecrawler.scheduling.robotsreading import RobotsReading
-from sitecrawler.scheduling.states import HostState, UrlState
-from sitecrawler.scheduling.throttle import Throttle, back_off
+from sitecrawler.scheduling.robots import HostRobots
+from sitecrawler.scheduling.states import ONCE_SENT, Census, Fetch, HostState, UrlState
+from sitecrawler.scheduling.throttle import SHORT_WAIT, ClosedFolders, Limits, Throttle, back_off
 from sitecrawler.scheduling.waiting import MOST_POSTPONED, Waiting
-from sitecrawler.urls.parts import origin_of, site_of
+from sitecrawler.urls.parts import site_of
 from sitecrawler.urls.responses import ErrorCode, FetchError
 from sitecrawler.urls.scope import Skip
 
@@ -37,7 +25,7 @@ _ENDS = frozenset({UrlState.PENDING, UrlState.UNCOMMITTED, UrlState.SKIPPED, Url
 
 
 class HostQueue:
-    """Each method takes in one event. `advance` then makes the moves that follow from it."""
+    """The dispatcher calls the method that is named after an event, and then `advance`."""
 
     def __init__(self, host: int, limits: Limits, skip_rule: SkipRule, whole: Census, actions: list[Action]) -> None:
         self.host = host
@@ -46,17 +34,15 @@ class HostQueue:
         self.throttle = Throttle(limits.per_host, limits.delay, shared=limits.shared)
         self.status = HostStatus(host, self.throttle, limits.patience, actions)
         self.health = Health()
-        self.linked = 0  # URLs in hand that links led to; sitemaps wait until there are none
+        self.linked = 0  # leased URLs that links led to; sitemaps wait until there are none
         self._limits = limits
         self._skip_rule = skip_rule
         self._actions = actions
-        self._robots = RobotsReading(host, limits.retries, self.status, self.throttle, self.health, actions)
-        self._corners = Corners()
-        self._told_to_wait: list[Fetch] = []  # held until a probe shows whom their Retry-After is for
-        self._probe_signatures: dict[Fetch, int] = {}
-        self._cleared: Fetch | None = None  # the first in the queue, once nothing forbids it
-        self._asking = False  # robots.txt, the probe or the log-in is under way
-        self._just_logged_in = False
+        self._robots = HostRobots(host, limits.retries, self.status, self.throttle, self.health, actions)
+        self._closed_folders = ClosedFolders()
+        self._told_to_wait: list[Fetch] = []  # held until a probe shows whether their Retry-After is for the whole host
+        self._probe_signatures: dict[Fetch, int] = {}  # of held pages that can serve as probe URLs once trusted
+        self._approved: Fetch | None = None  # the first in the queue, once it has passed `_approve_next`
         self._responses = 0
         self._no_checks_until = 0.0  # a link check does not wait out a long Retry-After, and is not sent during one
         self._wake_at = math.inf
@@ -64,7 +50,7 @@ class HostQueue:
     # Sending
 
     def next_in_turn(self, now: float) -> Fetch | None:
-        fetch, due = self._cleared, self.waiting.due
+        fetch, due = self._approved, self.waiting.due
         if fetch is None or self.status.state is not HostState.OPEN or not due or due[0] is not fetch:
             return None
         has_room = self.census.in_flight < self.throttle.limit
@@ -73,7 +59,7 @@ class HostQueue:
     def send(self, fetch: Fetch, now: float) -> None:
         self.waiting.due.popleft()
         self.waiting.recently_sent += 1
-        self._cleared = None
+        self._approved = None
         self.census.move(fetch, UrlState.FETCHING)
         fetch.sends += 1
         fetch.recoveries = self.health.recoveries
@@ -87,30 +73,28 @@ class HostQueue:
         if status.state is not HostState.OPEN or self.throttle.paused_until > now:
             status.keep_pause(now, has_work=bool(waiting.due or waiting.postponed or self._told_to_wait))
             if status.state is HostState.GIVEN_UP:
-                self.let_go()
+                self.stop_holding()
                 for fetch in waiting.take_all():
                     self.move(fetch, UrlState.PENDING)
                 return
         if status.state is HostState.OPEN:
-            self._clear_next(now)
+            self._approve_next(now)
         if self.health.is_holding() or self._told_to_wait:
             self._settle(hurry=hurry or out_of_memory, out_of_memory=out_of_memory)
-        if status.state is HostState.OPEN and self._cleared is None:
+        if status.state is HostState.OPEN and self._approved is None:
             waiting.admit_due(now)
-            self._clear_next(now)
-        if not self._asking and status.state is not HostState.OPEN and self.throttle.ready_at() <= now:
-            self._ask(now)
+            self._approve_next(now)
+        if status.state in ONCE_SENT and self.throttle.ready_at() <= now:
+            self._send_own_request(now)
         self._set_alarm(now)
 
-    def _clear_next(self, now: float) -> None:
+    def _approve_next(self, now: float) -> None:
         """Skip the URLs at the front of the queue that may not be sent, until one may."""
         due = self.waiting.due
-        while due and (fetch := due[0]) is not self._cleared:
-            origin = origin_of(fetch.url)
+        while due and (fetch := due[0]) is not self._approved:
             fetch.skip = self._skip_rule(fetch)
             if not fetch.skip:
-                if (rules := self._robots.rules.current(origin, now)) is None:
-                    self._robots.begin(fetch)
+                if (rules := self._robots.rules_for(fetch, now)) is None:
                     return
                 fetch.error = fetch.error or rules.error
                 if not fetch.patient and now < self._no_checks_until:
@@ -119,33 +103,33 @@ class HostQueue:
                     fetch.skip = Skip.ROBOTS
             if fetch.skip and not fetch.has_errback:
                 self.move(due.popleft(), UrlState.SKIPPED)
-            elif fetch.goes_out and (until := self._corners.closed_until(fetch.url)) > now:
+            elif fetch.goes_out and (until := self._closed_folders.closed_until(fetch.url)) > now:
                 fetch.not_before = until
                 if until - now > self._limits.patience or self.waiting.postponed >= MOST_POSTPONED:
                     self.move(due.popleft(), UrlState.DEFERRED)
                 else:
                     self.waiting.postpone(due.popleft())
             else:
-                self._cleared = fetch
+                self._approved = fetch
 
-    def _ask(self, now: float) -> None:
-        """Send the request of our own that the host's state calls for."""
-        if self.status.state is HostState.READING_ROBOTS:
-            self._robots.ask()
-        elif self.status.state is HostState.PROBING:
-            self._actions.append(Probe(self.host, self.health.probe_urls[0][0]))
-        elif self.status.state is HostState.LOGGING_IN:
+    def _send_own_request(self, now: float) -> None:
+        """Ask for the robots.txt, the log-in or the probe that is due."""
+        state = self.status.state
+        if state is HostState.ROBOTS_DUE:
+            self._actions.append(self._robots.request())
+        elif state is HostState.LOG_IN_DUE:
             self._actions.append(LogIn(self.host))
         else:
-            return
-        self._asking = True
+            self._actions.append(Probe(self.host, self.health.probe_urls[0][0]))
+        self.status.move(ONCE_SENT[state])
         self.throttle.sent(now)
 
     def _set_alarm(self, now: float) -> None:
         when = self.waiting.next_due
         if self.status.state is not HostState.OPEN:
             has_work = self.census.in_hand or self.waiting.may_have_more
-            when = min(when, self.throttle.ready_at()) if has_work and not self._asking else when
+            if has_work and self.status.state not in ONCE_SENT.values():
+                when = min(when, self.throttle.ready_at())
         elif self.throttle.delay and self.waiting.due and (turn := self.throttle.turn_at(now)) > now:
             when = min(when, turn)
         if when != self._wake_at and when < math.inf:
@@ -164,10 +148,10 @@ class HostQueue:
             else:
                 self.waiting.add(fetch)
         elif state in _ENDS:
-            self._cleared = None if fetch is self._cleared else self._cleared
+            self._approved = None if fetch is self._approved else self._approved
             self.linked -= fetch.linked
             if not self.linked and (fetch.linked or not self.census.in_hand):
-                self.waiting.work_found(None)  # a claim stops where linked URLs and sitemaps meet
+                self.waiting.work_found(None)  # the last claim may have stopped short of the sitemaps' URLs
             if fetch.lease_lost and state is UrlState.UNCOMMITTED:
                 self.census.move(fetch, UrlState.PENDING)
             self._actions.append(Record(fetch))
@@ -198,21 +182,21 @@ class HostQueue:
             self.throttle.struggled()
         else:
             self.throttle.answered()
-            self._corners.page_answered()
+            self._closed_folders.page_answered()
         if event.can_probe and not signature.alarming:
             self._probe_signatures[fetch] = signature.value
         if self.status.state is HostState.GIVEN_UP:
-            self._apply(Verdict(blamed=[fetch]))
+            self._apply(ReleasePlan(discarded=[fetch]))
         elif fetch.retry_after is not None and not fetch.patient:
             if fetch.retry_after > SHORT_WAIT:
-                self._no_checks_until, self._cleared = now + fetch.retry_after, None
+                self._no_checks_until, self._approved = now + fetch.retry_after, None
             else:
                 self.status.obey_retry_after(fetch.retry_after, now)
-            self._apply(Verdict([fetch]))
+            self._apply(ReleasePlan([fetch]))
         elif fetch.retry_after is not None and fetch.throttles < _MOST_THROTTLES:
-            self._told_to_retry(fetch, fetch.retry_after, now)
+            self._obey_or_probe(fetch, fetch.retry_after, now)
         else:
-            # So many responses from before a wall can still arrive after its first.
+            # After the first response of a wall, this many earlier requests can still bring their pages.
             window = 1 if self.throttle.delay else min(self.throttle.most, _WIDEST_WINDOW)
             will_retry = event.failed and fetch.retries > fetch.failures
             self._apply(self.health.hold(fetch, signature, window, will_retry=will_retry, hurry=hurry))
@@ -228,28 +212,28 @@ class HostQueue:
 
     # Held responses
 
-    def let_go(self) -> None:
+    def stop_holding(self) -> None:
         """Stop holding responses. Those that are in doubt are thrown away, and their URLs queued again."""
         told, self._told_to_wait = self._told_to_wait, []
-        self._apply(self.health.let_go())
-        self._apply(Verdict(blamed=told))
+        self._apply(self.health.stop_holding())
+        self._apply(ReleasePlan(discarded=told))
 
     def _settle(self, *, hurry: bool, out_of_memory: bool) -> None:
         if self.status.state is not HostState.OPEN:
             if hurry or self.status.state is HostState.PAUSED:
-                self._apply(self.health.release_unremarkable())
+                self._apply(self.health.release_unsuspected())
         elif self._told_to_wait:
-            self.status.move(HostState.PROBING)
+            self.status.move(HostState.PROBE_DUE)
         else:
             more_to_send = self.waiting.has_more_to_send and not out_of_memory
             arriving = self.census.arriving > 0 and not out_of_memory
-            verdict = self.health.settle(more_to_send=more_to_send, arriving=arriving, hurry=hurry)
-            self._apply(verdict)
-            if verdict.needs_probe:
-                self.status.move(HostState.PROBING)
+            plan = self.health.settle(more_to_send=more_to_send, arriving=arriving, hurry=hurry)
+            self._apply(plan)
+            if plan.needs_probe:
+                self.status.move(HostState.PROBE_DUE)
 
-    def _apply(self, verdict: Verdict) -> None:
-        for fetch in verdict.trusted:
+    def _apply(self, plan: ReleasePlan) -> None:
+        for fetch in plan.trusted:
             if (signature := self._probe_signatures.pop(fetch, None)) is not None:
                 if not self.health.probe_urls:
                     self._actions.append(RecordProbeUrl(self.host, fetch.url, signature))
@@ -257,76 +241,73 @@ class HostQueue:
             self.health.forget(fetch)
             self.census.move(fetch, UrlState.TRUSTED)
             self._actions.append(Release(fetch, True))
-        for fetch in verdict.blamed:
+        for fetch in plan.discarded:
             self._probe_signatures.pop(fetch, None)
             self.health.forget(fetch)
             self._actions.append(Release(fetch, False))
             self.move(fetch, UrlState.QUEUED)
 
-    def _told_to_retry(self, fetch: Fetch, seconds: float, now: float) -> None:
+    def _obey_or_probe(self, fetch: Fetch, seconds: float, now: float) -> None:
+        """After a Retry-After, pause the host, or hold the response until a probe shows whether others work."""
         fetch.throttles += 1
         fetch.not_before = now + seconds
         is_cheap = seconds <= SHORT_WAIT and fetch.throttles == 1
         is_paused = self.throttle.paused_until >= now + seconds / 2
-        if is_cheap or is_paused or not self.health.probe_urls or not self._corners.may_be_corner(fetch.url):
+        if is_cheap or is_paused or not self.health.probe_urls or not self._closed_folders.may_be_closed(fetch.url):
             self.status.obey_retry_after(seconds, now)
-            self._apply(Verdict(blamed=[fetch]))
+            self._apply(ReleasePlan(discarded=[fetch]))
         else:
             self._told_to_wait.append(fetch)
 
     # The answers to our own requests
 
     def robots_read(self, event: events.RobotsRead, now: float) -> None:
-        self._asking = False
-        self._robots.read(event, now)
+        self._robots.read(event.robots, now)
 
     def robots_failed(self, event: events.RobotsFailed, now: float) -> None:
-        self._asking = False
         self._robots.failed(event, now)
 
     def probe_answered(self, event: events.ProbeAnswered, now: float) -> None:
-        self._asking = False
         status, was_down = self.status, self.health.outage is not None
         self._apply(self.health.probed(event.signature))
         if self.health.probes_again:
+            status.move(HostState.PROBE_DUE)
             return
         told, self._told_to_wait = self._told_to_wait, []
-        just_logged_in, self._just_logged_in = self._just_logged_in, False
         if self.health.outage is None:
-            if was_down and not just_logged_in:
+            if was_down and status.state is not HostState.CHECKING_LOG_IN:
                 self._actions.append(Notice(f"{status.site} answers again."))
             status.move(HostState.OPEN)
             for fetch in told:
-                self._close_corner(fetch, now)
+                self._postpone_alone(fetch, now)
             return
         waits = [fetch.not_before - now for fetch in told] + [event.retry_after or 0]
         if max(waits) > 0:
             status.obey_retry_after(max(waits), now)
-        self._apply(Verdict(blamed=told))
+        self._apply(ReleasePlan(discarded=told))
         self.waiting.forgive_failures()
         if event.signature.log_in and self._limits.can_log_in:
-            status.log_in(again=just_logged_in)
+            status.log_in()
             return
         if not was_down and max(waits) <= 0:
             what = event.description
             self._actions.append(Notice(f"{status.site} is down or is blocking the crawl ({what}). Waiting for it."))
         status.back_off(event.description, now, log_in=event.signature.log_in and event.signature.is_gate)
 
-    def _close_corner(self, fetch: Fetch, now: float) -> None:
+    def _postpone_alone(self, fetch: Fetch, now: float) -> None:
         """The host is up, so only this URL waits. It fails if that would take too long or has not helped."""
-        self._corners.close(fetch.url, fetch.not_before)
+        self._closed_folders.close(fetch.url, fetch.not_before)
         if fetch.not_before - now > self._limits.patience or fetch.throttles > fetch.retries:
             fetch.failures = fetch.retries
-            self._apply(Verdict([fetch]))
+            self._apply(ReleasePlan([fetch]))
         else:
-            self._apply(Verdict(blamed=[fetch]))
+            self._apply(ReleasePlan(discarded=[fetch]))
 
     def logged_in(self, event: events.LoggedIn, now: float) -> None:
-        self._asking, self._just_logged_in = False, True
         if event.refusal:
             self.status.give_up(event.refusal)
         else:
-            self.status.move(HostState.PROBING)
+            self.status.move(HostState.LOG_IN_CHECK_DUE)
 
     def recalled(self, event: events.Recalled, now: float) -> None:
         self.throttle.pause(now + event.paused_for)

@@ -1,4 +1,4 @@
-"""The hosts that a worker has in hand, and what to lease for them. Their number is bounded; others wait in the job."""
+"""The hosts that a worker is crawling, and what to lease for them. Their number is bounded; others wait in the job."""
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
@@ -22,15 +22,15 @@ class Claim:
     given_up: frozenset[int] = frozenset()
     pressing: bool = False  # a host will stand still without it
     scan: bool = False  # look for other hosts with work
-    idle: bool = False  # there is nothing in hand and nothing to ask for
+    idle: bool = False  # the worker has no unfinished URL and asks for none
 
 
 class Hosts:
     def __init__(self, new_host: Callable[[int], HostQueue]) -> None:
-        self.overflowed = True  # the job may have work for hosts that are not in hand
+        self.overflowed = True  # the job may have work for hosts that are not here
         self._new_host = new_host
         self._hosts: dict[int, HostQueue] = {}
-        self._hungry: dict[int, HostQueue] = {}  # those that may have more in the job, and may want it
+        self._to_refill: dict[int, HostQueue] = {}  # those that may need more URLs, and may have more in the job
         self._given_up: set[int] = set()
 
     def __iter__(self) -> Iterator[HostQueue]:
@@ -59,13 +59,13 @@ class Hosts:
             self._given_up.add(host.host)
             host.waiting.may_have_more = False
         elif host.waiting.may_have_more:
-            self._hungry[host.host] = host
+            self._to_refill[host.host] = host
 
     def demand(self, now: float, *, shared: bool, routine: bool, stopping: bool) -> Claim:
         demand = Claim()
         if stopping:
             return demand
-        for host in list(islice(self._hungry.values(), _HOSTS_PER_CLAIM)):
+        for host in list(islice(self._to_refill.values(), _HOSTS_PER_CLAIM)):
             if count := host.waiting.wanted(host.throttle.most, host.throttle.delay):
                 demand.wanted[host.host] = count
                 demand.pressing |= host.waiting.is_running_out(host.throttle.limit)
@@ -74,7 +74,7 @@ class Hosts:
                 if not host.status.site:
                     demand.recall.append(host.host)
             else:
-                del self._hungry[host.host]
+                del self._to_refill[host.host]
         for host in self if shared else ():
             has_room = host.status.state is HostState.OPEN and host.census.in_flight < host.throttle.limit
             if has_room and (seconds := host.throttle.seconds_to_book(len(host.waiting.due))):
@@ -82,14 +82,14 @@ class Hosts:
             if routine and host.census.in_hand:
                 demand.recall.append(host.host)
         demand.scan = (self.overflowed or (shared and routine)) and self._make_room(now)
-        if not self._hungry:
+        if not self._to_refill:
             demand.idle, demand.given_up = True, frozenset(self._given_up)
         return demand
 
     def claiming(self, keys: Collection[int], *, scans: bool) -> None:
         self.overflowed &= not scans
         for key in keys:
-            self._hungry.pop(key).waiting.claim_begun()
+            self._to_refill.pop(key).waiting.claim_begun()
 
     def tick(self) -> None:
         for host in self:

@@ -32,23 +32,21 @@ class HostStatus:
         self._throttle = throttle
         self._patience = patience
         self._actions = actions
-        self._paused_from = HostState.OPEN
+        self._after_pause = HostState.OPEN
         self._failing_since = math.inf
 
     def move(self, new: HostState) -> None:
         if new not in HOST_MOVES[self.state]:
             raise IllegalMoveError(self.site, self.state, new)
-        if new is HostState.PAUSED:
-            self._paused_from = self.state
-        elif new is HostState.OPEN:
-            self.failures, self._failing_since = 0, math.inf
+        if new is HostState.OPEN:
+            self.failures, self._failing_since, self._after_pause = 0, math.inf, new
         self.state = new
 
     def keep_pause(self, now: float, *, has_work: bool) -> None:
-        """Go into the throttle's pause or come out of it. One that is too long to wait for gives the host up."""
+        """Enter or leave PAUSED, as the throttle says. Give the host up if the pause is too long to wait for."""
         seconds = self._throttle.paused_until - now
         if self.state is HostState.PAUSED and seconds <= 0:
-            self.move(self._paused_from)
+            self.move(self._after_pause)
         elif self.state is HostState.OPEN and seconds > 0:
             self.move(HostState.PAUSED)
         if self.state is HostState.PAUSED and seconds > self._patience and has_work:
@@ -65,30 +63,22 @@ class HostStatus:
         self.failures += 1
         self._failing_since = min(self._failing_since, now)
         self._pause(back_off(self.failures), now)
+        self._after_pause = HostState.ROBOTS_DUE if self.state is HostState.READING_ROBOTS else HostState.PROBE_DUE
         self.move(HostState.PAUSED)
-        if now + back_off(self.failures) - self._failing_since > min(
-            self._patience, _LOG_IN_PATIENCE if log_in else math.inf
-        ):
-            self.give_up(
-                UserError(
-                    f"{self.site} stayed down or kept blocking the crawl ({what}). Its pages are still pending.",
-                    fix=how_to_log_in()
-                    if log_in
-                    else f"Resume later. If it blocks the crawl, slow down with {Fix('DOWNLOAD_DELAY', '2')},"
-                    " or give fresh cookies.",
-                )
-            )
+        patience = min(self._patience, _LOG_IN_PATIENCE) if log_in else self._patience
+        if now + back_off(self.failures) - self._failing_since > patience:
+            problem = f"{self.site} stayed down or kept blocking the crawl ({what}). Its pages are still pending."
+            slower = Fix("DOWNLOAD_DELAY", "2")
+            fix = f"Resume later. If it blocks the crawl, slow down with {slower}, or give fresh cookies."
+            self.give_up(UserError(problem, fix=how_to_log_in() if log_in else fix))
 
-    def log_in(self, *, again: bool) -> None:
-        """The probe URL leads to a log-in page. If it does so `again`, right after a log-in, another cannot help."""
-        self.move(HostState.LOGGING_IN)
-        if again:
-            self.give_up(
-                UserError(
-                    f"{self.site} asks for a log-in again right after one. Its pages are still pending.",
-                    fix=f"Log in with a browser instead: {_browser_log_in()}",
-                )
-            )
+    def log_in(self) -> None:
+        """The probe URL leads to a log-in page. If it does so right after a log-in, another cannot help."""
+        if self.state is HostState.CHECKING_LOG_IN:
+            problem = f"{self.site} asks for a log-in again right after one. Its pages are still pending."
+            self.give_up(UserError(problem, fix=f"Log in with a browser instead: {_browser_log_in()}"))
+        else:
+            self.move(HostState.LOG_IN_DUE)
 
     def give_up(self, problem: UserError) -> None:
         self.move(HostState.GIVEN_UP)

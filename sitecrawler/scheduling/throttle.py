@@ -1,10 +1,43 @@
-"""How soon, and how many at a time, one host may be asked."""
+"""How soon, and how many at a time, requests may be sent: by the settings, and by what each host asks for."""
 
 import math
 from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
+from sitecrawler.urls.parts import path_of
+
+# From this many crashes on, a URL is fetched alone, so that a page which kills the crawler is told from the others.
+SUSPECT = 2
+MOST_CRASHES = 6
 _SUCCESSES_PER_STEP = 5
 _SECONDS_PER_BOOKING = 0.5
+SHORT_WAIT = 5  # seconds; obeying a Retry-After this short costs less than a probe to see what it applies to
+
+_MOST_FOLDERS_IN_A_ROW = 3
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The settings that scheduling keeps to."""
+
+    total: float = math.inf  # requests at a time
+    per_host: int = 4
+    delay: float = 0
+    # By host name: a concurrency and a delay of its own, as in Scrapy's DOWNLOAD_SLOTS.
+    slots: Mapping[str, tuple[int, float]] = field(default_factory=dict)
+    retries: int = 2  # for robots.txt; each URL has a count of its own
+    patience: float = 600  # seconds to wait for a host that is down
+    # Sending stops while this many fetched pages are uncommitted, which bounds what a crash fetches again.
+    at_risk: int = 46
+    held_bytes: float = math.inf  # Scrapy stops sending when responses fill its memory, so those held must not
+    shared: bool = False  # other workers crawl the same hosts
+    can_log_in: bool = False
+
+    def of_site(self, site: str) -> tuple[int, float]:
+        """The concurrency and the delay of one host."""
+        hostname = site.partition(":")[0]
+        return self.slots.get(hostname) or self.slots.get("www." + hostname) or (self.per_host, self.delay)
 
 
 class Throttle:
@@ -42,6 +75,7 @@ class Throttle:
             self._turns.popleft()
 
     def seconds_to_book(self, waiting: int) -> float:
+        """How much of the host's time to book in the job, for this many queued URLs."""
         if not (self._shared and self.delay and waiting) or self._turns:
             return 0
         return self.delay * min(waiting, math.ceil(_SECONDS_PER_BOOKING / self.delay))
@@ -53,6 +87,7 @@ class Throttle:
         self.paused_until = max(self.paused_until, until)
 
     def struggled(self) -> None:
+        """Halve the concurrency after a failure. `answered` raises it again, step by step."""
         self.limit, self._successes = max(self.limit // 2, 1), 0
 
     def answered(self) -> None:
@@ -65,3 +100,39 @@ class Throttle:
 def back_off(failures: int) -> float:
     """Seconds to wait after this many failures in a row."""
     return float(min(2 ** min(failures - 1, 5), 30))
+
+
+class ClosedFolders:
+    """The top-level folders of one host that answer with Retry-After while its other pages work.
+
+    Only their URLs wait. A rate limit on the whole host can look the same, when the probe URL comes from a cache.
+    So a folder is closed only after two of its URLs, and several folders with no page in between pause the host.
+    """
+
+    def __init__(self) -> None:
+        self._closed: dict[str, float] = {}  # by folder: until when
+        self._first_refused: dict[str, str] = {}  # by folder: the URL
+        self._in_a_row: set[str] = set()
+
+    def may_be_closed(self, url: str) -> bool:
+        """Whether this URL's Retry-After may apply to its folder alone."""
+        return len(self._in_a_row | {_folder_of(url) or url}) <= _MOST_FOLDERS_IN_A_ROW
+
+    def close(self, url: str, until: float) -> None:
+        """Note that the URL answered with Retry-After, while the probe URL answered as usual."""
+        folder = _folder_of(url)
+        self._in_a_row.add(folder or url)
+        if folder and self._first_refused.setdefault(folder, url) != url:
+            self._closed[folder] = until
+
+    def page_answered(self) -> None:
+        self._in_a_row.clear()
+
+    def closed_until(self, url: str) -> float:
+        return self._closed.get(_folder_of(url), 0) if self._closed else 0
+
+
+def _folder_of(url: str) -> str:
+    """The first segment of the path, or nothing for a page at the top."""
+    first, slash, _ = path_of(url)[1:].partition("/")
+    return first if slash else ""

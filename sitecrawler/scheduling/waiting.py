@@ -6,7 +6,7 @@ from collections import deque
 from heapq import heappop, heappush
 from itertools import count
 
-from sitecrawler.scheduling.fetch import Fetch
+from sitecrawler.scheduling.states import Fetch
 
 MOST_LEASED = 128
 MOST_POSTPONED = 2000
@@ -16,8 +16,8 @@ class Waiting:
     def __init__(self) -> None:
         self.due: deque[Fetch] = deque()  # the highest priority first
         self.may_have_more = False  # in the job
-        self.claiming = False
-        self.recently_sent = 0.0
+        self.claiming = False  # a transaction is leasing more
+        self.recently_sent = 0.0  # halved at each `Tick`
         self._later: list[tuple[float, int, Fetch]] = []
         self._tie_breaker = count()
         self._outranked = False  # the job has a URL with a higher priority than some of those here

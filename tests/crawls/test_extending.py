@@ -191,7 +191,7 @@ def test_an_attribute_is_a_default_that_gives_way_to_what_the_job_remembers(site
 
 
 POSTERS = """
-from sitecrawler.crawling.kinds import UrlKind
+from sitecrawler.crawling.kinds.base import UrlKind
 from sitecrawler.urls.kinds import Kind
 
 class Poster(UrlKind):

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sitecrawler.scheduling.health import ERROR, Signature, WallDetector
 from sitecrawler.scheduling.throttle import Throttle
-from sitecrawler.scheduling.walls import ERROR, Signature, WallDetector
 
 
 @given(st.integers(1, 8), st.integers(0, 20), st.sampled_from([ERROR, Signature(-1)]), st.randoms())

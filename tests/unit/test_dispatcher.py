@@ -10,10 +10,9 @@ import pytest
 from sitecrawler.errors import UserError
 from sitecrawler.scheduling import actions, events
 from sitecrawler.scheduling.dispatcher import Dispatcher
-from sitecrawler.scheduling.fetch import Census, Fetch
-from sitecrawler.scheduling.limits import Limits
-from sitecrawler.scheduling.states import IllegalMoveError, UrlState
-from sitecrawler.scheduling.walls import ERROR, Signature
+from sitecrawler.scheduling.health import ERROR, Signature
+from sitecrawler.scheduling.states import Census, Fetch, IllegalMoveError, UrlState
+from sitecrawler.scheduling.throttle import Limits
 from sitecrawler.urls.parts import digest, site_of
 from sitecrawler.urls.responses import error_of_status
 from sitecrawler.urls.robots import Robots
@@ -218,7 +217,7 @@ def test_a_host_that_wants_a_pause_gets_one_probe_and_holds_up_no_other():
 
 
 @pytest.mark.parametrize("seconds", [3, 120, 3600])
-def test_a_closed_corner_does_not_hold_up_the_rest_of_its_host(seconds):
+def test_a_closed_folder_does_not_hold_up_the_rest_of_its_host(seconds):
     pages, closed = site("a", 100), site("a", 40, "shop/")
 
     world = World(

@@ -4,7 +4,7 @@ from sitecrawler.crawling.decisions import Decision, Fail, Resend
 from sitecrawler.crawling.facts import Attempt, ResponseFacts
 from sitecrawler.crawling.kinds.base import UrlKind
 from sitecrawler.job.records import Lease
-from sitecrawler.scheduling.corners import SHORT_WAIT
+from sitecrawler.scheduling.throttle import SHORT_WAIT
 from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.responses import REFUSES_ROBOTS, ErrorCode, FetchError, Outcome
 
