@@ -15,8 +15,7 @@ from sitecrawler.extract.extraction import Extraction, extraction_of
 from sitecrawler.invocation import Fix, options, setting_name
 from sitecrawler.job import notes
 from sitecrawler.job.database import Database
-from sitecrawler.job.job import Server
-from sitecrawler.job.paths import found_from, is_plain_path, relative_to
+from sitecrawler.job.job import Server, found_from, is_plain_path, relative_to
 from sitecrawler.urls.parts import normalise
 
 REMEMBERED_SETTINGS = (

@@ -12,7 +12,7 @@ from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_packed
 from sitecrawler.frontier.context import LeasedRequest
-from sitecrawler.job.stored import stored_source
+from sitecrawler.job.reading.contents import stored_source
 from sitecrawler.net.headers import header
 from sitecrawler.recent import Recent
 from sitecrawler.run import Run

@@ -15,8 +15,8 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, UnreadableError, read_packed
 from sitecrawler.frontier.context import LeasedRequest, ResponseContext
 from sitecrawler.frontier.outbox import Outbox
+from sitecrawler.job.reading.contents import stored_source
 from sitecrawler.job.records import Changes, Learnt
-from sitecrawler.job.stored import stored_source
 from sitecrawler.run import Run
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import SEED

@@ -9,9 +9,9 @@ from scrapy.core.engine import EngineState
 from sitecrawler.crawling.respond import Responder
 from sitecrawler.frontier.committer import Committer
 from sitecrawler.frontier.followups import FollowUps
-from sitecrawler.job.logins import queue_only_log_ins
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import Changes
+from sitecrawler.job.requeue import queue_only_log_ins
 from sitecrawler.outputs.summary import conclude
 from sitecrawler.urls.parts import digest
 

@@ -13,7 +13,7 @@ from sitecrawler.extract.page import Source, UnreadableError, embedded_in_stored
 from sitecrawler.extract.pool import time_limit
 from sitecrawler.frontier.intake import Intake, found_as
 from sitecrawler.job import notes
-from sitecrawler.job.savedpages import SavedPage, saved_pages_after
+from sitecrawler.job.reading.contents import SavedPage, saved_pages_after
 from sitecrawler.metakeys import HINTS
 from sitecrawler.recent import Recent
 from sitecrawler.run import Run

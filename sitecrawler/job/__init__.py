@@ -1,1 +1,1 @@
-"""The job: its database, its folder and the files derived from them."""
+"""A crawl's stored state, in SQLite or on a server. `writer` serves the crawl, and `reader` all that reads a job."""

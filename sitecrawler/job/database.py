@@ -6,15 +6,17 @@ row. That keeps depths and duplicates exact with any number of workers. Claims a
 
 import json
 import sqlite3
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from operator import itemgetter
 from typing import Any, TypeVar
 
 from sqlalchemy import (
     Column,
+    ColumnElement,
     Connection,
     Double,
     Engine,
@@ -30,13 +32,15 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DBAPIError
 
-from sitecrawler.errors import UserError
+from sitecrawler.errors import UserError, cannot_write
 from sitecrawler.invocation import setting_name
 from sitecrawler.job import engines
 from sitecrawler.job.notes import Note
 from sitecrawler.job.schema import Schema
 
 T = TypeVar("T")
+Query = Select[Any, *tuple[Any, ...]]
+Rows = Sequence[Row[Any, *tuple[Any, ...]]]
 
 PATIENCE = 600  # seconds for which a server may be away
 
@@ -57,16 +61,11 @@ def chunks(values: Iterable[T], size: int = 900) -> Iterator[list[T]]:
         yield chunk
 
 
-def size_of(values: Iterable[Any]) -> int:
-    """About how many bytes these values take in a statement, before they are escaped."""
-    return sum(
-        len(value)
-        if isinstance(value, bytes)
-        else len(value.encode(errors="replace"))
-        if isinstance(value, str)
-        else 12
-        for value in values
-    )
+def _size_of(value: Any) -> int:
+    """About how many bytes a value takes in a statement, before it is escaped."""
+    if isinstance(value, str):
+        value = value.encode(errors="replace")
+    return len(value) if isinstance(value, bytes) else 12
 
 
 class Database:
@@ -87,7 +86,7 @@ class Database:
 
     def measure_limits(self) -> None:
         if self.dialect == "mysql":  # bytes can double on their way there
-            self.largest_row = self.rows(select(literal_column("@@max_allowed_packet")))[0][0] // 2 - 65_536
+            self.largest_row = self.number(select(literal_column("@@max_allowed_packet"))) // 2 - 65_536
 
     def create_tables(self, connection: Connection) -> None:
         """Create what is missing. On MySQL a crash can come between a table and its indexes."""
@@ -105,21 +104,26 @@ class Database:
         """Run `work` in one transaction. It is run again if the server loses or refuses it."""
         return self._run(work, writes=True, takes_turn=takes_turn)
 
-    def rows(self, query: Select[Any, *tuple[Any, ...]]) -> Sequence[Row[Any, *tuple[Any, ...]]]:
+    def rows(self, query: Query) -> Rows:
         return self.read(lambda connection: connection.execute(query).all())
 
+    def number(self, query: Query) -> int:
+        """The result of a count or a maximum, with 0 for NULL."""
+        return self.rows(query)[0][0] or 0
+
+    def count(self, *conditions: ColumnElement[bool]) -> int:
+        return self.number(select(func.count()).where(*conditions))
+
     def last_id(self, table: Table) -> int:
-        return self.rows(select(func.max(table.c.id)))[0][0] or 0
+        return self.number(select(func.max(table.c.id)))
 
     def pages(
-        self,
-        query: Select[Any, *tuple[Any, ...]],
-        by: Column[int],
-        size: int = 2000,
-        after: int = 0,
-        connection: Connection | None = None,
-    ) -> Iterator[Sequence[Row[Any, *tuple[Any, ...]]]]:
-        """All rows of `query` in the order of `by`, a few at a time. No transaction is held but `connection`'s."""
+        self, query: Query, by: Column[int], size: int = 2000, after: int = 0, connection: Connection | None = None
+    ) -> Iterator[Rows]:
+        """Yield the rows of `query` in batches, ordered by `by`, which is added as a last column named `position`.
+
+        No transaction is held between batches, except `connection`'s.
+        """
         query = query.add_columns(by.label("position")).order_by(by).limit(size)
         while True:
             page = query.where(by > after)
@@ -128,9 +132,18 @@ class Database:
             yield rows
             after = rows[-1].position
 
+    def stream(self, query: Query, by: Column[int], size: int = 2000, after: int = 0) -> Iterator[Any]:
+        """Like `pages`, but yield each row as a tuple, without its position."""
+        return (row[:-1] for rows in self.pages(query, by, size, after) for row in rows)
+
+    def delete(self, connection: Connection, table: Table, keys: Iterable[int]) -> None:
+        """Delete the rows that belong to these URLs."""
+        for some in chunks(keys):
+            connection.execute(delete(table).where(table.c.url_key.in_(some)))
+
     def fits(self, values: Iterable[Any]) -> bool:
         """Whether one row with these values is small enough for the server."""
-        return self.dialect != "mysql" or size_of(values) <= self.largest_row
+        return self.dialect != "mysql" or sum(map(_size_of, values)) <= self.largest_row
 
     def insert(self, connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> int:
         """Insert the rows whose key is free, and return how many there were.
@@ -177,9 +190,11 @@ class Database:
             connection.execute(update(meta).where(meta.c.name == name).values(value=json.dumps(value)))
 
     def recall(self, name: Note[T]) -> T | None:
+        """`get`, in a transaction of its own."""
         return self.read(lambda connection: self.get(connection, name))
 
     def remember(self, name: Note[T], value: T | None) -> None:
+        """`put`, in a transaction of its own. None deletes the note."""
         self.write(lambda connection: self.put(connection, name, value))
 
     def _run(self, work: Callable[[Connection], T], *, writes: bool, takes_turn: bool) -> T:
@@ -194,9 +209,8 @@ class Database:
                         connection.execute(self._turn)
                     return work(connection)
             except DBAPIError as error:
-                if not (
-                    self.shared and engines.may_pass(error, self.dialect) and time.monotonic() - started < self.patience
-                ):
+                may_retry = self.shared and engines.is_transient(error, self.dialect)
+                if not may_retry or time.monotonic() - started >= self.patience:
                     raise self._explain(error) from None
                 failures += 1
                 if failures == 4:
@@ -244,3 +258,19 @@ def no_wal(label: str) -> UserError:
 def _first_line(error: DBAPIError) -> str:
     arguments = error.orig.args if error.orig else ()
     return " ".join(str(arguments[-1] if arguments else error.orig).split("\n")[0].split())
+
+
+@contextmanager
+def scratch_database(tables: str = "") -> Iterator[sqlite3.Connection]:
+    """Give an empty database with these tables, to sort or count a whole job on disk so that memory stays flat.
+
+    SQLite deletes it when it is closed, or when the process dies.
+    """
+    with closing(sqlite3.connect("", check_same_thread=False)) as scratch:
+        scratch.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; {tables}")
+        try:
+            yield scratch
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
+                raise cannot_write(tempfile.gettempdir(), OSError(str(error))) from None
+            raise

@@ -14,7 +14,7 @@ from sitecrawler.errors import UserError, cannot_write
 from sitecrawler.extract.downloaded import digest_of_file, put_on_disk
 from sitecrawler.job.database import Database
 from sitecrawler.job.records import unpack_keys
-from sitecrawler.job.schema import QUEUED, State
+from sitecrawler.job.schema import State
 from sitecrawler.urls.filenames import long_path, path_in
 from sitecrawler.urls.files import redirect_hints
 from sitecrawler.urls.kinds import Kind
@@ -27,7 +27,7 @@ _MOST_REDIRECTS = 10
 
 def store_download(db: Database, connection: Connection, key: int, path: Path) -> None:
     table = db.schema.chunks
-    connection.execute(delete(table).where(table.c.url_key == key))
+    db.delete(connection, table, [key])
     for data in _pieces(long_path(str(path)), min(_CHUNK, db.largest_row)) if db.shared else ():
         db.insert(connection, table, [{"url_key": key, "data": data}])
 
@@ -95,7 +95,7 @@ def queue_download_links(db: Database) -> None:
 
 def _queue(db: Database, connection: Connection, keys: list[int]) -> None:
     urls, results = db.schema.urls, db.schema.results
-    connection.execute(update(urls).where(urls.c.url_key.in_(keys), urls.c.state == State.DONE.value).values(QUEUED))
+    connection.execute(db.schema.requeue(urls.c.url_key.in_(keys), urls.c.state == State.DONE.value))
     # Without validators, since a 304 would bring no file.
     connection.execute(update(results).where(results.c.url_key.in_(keys)).values(etag=None, modified=None))
 

@@ -127,7 +127,7 @@ def end_stalled_sessions(connection: Connection, seconds: float) -> None:
         )
 
 
-def may_pass(error: DBAPIError, dialect: str) -> bool:
+def is_transient(error: DBAPIError, dialect: str) -> bool:
     """Whether a server's error is a lost connection, a restart, a deadlock or a lock timeout."""
     cause: Any = error.orig
     if dialect == "postgresql":

@@ -22,9 +22,8 @@ Admit = Callable[[str, Distance, Kind, int], Admission]
 
 _PENDING, _SKIPPED = State.PENDING.value, State.SKIPPED.value  # `.value` is slow, and each link needs one
 _REPEATED = Hint.REPEATED.value
-_PERMISSIONS = (
-    Hint.ALLOW_OFFSITE | Hint.INTENDED | Hint.LISTED | Hint.FILE | Hint.TITLED
-).value  # one request's are enough
+# A URL has one of these hints if any link to it has. It has another hint only if all links to it have.
+_PERMISSIONS = (Hint.ALLOW_OFFSITE | Hint.INTENDED | Hint.LISTED | Hint.FILE | Hint.TITLED).value
 _DOUBTS = (Hint.NOTHING_NEW | Hint.SAMPLED | Hint.NAMES_NOTHING_NEW | Hint.NOT_NEXT | Hint.NOFOLLOW).value
 
 
@@ -35,7 +34,7 @@ class Graph:
         urls, results = db.schema.urls, db.schema.results
         among = urls.c.url_key.in_(bindparam("keys", expanding=True))
         columns = ("url_key", "host", "state", "kind", "unlinked", "depth", "precedence", "reason", "hints")
-        self._known = select(*(urls.c[name] for name in columns)).where(among)
+        self._known = select(*urls.c[columns]).where(among)
         self._children = self._known.add_columns(urls.c.url).where(
             urls.c.kind != Kind.SITEMAP.value, urls.c.unlinked | (urls.c.depth > bindparam("limit"))
         )
@@ -45,7 +44,7 @@ class Graph:
         self._update = update(urls).where(urls.c.url_key == bindparam("key"))
 
     def add(self, connection: Connection, found: Sequence[Found]) -> set[int]:
-        """Returns the hosts that now have more to fetch."""
+        """Store the links. Returns the hosts that now have more to fetch."""
         woken = {link.host for link in found if not link.skip}
         lowered: list[int] = []
         for links in chunks(found, 512):
@@ -120,9 +119,10 @@ def _improvements(row: dict[str, Any], link: Found) -> dict[str, Any]:
 
 
 def _lifts_skip(row: dict[str, Any], link: Found) -> bool:
+    """Whether this link is a reason to queue a URL that was skipped."""
     if row["reason"] == Skip.ROBOTS:
         return link.distance == SEED or "dont_obey_robotstxt" in (link.request or "")
-    if row["reason"] in (Skip.TRAP, Skip.VARIANT):  # it is judged again if this link speaks better for it
+    if row["reason"] in (Skip.TRAP, Skip.VARIANT):  # it is judged again if this link has better hints
         return bool(row["hints"] & ~link.hints & _DOUBTS or link.hints & _PERMISSIONS)
     if row["reason"] == Skip.ACTION:
         return bool(row["hints"] & ~link.hints & (Hint.ACTION | Hint.MAY_ACT) or link.hints & _PERMISSIONS)

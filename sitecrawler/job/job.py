@@ -1,4 +1,4 @@
-"""Opening a job: its folder, its lock and its database."""
+"""Opening a job: its folder, its lock and its database. Also how it names files outside its folder."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from sqlalchemy import Connection, inspect
 
 from sitecrawler.errors import UserError, cannot_write
 from sitecrawler.invocation import Fix, command_line, setting_name
-from sitecrawler.job import engines, notes
+from sitecrawler.job import engines, migrations, notes
 from sitecrawler.job.database import Database, damaged, no_wal
 from sitecrawler.job.schema import FORMAT
 from sitecrawler.urls.parts import digest
@@ -132,8 +132,6 @@ class Job:
         return found
 
     def _upgrade(self, found: object) -> None:
-        from sitecrawler.job import migrations
-
         if found not in (1, migrations.HALF_WAY, 2):
             raise UserError(
                 f"The job in {self.folder} has the newer format {found}; this sitecrawler reads format {FORMAT}.",
@@ -149,3 +147,21 @@ class Job:
         finally:
             if not was_locked:
                 self._lock.release()
+
+
+def relative_to(folder: Path, path: str | Path) -> str:
+    """How the job names a file outside it, so that the two can be moved together and used from anywhere."""
+    try:
+        return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).as_posix()
+    except ValueError:  # another drive
+        return os.path.realpath(path)
+
+
+def found_from(folder: Path, name: str) -> str:
+    """The path that `relative_to` gave this name."""
+    return os.path.normpath(os.path.join(os.path.realpath(folder), name))
+
+
+def is_plain_path(uri: str) -> bool:
+    """One letter before a colon is a Windows drive, not a scheme."""
+    return not re.match(r"[a-z][a-z0-9]+:", uri)

@@ -1,4 +1,4 @@
-"""How long work on a job reports its progress, and is told to stop."""
+"""How a long task on a job reports its progress, and is told to stop."""
 
 from collections.abc import Callable
 

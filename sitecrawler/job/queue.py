@@ -10,6 +10,8 @@
 
 import secrets
 from collections.abc import Container, Mapping
+from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -18,21 +20,20 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, case, delete, func, select, update
 
 from sitecrawler.job import notes
+from sitecrawler.job.cuts import store_cuts
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.graph import Admit, Graph, url_row
-from sitecrawler.job.hosts import Hosts
-from sitecrawler.job.lessons import LessonStore
-from sitecrawler.job.oversized import within_packet_limit
-from sitecrawler.job.records import Changes, Finished, Found, Lease, PreviousResult
-from sitecrawler.job.results import Results, Run
-from sitecrawler.job.schema import QUEUED, State
-from sitecrawler.job.sifting import store_cuts
+from sitecrawler.job.records import Changes, Finished, Found, Lease, PreviousResult, Result, pack_keys
+from sitecrawler.job.results import Results, StoredRun
+from sitecrawler.job.schema import State
+from sitecrawler.job.sites import HostStore, LearntStore
 from sitecrawler.scheduling.throttle import SUSPECT
 from sitecrawler.urls.kinds import Distance, Kind
+from sitecrawler.urls.responses import ErrorCode, Outcome
 from sitecrawler.urls.scope import Skip
 
 _LOWEST_KEY = -(2**63)
-_KINDS = list(Kind)
+_kind_of = cache(Kind)  # calling an enum is slow, and each lease needs one
 
 
 class LeaseLostError(Exception):
@@ -42,10 +43,10 @@ class LeaseLostError(Exception):
 class Queue:
     def __init__(self, db: Database, folder: Path, admit: Admit) -> None:
         self.db = db
-        self.hosts = Hosts(db)
-        self.lessons = LessonStore(db)
+        self.hosts = HostStore(db)
+        self.learnt = LearntStore(db)
         self.worker = 0
-        self.run = Run(0, refresh=False)
+        self.run = StoredRun(0, refresh=False)
         self._graph = Graph(db, admit)
         self._results = Results(db, folder)
         urls, results, workers = db.schema.urls, db.schema.results, db.schema.workers
@@ -54,9 +55,9 @@ class Queue:
         self._mine = (urls.c.state == State.LEASED.value) & (urls.c.worker == bindparam("me"))
         self._pick = (
             select(
-                *(urls.c[name] for name in ("url_key", "url", "host", "unlinked", "depth")),
+                *urls.c["url_key", "url", "host", "unlinked", "depth"],
                 db.schema.url_of(urls.c.referrer),
-                *(urls.c[name] for name in ("kind", "precedence", "hints", "request", "crashes", "style")),
+                *urls.c["kind", "precedence", "hints", "request", "crashes", "style"],
                 select(results.c.id).where(results.c.url_key == urls.c.url_key).scalar_subquery(),
             )
             .where(pending, urls.c.host == bindparam("wanted"))
@@ -64,7 +65,7 @@ class Queue:
             .limit(bindparam("count"))
             .with_for_update(skip_locked=True, of=urls)
         )
-        self._previous = select(results.c.url_key, *(results.c[name] for name in PreviousResult._fields)).where(
+        self._previous = select(results.c.url_key, *results.c[PreviousResult._fields]).where(
             results.c.url_key.in_(bindparam("keys", expanding=True))
         )
         self._set = update(urls).where(among)
@@ -110,7 +111,7 @@ class Queue:
     def claim(self, connection: Connection, wanted: Mapping[int, int], linked_only: Container[int] = ()) -> list[Lease]:
         """Lease up to so many URLs of each host.
 
-        Sitemaps and their pages wait while the host has linked pages: pending, or in this worker's hands
+        Sitemaps and their pages wait while the host has linked pages: pending, or leased to this worker
         as `linked_only` says. A claim may therefore get fewer URLs than the host has.
         """
         rows: list[Any] = []
@@ -128,8 +129,8 @@ class Queue:
         return [_lease(row, previous.get(row[0])) for row in rows]
 
     def commit(self, connection: Connection, changes: Changes) -> set[int]:
-        """Returns the hosts that now have more to fetch."""
-        changes = within_packet_limit(self.db, changes)
+        """Store the changes. Returns the hosts that now have more to fetch."""
+        changes = _within_packet_limit(self.db, changes)
         woken = set()
         if changes.robots or changes.probe_urls or changes.pauses:
             woken = self.hosts.store(connection, changes)
@@ -138,8 +139,7 @@ class Queue:
             connection.execute(delete(urls).where(urls.c.url_key.in_(keys), urls.c.worker == self.worker))
         woken |= self._graph.add(connection, changes.found)
         woken |= self._finish(connection, changes.finished)
-        for keys in chunks(changes.items):
-            connection.execute(delete(self.db.schema.items).where(self.db.schema.items.c.url_key.in_(keys)))
+        self.db.delete(connection, self.db.schema.items, changes.items)
         items = [{"url_key": key, "item": item} for key, items in changes.items.items() for item in items]
         self.db.insert(connection, self.db.schema.items, items)
         for reason in set(changes.skipped.values()):
@@ -150,11 +150,11 @@ class Queue:
         self._end_leases(connection, changes.deferred, State.DEFERRED)
         self._end_leases(connection, changes.released, State.PENDING)
         if changes.resume_deferred:
-            connection.execute(update(urls).where(urls.c.state == State.DEFERRED.value).values(QUEUED))
+            connection.execute(self.db.schema.requeue(urls.c.state == State.DEFERRED.value))
         for key, crashes in changes.crashes.items():
             connection.execute(self._set, {"keys": [key], "crashes": crashes})
         self._store_render_rules(connection, changes)
-        self.lessons.store(connection, changes, self.worker)
+        self.learnt.store(connection, changes, self.worker)
         woken |= store_cuts(self.db, connection, changes)
         for name, value in changes.notes.items():
             self.db.put(connection, name, value)
@@ -221,6 +221,33 @@ class Queue:
 def _lease(row: Any, previous: PreviousResult | None) -> Lease:
     key, url, host, unlinked, depth, referrer, kind, precedence, hints, request, crashes, style, _ = row
     distance = Distance(unlinked, depth)
-    return Lease(
-        key, url, host, distance, referrer, _KINDS[kind], -precedence, hints, request, crashes, previous, style
+    kind, priority = _kind_of(kind), -precedence
+    return Lease(key, url, host, distance, referrer, kind, priority, hints, request, crashes, previous, style)
+
+
+def _within_packet_limit(db: Database, changes: Changes) -> Changes:
+    """Fail each page that is too large for MySQL's `max_allowed_packet`, so that it cannot stop the job."""
+    if db.dialect != "mysql":
+        return changes
+    too_large = {entry.lease.key for entry in changes.finished if not _fits(db, entry, changes)}
+    return replace(
+        changes,
+        finished=[_failed(entry) if entry.lease.key in too_large else entry for entry in changes.finished],
+        items={key: items for key, items in changes.items.items() if key not in too_large},
     )
+
+
+def _fits(db: Database, entry: Finished, changes: Changes) -> bool:
+    rows: list[tuple[object, ...]] = [(item,) for item in changes.items.get(entry.lease.key, ())]
+    if result := entry.result:
+        rows += [result.body or (), result.exchange or ()]
+        rows.append((result.fields, result.elements, result.edits, pack_keys(entry.links)))
+    return all(map(db.fits, rows))
+
+
+def _failed(entry: Finished) -> Finished:
+    """`retry=all` fetches it again, once the limit is raised. A page that the job has keeps its stored version."""
+    status, previous = entry.result.status if entry.result else None, entry.lease.previous
+    error = "larger than the database's max_allowed_packet"
+    failure = Result(Outcome.FAILED, status, error=error, error_code=ErrorCode.TOO_LARGE)
+    return entry._replace(result=None if previous and previous.has_content else failure, links=[])

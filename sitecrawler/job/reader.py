@@ -1,6 +1,6 @@
 """Reading a job. It takes no lock, so a crawl may be running. Whatever can be large is streamed."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -16,17 +16,11 @@ from sitecrawler.job.downloads import size_on_disk
 from sitecrawler.job.job import Job
 from sitecrawler.job.notes import Note, T
 from sitecrawler.job.reading import urls as url_queries
-from sitecrawler.job.reading.audit import AuditReader
-from sitecrawler.job.reading.contents import Contents
-from sitecrawler.job.reading.items import OwnItem, own_items
-from sitecrawler.job.reading.layout import Layout, survey_layout
-from sitecrawler.job.reading.pageitems import ItemRequest, page_items
-from sitecrawler.job.reading.pages import PageQuery, StoredPage, has_content, is_saved
-from sitecrawler.job.reading.responses import StoredResponse, stored_responses
-from sitecrawler.job.reading.urls import StoredUrl, UrlHistory, is_pending
+from sitecrawler.job.reading.contents import ContentReader, StoredResponse, stored_responses
+from sitecrawler.job.reading.items import ItemRequest, OwnItem, own_items, page_items
+from sitecrawler.job.reading.pages import Layout, PageQuery, StoredPage, survey_layout
+from sitecrawler.job.reading.urls import AuditReader, StoredUrl, UrlHistory
 from sitecrawler.urls.responses import Outcome
-
-__all__ = ["JobReader", "StoredPage", "StoredResponse", "StoredUrl", "UrlHistory"]
 
 
 class JobReader:
@@ -34,7 +28,7 @@ class JobReader:
         self.folder = job.folder
         self.shared = job.db.shared  # whether the job is kept in a database server
         self.audit = AuditReader(job.db)
-        self.contents = Contents(job.db)
+        self.contents = ContentReader(job.db)
         self._db = job.db
 
     def pages(
@@ -46,7 +40,7 @@ class JobReader:
         yielded. `with_files` adds the downloaded files. It is faster to switch off `text` or `html` if unused.
         """
         schema = self._db.schema
-        conditions = [has_content(schema) if with_files else is_saved(schema)]
+        conditions = [schema.has_content() if with_files else schema.is_saved()]
         if changed_since is not None:
             conditions.append(schema.results.c.changed_run > changed_since)
         pages = self._pages(text, html).stream(*conditions)
@@ -105,11 +99,9 @@ class JobReader:
 
     def extraction(self) -> Extraction:
         extraction = extraction_of(self.arguments())
-        return (
-            replace(extraction, template=frozenset(self.note(notes.TEMPLATE) or ()))
-            if extraction.is_main
-            else extraction
-        )
+        if not extraction.is_main:
+            return extraction
+        return replace(extraction, template=frozenset(self.note(notes.TEMPLATE) or ()))
 
     def layout(self) -> Layout:
         return survey_layout(self._db, field_names(self.arguments()))
@@ -117,11 +109,11 @@ class JobReader:
     def last_run(self, *, refresh: bool = False) -> int:
         """Return the number of the job's latest run, or of the latest that was part of a refresh."""
         runs = self._db.schema.runs
-        return self._db.rows(select(func.max(runs.c.number)).where(*([runs.c.refresh] if refresh else [])))[0][0] or 0
+        return self._db.number(select(func.max(runs.c.number)).where(*([runs.c.refresh] if refresh else [])))
 
     def counts(self) -> dict[str, int]:
         """Count the URLs that have each outcome, and those that are pending."""
-        results, pending = self._db.schema.results, select(func.count()).where(is_pending(self._db.schema))
+        results, pending = self._db.schema.results, select(func.count()).where(self._db.schema.is_pending())
 
         def count(connection: Connection) -> dict[str, int]:
             counts = dict.fromkeys((outcome.value for outcome in Outcome), 0)
@@ -157,11 +149,11 @@ class JobReader:
 
     def unselected_count(self) -> int:
         """Count the pages on which `select` matched nothing."""
-        return int(self._db.rows(select(func.count()).where(self._db.schema.results.c.unselected))[0][0])
+        return self._db.count(self._db.schema.results.c.unselected)
 
     def has_work(self) -> bool:
         schema = self._db.schema
-        return bool(self._db.rows(select(schema.urls.c.id).where(is_pending(schema)).limit(1)))
+        return bool(self._db.rows(select(schema.urls.c.id).where(schema.is_pending()).limit(1)))
 
     def answered(self, keys: list[int]) -> set[int]:
         """Return those of the URLs that the job has, and has not failed to connect to."""
@@ -183,5 +175,4 @@ class JobReader:
         return download if download and size_on_disk(self.folder, download) >= 0 else None
 
     def _pages(self, text: bool, html: bool) -> PageQuery:
-        layout: Callable[[], Layout] = cache(self.layout)
-        return PageQuery(self._db, layout, self.extraction().encoding if html else "", text=text, html=html)
+        return PageQuery(self._db, cache(self.layout), self.extraction().encoding if html else "", text=text, html=html)

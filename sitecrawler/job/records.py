@@ -124,7 +124,7 @@ class Result:
     fields: str | None = None
     elements: str | None = None
     edits: str | None = None
-    has_changed: bool | None = None  # if it was compared with the stored version; or else the digest says
+    has_changed: bool | None = None  # None if it was not compared with the stored version; then the digests decide
     body: Body | None = None
     exchange: Exchange | None = None
 
@@ -157,8 +157,8 @@ class Changes:
     render_rules: dict[int, RenderRule] = field(default_factory=dict)
     lessons: list[Lesson] = field(default_factory=list)
     seen: list[tuple[Seen, bytes]] = field(default_factory=list)
-    cuts: dict[int, int] = field(default_factory=dict)  # by URL: the rule of its kind, or 0 if it is no junk after all
-    woken: dict[int, int | None] = field(default_factory=dict)  # by rule: how many of its URLs are pending again
+    cuts: dict[int, int] = field(default_factory=dict)  # by URL: its rule (see `job.cuts`), or 0 to keep it after all
+    woken: dict[int, int | None] = field(default_factory=dict)  # by rule: how many URLs to queue again, None for all
     notes: dict[Note[Any], Any] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
@@ -177,6 +177,8 @@ class StoredHost(NamedTuple):
 
 @dataclass
 class Claimed:
+    """The job's answer to a `Claim`."""
+
     leases: list[Lease] = field(default_factory=list)
     woken: set[int] = field(default_factory=set)  # hosts that have pending URLs
     turns: dict[int, float] = field(default_factory=dict)  # by host: seconds until its booking starts

@@ -1,4 +1,4 @@
-"""What a new run takes up again: failures, links that other limits now admit, and a refresh."""
+"""What a new run queues again: failures, links that changed limits now admit, a refresh, and a spider's log-in."""
 
 from collections import defaultdict
 
@@ -7,7 +7,6 @@ from sqlalchemy import ColumnElement, Connection, or_, select, update
 from sitecrawler.job import notes
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.graph import Admit
-from sitecrawler.job.reading.audit import is_listed
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.urls.files import WantedFiles, names_a_file
@@ -18,7 +17,7 @@ from sitecrawler.urls.scope import GUESSES, Admission, Skip
 
 
 def retry_failures(db: Database, connection: Connection, *, everything: bool, seeds: list[int]) -> None:
-    """Old results stay until new ones replace them."""
+    """Queue transient failures, failed seeds, deferred URLs and walls. Old results stay until new ones replace them."""
     urls, results = db.schema.urls, db.schema.results
     outcomes = [outcome.value for outcome in Outcome]
     worth_it: ColumnElement[bool] = results.c.outcome.in_(outcomes) & results.c.transient.is_(True)
@@ -29,12 +28,10 @@ def retry_failures(db: Database, connection: Connection, *, everything: bool, se
     for some in chunks(seeds):
         keys += _failed_seeds(db, connection, some)
     for some in chunks(keys):
-        done = update(urls).where(urls.c.url_key.in_(some), urls.c.worker.is_(None))
-        connection.execute(done.values({**QUEUED, "bounced": 0}))
-    connection.execute(update(urls).where(urls.c.state == State.DEFERRED.value).values(QUEUED))
+        connection.execute(db.schema.requeue(urls.c.url_key.in_(some), urls.c.worker.is_(None)).values(bounced=0))
+    connection.execute(db.schema.requeue(urls.c.state == State.DEFERRED.value))
     if db.get(connection, notes.MET_WALLS):  # the note saves going through all skipped URLs at each start
-        walled = update(urls).where(urls.c.state == State.SKIPPED.value, urls.c.reason == Skip.WALL.value)
-        connection.execute(walled.values(QUEUED))
+        connection.execute(db.schema.requeue(urls.c.state == State.SKIPPED.value, urls.c.reason == Skip.WALL.value))
         db.put(connection, notes.MET_WALLS, False)
 
 
@@ -64,7 +61,7 @@ def admit_again(db: Database, admit: Admit, *, traps: bool) -> None:
     """Apply changed limits to all that is skipped or pending, and to what was only listed or checked."""
     urls = db.schema.urls
     columns = ("url_key", "url", "unlinked", "depth", "kind", "hints", "state", "reason")
-    for rows in db.pages(select(*(urls.c[name] for name in columns)), urls.c.id, size=20_000):
+    for rows in db.pages(select(*urls.c[columns]), urls.c.id, size=20_000):
         changes: dict[Admission, list[int]] = defaultdict(list)
         for key, url, unlinked, depth, kind, hints, state, reason, _ in rows:
             is_done = state == State.DONE
@@ -88,7 +85,10 @@ def admit_again(db: Database, admit: Admit, *, traps: bool) -> None:
 
 
 def doubt_pending_links(db: Database, connection: Connection) -> None:
-    """The job is logged in from now on, and nothing has shown that its sampled links read. They go as a visitor's."""
+    """Call this when a job is first run with a log-in: its sampled links get the hint `MAY_ACT`.
+
+    They were found while logged out, so nothing has shown that following them as the user changes nothing.
+    """
     urls, doubts = db.schema.urls, (Hint.SAMPLED | Hint.NOT_NEXT).value
     is_open = (urls.c.state == State.PENDING.value) | urls.c.reason.in_(GUESSES)
     sampled = update(urls).where(is_open, ~db.schema.has_result(), urls.c.hints.bitwise_and(doubts) == doubts)
@@ -96,7 +96,7 @@ def doubt_pending_links(db: Database, connection: Connection) -> None:
 
 
 def _as_found(url: str, kind: Kind, hints: int) -> Kind:
-    """A link is checked only because the crawl would not fetch it, which other limits may change."""
+    """The kind that a URL had before the limits reduced it to a link check."""
     if kind is not Kind.CHECK or hints & Hint.ASSET:
         return kind
     return Kind.FILE if names_a_file(url) else Kind.PAGE
@@ -113,17 +113,17 @@ def queue_wanted_files(db: Database, wanted: WantedFiles) -> None:
     )
     for rows in db.pages(listed, results.c.id, size=900) if wanted else ():
         keys = [row.url_key for row in rows if wanted.may_include(row.url, row.content_type or "")]
-        again = update(urls).where(urls.c.url_key.in_(keys), urls.c.state == State.DONE.value).values(QUEUED)
+        again = db.schema.requeue(urls.c.url_key.in_(keys), urls.c.state == State.DONE.value)
         db.write(lambda connection, again=again: connection.execute(again))  # type: ignore[misc]
 
 
 def start_refresh(db: Database, connection: Connection) -> None:
     urls, results = db.schema.urls, db.schema.results
     connection.execute(update(results).where(results.c.difference.is_not(None)).values(difference=None))
-    done = update(urls).where(urls.c.state == State.DONE.value, urls.c.kind != Kind.FILE.value)
-    connection.execute(done.values({**QUEUED, "bounced": 0}))
+    fetched = (urls.c.state == State.DONE.value, urls.c.kind != Kind.FILE.value)
+    connection.execute(db.schema.requeue(*fetched).values(bounced=0))
     # No sitemap is stored. But each is read again, and an entry that is still there takes this hint off.
-    listed = update(urls).where(is_listed(db.schema), urls.c.kind != Kind.SITEMAP.value)
+    listed = update(urls).where(db.schema.is_listed(), urls.c.kind != Kind.SITEMAP.value)
     connection.execute(listed.values(hints=urls.c.hints.bitwise_or(Hint.DELISTED.value)))
     db.put(connection, notes.REFRESH, "running")
 
@@ -135,7 +135,25 @@ def redo_static_pages(db: Database, connection: Connection) -> None:
     if connection.scalar(needy.limit(1)) is None:
         return
     static = results.c.pattern.in_(needy)
-    again = update(urls).where(urls.c.url_key.in_(select(results.c.url_key).where(static)))
-    connection.execute(again.where(urls.c.state == State.DONE.value).values(QUEUED))
+    keys = select(results.c.url_key).where(static)
+    connection.execute(db.schema.requeue(urls.c.url_key.in_(keys), urls.c.state == State.DONE.value))
     # Without validators, so that a 304 cannot keep the static version.
     connection.execute(update(results).where(static).values(pattern=None, etag=None, modified=None))
+
+
+def queue_only_log_ins(db: Database) -> bool:
+    """Let a spider that logs in by itself do so again, before the rest of a resumed job is requested.
+
+    A job stores no cookies, so this queues the pages that led to a log-in form and defers all other URLs.
+    Returns whether there are such pages. If so, resume the deferred URLs once the queue is empty.
+    """
+    urls = db.schema.urls
+    keys = db.recall(notes.LOG_IN_PAGES) or []
+
+    def queue(connection: Connection) -> None:
+        connection.execute(update(urls).where(urls.c.state == State.PENDING.value).values(state=State.DEFERRED.value))
+        connection.execute(db.schema.requeue(urls.c.url_key.in_(keys), urls.c.worker.is_(None)))
+
+    if keys:
+        db.write(queue)
+    return bool(keys)

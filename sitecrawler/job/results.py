@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, false, or_, select, update
+from sqlalchemy import Connection, bindparam, false, or_, select, update
 
 from sitecrawler.content.addresses import PARAMETER_COST, address_of
 from sitecrawler.job.database import Database, chunks
@@ -21,7 +21,9 @@ _STORED = tuple(field.name for field in fields(Result) if field.name not in ("ha
 _LONGEST_LOOP = 30
 
 
-class Run(NamedTuple):
+class StoredRun(NamedTuple):
+    """The current run's row of the `runs` table."""
+
     number: int
     refresh: bool
 
@@ -37,23 +39,21 @@ class Results:
             )
             for name in ("digest", "fingerprint")
         }
-        self._aside = select(db.schema.aside.c.url_key).where(
-            db.schema.aside.c.url_key.in_(bindparam("keys", expanding=True))
-        )
+        aside = db.schema.aside
+        self._aside = select(aside.c.url_key).where(aside.c.url_key.in_(bindparam("keys", expanding=True)))
         self._redirect = select(results.c.links).where(
             results.c.url_key == bindparam("key"), results.c.outcome == Outcome.REDIRECT.value
         )
 
-    def store(self, connection: Connection, finished: Sequence[Finished], run: Run) -> set[int]:
-        """Returns the hosts that now have more to fetch."""
+    def store(self, connection: Connection, finished: Sequence[Finished], run: StoredRun) -> set[int]:
+        """Store the results, and mark duplicates and redirect loops. Returns the hosts that now have more to fetch."""
         schema = self._db.schema
         entries = [(entry, entry.result) for entry in finished if entry.result]
         replaced = self._forget(connection, [entry for entry, _ in entries if entry.lease.previous])
-        if entries and (
-            aside := connection.scalars(self._aside, {"keys": [entry.lease.key for entry, _ in entries]}).all()
-        ):
+        keys = [entry.lease.key for entry, _ in entries]
+        if keys and (aside := connection.scalars(self._aside, {"keys": keys}).all()):
             for table in (schema.aside, schema.bodies, schema.responses):
-                connection.execute(delete(table).where(table.c.url_key.in_(aside)))
+                self._db.delete(connection, table, aside)
         originals: dict[int, int] = {}
         for name, query in self._originals.items():
             if values := [value for _, result in entries if (value := getattr(result, name)) is not None]:
@@ -90,7 +90,7 @@ class Results:
         return {host for entry in redirects if (host := self._break_loop(connection, entry)) is not None}
 
     def _promote(self, connection: Connection, originals: dict[int, int]) -> None:
-        """Where a new duplicate has a better claim than its original, they change places."""
+        """Where a new duplicate has a better URL than its original, make it the original."""
         results, ranks = self._db.schema.results, _ranks(self._db, connection, {*originals, *originals.values()})
         promoted: dict[int, int] = {}
         for key, first in originals.items():
@@ -110,12 +110,12 @@ class Results:
         schema = self._db.schema
         results, bodies = schema.results, schema.bodies
         keys = [entry.lease.key for entry in replaced]
-        noted = select(*(results.c[name] for name in ("url_key", "difference", "changed_run", "changed_at")))
+        noted = select(*results.c["url_key", "difference", "changed_run", "changed_at"])
         old = {row.url_key: row for row in connection.execute(noted.where(results.c.url_key.in_(keys)))}
         for table in (results, schema.responses):
-            connection.execute(delete(table).where(table.c.url_key.in_(keys)))
+            self._db.delete(connection, table, keys)
         with_body = [entry.lease.key for entry in replaced if entry.result and entry.result.body]
-        connection.execute(delete(bodies).where(bodies.c.url_key.in_(with_body)))
+        self._db.delete(connection, bodies, with_body)
         for entry in replaced:
             previous = entry.lease.previous
             if previous and previous.digest is not None and entry.result and _difference(entry, entry.result):
@@ -147,24 +147,21 @@ class Results:
 
 
 def choose_originals(db: Database, connection: Connection, keys: Sequence[int]) -> None:
-    """Work out again of which page each of these is a duplicate, after their originals or they have come or gone."""
+    """Work out again which page each of these duplicates, after results were added or removed."""
     results, ranks = db.schema.results, _ranks(db, connection, keys)
     for some in chunks(keys):  # until its turn, each is its own duplicate, so that none is taken for an original
         connection.execute(update(results).where(results.c.url_key.in_(some)).values(original=results.c.url_key))
     for key in sorted(ranks, key=ranks.__getitem__):
-        own = connection.execute(
-            select(results.c.digest, results.c.fingerprint).where(results.c.url_key == key)
-        ).first()
-        alike = [
-            results.c[name] == value for name, value in (own._asdict() if own else {}).items() if value is not None
-        ]
+        own = connection.execute(select(*results.c["digest", "fingerprint"]).where(results.c.url_key == key)).first()
+        hashes = own._asdict() if own else {}
+        alike = [results.c[name] == value for name, value in hashes.items() if value is not None]
         first = select(results.c.url_key).where(or_(false(), *alike), results.c.original.is_(None)).limit(1)
         connection.execute(update(results).where(results.c.url_key == key).values(original=connection.scalar(first)))
 
 
 def _ranks(db: Database, connection: Connection, keys: Iterable[int]) -> dict[int, tuple[int, ...]]:
-    """Of pages that are alike, the lowest is the original: a clean address, then one that has a name of its own."""
-    urls, query = db.schema.urls, select(db.schema.urls.c.url_key, db.schema.urls.c.url, db.schema.urls.c.hints)
+    """Of pages that are alike, the lowest is the original: fewest parameters, then not sampled, then simplest URL."""
+    urls, query = db.schema.urls, select(*db.schema.urls.c["url_key", "url", "hints"])
     rows = [row for some in chunks(keys) for row in connection.execute(query.where(urls.c.url_key.in_(some)))]
     return {
         key: (address_of(url).cost // PARAMETER_COST, hints & Hint.SAMPLED, address_of(url).cost)

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
 from sitecrawler.extract.page import Source
 from sitecrawler.job import notes
 from sitecrawler.job.job import Job
 from sitecrawler.job.notes import Note, T
-from sitecrawler.job.reading.pages import is_saved
 
 
 class OutdatedPage(NamedTuple):
@@ -42,26 +41,25 @@ class JobReviser:
         self._db.remember(name, value)
 
     def count_outdated(self, extraction_hash: int) -> int:
-        return int(self._db.rows(select(func.count()).where(self._is_outdated(extraction_hash)))[0][0])
+        return self._db.count(self._is_outdated(extraction_hash))
 
     def outdated_pages(self, extraction_hash: int) -> Iterator[OutdatedPage]:
         """Yield the saved pages whose text and fields were made with other arguments."""
         urls, results, bodies = self._db.schema.urls, self._db.schema.results, self._db.schema.bodies
         query = select(
             *(results.c.id, results.c.url_key, results.c.text_file, bodies.c.text, results.c.extraction, urls.c.url),
-            func.coalesce(bodies.c.rendered_body, bodies.c.body),
+            self._db.schema.final_body(),
             bodies.c.encoding,
-            case((results.c.rendered, True), else_=False),
+            results.c.rendered,
             results.c.content_type,
         ).where(
             self._is_outdated(extraction_hash),
             urls.c.url_key == results.c.url_key,
             bodies.c.url_key == results.c.url_key,
         )
-        for rows in self._db.pages(query, results.c.id, size=100):
-            for number, key, text_file, text, made_with, url, body, encoding, rendered, media_type, _ in rows:
-                source = Source(url, body, "utf-8" if rendered else encoding, media_type or "")
-                yield OutdatedPage(number, key, text_file, text, made_with, source)
+        for *page, url, body, encoding, rendered, media_type in self._db.stream(query, results.c.id, size=100):
+            source = Source(url, body, "utf-8" if rendered else encoding, media_type or "")
+            yield OutdatedPage._make([*page, source])
 
     def fits(self, revision: Revision) -> bool:
         """Whether the database server accepts a row of this size."""
@@ -89,4 +87,4 @@ class JobReviser:
         db.write(store)
 
     def _is_outdated(self, extraction_hash: int) -> ColumnElement[bool]:
-        return is_saved(self._db.schema) & (self._db.schema.results.c.extraction != extraction_hash)
+        return self._db.schema.is_saved() & (self._db.schema.results.c.extraction != extraction_hash)

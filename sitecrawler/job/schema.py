@@ -20,11 +20,17 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    Update,
+    case,
     false,
+    func,
     select,
+    update,
 )
 
+from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.responses import Outcome
 
 FORMAT = 3
 
@@ -130,7 +136,7 @@ class Schema:
             Index(prefix + "results_outcome", "outcome", "transient"),
             sqlite_autoincrement=True,
         )
-        # The results of samples that brought nothing, and whose kinds rest. No output has them.
+        # The results of sampled URLs whose kind of link turned out to add nothing; see `job.cuts`. No output has them.
         self.aside = table(
             "aside",
             Column("url_key", BigInteger, primary_key=True, autoincrement=False),
@@ -212,7 +218,7 @@ class Schema:
         self.cuts = table(
             "cuts",
             Column("url_key", BigInteger, primary_key=True, autoincrement=False),
-            Column("rule", BigInteger, nullable=False),  # the key of its kind's lesson; see `job.sifting`
+            Column("rule", BigInteger, nullable=False),  # the `lesson_key` of its kind of link; see `job.cuts`
             Index(prefix + "cuts_rule", "rule"),
         )
         self.workers = table(
@@ -225,6 +231,37 @@ class Schema:
         """The URL that a column of the enclosing query refers to."""
         other = self.urls.alias("other")
         return select(other.c.url).where(other.c.url_key == key).scalar_subquery()
+
+    def final_body(self) -> ColumnElement[bytes]:
+        """A page's packed body: the rendered one where there is one."""
+        return func.coalesce(self.bodies.c.rendered_body, self.bodies.c.body)
+
+    def clicks(self) -> ColumnElement[int]:
+        """A URL's depth as users see it: NULL if only a sitemap leads to it."""
+        return case((~self.urls.c.unlinked, self.urls.c.depth))
+
+    def requeue(self, *conditions: ColumnElement[bool]) -> Update:
+        """The statement that puts these URLs back in the queue."""
+        return update(self.urls).where(*conditions).values(QUEUED)
+
+    def is_saved(self) -> ColumnElement[bool]:
+        # As an expression, so that the planner does not take the index on outcomes and then sort for every batch.
+        return self.results.c.outcome + "" == Outcome.SAVED.value
+
+    def has_content(self) -> ColumnElement[bool]:
+        """For a query on `results`: it is a saved page or a downloaded file."""
+        return self.is_saved() | self.results.c.file.is_not(None)
+
+    def is_pending(self) -> ColumnElement[bool]:
+        """For a query on `urls`, as users count it: sitemaps are left out."""
+        waiting = [State.PENDING.value, State.LEASED.value, State.DEFERRED.value]
+        return self.urls.c.state.in_(waiting) & (self.urls.c.kind != Kind.SITEMAP.value)
+
+    def is_listed(self) -> ColumnElement[bool]:
+        """For a query on `urls`: a sitemap or a feed named it when they were last read."""
+        urls = self.urls
+        was_listed = (urls.c.hints.bitwise_and(Hint.LISTED.value) != 0) | (urls.c.unlinked & (urls.c.depth == 0))
+        return was_listed & (urls.c.hints.bitwise_and(Hint.DELISTED.value) == 0)
 
     def has_result(self, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
         """For a query on `urls`."""

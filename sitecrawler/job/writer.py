@@ -6,11 +6,11 @@ from sqlalchemy import Connection, func, select
 
 from sitecrawler.content.rendering import RenderRule
 from sitecrawler.job import notes, requeue
+from sitecrawler.job.cuts import set_samples_aside
 from sitecrawler.job.database import Database
 from sitecrawler.job.downloads import queue_download_links, queue_missing_downloads
 from sitecrawler.job.queue import LeaseLostError, Queue
 from sitecrawler.job.records import Changes, Claimed, Learnt, timestamp
-from sitecrawler.job.sifting import sift
 from sitecrawler.scheduling.hosts import Claim
 from sitecrawler.urls.scope import Scope, ScopeRules
 
@@ -31,11 +31,11 @@ class JobWriter:
         return self._queue.run.refresh
 
     def join(self, seed_keys: list[int], limits: int) -> None:
-        """Take up what earlier runs left, and become a worker. `limits` is a hash of all that decides on skips."""
+        """Queue what earlier runs left, and become a worker. `limits` is a hash of the options that skip links."""
         db, queue, options = self._db, self._queue, self._options
         if db.recall(notes.LIMITS) != limits:
             if not options.traps:
-                db.write(lambda connection: sift(db, connection, traps=False))
+                db.write(lambda connection: set_samples_aside(db, connection, traps=False))
             if options.files:
                 queue_download_links(db)
             requeue.admit_again(db, self._scope.admit, traps=options.traps)
@@ -47,7 +47,7 @@ class JobWriter:
             if self._scope.logged_in and not db.get(connection, notes.JUDGED_FOR_ACTIONS):
                 requeue.doubt_pending_links(db, connection)
             db.put(connection, notes.JUDGED_FOR_ACTIONS, self._scope.logged_in or None)
-            queue.lessons.forget_old_hashes(connection)
+            queue.learnt.forget_old_hashes(connection)
             if queue.reap(connection):
                 db.put(connection, notes.CRASHED, True)
             if options.refresh and db.get(connection, notes.REFRESH) != "running":
@@ -65,7 +65,7 @@ class JobWriter:
         return {pattern: RenderRule(*rule) for pattern, *rule in rows}
 
     def learnt(self) -> Learnt:
-        return self._db.read(lambda connection: self._queue.lessons.news(connection, self._queue.worker))
+        return self._db.read(lambda connection: self._queue.learnt.load_new(connection, self._queue.worker))
 
     def sync(self, changes: Changes, claim: Claim) -> Claimed:
         """Commit the changes and answer the claim, in one transaction."""
@@ -79,7 +79,7 @@ class JobWriter:
     def leave(self, changes: Changes) -> None:
         """Commit what has finished, and give the other leases back."""
         self.sync(changes, Claim())
-        self._db.write(lambda connection: sift(self._db, connection, traps=self._options.traps))
+        self._db.write(lambda connection: set_samples_aside(self._db, connection, traps=self._options.traps))
         self._db.write(self._queue.leave)
 
     def end_refresh(self) -> None:
@@ -98,7 +98,7 @@ class JobWriter:
         if self._db.shared and claim.scan:
             queue.reap(connection)
         if self._db.shared and (changes or claim.scan):
-            claimed.learnt = queue.lessons.news(connection, queue.worker)
+            claimed.learnt = queue.learnt.load_new(connection, queue.worker)
         claimed.leases = queue.claim(connection, claim.wanted, claim.linked_only)
         claimed.hosts = queue.hosts.load(connection, claim.recall)
         if claim.turns:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sitecrawler.extract.references import header_refresh_of, may_have_meta_refresh, meta_refresh_of
 from sitecrawler.job.database import chunks
 from sitecrawler.job.reader import JobReader
-from sitecrawler.job.reading.audit import AuditedUrl
+from sitecrawler.job.reading.urls import AuditedUrl
 from sitecrawler.outputs.parsing import parse_pages
 from sitecrawler.urls.parts import url_key
 from sitecrawler.urls.responses import Outcome

@@ -14,9 +14,10 @@ from sitecrawler.job.downloads import move_downloads_to_files
 from sitecrawler.job.job import Job, Server
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import Exchange, Finished, Lease, Result
-from sitecrawler.job.results import Results, Run
+from sitecrawler.job.results import Results
 from sitecrawler.outputs.downloads import check_downloads
 from sitecrawler.reporter import Reporter
+from sitecrawler.run import Run
 from sitecrawler.terminal import Terminal
 from sitecrawler.urls.disposition import sent_name
 from sitecrawler.urls.filenames import download_name

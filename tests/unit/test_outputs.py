@@ -15,7 +15,7 @@ from sitecrawler.extract.metadata import read_metadata
 from sitecrawler.extract.navigation import read_navigation
 from sitecrawler.extract.page import Source, pack
 from sitecrawler.extract.words import count_words
-from sitecrawler.job.reading.rows import place_in_list
+from sitecrawler.job.reading.items import place_in_list
 from sitecrawler.outputs.feeds import spreadsheet
 from sitecrawler.outputs.feeds.book import chapter
 from sitecrawler.outputs.feeds.exporters import JsonExporter, WorkbookExporter, XmlExporter

@@ -247,7 +247,7 @@ def test_workers_share_their_lessons_and_a_find_wakes_what_a_kind_has_left_out(d
     one, other = Worker(db), Worker(db)
 
     def news(worker):
-        return db.read(lambda connection: worker.queue.lessons.news(connection, worker.queue.worker))
+        return db.read(lambda connection: worker.queue.learnt.load_new(connection, worker.queue.worker))
 
     assert news(other) == ([], [])
     one.commit(found=[found(name) for name in "abcd"])

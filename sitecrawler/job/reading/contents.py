@@ -1,14 +1,18 @@
-"""A job's texts and downloads, as the job folder and the search index need them."""
+"""A job's texts, bodies and downloads: for the job folder, the search index, archives, and the crawl itself."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import case, func, select
 
-from sitecrawler.extract.page import unpack
+from sitecrawler.extract.page import Source, unpack
 from sitecrawler.job.database import Database
-from sitecrawler.job.downloads import is_in_chunks, read_chunks
-from sitecrawler.job.reading.pages import has_content, is_saved
+from sitecrawler.job.downloads import is_as_downloaded, is_in_chunks, read_chunks, read_file
+from sitecrawler.urls.kinds import Distance
+from sitecrawler.urls.parts import url_key
 
 
 class StoredFile(NamedTuple):
@@ -21,11 +25,11 @@ class StoredDownload(NamedTuple):
     key: int
     name: str
     size: int
-    is_in_job: bool  # the job has its bytes, which `Contents.download` gives
+    is_in_job: bool  # the job has its bytes, which `ContentReader.download` gives
 
 
 class RetiredText(NamedTuple):
-    """A text that should have no file under its present name."""
+    """A page whose text file is to be deleted or renamed."""
 
     key: int
     url: str
@@ -33,13 +37,13 @@ class RetiredText(NamedTuple):
     packed: bytes
 
 
-class Contents:
+class ContentReader:
     def __init__(self, db: Database) -> None:
         self._db = db
 
     def count(self) -> int:
         """Count the saved pages and the downloads."""
-        return self._db.rows(select(func.count()).where(has_content(self._db.schema)))[0][0]  # type: ignore[no-any-return]
+        return self._db.count(self._db.schema.has_content())
 
     def last_number(self) -> int:
         """Return the highest `StoredPage.number`."""
@@ -70,7 +74,7 @@ class Contents:
         schema = self._db.schema
         results, bodies = schema.results, schema.bodies
         query = select(results.c.id, results.c.title, bodies.c.text).where(
-            bodies.c.url_key == results.c.url_key, has_content(schema), results.c.id <= last
+            bodies.c.url_key == results.c.url_key, schema.has_content(), results.c.id <= last
         )
         for rows in self._db.pages(query, results.c.id, size=200, after=after):
             yield [row[:3] for row in rows]
@@ -80,9 +84,9 @@ class Contents:
         schema = self._db.schema
         urls, results, bodies = schema.urls, schema.results, schema.bodies
         name = results.c.text_file
-        other_mode = is_saved(schema) & (~name.endswith(extension) if extension else name.is_not(None))
+        other_mode = schema.is_saved() & (~name.endswith(extension) if extension else name.is_not(None))
         query = select(urls.c.url_key, urls.c.url, name, bodies.c.text).where(
-            other_mode | ~has_content(schema),
+            other_mode | ~schema.has_content(),
             urls.c.url_key == results.c.url_key,
             bodies.c.url_key == results.c.url_key,
         )
@@ -90,11 +94,102 @@ class Contents:
             urls.c.url_key == schema.aside.c.url_key, bodies.c.url_key == schema.aside.c.url_key
         )
         for each, position, start in ((query, results.c.id, 0), (aside, schema.aside.c.url_key, -(2**63))):
-            for rows in self._db.pages(each, position, size=200, after=start):
-                yield from (RetiredText._make(row[:-1]) for row in rows)
+            yield from map(RetiredText._make, self._db.stream(each, position, size=200, after=start))
 
     def _files(self, name: Any, size: Any, *more: Any) -> Iterator[Any]:
         results = self._db.schema.results
         query = select(results.c.url_key, name, func.coalesce(size, 0), *more).where(name.is_not(None))
-        for rows in self._db.pages(query, results.c.id):
-            yield from (row[:-1] for row in rows)
+        return self._db.stream(query, results.c.id)
+
+
+@dataclass(frozen=True, slots=True)
+class StoredResponse:
+    url: str
+    status: int | None
+    fetched_at: str
+    content_type: str | None
+    size: int | None  # of the body that the server had to send, if known
+    method: str | None
+    protocol: str | None
+    address: str | None  # of the server
+    headers: list[tuple[str, str]] | None  # in Latin-1. None for a page from a job of format 1, which kept none.
+    encoding: str | None  # of a saved page
+    body: Callable[[], Iterator[bytes]] | None  # yields it with any compression undone. None if it was not kept.
+    is_lost: bool = False  # it is a download whose file was deleted or edited
+
+
+def stored_responses(db: Database, folder: Path) -> Iterator[StoredResponse]:
+    urls, results, bodies, responses = db.schema.urls, db.schema.results, db.schema.bodies, db.schema.responses
+    page = db.schema.is_saved()
+    query = (
+        select(
+            *(urls.c.url, results.c.status, results.c.fetched_at, results.c.content_type, results.c.size),
+            *(responses.c.method, responses.c.protocol, responses.c.address, responses.c.headers),
+            case((page, bodies.c.encoding)).label("encoding"),
+            func.coalesce(case((page, bodies.c.body)), responses.c.body).label("body"),
+            *(results.c.file, results.c.url_key, results.c.digest, is_in_chunks(db).label("is_in_job")),
+        )
+        .join_from(urls, results, urls.c.url_key == results.c.url_key)
+        .outerjoin(responses, responses.c.url_key == urls.c.url_key)
+        .outerjoin(bodies, bodies.c.url_key == urls.c.url_key)
+        .where(page | responses.c.id.is_not(None))
+    )
+    for rows in db.pages(query, urls.c.id, size=50):
+        for row in rows:
+            body = partial(_unpacked, row.body) if row.body else None
+            if row.file and row.is_in_job:
+                body = partial(read_chunks, db, row.url_key)
+            elif row.file and is_as_downloaded(folder, row.file, row.size, row.digest):
+                body = partial(read_file, folder, row.file)
+            yield StoredResponse(
+                *(row.url, row.status, row.fetched_at, row.content_type, row.size),
+                *(row.method, row.protocol, row.address),
+                headers=None if row.headers is None else _headers(row.headers),
+                encoding=row.encoding,
+                body=body,
+                is_lost=bool(row.file) and body is None,
+            )
+
+
+def _headers(lines: str) -> list[tuple[str, str]]:
+    return [(name, value) for name, colon, value in (line.partition(": ") for line in lines.split("\n")) if colon]
+
+
+def _unpacked(packed: bytes) -> Iterator[bytes]:
+    yield unpack(packed)
+
+
+class SavedPage(NamedTuple):
+    distance: Distance
+    key: int
+    url: str
+    content_type: str | None
+    extraction: int | None
+    fields: str | None
+    encoding: str
+    body: bytes  # packed; the rendered one where there is one
+    position: int  # a page that is saved later, or again, has a higher one
+
+
+def saved_pages_after(db: Database, position: int, most: int = 50) -> list[SavedPage]:
+    urls, results, bodies = db.schema.urls, db.schema.results, db.schema.bodies
+    query = select(
+        *urls.c["unlinked", "depth", "url_key", "url"],
+        *results.c["content_type", "extraction", "fields"],
+        case((bodies.c.rendered_body.is_(None), bodies.c.encoding), else_="utf-8"),
+        db.schema.final_body(),
+    ).where(db.schema.is_saved(), urls.c.url_key == results.c.url_key, bodies.c.url_key == results.c.url_key)
+    rows = next(db.pages(query, results.c.id, size=most, after=position), ())
+    return [SavedPage(Distance(row[0], row[1]), *row[2:]) for row in rows]
+
+
+def stored_source(db: Database, key_or_url: int | str) -> Source | None:
+    """Return a saved page, to compare a new response with. Its body is packed, and rendered if the page was."""
+    urls, results, bodies = db.schema.urls, db.schema.results, db.schema.bodies
+    key = url_key(key_or_url) if isinstance(key_or_url, str) else key_or_url
+    query = select(urls.c.url, results.c.content_type, bodies.c.encoding, bodies.c.body, bodies.c.rendered_body)
+    query = query.where(urls.c.url_key == key, results.c.url_key == urls.c.url_key, bodies.c.url_key == urls.c.url_key)
+    for url, media_type, encoding, body, rendered in db.rows(query):
+        if rendered or body:
+            return Source(url, rendered or body, "utf-8" if rendered else encoding, media_type or "")
+    return None

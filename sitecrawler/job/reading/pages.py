@@ -9,17 +9,53 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, case, func, null, select
+from sqlalchemy import ColumnElement, case, null, or_, select
 
 from sitecrawler.columns import COLUMNS
+from sitecrawler.extract.fields import Fields
 from sitecrawler.extract.page import Source, decode_stored, unpack
-from sitecrawler.job.database import Database
-from sitecrawler.job.reading.layout import Layout
+from sitecrawler.job.database import Database, Query
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import Schema
 from sitecrawler.urls.responses import Outcome
 
-Query = Select[Any, *tuple[Any, ...]]
+
+@dataclass
+class Layout:
+    """What the fields and items of a whole job look like. A feed needs this before its first row."""
+
+    fields: list[str]
+    matched: set[str] = field(default_factory=set)  # fields that matched on some page
+    page_lists: set[str] = field(default_factory=set)  # fields that matched more than once on some page
+    row_lists: set[str] = field(default_factory=set)  # the same, within one element of `each`
+    has_rows: bool = False  # `each` matched on some page
+    added_columns: dict[str, None] = field(default_factory=dict)  # by pipelines, in order
+
+    def shape(self, matches: Fields, lists: set[str]) -> dict[str, Any]:
+        """Give each field one type in the whole job: a list if it is among `lists`, and else a value or None."""
+        shaped: dict[str, Any] = {}
+        for name in self.fields:
+            values = matches.get(name, [])
+            shaped[name] = values if name in lists or len(values) > 1 else values[0] if values else None
+        return shaped
+
+
+def survey_layout(db: Database, fields: list[str]) -> Layout:
+    results, layout = db.schema.results, Layout(fields)
+    query = select(results.c.fields, results.c.elements, results.c.edits)
+    query = query.where(or_(results.c.fields.is_not(None), results.c.edits.is_not(None)))
+    for matches, elements, edits in db.stream(query, results.c.id):
+        for name, values in json.loads(matches).items() if matches else ():
+            if values:
+                layout.matched.add(name)
+            if len(values) > 1:
+                layout.page_lists.add(name)
+        for element in json.loads(elements) if elements else ():
+            layout.has_rows = True
+            layout.row_lists.update(name for name, values in element.items() if len(values) > 1)
+        if edits and (changes := json.loads(edits)):
+            layout.added_columns |= dict.fromkeys(changes["set"])
+    return layout
 
 
 @dataclass(slots=True, repr=False)
@@ -112,27 +148,17 @@ class StoredPage:
         return {name: value for name, value in item.items() if name not in changes["removed"]} | dict(changes["set"])
 
 
-def described(schema: Schema) -> Query:
+def item_query(schema: Schema) -> Query:
     """Select the columns of every URL's item."""
     urls, results = schema.urls, schema.results
     sources = {
         "url": urls.c.url,
-        "depth": case((~urls.c.unlinked, urls.c.depth)),
+        "depth": schema.clicks(),
         "referrer": schema.url_of(urls.c.referrer),
         "duplicate_of": schema.url_of(results.c.original),
     }
     columns = ((sources[name] if name in sources else results.c[name]).label(name) for name in COLUMNS)
     return select(*columns).select_from(urls.join(results, urls.c.url_key == results.c.url_key))
-
-
-def has_content(schema: Schema) -> ColumnElement[bool]:
-    """For a query on `results`: it is a saved page or a downloaded file."""
-    return is_saved(schema) | schema.results.c.file.is_not(None)
-
-
-def is_saved(schema: Schema) -> ColumnElement[bool]:
-    # As an expression, so that the planner does not take the index on outcomes and then sort for every batch.
-    return schema.results.c.outcome + "" == Outcome.SAVED.value
 
 
 class PageQuery:
@@ -144,19 +170,17 @@ class PageQuery:
         self._layout = layout
         self._batch = 50 if html else 200 if text else 1000
         names = ("file", "size", "seconds", "changed_at", "difference", "url_key", "id", "fields", "elements", "edits")
-        self._query = described(db.schema).add_columns(
-            *(results.c[name] for name in (*names, "links")),
+        self._query = item_query(db.schema).add_columns(
+            *results.c[*names, "links"],
             bodies.c.text if text else null(),
-            func.coalesce(bodies.c.rendered_body, bodies.c.body) if html else null(),
+            db.schema.final_body() if html else null(),
             case((results.c.rendered, "utf-8"), else_=encoding or bodies.c.encoding) if html else null(),
         )
         if text or html:
             self._query = self._query.outerjoin(bodies, bodies.c.url_key == results.c.url_key)
 
     def stream(self, *conditions: ColumnElement[bool]) -> Iterator[StoredPage]:
-        for rows in self._db.pages(self._query.where(*conditions), self._db.schema.urls.c.id, size=self._batch):
-            for row in rows:
-                yield self._page(row[:-1])
+        return map(self._page, self._db.stream(self._query.where(*conditions), self._db.schema.urls.c.id, self._batch))
 
     def among(self, column: ColumnElement[int], values: Collection[int]) -> list[StoredPage]:
         return [self._page(row) for row in self._db.rows(self._query.where(column.in_(values)))]

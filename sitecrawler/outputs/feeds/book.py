@@ -13,10 +13,9 @@ from typing import IO
 from sitecrawler.extract.markdown import escape
 from sitecrawler.extract.navigation import read_navigation
 from sitecrawler.extract.page import extract_stored, unpack
-from sitecrawler.job.database import chunks
+from sitecrawler.job.database import chunks, scratch_database
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.pages import StoredPage
-from sitecrawler.job.reading.scratch import scratch_database
 from sitecrawler.outputs.parsing import parse_pages
 from sitecrawler.reporter import Reporter
 from sitecrawler.urls.parts import readable

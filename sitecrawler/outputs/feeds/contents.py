@@ -16,11 +16,10 @@ from sitecrawler.columns import default_columns
 from sitecrawler.extract.metadata import read_metadata
 from sitecrawler.extract.references import references_of
 from sitecrawler.items import PageItem
+from sitecrawler.job.database import scratch_database
 from sitecrawler.job.reader import JobReader
-from sitecrawler.job.reading.items import OwnItem
-from sitecrawler.job.reading.layout import Layout
-from sitecrawler.job.reading.pageitems import ItemRequest
-from sitecrawler.job.reading.scratch import scratch_database
+from sitecrawler.job.reading.items import ItemRequest, OwnItem
+from sitecrawler.job.reading.pages import Layout
 from sitecrawler.outputs.feeds.options import NamedColumns, known_columns
 from sitecrawler.outputs.parsing import parse_pages
 from sitecrawler.outputs.urlindex import RedirectChain, UrlIndex

@@ -19,9 +19,8 @@ from tempfile import gettempdir
 from typing import Any, BinaryIO, Self
 
 from sitecrawler.errors import ArgumentError, cannot_write
-from sitecrawler.job.job import Job
+from sitecrawler.job.job import Job, found_from, relative_to
 from sitecrawler.job.notes import Note
-from sitecrawler.job.paths import found_from, relative_to
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.revising import JobReviser
 from sitecrawler.outputs.files import draft_of, locked, put_in_place, sync, with_fallbacks

@@ -15,8 +15,7 @@ from w3lib.url import file_uri_to_path
 
 from sitecrawler.columns import COLUMNS, MORE_COLUMNS, default_columns
 from sitecrawler.errors import ArgumentError
-from sitecrawler.job.job import DATABASE_FILE, DERIVED_FILES
-from sitecrawler.job.paths import is_plain_path
+from sitecrawler.job.job import DATABASE_FILE, DERIVED_FILES, is_plain_path
 from sitecrawler.outputs.feeds.files import FeedFiles, FileFormat, is_device
 
 DOCUMENT_FORMATS = ("txt", "md", "warc", "gz", "sitemap")

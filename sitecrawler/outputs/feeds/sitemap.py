@@ -15,9 +15,8 @@ from xml.sax.saxutils import escape
 
 from sitecrawler.errors import UserError
 from sitecrawler.extract.metadata import is_canonical, read_metadata
-from sitecrawler.job.database import chunks
+from sitecrawler.job.database import chunks, scratch_database
 from sitecrawler.job.reader import JobReader
-from sitecrawler.job.reading.scratch import scratch_database
 from sitecrawler.outputs.files import replacing
 from sitecrawler.outputs.parsing import parse_pages
 from sitecrawler.reporter import Reporter

@@ -12,7 +12,7 @@ from warcio.warcwriter import WARCWriter
 
 from sitecrawler import __version__
 from sitecrawler.job.reader import JobReader
-from sitecrawler.job.reading.responses import StoredResponse
+from sitecrawler.job.reading.contents import StoredResponse
 from sitecrawler.reporter import Reporter
 
 # The job stores bodies decoded, so these headers no longer apply. They get the prefix that Common Crawl gives them.

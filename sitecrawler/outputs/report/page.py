@@ -14,10 +14,9 @@ from markupsafe import Markup
 
 from sitecrawler.config.remembering import SavedConfig
 from sitecrawler.job import notes
-from sitecrawler.job.database import chunks
+from sitecrawler.job.database import chunks, scratch_database
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
-from sitecrawler.job.reading.scratch import scratch_database
 from sitecrawler.job.records import timestamp
 from sitecrawler.outputs.files import replacing, writing_in
 from sitecrawler.outputs.report.advice import Advice, Commands, counted
