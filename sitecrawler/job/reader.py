@@ -18,7 +18,7 @@ from sitecrawler.job.notes import Note, T
 from sitecrawler.job.reading import urls as url_queries
 from sitecrawler.job.reading.contents import ContentReader, StoredResponse, stored_responses
 from sitecrawler.job.reading.items import ItemRequest, OwnItem, own_items, page_items
-from sitecrawler.job.reading.pages import Layout, PageQuery, StoredPage, survey_layout
+from sitecrawler.job.reading.pages import FieldLayout, PageQuery, StoredPage, survey_layout
 from sitecrawler.job.reading.urls import AuditReader, StoredUrl, UrlHistory
 from sitecrawler.urls.responses import Outcome
 
@@ -46,10 +46,9 @@ class JobReader:
         pages = self._pages(text, html).stream(*conditions)
         return (replace(page, file=self._if_present(page.file)) if page.file else page for page in pages)
 
-    def results(self, *, text: bool = False, html: bool = False, changed: bool = False) -> Iterator[StoredPage]:
-        """Yield every URL that has an outcome. With `changed`, only those that the last refresh found changed."""
-        conditions = [self._db.schema.results.c.difference.is_not(None)] if changed else []
-        return self._pages(text, html).stream(*conditions)
+    def results(self) -> Iterator[StoredPage]:
+        """Yield every URL that has an outcome, without its text or HTML."""
+        return self._pages(False, False).stream()
 
     def pages_at(self, keys: Collection[int], *, text: bool = False, html: bool = False) -> dict[int, StoredPage]:
         """Return the results of up to 900 URLs by their keys."""
@@ -70,7 +69,7 @@ class JobReader:
         arguments = self.arguments()
         return self.page_items(ItemRequest([*default_columns(arguments), *([] if arguments.get("each") else ["text"])]))
 
-    def page_items(self, request: ItemRequest, layout: Layout | None = None) -> Iterator[dict[str, Any]]:
+    def page_items(self, request: ItemRequest, layout: FieldLayout | None = None) -> Iterator[dict[str, Any]]:
         """Yield each URL's item as the pipelines left it, or with `each` the rows."""
         layout, encoding = layout or self.layout(), self.extraction().encoding
         return page_items(self._db, self.arguments(), layout, request, encoding, self._if_present)
@@ -103,7 +102,7 @@ class JobReader:
             return extraction
         return replace(extraction, template=frozenset(self.note(notes.TEMPLATE) or ()))
 
-    def layout(self) -> Layout:
+    def layout(self) -> FieldLayout:
         return survey_layout(self._db, field_names(self.arguments()))
 
     def last_run(self, *, refresh: bool = False) -> int:

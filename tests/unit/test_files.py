@@ -14,10 +14,9 @@ from sitecrawler.job.downloads import move_downloads_to_files
 from sitecrawler.job.job import Job, Server
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import Exchange, Finished, Lease, Result
-from sitecrawler.job.results import Results
+from sitecrawler.job.results import Results, StoredRun
 from sitecrawler.outputs.downloads import check_downloads
 from sitecrawler.reporter import Reporter
-from sitecrawler.run import Run
 from sitecrawler.terminal import Terminal
 from sitecrawler.urls.disposition import sent_name
 from sitecrawler.urls.filenames import download_name
@@ -134,7 +133,7 @@ def download(job, key, content):
         job.db.insert(
             connection, job.db.schema.urls, [{"url_key": key, "url": lease.url, "host": 1, "state": 4, "depth": 0}]
         )
-        Results(job.db, job.folder).store(connection, [Finished(lease, result, [])], Run(1, False))
+        Results(job.db, job.folder).store(connection, [Finished(lease, result, [])], StoredRun(1, False))
 
     job.db.write(store)
     return path

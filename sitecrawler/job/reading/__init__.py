@@ -1,1 +1,1 @@
-"""The queries behind `JobReader`, and the plain values that they give."""
+"""The queries that read a job, mostly for `JobReader`, and the plain values that they give."""

@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, select
 
 from sitecrawler.columns import METADATA_COLUMNS, file_columns
 from sitecrawler.job.database import Database, chunks, scratch_database
-from sitecrawler.job.reading.pages import Layout, PageQuery, StoredPage
+from sitecrawler.job.reading.pages import FieldLayout, PageQuery, StoredPage
 from sitecrawler.job.reading.urls import downloaded_files
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.urls.parts import resolve, url_key
@@ -57,7 +57,7 @@ class ItemRequest:
 def page_items(
     db: Database,
     arguments: Mapping[str, str],
-    layout: Layout,
+    layout: FieldLayout,
     request: ItemRequest,
     encoding: str,
     if_present: IfPresent,

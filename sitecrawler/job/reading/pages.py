@@ -21,7 +21,7 @@ from sitecrawler.urls.responses import Outcome
 
 
 @dataclass
-class Layout:
+class FieldLayout:
     """What the fields and items of a whole job look like. A feed needs this before its first row."""
 
     fields: list[str]
@@ -40,8 +40,8 @@ class Layout:
         return shaped
 
 
-def survey_layout(db: Database, fields: list[str]) -> Layout:
-    results, layout = db.schema.results, Layout(fields)
+def survey_layout(db: Database, fields: list[str]) -> FieldLayout:
+    results, layout = db.schema.results, FieldLayout(fields)
     query = select(results.c.fields, results.c.elements, results.c.edits)
     query = query.where(or_(results.c.fields.is_not(None), results.c.edits.is_not(None)))
     for matches, elements, edits in db.stream(query, results.c.id):
@@ -89,7 +89,7 @@ class StoredPage:
     packed_text: Any
     _body: Any
     _encoding: str | None
-    _layout: Callable[[], Layout] = field(compare=False)
+    _layout: Callable[[], FieldLayout] = field(compare=False)
 
     def __repr__(self) -> str:
         return f"<StoredPage {self.outcome} {self.url}>"
@@ -164,7 +164,9 @@ def item_query(schema: Schema) -> Query:
 class PageQuery:
     """`text` and `html` say whether to load those. `encoding` overrides what the pages declare."""
 
-    def __init__(self, db: Database, layout: Callable[[], Layout], encoding: str, *, text: bool, html: bool) -> None:
+    def __init__(
+        self, db: Database, layout: Callable[[], FieldLayout], encoding: str, *, text: bool, html: bool
+    ) -> None:
         results, bodies = db.schema.results, db.schema.bodies
         self._db = db
         self._layout = layout

@@ -19,7 +19,7 @@ from sitecrawler.items import PageItem
 from sitecrawler.job.database import scratch_database
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.items import ItemRequest, OwnItem
-from sitecrawler.job.reading.pages import Layout
+from sitecrawler.job.reading.pages import FieldLayout
 from sitecrawler.outputs.feeds.options import NamedColumns, known_columns
 from sitecrawler.outputs.parsing import parse_pages
 from sitecrawler.outputs.urlindex import RedirectChain, UrlIndex
@@ -93,7 +93,7 @@ class FeedContents:
         return FeedItems(map(PageItem, self._job.page_items(request, self._layout)), usual + added, known + added)
 
     @cached_property
-    def _layout(self) -> Layout:
+    def _layout(self) -> FieldLayout:
         return self._job.layout()
 
     @cached_property
