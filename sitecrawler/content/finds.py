@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from sitecrawler.content.addresses import address_of
-from sitecrawler.content.lessons import Lessons, Seen
+from sitecrawler.content.memory import Lessons, Seen
 from sitecrawler.extract.hashes import PageHashes
 
 _FEWEST_PHRASES, _MANY_PHRASES = 3, 15  # about a sentence, and about a paragraph

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.finds import Finds
-from sitecrawler.content.kinds import Kinds, Sample
-from sitecrawler.content.lessons import Lessons, Topic
 from sitecrawler.content.links import Link, PageLinks
+from sitecrawler.content.memory import Lessons, Topic
 from sitecrawler.content.safety import PageSafety
+from sitecrawler.content.sampling import Kinds, Sample
 from sitecrawler.content.standins import StandIns
 from sitecrawler.content.template import Noise, Templates
 from sitecrawler.extract.page import Page

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from sitecrawler.content.addresses import PARAMETER_COST, Address, address_of
-from sitecrawler.content.lessons import Lessons, Seen
+from sitecrawler.content.memory import Lessons, Seen
 from sitecrawler.extract.links import NO_LABEL, Label
 from sitecrawler.urls.hints import Hint
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from sitecrawler.content.addresses import address_of
-from sitecrawler.content.lessons import Lessons, Topic
+from sitecrawler.content.memory import Lessons, Topic
 from sitecrawler.extract.traits import Scripts
 from sitecrawler.recent import Recent
 from sitecrawler.urls.parts import digest, site_of

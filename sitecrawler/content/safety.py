@@ -10,8 +10,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from sitecrawler.content.addresses import Address, address_of
-from sitecrawler.content.lessons import Lessons, Topic
 from sitecrawler.content.links import SHORT_LIST, PageLinks, name_in, turns_the_page
+from sitecrawler.content.memory import Lessons, Topic
 from sitecrawler.extract.blocks import CONTROL, HEADING, MARGINS
 from sitecrawler.extract.links import NO_LABEL, Label
 from sitecrawler.urls.actions import is_action, is_in_a_manual, is_signed_or_leaves, says_change, says_read, words_of

@@ -6,8 +6,8 @@ that answered before. So the first may be saved, and is taken out of the results
 
 import re
 
-from sitecrawler.content.kinds import Evidence, Kinds
-from sitecrawler.content.lessons import Lessons, Topic
+from sitecrawler.content.memory import Lessons, Topic
+from sitecrawler.content.sampling import Evidence, Kinds
 from sitecrawler.extract.traits import PageTraits
 from sitecrawler.urls.parts import path_of, site_of
 from sitecrawler.urls.scope import Skip

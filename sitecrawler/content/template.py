@@ -8,7 +8,7 @@ from operator import xor
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.changes import Differences
-from sitecrawler.content.lessons import Lessons, Topic
+from sitecrawler.content.memory import Lessons, Topic
 from sitecrawler.extract.hashes import TITLE, PageHashes
 from sitecrawler.recent import Recent
 from sitecrawler.urls.parts import digest, site_of

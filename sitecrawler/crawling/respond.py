@@ -17,8 +17,8 @@ from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.decide import decide
 from sitecrawler.crawling.facts import Attempt, ResponseFacts, Step
 from sitecrawler.crawling.files import FileSaver
-from sitecrawler.crawling.judging import Judging
 from sitecrawler.crawling.kinds.base import KINDS, kind_of
+from sitecrawler.crawling.learning import Judging
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.redirects import RedirectRules
 from sitecrawler.crawling.rendering import Renderer

@@ -10,11 +10,11 @@ from scrapy.crawler import Crawler
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import Actions
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.lessons import Lessons
+from sitecrawler.content.memory import Lessons
 from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.hostrequests import HostRequests
-from sitecrawler.crawling.judging import Judging
+from sitecrawler.crawling.learning import Judging
 from sitecrawler.crawling.lifecycle import Lifecycle
 from sitecrawler.crawling.outgoing import Outgoing, retry_times
 from sitecrawler.crawling.parsing import ResponseParser

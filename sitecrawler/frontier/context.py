@@ -11,8 +11,8 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from sitecrawler.content.judge import Verdict
-from sitecrawler.content.kinds import Sample
 from sitecrawler.content.links import Link
+from sitecrawler.content.sampling import Sample
 from sitecrawler.extract.page import Page
 from sitecrawler.items import PageItem
 from sitecrawler.job.records import Lease, Result

@@ -7,7 +7,7 @@ from typing import Any
 
 from scrapy import Request
 
-from sitecrawler.content.kinds import priority_of
+from sitecrawler.content.sampling import priority_of
 from sitecrawler.errors import UserError
 from sitecrawler.frontier.context import KnownUrl, ResponseContext, RuleSpider
 from sitecrawler.frontier.outbox import Outbox

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
 
-from sitecrawler.content.kinds import Evidence
-from sitecrawler.content.lessons import value_of
+from sitecrawler.content.memory import value_of
+from sitecrawler.content.sampling import Evidence
 from sitecrawler.job import notes
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Changes

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from struct import pack, unpack
 from typing import Any, NamedTuple
 
-from sitecrawler.content.lessons import Lesson, Seen
+from sitecrawler.content.memory import Lesson, Seen
 from sitecrawler.content.rendering import RenderRule
 from sitecrawler.job.notes import Note
 from sitecrawler.urls.kinds import Distance, Kind

@@ -211,7 +211,7 @@ class Schema:
             "seen",
             Column("id", serial, primary_key=True),
             Column("worker", BigInteger, nullable=False),
-            Column("kind", SmallInteger, nullable=False),  # see `content.lessons.Seen`
+            Column("kind", SmallInteger, nullable=False),  # see `content.memory.Seen`
             Column("data", blob, nullable=False),  # the hashes that one commit added, then their values; 4 bytes each
             sqlite_autoincrement=True,
         )

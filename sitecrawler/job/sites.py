@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from sitecrawler.content.lessons import MOST_LESSONS, MOST_SEEN, Lesson, Seen
+from sitecrawler.content.memory import MOST_LESSONS, MOST_SEEN, Lesson, Seen
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Changes, Learnt, StoredHost
 from sitecrawler.job.schema import State

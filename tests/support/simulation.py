@@ -6,8 +6,8 @@ from collections import deque
 
 from sitecrawler.content.changes import compare
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.kinds import priority_of, rule_of, sample_of
-from sitecrawler.content.lessons import Lessons
+from sitecrawler.content.memory import Lessons
+from sitecrawler.content.sampling import priority_of, rule_of, sample_of
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, pack, read_page
 from sitecrawler.urls.hints import Hint

@@ -7,7 +7,7 @@ import pytest
 from sitecrawler.content.additions import added_links, additions_of
 from sitecrawler.content.changes import compare
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.lessons import Lessons
+from sitecrawler.content.memory import Lessons
 from sitecrawler.content.rendering import Plan, RenderRule, Sampler, pattern_of
 from sitecrawler.content.template import Noise, Templates
 from sitecrawler.extract.traits import Scripts, WallKind

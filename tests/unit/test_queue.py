@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import select, update
 
-from sitecrawler.content.lessons import Lesson, Seen
+from sitecrawler.content.memory import Lesson, Seen
 from sitecrawler.extract.page import pack, unpack
 from sitecrawler.job.job import Job, Server
 from sitecrawler.job.queue import LeaseLostError, Queue

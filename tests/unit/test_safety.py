@@ -3,7 +3,7 @@
 import pytest
 
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.lessons import Lessons
+from sitecrawler.content.memory import Lessons
 from sitecrawler.urls.hints import Hint
 from tests.support.simulation import ORIGIN, read
 from tests.support.web import words

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
-from sitecrawler.content.lessons import Lessons
+from sitecrawler.content.memory import Lessons
 from tests.support.simulation import Simulation
 from tests.support.web import markup, words
 

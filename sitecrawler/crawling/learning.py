@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.kinds import may_lock, rule_of, sample_of
-from sitecrawler.content.lessons import Topic
+from sitecrawler.content.memory import Topic
+from sitecrawler.content.sampling import may_lock, rule_of, sample_of
 from sitecrawler.crawling.facts import Attempt, ResponseFacts
 from sitecrawler.crawling.gates import GateCount
 from sitecrawler.crawling.kinds.base import kind_of

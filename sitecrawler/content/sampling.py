@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from sitecrawler.content.addresses import Address, address_of
-from sitecrawler.content.lessons import MOST_LESSONS, Lessons, Topic, lesson_key
+from sitecrawler.content.memory import MOST_LESSONS, Lessons, Topic, lesson_key
 from sitecrawler.recent import Recent
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.parts import site_of, target_of
