@@ -12,7 +12,7 @@ import pytest
 from sitecrawler import commands, settings
 from sitecrawler.commands._help import COMMANDS
 from sitecrawler.config.remembering import REMEMBERED_SETTINGS
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 from tests.support.cli import ROOT
 from tests.support.reference import REFERENCE, with_current_table
 
@@ -24,7 +24,7 @@ WIRING = {"BOT_NAME", "SPIDER_MODULES", "NEWSPIDER_MODULE", "COMMANDS_MODULE"}
     [
         ("Commands", [f"scrapy {name}" for name in COMMANDS]),
         ("Settings", sorted({name for name in vars(settings) if name.isupper()} - WIRING | {*REMEMBERED_SETTINGS})),
-        ("The job folder", list(Skip)),
+        ("The job folder", list(SkipReason)),
     ],
 )
 def test_the_reference_names_everything(section, names):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from sitecrawler.content.addresses import address_of
-from sitecrawler.content.memory import Lessons, Seen
+from sitecrawler.content.memory import Seen, SiteMemory
 from sitecrawler.extract.hashes import PageHashes
 
 _FEWEST_PHRASES, _MANY_PHRASES = 3, 15  # about a sentence, and about a paragraph
@@ -28,8 +28,8 @@ class Finding(NamedTuple):
 class Finds:
     """Remembers for each block and phrase the first page that had it, that page's size, and how many finds had it."""
 
-    def __init__(self, lessons: Lessons) -> None:
-        self._seen = lessons.seen[Seen.CONTENT]
+    def __init__(self, memory: SiteMemory) -> None:
+        self._seen = memory.seen[Seen.CONTENT]
 
     def remembers(self, url: str) -> bool:
         return self._seen.get(crc32(url.encode())) is not None

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.finds import Finds
 from sitecrawler.content.links import Link, PageLinks
-from sitecrawler.content.memory import Lessons, Topic
+from sitecrawler.content.memory import SiteMemory, Topic
 from sitecrawler.content.safety import PageSafety
-from sitecrawler.content.sampling import Kinds, Sample
+from sitecrawler.content.sampling import LinkSampler, Sample
 from sitecrawler.content.standins import StandIns
 from sitecrawler.content.template import Noise, Templates
 from sitecrawler.extract.page import Page
@@ -46,17 +46,17 @@ class Verdict:
 
 
 class Judge:
-    def __init__(self, lessons: Lessons) -> None:
-        self.kinds, self.finds = Kinds(lessons), Finds(lessons)
-        self.templates, self.noise = Templates(lessons), Noise(lessons)
-        self.stand_ins = StandIns(lessons, self.kinds)
-        self.lessons = lessons
+    def __init__(self, memory: SiteMemory) -> None:
+        self.kinds, self.finds = LinkSampler(memory), Finds(memory)
+        self.templates, self.noise = Templates(memory), Noise(memory)
+        self.stand_ins = StandIns(memory, self.kinds)
+        self.memory = memory
         self._thin_runs: Recent[str, int] = Recent(2_000)
         self._walked = 0  # IDs
 
     def page(self, url: str, hints: int, referrer: str | None, sample: Sample | None, page: Page) -> Verdict:
         """Learn from a page that is new to the job. `sample` is None if its link has a name of its own."""
-        links, address = PageLinks(self.lessons, url, page.labels), address_of(url)
+        links, address = PageLinks(self.memory, url, page.labels), address_of(url)
         # Filters on filters name new values without end, so there only prose counts.
         is_filtered = sample and hints & _NOTHING_NEW and hints & _NOT_NEXT and address.pairs > 1
         is_fresh = not (hints & Hint.NAMES_NOTHING_NEW or is_filtered)
@@ -76,10 +76,10 @@ class Judge:
             not (page.traits.shuts_robots_out or page.traits.plain)
             and (count := self._indexable(url)) < _MANY_INDEXABLE
         ):
-            self.lessons.put(Topic.INDEXABLE, address.site, count + 1, count + 1)
+            self.memory.put(Topic.INDEXABLE, address.site, count + 1, count + 1)
         for_links = Hint.NOFOLLOW.value * self.shuts_robots_out(url, page) | (_SAMPLED | _NOT_NEXT) * is_tool
         is_on_a_chain = is_find or not (hints & _NOT_NEXT or is_copy)
-        return Verdict(links, PageSafety(self.lessons, links), is_find, is_on_a_chain, for_links)
+        return Verdict(links, PageSafety(self.memory, links), is_find, is_on_a_chain, for_links)
 
     def shuts_robots_out(self, url: str, page: Page) -> bool:
         """Whether the page has `noindex` and `nofollow`. Some sites say so on every page, which then says nothing."""
@@ -93,13 +93,13 @@ class Judge:
         return page.traits.shuts_robots_out and bool(hints & Hint.NOFOLLOW) and self._indexable(url) >= _MANY_INDEXABLE
 
     def _indexable(self, url: str) -> int:
-        return self.lessons.get(Topic.INDEXABLE, site_of(url)) or 0
+        return self.memory.get(Topic.INDEXABLE, site_of(url)) or 0
 
     def known_page(self, url: str, hints: int, page: Page, *, has_changed: bool) -> Verdict:
         """The same for a page that is fetched again. A refresh sees the site in another order, so it is no evidence."""
         self.remember(url, page)
-        links = PageLinks(self.lessons, url, page.labels)
-        return Verdict(links, PageSafety(self.lessons, links), has_changed, not hints & Hint.NOT_NEXT)
+        links = PageLinks(self.memory, url, page.labels)
+        return Verdict(links, PageSafety(self.memory, links), has_changed, not hints & Hint.NOT_NEXT)
 
     def remember(self, url: str, page: Page) -> None:
         self.finds.judge(url, page.hashes, names_something_new=False)

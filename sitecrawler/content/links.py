@@ -12,7 +12,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from sitecrawler.content.addresses import PARAMETER_COST, Address, address_of
-from sitecrawler.content.memory import Lessons, Seen
+from sitecrawler.content.memory import Seen, SiteMemory
 from sitecrawler.extract.links import NO_LABEL, Label
 from sitecrawler.urls.hints import Hint
 
@@ -56,10 +56,10 @@ class PageLinks:
     Beside each hash stands who had it first, so a page that is fetched again after a crash gets the same verdicts.
     """
 
-    def __init__(self, lessons: Lessons, url: str, labels: Mapping[str, Label]) -> None:
+    def __init__(self, memory: SiteMemory, url: str, labels: Mapping[str, Label]) -> None:
         self.page = address_of(url)
         self.labels = labels
-        self._names, self._things = lessons.seen[Seen.NAMES], lessons.seen[Seen.THINGS]
+        self._names, self._things = memory.seen[Seen.NAMES], memory.seen[Seen.THINGS]
 
     def has_new_names(self) -> bool:
         """Whether it lists new things under words that no other page had. That is a find before any is fetched."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sitecrawler.recent import Recent
 from sitecrawler.urls.parts import digest
 
-MOST_LESSONS = 10_000
+MOST_ENTRIES = 10_000
 
 
 class Topic(StrEnum):
@@ -37,9 +37,9 @@ class Seen(IntEnum):
 MOST_SEEN = {Seen.NAMES: 15_000, Seen.THINGS: 15_000, Seen.CONTENT: 50_000}
 
 
-class Lesson(NamedTuple):
+class MemoryEntry(NamedTuple):
     key: int
-    progress: int  # of two workers' lessons with one key, that with more progress holds
+    progress: int  # of two workers' entries with one key, that with more progress holds
     value: str  # JSON
 
 
@@ -65,12 +65,12 @@ class Hashes:
         self._values.update(dict(zip(numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :], strict=True)))
 
 
-class Lessons:
+class SiteMemory:
     """Values by topic and name. A dataclass that was put comes back from the job as a dict."""
 
     def __init__(self) -> None:
         self.seen = {kind: Hashes(size) for kind, size in MOST_SEEN.items()}
-        self._values: Recent[tuple[Topic, str], tuple[int, Any]] = Recent(MOST_LESSONS)
+        self._values: Recent[tuple[Topic, str], tuple[int, Any]] = Recent(MOST_ENTRIES)
         self._changed: dict[tuple[Topic, str], tuple[int, Any]] = {}
 
     def get(self, topic: Topic, name: str) -> Any:
@@ -87,17 +87,17 @@ class Lessons:
     def names(self, topic: Topic) -> list[str]:
         return [name for its_topic, name in self._values.keys() if its_topic is topic]  # noqa: SIM118
 
-    def take_changes(self) -> tuple[list[Lesson], list[tuple[Seen, bytes]]]:
+    def take_changes(self) -> tuple[list[MemoryEntry], list[tuple[Seen, bytes]]]:
         changed, self._changed = self._changed, {}
-        lessons = [
-            Lesson(lesson_key(topic, name), progress, json.dumps([topic, name, _plain(value)]))
+        entries = [
+            MemoryEntry(entry_key(topic, name), progress, json.dumps([topic, name, _plain(value)]))
             for (topic, name), (progress, value) in changed.items()
         ]
-        return lessons, [(kind, data) for kind, hashes in self.seen.items() if (data := hashes.take_changes())]
+        return entries, [(kind, data) for kind, hashes in self.seen.items() if (data := hashes.take_changes())]
 
-    def load(self, lessons: Iterable[Lesson], seen: Iterable[tuple[Seen, bytes]]) -> None:
+    def load(self, entries: Iterable[MemoryEntry], seen: Iterable[tuple[Seen, bytes]]) -> None:
         """Take in what an earlier run or another worker has stored."""
-        for _, progress, stored in lessons:
+        for _, progress, stored in entries:
             topic, name, value = json.loads(stored)
             own = self._values.get(key := (Topic(topic), name))
             if own is None or own[0] < progress:
@@ -107,7 +107,7 @@ class Lessons:
             self.seen[kind].load(data)
 
 
-def lesson_key(topic: Topic, name: str) -> int:
+def entry_key(topic: Topic, name: str) -> int:
     return digest(f"{topic} {name}")
 
 

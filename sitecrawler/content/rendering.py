@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from sitecrawler.content.addresses import address_of
-from sitecrawler.content.memory import Lessons, Topic
+from sitecrawler.content.memory import SiteMemory, Topic
 from sitecrawler.extract.traits import Scripts
 from sitecrawler.recent import Recent
 from sitecrawler.urls.parts import digest, site_of
@@ -60,9 +60,9 @@ def pattern_of(url: str, scripts: Scripts) -> int:
     return digest(f"{address_of(url).pattern}{' waits' * scripts.waits}")
 
 
-class Sampler:
-    def __init__(self, lessons: Lessons, rules: dict[int, RenderRule]) -> None:
-        self._lessons = lessons
+class RenderPlanner:
+    def __init__(self, memory: SiteMemory, rules: dict[int, RenderRule]) -> None:
+        self._memory = memory
         self._rules: Recent[int, RenderRule] = Recent(max(10_000, len(rules)))
         self._rules.update(rules)
         self._started: Recent[str, _Site] = Recent(2_000)  # counts samples that are still in the browser
@@ -121,7 +121,7 @@ class Sampler:
             site.gains += gained
         site.finished += 1
         site.additions = [*site.additions, *sorted(own)[:100]][:_MOST_REMEMBERED]
-        self._lessons.put(Topic.RENDERING, site_of(url), site, site.finished)
+        self._memory.put(Topic.RENDERING, site_of(url), site, site.finished)
         return bool(own), {each: self._rule(each) for each, _ in outcomes}
 
     def _rule(self, pattern: int) -> RenderRule:
@@ -133,7 +133,7 @@ class Sampler:
     def _site(self, url: str) -> _Site:
         site = self._started.get(name := site_of(url))
         if site is None:
-            stored = self._lessons.get(Topic.RENDERING, name)
+            stored = self._memory.get(Topic.RENDERING, name)
             site = self._started[name] = _Site(**stored) if isinstance(stored, dict) else stored or _Site()
             site.samples = min(site.samples, site.finished)  # an earlier run may have been killed amid them
         return site

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from sitecrawler.content.addresses import Address, address_of
 from sitecrawler.content.links import SHORT_LIST, PageLinks, name_in, turns_the_page
-from sitecrawler.content.memory import Lessons, Topic
+from sitecrawler.content.memory import SiteMemory, Topic
 from sitecrawler.extract.blocks import CONTROL, HEADING, MARGINS
 from sitecrawler.extract.links import NO_LABEL, Label
 from sitecrawler.urls.actions import is_action, is_in_a_manual, is_signed_or_leaves, says_change, says_read, words_of
@@ -27,8 +27,8 @@ _LONGEST_CONTROL = 4  # words
 class PageSafety:
     """Judges the links of one page."""
 
-    def __init__(self, lessons: Lessons, links: PageLinks) -> None:
-        self._lessons = lessons
+    def __init__(self, memory: SiteMemory, links: PageLinks) -> None:
+        self._memory = memory
         self._links = links
 
     def hints_of(self, url: str, hints: int, *, has_own_name: bool) -> int:
@@ -44,9 +44,9 @@ class PageSafety:
         if says_change(name) and not is_titled and (is_control or not is_in_a_manual(url)):
             return _ACTS
         layout = f"{address.site}{address.numberless()}"
-        if is_titled and address.numbers and "-" not in layout and not self._lessons.get(Topic.READING, layout):
-            self._lessons.put(Topic.READING, layout, True, 1)
-        if is_titled or says_read(name) or names_a_file(url) or self._lessons.get(Topic.READING, layout):
+        if is_titled and address.numbers and "-" not in layout and not self._memory.get(Topic.READING, layout):
+            self._memory.put(Topic.READING, layout, True, 1)
+        if is_titled or says_read(name) or names_a_file(url) or self._memory.get(Topic.READING, layout):
             return 0
         if turns_the_page(name):
             return 0 if self._is_same_list(address) else _MAY_ACT

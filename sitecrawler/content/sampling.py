@@ -9,11 +9,11 @@ from typing import NamedTuple
 from zlib import crc32
 
 from sitecrawler.content.addresses import Address, address_of
-from sitecrawler.content.memory import MOST_LESSONS, Lessons, Topic, lesson_key
+from sitecrawler.content.memory import MOST_ENTRIES, SiteMemory, Topic, entry_key
 from sitecrawler.recent import Recent
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.parts import site_of, target_of
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 ALLOWANCE = 200  # requests with no find on one site, and one more for every fourth find
 
@@ -47,13 +47,13 @@ class Evidence:
     granted: int = 0  # the longer run that it is allowed before the crawl ends
     refused: int = 0  # links that were left out since the last find
     rests: bool = False
-    reason: str = Skip.VARIANT.value  # what its URLs are listed as
+    reason: str = SkipReason.VARIANT.value  # what its URLs are listed as
     hints: int = 0  # of its last link
     label: str = ""  # its addresses, with `*` where they differ
     examples: list[str] = field(default_factory=list)
 
     def describe(self) -> str:
-        if self.reason in (Skip.WALL, Skip.MISSING):
+        if self.reason in (SkipReason.WALL, SkipReason.MISSING):
             return f"The same page came at {self.dry:,} addresses."
         if not self.hints & Hint.NOT_NEXT:
             return f"A chain that goes on was left after {self.dry:,} pages with nothing new."
@@ -85,12 +85,12 @@ def sample_of(url: str, hints: int, style: int, referrer: str | None, key: int =
 
 def rule_of(kind: str) -> int:
     """How the job names a kind, beside each URL that was left out or brought nothing."""
-    return lesson_key(Topic.EVIDENCE, kind)
+    return entry_key(Topic.EVIDENCE, kind)
 
 
-class Kinds:
-    def __init__(self, lessons: Lessons) -> None:
-        self._lessons = lessons
+class LinkSampler:
+    def __init__(self, memory: SiteMemory) -> None:
+        self._memory = memory
         self._fruitless: Recent[str, Sample] = Recent(1_000)
         self._refusing: set[str] = set()  # the kinds of which this worker has left links out
         self._woken: dict[int, int | None] = {}
@@ -103,7 +103,7 @@ class Kinds:
         changes, self._woken, self._redeemed = (self._woken, self._redeemed), {}, []
         return changes
 
-    def refusal(self, sample: Sample) -> Skip | None:
+    def refusal(self, sample: Sample) -> SkipReason | None:
         """Called when a sample's turn has come. Returns a reason if its kind rests."""
         evidence = self._evidence(sample.kind)
         if not self._rest_if_dry(sample, evidence) or evidence.dry < evidence.granted:
@@ -111,13 +111,13 @@ class Kinds:
         evidence.refused += 1
         evidence.label = _generalise(evidence.label, address_of(sample.url))
         self._store(sample.kind, evidence)
-        if len(self._refusing) < MOST_LESSONS:
+        if len(self._refusing) < MOST_ENTRIES:
             self._refusing.add(sample.kind)
         is_due = evidence.refused >= _THINGS and evidence.refused.bit_count() == 1 and not may_lock(sample.hints)
-        return None if is_due else Skip(evidence.reason)
+        return None if is_due else SkipReason(evidence.reason)
 
     def reconsider(self) -> None:
-        """Called when other workers' lessons have come in, whose finds may end the rest of a kind."""
+        """Called when what other workers have learnt has come in, whose finds may end the rest of a kind."""
         for kind in [kind for kind in self._refusing if not self._evidence(kind).rests]:
             self._refusing.remove(kind)
             self._woken[rule_of(kind)] = None
@@ -152,7 +152,7 @@ class Kinds:
             self._credit(sample, self._evidence(sample.kind))
             referrer = sample.referrer
 
-    def add_alike(self, kind: str, url: str, reason: Skip, *, enough: int) -> tuple[Evidence, list[str]]:
+    def add_alike(self, kind: str, url: str, reason: SkipReason, *, enough: int) -> tuple[Evidence, list[str]]:
         """Count an address at which one and the same page has come. With `enough` of them, its kind rests."""
         evidence = self._evidence(kind)
         earlier = [] if evidence.rests else [each for each in evidence.examples if each != url]
@@ -160,7 +160,7 @@ class Kinds:
             evidence.samples = evidence.dry = evidence.dry + 1
             evidence.add_example(url)
         evidence.reason, evidence.rests = reason.value, evidence.rests or evidence.dry >= enough
-        self._store(kind, evidence, in_job=evidence.dry > 1 or reason is Skip.WALL)
+        self._store(kind, evidence, in_job=evidence.dry > 1 or reason is SkipReason.WALL)
         return evidence, earlier
 
     def try_again(self) -> bool:
@@ -169,7 +169,7 @@ class Kinds:
         They share what is left of their site's allowance, and a large one gets one more at least.
         """
         left: dict[str, int] = {}
-        kinds = [(kind, self._evidence(kind)) for kind in self._lessons.names(Topic.EVIDENCE)]
+        kinds = [(kind, self._evidence(kind)) for kind in self._memory.names(Topic.EVIDENCE)]
         for kind, evidence in sorted(kinds, key=lambda pair: (pair[1].dry, -pair[1].refused)):
             if evidence.hints and evidence.examples and not evidence.rests:  # the site may have shown more since
                 if self._rest_if_dry(Sample(evidence.examples[-1], evidence.hints, kind), evidence):
@@ -189,7 +189,7 @@ class Kinds:
     def _rest_if_dry(self, sample: Sample, evidence: Evidence) -> bool:
         if not evidence.rests and evidence.dry >= self._patience(sample, evidence):
             is_endless = sample.hints & Hint.NOTHING_NEW and not sample.hints & Hint.NAMES_NOTHING_NEW
-            evidence.reason = Skip.TRAP.value if is_endless else Skip.VARIANT.value
+            evidence.reason = SkipReason.TRAP.value if is_endless else SkipReason.VARIANT.value
             evidence.rests, evidence.hints = True, sample.hints
         return evidence.rests
 
@@ -233,10 +233,10 @@ class Kinds:
 
     def _store(self, kind: str, evidence: Evidence, *, in_job: bool = True) -> None:
         progress = (evidence.finds << 36) + (evidence.samples << 10) + 2 * evidence.granted + evidence.rests
-        (self._lessons.put if in_job else self._lessons.keep)(Topic.EVIDENCE, kind, evidence, progress)
+        (self._memory.put if in_job else self._memory.keep)(Topic.EVIDENCE, kind, evidence, progress)
 
     def _evidence(self, kind: str) -> Evidence:
-        evidence = self._lessons.get(Topic.EVIDENCE, kind)
+        evidence = self._memory.get(Topic.EVIDENCE, kind)
         if isinstance(evidence, dict):
             self._store(kind, evidence := Evidence(**evidence), in_job=False)
         return evidence or Evidence()

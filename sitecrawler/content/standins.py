@@ -6,19 +6,22 @@ that answered before. So the first may be saved, and is taken out of the results
 
 import re
 
-from sitecrawler.content.memory import Lessons, Topic
-from sitecrawler.content.sampling import Evidence, Kinds
+from sitecrawler.content.memory import SiteMemory, Topic
+from sitecrawler.content.sampling import Evidence, LinkSampler
 from sitecrawler.extract.traits import PageTraits
 from sitecrawler.urls.parts import path_of, site_of
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
-_ALIKE = {Skip.WALL: 2, Skip.MISSING: 3}  # addresses at which a page must come; two IDs may well share a real one
+_ALIKE = {
+    SkipReason.WALL: 2,
+    SkipReason.MISSING: 3,
+}  # addresses at which a page must come; two IDs may well share a real one
 _FEWEST_PAGES_WITH_A_BOX = 4
 
 
 class StandIns:
-    def __init__(self, lessons: Lessons, kinds: Kinds) -> None:
-        self._lessons = lessons
+    def __init__(self, memory: SiteMemory, kinds: LinkSampler) -> None:
+        self._memory = memory
         self._kinds = kinds
 
     def without_template(self, url: str, traits: PageTraits) -> PageTraits:
@@ -27,14 +30,16 @@ class StandIns:
             return traits
         is_template = []
         for name in (f"{site_of(url)} {form}" for form in traits.forms):
-            pages = self._lessons.get(Topic.FORM, name) or []
+            pages = self._memory.get(Topic.FORM, name) or []
             if len(pages) < _FEWEST_PAGES_WITH_A_BOX and traits.signature not in pages:
                 pages = [*pages, *[traits.signature] * (1 if traits.gate else _FEWEST_PAGES_WITH_A_BOX)]
-                self._lessons.put(Topic.FORM, name, pages, len(pages))
+                self._memory.put(Topic.FORM, name, pages, len(pages))
             is_template.append(len(pages) >= _FEWEST_PAGES_WITH_A_BOX)
         return traits._replace(gate=None) if all(is_template) else traits
 
-    def count(self, url: str, traits: PageTraits, reason: Skip, *, is_certain: bool) -> tuple[str, Evidence, list[str]]:
+    def count(
+        self, url: str, traits: PageTraits, reason: SkipReason, *, is_certain: bool
+    ) -> tuple[str, Evidence, list[str]]:
         """Note that the page came at this address. Returns its kind, whose evidence `rests` once it is a stand-in,
         and the other addresses at which it has been taken for a real page so far.
         """

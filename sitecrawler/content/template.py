@@ -8,7 +8,7 @@ from operator import xor
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.content.changes import Differences
-from sitecrawler.content.memory import Lessons, Topic
+from sitecrawler.content.memory import SiteMemory, Topic
 from sitecrawler.extract.hashes import TITLE, PageHashes
 from sitecrawler.recent import Recent
 from sitecrawler.urls.parts import digest, site_of
@@ -31,8 +31,8 @@ class _Counts:
 class Templates:
     """A block is template if it stands in the same place on four pages, and on two thirds of those with that place."""
 
-    def __init__(self, lessons: Lessons) -> None:
-        self._lessons = lessons
+    def __init__(self, memory: SiteMemory) -> None:
+        self._memory = memory
         self._sites: Recent[str, _Counts] = Recent(20)
 
     def of(self, url: str) -> frozenset[int]:
@@ -61,7 +61,7 @@ class Templates:
         }
         if not found <= counts.template and len(counts.template) < _MOST_KEYS:
             counts.template |= found
-            self._lessons.put(Topic.TEMPLATE, site, sorted(counts.template), len(counts.template))
+            self._memory.put(Topic.TEMPLATE, site, sorted(counts.template), len(counts.template))
         if len(counts.blocks) > _MOST_KEYS:
             counts.blocks = Counter(dict(counts.blocks.most_common(_MOST_KEYS // 4)))
             counts.places = Counter({place: counts.places[place] for _, place in counts.blocks})
@@ -82,7 +82,7 @@ class Templates:
     def _counts(self, site: str) -> _Counts:
         if (counts := self._sites.get(site)) is None:
             counts = self._sites[site] = _Counts()
-        if len(stored := self._lessons.get(Topic.TEMPLATE, site) or ()) > len(counts.template):
+        if len(stored := self._memory.get(Topic.TEMPLATE, site) or ()) > len(counts.template):
             counts.template = counts.template.union(stored)  # from an earlier run or another worker
         return counts
 
@@ -93,14 +93,14 @@ class Noise:
     A noisy number is known for all queries too, since each page of a list has the same counters.
     """
 
-    def __init__(self, lessons: Lessons) -> None:
-        self._lessons = lessons
+    def __init__(self, memory: SiteMemory) -> None:
+        self._memory = memory
 
     def of(self, url: str) -> Collection[int]:
         """The noisy spots, as `changes.compare` names them."""
         address = address_of(url)
         return [
-            spot for name in (address.pattern, address.section) for spot in self._lessons.get(Topic.NOISE, name) or ()
+            spot for name in (address.pattern, address.section) for spot in self._memory.get(Topic.NOISE, name) or ()
         ]
 
     def blocks(self, url: str) -> list[int]:
@@ -112,6 +112,6 @@ class Noise:
         address, known = address_of(url), set(self.of(url))
         others = differences.spots.difference(differences.numbers).union(-block for block in differences.blocks)
         for name, spots in ((address.section, differences.numbers), (address.pattern, others)):
-            if spots - known and len(spots := spots.union(self._lessons.get(Topic.NOISE, name) or ())) <= _MOST_KEYS:
-                self._lessons.put(Topic.NOISE, name, sorted(spots), len(spots))
+            if spots - known and len(spots := spots.union(self._memory.get(Topic.NOISE, name) or ())) <= _MOST_KEYS:
+                self._memory.put(Topic.NOISE, name, sorted(spots), len(spots))
         return not known.issuperset(self.of(url))

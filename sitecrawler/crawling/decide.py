@@ -6,9 +6,9 @@ from sitecrawler.crawling.decisions import (
     Fail,
     FallBack,
     Final,
+    FindStandIn,
     Follow,
     Hold,
-    Judge,
     Keep,
     LookAgain,
     Postpone,
@@ -21,9 +21,9 @@ from sitecrawler.crawling.facts import Attempt, ResponseFacts, Step
 from sitecrawler.crawling.kinds.base import UrlKind, kind_of
 from sitecrawler.crawling.redirects import RedirectRules
 from sitecrawler.job.results import LOOP_ERROR
-from sitecrawler.urls import scope
 from sitecrawler.urls.parts import url_key
 from sitecrawler.urls.responses import GONE_STATUSES, ErrorCode, FetchError
+from sitecrawler.urls.scope import SkipReason
 
 _NO_HTTPS = (ErrorCode.CONNECTION, ErrorCode.TIMEOUT, ErrorCode.PROXY)
 _MOST_BOUNCES = 3
@@ -50,7 +50,7 @@ def decide(attempt: Attempt, facts: ResponseFacts, redirects: RedirectRules) -> 
     if facts.skip:
         return Skip(facts.skip)
     if step < Step.JUDGED and page and (page.traits.gate or attempt.is_walked):
-        return Judge()
+        return FindStandIn()
     if attempt.is_walked and page and page.traits.says_not_found and not page.traits.gate:
         return Fail(FetchError(ErrorCode.NOT_FOUND, "the page says that there is no such ID"))
     return _final(attempt, facts, kind)
@@ -79,7 +79,7 @@ def _final(attempt: Attempt, facts: ResponseFacts, kind: UrlKind) -> Final:
     if facts.sitemap or not kind.has_result:
         return Follow()
     if attempt.is_anonymous and facts.signature(url).log_in:
-        return Skip(scope.Skip.ACTION, reaches_spider=False)
+        return Skip(SkipReason.ACTION, reaches_spider=False)
     if facts.page and (error := kind.refusal_of_page(attempt)):
         facts = facts.failed(error)
     if previous and facts.status == 304:
@@ -89,7 +89,7 @@ def _final(attempt: Attempt, facts: ResponseFacts, kind: UrlKind) -> Final:
         is_doubtful = (facts.error and facts.status not in GONE_STATUSES) or facts.signature(url).alarming
         if is_doubtful and not (facts.page and facts.page.digest == previous.digest):
             return Keep(despite_failure=True)
-        if facts.stand_in is scope.Skip.MISSING:
+        if facts.stand_in is SkipReason.MISSING:
             return Save(facts)
     # The spider still gets a stand-in, for its links or to log in.
     return Skip(facts.stand_in) if facts.stand_in and facts.page else Save(facts)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.scheduling.states import UrlState
-from sitecrawler.urls import scope
 from sitecrawler.urls.responses import FetchError
+from sitecrawler.urls.scope import SkipReason
 
 # These add to the facts, and `decide` is then asked again.
 
@@ -34,7 +34,7 @@ class Compare:
 
 
 @dataclass(frozen=True)
-class Judge:
+class FindStandIn:
     """Find out whether the page stands in place of another."""
 
 
@@ -82,7 +82,7 @@ class Follow:
 
 @dataclass(frozen=True)
 class Skip:
-    reason: scope.Skip
+    reason: SkipReason
     reaches_spider: bool = True
 
 
@@ -101,5 +101,5 @@ class Save:
 
 
 Final = Follow | Skip | Keep | Save
-Interim = Hold | Render | Fail | Compare | Judge | Retry | Resend | LookAgain | Postpone | FallBack
+Interim = Hold | Render | Fail | Compare | FindStandIn | Retry | Resend | LookAgain | Postpone | FallBack
 Decision = Interim | Final

@@ -16,7 +16,7 @@ from sitecrawler.scheduling.states import UrlState
 from sitecrawler.urls import responses
 from sitecrawler.urls.parts import digest
 from sitecrawler.urls.responses import FetchError
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 _SHELL, _LOG_IN = 1, 2  # the signatures that all app shells share, and all ends of a session
 
@@ -61,7 +61,7 @@ class ResponseFacts(NamedTuple):
     shell: Page | None = None  # a single-page app that came with status 404
     session_ended: bool = False  # it is the form that `login` names, or a redirect to it
     extraction: Extraction | None = None  # with which the page was read
-    skip: Skip | None = None  # why a middleware did not send it
+    skip: SkipReason | None = None  # why a middleware did not send it
     step: Step = Step.PARSED
 
     # What the later steps add.
@@ -71,7 +71,7 @@ class ResponseFacts(NamedTuple):
     fingerprint: int | None = None  # of the page's own content
     has_changed: bool | None = None  # from the stored version, if the two were compared
     is_repeat: bool = False  # another ID gave the same page
-    stand_in: Skip | None = None  # it is a wall, or the site's page for a missing ID
+    stand_in: SkipReason | None = None  # it is a wall, or the site's page for a missing ID
 
     @property
     def status(self) -> int | None:

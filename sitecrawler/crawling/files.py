@@ -22,7 +22,7 @@ from sitecrawler.urls.files import extension_of
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.responses import ErrorCode, is_page_type, media_type
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 _SECONDS, _SECONDS_PER_MEGABYTE = 30, 2  # to read a file's text
 _HTML = ("text/html", "application/xhtml+xml")
@@ -115,7 +115,7 @@ class FileSaver:
         """Stop the download of what has turned out to be a page, unless the crawl would fetch that page."""
         kind, skip = self._run.scope.admit(lease.url, lease.distance, Kind.PAGE, lease.hints & ~Hint.FILE.value)
         if skip or kind is Kind.CHECK:
-            raise SkippedError(skip or Skip.OFFSITE)
+            raise SkippedError(skip or SkipReason.OFFSITE)
 
     def _draft_of(self, leased: LeasedRequest) -> Path:
         return self._incoming / f"{leased.lease.key % 2**64:016x}"

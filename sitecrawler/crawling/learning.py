@@ -22,7 +22,7 @@ from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import SEED
 from sitecrawler.urls.parts import normalise, url_key
 from sitecrawler.urls.responses import Outcome, looks_like_log_in
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 _DOUBTS = (Hint.NAMES_NOTHING_NEW | Hint.NOTHING_NEW | Hint.FEED | Hint.ACTION).value
 _PASSED_ON = (Hint.JUDGED & ~Hint.ACTION & ~Hint.VIEW | Hint.NOFOLLOW | Hint.FEED).value  # by a redirect, to its target
@@ -31,30 +31,30 @@ _NEVER_CUT = (Hint.LISTED | Hint.INTENDED).value
 _SAMPLED = Hint.SAMPLED.value
 
 
-class Judging:
+class Learning:
     def __init__(self, run: Run, judge: Judge, parser: ResponseParser, outbox: Outbox) -> None:
         self.gates = GateCount()
         self._run, self._scope, self._cuts = run, run.scope, run.config.options.traps
-        self._judge, self._kinds, self._lessons = judge, judge.kinds, judge.lessons
+        self._judge, self._kinds, self._memory = judge, judge.kinds, judge.memory
         self._outbox = outbox
         self._template = MainTemplate(run, judge.templates, parser, outbox)
 
-    def skip_reason(self, leased: LeasedRequest) -> Skip | None:
+    def skip_reason(self, leased: LeasedRequest) -> SkipReason | None:
         """Asked just before the URL is sent."""
         lease, hints = leased.lease, leased.lease.hints
         if self._scope.would_act(lease.url, hints):  # the spider may have logged in since the link was found
-            return Skip.ACTION
+            return SkipReason.ACTION
         if hints & _NEVER_CUT or lease.distance == SEED:
             return None
-        if self._scope.guards(lease.url) and self._lessons.get(Topic.ACTION, _layout(lease.url)):
-            return Skip.ACTION
+        if self._scope.guards(lease.url) and self._memory.get(Topic.ACTION, _layout(lease.url)):
+            return SkipReason.ACTION
         if leased.sample or not (hints & _SAMPLED and kind_of(lease).is_sampled(lease)):
             return None
         # What a callback of the user's takes from a page, we cannot tell. So for those only endless sets are cut.
         if not (leased.pages_only or hints & Hint.NOTHING_NEW):
             return None
         if self._cuts and leased.pages_only and may_lock(hints) and (lease.previous or hints & Hint.NOFOLLOW):
-            return Skip.VARIANT
+            return SkipReason.VARIANT
         if lease.previous:
             return None
         sample = sample_of(lease.url, hints, lease.style, lease.referrer, lease.key)
@@ -69,12 +69,12 @@ class Judging:
         page = facts.page
         assert page is not None
         if page.traits.gate and self._is_wall(attempt, page):
-            return facts._replace(stand_in=Skip.WALL)
+            return facts._replace(stand_in=SkipReason.WALL)
         facts = facts._replace(page=(page := page._replace(traits=page.traits._replace(gate=None))))
         if not attempt.is_walked or page.traits.says_not_found:
             return facts
-        alike = self._count_alike(attempt.lease.url, page, Skip.MISSING)
-        return facts._replace(is_repeat=alike != 1, stand_in=Skip.MISSING if alike < 0 and self._cuts else None)
+        alike = self._count_alike(attempt.lease.url, page, SkipReason.MISSING)
+        return facts._replace(is_repeat=alike != 1, stand_in=SkipReason.MISSING if alike < 0 and self._cuts else None)
 
     def _is_wall(self, attempt: Attempt, page: Page) -> bool:
         """Whether a page that asks for a log-in or a captcha stands in place of another page."""
@@ -84,15 +84,15 @@ class Judging:
         )
         was_sent_here = bool(came_from) and looks_like_log_in(lease.url) and not looks_like_log_in(came_from[0])
         is_certain = has_replaced or was_sent_here or (lease.distance == SEED and page.traits.is_bare)
-        return self._count_alike(lease.url, page, Skip.WALL, is_certain=is_certain) < 0
+        return self._count_alike(lease.url, page, SkipReason.WALL, is_certain=is_certain) < 0
 
-    def _count_alike(self, url: str, page: Page, reason: Skip, *, is_certain: bool = False) -> int:
+    def _count_alike(self, url: str, page: Page, reason: SkipReason, *, is_certain: bool = False) -> int:
         """Return at how many addresses this page has come, or -1 if that makes it a stand-in."""
         kind, evidence, earlier = self._judge.stand_ins.count(url, page.traits, reason, is_certain=is_certain)
         if not evidence.rests:
             return evidence.dry
         # A wall never takes the place of a stored page, but a missing ID's page does.
-        for saved in [*earlier, url] if reason is Skip.MISSING else earlier:
+        for saved in [*earlier, url] if reason is SkipReason.MISSING else earlier:
             self._outbox.cut(url_key(saved), rule_of(kind))
         return -1
 
@@ -144,7 +144,7 @@ class Judging:
         mine, its = address_of(lease.url), address_of(target)
         has_command = set(mine.words) - set(its.words) or mine.parameters.keys() - its.parameters.keys()
         if has_command and normalise(target).partition("?")[0] == normalise(lease.referrer).partition("?")[0]:
-            self._lessons.put(Topic.ACTION, _layout(lease.url), True, 1)
+            self._memory.put(Topic.ACTION, _layout(lease.url), True, 1)
             self._run.reporter.note(
                 f"{lease.url} only redirected back, as an action does, and may have changed the site."
                 " Further links like it were left alone."
@@ -164,7 +164,7 @@ class Judging:
         return is_woken
 
     def add_to(self, changes: Changes) -> None:
-        (lessons, seen), (woken, redeemed) = self._lessons.take_changes(), self._kinds.take_changes()
+        (lessons, seen), (woken, redeemed) = self._memory.take_changes(), self._kinds.take_changes()
         changes.lessons += lessons
         changes.seen += seen
         changes.woken |= woken
@@ -172,7 +172,7 @@ class Judging:
 
     def load(self, learnt: Learnt) -> None:
         """Take in what an earlier run or another worker has learnt."""
-        self._lessons.load(*learnt)
+        self._memory.load(*learnt)
         self._kinds.reconsider()
 
 

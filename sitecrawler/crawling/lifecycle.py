@@ -43,7 +43,7 @@ class Lifecycle:
             self._is_logging_in = False
             self._parts.intake.outbox.resume_deferred()
             return False
-        if self._parts.judging.try_again():
+        if self._parts.learning.try_again():
             self._committer.tick()
             return False
         if not self._follow_ups.are_wanted or self._followed_up_at == self._committer.committed:
@@ -62,7 +62,7 @@ class Lifecycle:
         await self._parts.renderer.close()
 
     def report_walls(self) -> None:
-        if problem := self._parts.judging.gates.problem(has_log_in_form=self._parts.intake.starts.has_log_in_form):
+        if problem := self._parts.learning.gates.problem(has_log_in_form=self._parts.intake.starts.has_log_in_form):
             self._run.reporter.problem(problem)
 
     def close(self) -> None:
@@ -100,7 +100,7 @@ class Lifecycle:
         ]
         seed_keys = list(map(parts.intake.key_of_url, parts.walks.seed_urls()))
         await run.in_job_thread(writer.join, seed_keys, digest(repr([*run.scope.describe(), robots])))
-        parts.judging.load(await run.in_job_thread(writer.learnt))
+        parts.learning.load(await run.in_job_thread(writer.learnt))
         parts.renderer.trials.recall(await run.in_job_thread(writer.render_rules))
 
     async def _follow_up(self) -> None:

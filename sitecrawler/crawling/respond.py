@@ -18,7 +18,7 @@ from sitecrawler.crawling.decide import decide
 from sitecrawler.crawling.facts import Attempt, ResponseFacts, Step
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.kinds.base import KINDS, kind_of
-from sitecrawler.crawling.learning import Judging
+from sitecrawler.crawling.learning import Learning
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.redirects import RedirectRules
 from sitecrawler.crawling.rendering import Renderer
@@ -64,7 +64,7 @@ class Responder:
     parser: ResponseParser
     renderer: Renderer
     comparer: Comparer
-    judging: Judging
+    learning: Learning
     walks: Walks
     files: FileSaver
 
@@ -147,8 +147,8 @@ class Responder:
             case decisions.Compare():
                 is_endless = self.walks.is_open_ended(leased)
                 return (await self.comparer.compare(leased, facts, is_endless=is_endless))._replace(step=Step.COMPARED)
-            case decisions.Judge():
-                return self.judging.find_stand_in(attempt, facts)._replace(step=Step.JUDGED)
+            case decisions.FindStandIn():
+                return self.learning.find_stand_in(attempt, facts)._replace(step=Step.JUDGED)
             case decisions.Retry():
                 driver.tell(events.Retry(fetch))
             case decisions.Resend():
@@ -179,7 +179,7 @@ class Responder:
         context.is_final = True
         if not facts.skip:
             context.ends_here = self.walks.advance(leased, facts)
-            await self.judging.learn(context, attempt, facts)
+            await self.learning.learn(context, attempt, facts)
         match decision:
             case decisions.Follow():
                 if facts.sitemap and facts.sitemap.is_partial:

@@ -2,7 +2,7 @@
 
 from sitecrawler.content.additions import added_links, additions_of
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.rendering import Plan, RenderRule, Sampler
+from sitecrawler.content.rendering import Plan, RenderPlanner, RenderRule
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS
 from sitecrawler.extract.hashes import TITLE
@@ -21,11 +21,11 @@ class BrowserTrials:
         self._readers, self._scope = run.readers, run.scope
         self._judge = judge
         self._outbox = outbox
-        self._sampler = Sampler(judge.lessons, {})
+        self._sampler = RenderPlanner(judge.memory, {})
 
     def recall(self, rules: dict[int, RenderRule]) -> None:
         """Take in what earlier runs have learnt."""
-        self._sampler = Sampler(self._judge.lessons, rules)
+        self._sampler = RenderPlanner(self._judge.memory, rules)
 
     def plan(self, leased: LeasedRequest, page: Page) -> Plan:
         if page.scripts is None:

@@ -10,11 +10,11 @@ from scrapy.crawler import Crawler
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import Actions
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.memory import Lessons
+from sitecrawler.content.memory import SiteMemory
 from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.hostrequests import HostRequests
-from sitecrawler.crawling.learning import Judging
+from sitecrawler.crawling.learning import Learning
 from sitecrawler.crawling.lifecycle import Lifecycle
 from sitecrawler.crawling.outgoing import Outgoing, retry_times
 from sitecrawler.crawling.parsing import ResponseParser
@@ -59,7 +59,7 @@ def crawl_of(crawler: Crawler) -> Crawl:
 
 
 def build_crawl(run: Run, spider: RuleSpider) -> Crawl:
-    options, outbox, judge = run.config.options, Outbox(), Judge(Lessons())
+    options, outbox, judge = run.config.options, Outbox(), Judge(SiteMemory())
     writer = JobWriter(run.job.db, run.job.folder, run.scope, options)
     browser = Browser(run.crawler, Actions(options.wait_for, options.click, options.scroll))
     login = _form_login(run, browser)
@@ -68,10 +68,10 @@ def build_crawl(run: Run, spider: RuleSpider) -> Crawl:
     intake = Intake(run, spider, outbox)
     walks = Walks(run, intake)
     parser = ResponseParser(run, judge, login.shows_form if login else None)
-    judging = Judging(run, judge, parser, outbox)
+    learning = Learning(run, judge, parser, outbox)
     host_requests = HostRequests(run, parser, intake, login.log_in if login else None)
     driver = Driver(
-        run, _limits(run), outbox, ask_host=host_requests.ask, skip_reason=judging.skip_reason, on_skip=walks.advance
+        run, _limits(run), outbox, ask_host=host_requests.ask, skip_reason=learning.skip_reason, on_skip=walks.advance
     )
 
     # From a response to its result.
@@ -79,10 +79,10 @@ def build_crawl(run: Run, spider: RuleSpider) -> Crawl:
     renderer = Renderer(run, browser, parser, judge, driver, outbox)
     redirects = RedirectRules.of(run.settings, spider)
     responder = Responder(
-        run, spider, intake, driver, finisher, redirects, parser, renderer, comparer, judging, walks, files
+        run, spider, intake, driver, finisher, redirects, parser, renderer, comparer, learning, walks, files
     )
     outgoing = Outgoing(responder, writer)
-    committer = Committer(run, spider, writer, outbox, driver, judging, outgoing.take)
+    committer = Committer(run, spider, writer, outbox, driver, learning, outgoing.take)
     lifecycle = Lifecycle(responder, committer, login.log_in if login else None)
 
     connect = run.crawler.signals.connect

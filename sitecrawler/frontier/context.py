@@ -20,7 +20,7 @@ from sitecrawler.metakeys import ANONYMOUS, FETCH, FOUND_ON, WANTS_BODY
 from sitecrawler.recent import Recent
 from sitecrawler.scheduling.states import Fetch
 from sitecrawler.urls.kinds import Distance
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 _ADDED_ON_THE_WAY = (FETCH, FOUND_ON, WANTS_BODY, ANONYMOUS, "download_slot", "download_timeout")
 
@@ -84,7 +84,7 @@ class ResponseContext:
     is_final: bool = False  # False while the response may still be thrown away
     is_open: bool = True
     result: Result | None = None
-    skip: Skip | None = None  # in place of a result
+    skip: SkipReason | None = None  # in place of a result
     page: Page | None = None
     referrer_policy: str = ""  # the response's header
     ends_here: bool = False  # its redirect is not followed
@@ -131,8 +131,8 @@ class NotRequestedError(IgnoreRequest):
 
 
 class SkippedError(IgnoreRequest):
-    def __init__(self, reason: Skip) -> None:
-        super().__init__("Forbidden by robots.txt" if reason is Skip.ROBOTS else f"Skipped: {reason}")
+    def __init__(self, reason: SkipReason) -> None:
+        super().__init__("Forbidden by robots.txt" if reason is SkipReason.ROBOTS else f"Skipped: {reason}")
         self.reason = reason
 
 

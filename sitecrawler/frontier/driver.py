@@ -12,7 +12,7 @@ from sitecrawler.scheduling import actions, events
 from sitecrawler.scheduling.dispatcher import Dispatcher
 from sitecrawler.scheduling.states import Fetch, UrlState
 from sitecrawler.scheduling.throttle import Limits
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 HostRequest = actions.ReadRobots | actions.Probe | actions.LogIn
 
@@ -25,7 +25,7 @@ class Driver:
         outbox: Outbox,
         *,
         ask_host: Callable[[HostRequest], Coroutine[Any, Any, events.HostEvent]],
-        skip_reason: Callable[[LeasedRequest], Skip | None],
+        skip_reason: Callable[[LeasedRequest], SkipReason | None],
         on_skip: Callable[[LeasedRequest], object],
     ) -> None:
         """`skip_reason` is asked just before a URL is sent, and `on_skip` is told of each URL that is not."""

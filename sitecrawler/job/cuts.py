@@ -20,7 +20,7 @@ from sitecrawler.job.records import Changes
 from sitecrawler.job.results import choose_originals
 from sitecrawler.job.schema import State
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.scope import GUESSES, Skip
+from sitecrawler.urls.scope import GUESSES, SkipReason
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,9 @@ def set_samples_aside(db: Database, connection: Connection, *, traps: bool) -> N
     urls, cuts, lessons, results, aside = schema.urls, schema.cuts, schema.lessons, schema.results, schema.aside
     resting: dict[str, list[int]] = defaultdict(list)
     for rule, value in connection.execute(
-        select(lessons.c.lesson_key, lessons.c.value).where(lessons.c.lesson_key.in_(select(cuts.c.rule).distinct()))
+        select(lessons.c.entry_key, lessons.c.value).where(lessons.c.entry_key.in_(select(cuts.c.rule).distinct()))
     ):
-        if (evidence := value_of(value))["rests"] and (traps or evidence["reason"] == Skip.WALL):
+        if (evidence := value_of(value))["rests"] and (traps or evidence["reason"] == SkipReason.WALL):
             resting[evidence["reason"]].append(rule)
     still_resting = {rule for rules in resting.values() for rule in rules}
     set_aside = select(aside.c.url_key, cuts.c.rule).join(cuts, cuts.c.url_key == aside.c.url_key)
@@ -87,12 +87,15 @@ def set_samples_aside(db: Database, connection: Connection, *, traps: bool) -> N
             func.abs(urls.c.state) == State.DONE.value,
             ~select(schema.items.c.id).where(schema.items.c.url_key == cuts.c.url_key).exists(),
         ]
-        if reason in (Skip.VARIANT, Skip.TRAP):  # a link with a name of its own, or a sitemap, may have come since
+        if reason in (
+            SkipReason.VARIANT,
+            SkipReason.TRAP,
+        ):  # a link with a name of its own, or a sitemap, may have come since
             conditions.append(urls.c.hints.bitwise_and((Hint.SAMPLED | Hint.LISTED).value) == Hint.SAMPLED.value)
         for some in chunks(rules):
             keys = connection.scalars(select(cuts.c.url_key).where(cuts.c.rule.in_(some), *conditions)).all()
             _move(db, connection, keys, results, aside, state=State.SKIPPED.value, reason=reason)
-            if keys and reason == Skip.WALL:
+            if keys and reason == SkipReason.WALL:
                 db.put(connection, notes.MET_WALLS, True)
 
 
@@ -123,10 +126,10 @@ def largest_cuts(db: Database, most: int, *conditions: ColumnElement[bool]) -> l
     query = select(cuts.c.rule, func.max(urls.c.reason), func.count())
     query = query.where(cuts.c.url_key == urls.c.url_key, *still_cut, *conditions).group_by(cuts.c.rule)
     counted = db.rows(query.order_by(func.count().desc(), cuts.c.rule).limit(most))
-    wanted = lessons.c.lesson_key.in_([row[0] for row in counted])
+    wanted = lessons.c.entry_key.in_([row[0] for row in counted])
     known = {
         key: Evidence(**value_of(value))
-        for key, value in db.rows(select(lessons.c.lesson_key, lessons.c.value).where(wanted))
+        for key, value in db.rows(select(lessons.c.entry_key, lessons.c.value).where(wanted))
     }
     return [
         CutRule(evidence.label, reason, count, evidence.dry, evidence.examples, evidence.describe())

@@ -19,7 +19,7 @@ from sitecrawler.urls.filenames import long_path, path_in
 from sitecrawler.urls.files import redirect_hints
 from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.responses import Outcome
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 _CHUNK = 1 << 20  # so that no statement has to hold a whole file
 _MOST_REDIRECTS = 10
@@ -78,7 +78,7 @@ def queue_download_links(db: Database) -> None:
     query = select(urls.c.url_key, urls.c.url, urls.c.kind, urls.c.hints, results.c.redirect_to, results.c.links)
 
     def queue(connection: Connection, targets: dict[int, int]) -> None:
-        is_skipped = urls.c.url_key.in_(targets.values()) & (urls.c.reason == Skip.OFFSITE.value)
+        is_skipped = urls.c.url_key.in_(targets.values()) & (urls.c.reason == SkipReason.OFFSITE.value)
         skipped = set(connection.scalars(select(urls.c.url_key).where(is_skipped)))
         connection.execute(delete(urls).where(is_skipped))
         _queue(db, connection, [key for key, target in targets.items() if target in skipped])

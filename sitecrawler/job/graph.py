@@ -15,7 +15,7 @@ from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import SEED, Distance, Kind
 from sitecrawler.urls.responses import Outcome
-from sitecrawler.urls.scope import Admission, Skip
+from sitecrawler.urls.scope import Admission, SkipReason
 
 # `Scope.admit`: from a URL, its distance, its kind and its hints to what is done with it.
 Admit = Callable[[str, Distance, Kind, int], Admission]
@@ -85,7 +85,7 @@ class Graph:
 
     def _bring_closer(self, connection: Connection, url: Any, distance: Distance, referrer: int) -> set[int]:
         changes = {"key": url.url_key, "referrer": referrer, **distance._asdict()}
-        if url.reason in (Skip.DEPTH, Skip.FILTERED):
+        if url.reason in (SkipReason.DEPTH, SkipReason.FILTERED):
             kind, skip = self._admit(url.url, distance, Kind(url.kind), url.hints)
             changes |= {} if skip else {**QUEUED, "kind": kind.value}
         connection.execute(self._update, changes)
@@ -120,13 +120,13 @@ def _improvements(row: dict[str, Any], link: Found) -> dict[str, Any]:
 
 def _lifts_skip(row: dict[str, Any], link: Found) -> bool:
     """Whether this link is a reason to queue a URL that was skipped."""
-    if row["reason"] == Skip.ROBOTS:
+    if row["reason"] == SkipReason.ROBOTS:
         return link.distance == SEED or "dont_obey_robotstxt" in (link.request or "")
-    if row["reason"] in (Skip.TRAP, Skip.VARIANT):  # it is judged again if this link has better hints
+    if row["reason"] in (SkipReason.TRAP, SkipReason.VARIANT):  # it is judged again if this link has better hints
         return bool(row["hints"] & ~link.hints & _DOUBTS or link.hints & _PERMISSIONS)
-    if row["reason"] == Skip.ACTION:
+    if row["reason"] == SkipReason.ACTION:
         return bool(row["hints"] & ~link.hints & (Hint.ACTION | Hint.MAY_ACT) or link.hints & _PERMISSIONS)
-    return row["reason"] not in (Skip.WALL, Skip.MISSING)
+    return row["reason"] not in (SkipReason.WALL, SkipReason.MISSING)
 
 
 def url_row(link: Found) -> dict[str, Any]:

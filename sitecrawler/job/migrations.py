@@ -27,7 +27,7 @@ from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.parts import digest, repeats_itself, url_key
 from sitecrawler.urls.responses import ErrorCode, Outcome
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 HALF_WAY = "1 to 2"
 
@@ -142,7 +142,7 @@ def _forget_old_guesses(db: Database, connection: Connection) -> None:
     """What the old rules had cut or doubted is sampled by today's. What they took for an action stays one."""
     schema = db.schema
     urls, hints = schema.urls, schema.urls.c.hints
-    was_cut, sampled = urls.c.reason.in_([Skip.VARIANT, Skip.TRAP]), (Hint.SAMPLED | Hint.NOT_NEXT).value
+    was_cut, sampled = urls.c.reason.in_([SkipReason.VARIANT, SkipReason.TRAP]), (Hint.SAMPLED | Hint.NOT_NEXT).value
     was_doubted = (urls.c.state != State.DONE.value) & (hints.bitwise_and(Hint.NOTHING_NEW.value) != 0)
     # Format 2 had another hint in the place of `SAMPLED`.
     connection.execute(
@@ -154,7 +154,7 @@ def _forget_old_guesses(db: Database, connection: Connection) -> None:
         .values(hints=hints.bitwise_or(sampled).bitwise_and(~Hint.NOTHING_NEW.value))
     )
     connection.execute(
-        update(urls).where(urls.c.reason == Skip.ACTION.value).values(hints=hints.bitwise_or(Hint.ACTION.value))
+        update(urls).where(urls.c.reason == SkipReason.ACTION.value).values(hints=hints.bitwise_or(Hint.ACTION.value))
     )
     for rows in db.pages(
         select(urls.c.url).where(was_cut, ~schema.has_result()), urls.c.id, size=900, connection=connection

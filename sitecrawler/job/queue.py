@@ -30,7 +30,7 @@ from sitecrawler.job.sites import HostStore, LearntStore
 from sitecrawler.scheduling.throttle import SUSPECT
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.responses import ErrorCode, Outcome
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 _LOWEST_KEY = -(2**63)
 _kind_of = cache(Kind)  # calling an enum is slow, and each lease needs one
@@ -145,7 +145,7 @@ class Queue:
         for reason in set(changes.skipped.values()):
             keys = [key for key, why in changes.skipped.items() if why is reason]
             self._end_leases(connection, keys, State.SKIPPED, reason=reason.value)
-            if reason is Skip.WALL:
+            if reason is SkipReason.WALL:
                 self.db.put(connection, notes.MET_WALLS, True)
         self._end_leases(connection, changes.deferred, State.DEFERRED)
         self._end_leases(connection, changes.released, State.PENDING)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from struct import pack, unpack
 from typing import Any, NamedTuple
 
-from sitecrawler.content.memory import Lesson, Seen
+from sitecrawler.content.memory import MemoryEntry, Seen
 from sitecrawler.content.rendering import RenderRule
 from sitecrawler.job.notes import Note
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.responses import ErrorCode, Outcome
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 
 def timestamp() -> str:
@@ -33,7 +33,7 @@ class Found(NamedTuple):
     host: int
     distance: Distance
     referrer: int | None = None
-    skip: Skip | None = None
+    skip: SkipReason | None = None
     kind: Kind = Kind.PAGE
     priority: int = 0
     hints: int = 0
@@ -145,7 +145,7 @@ class Changes:
     found: list[Found] = field(default_factory=list)
     finished: list[Finished] = field(default_factory=list)
     items: dict[int, list[str]] = field(default_factory=dict)  # by URL: the spider's own, in place of earlier ones
-    skipped: dict[int, Skip] = field(default_factory=dict)
+    skipped: dict[int, SkipReason] = field(default_factory=dict)
     deferred: list[int] = field(default_factory=list)
     resume_deferred: bool = False
     withdrawn: list[int] = field(default_factory=list)
@@ -155,7 +155,7 @@ class Changes:
     probe_urls: dict[int, tuple[str, int]] = field(default_factory=dict)  # by host: a URL and its signature
     pauses: dict[int, float] = field(default_factory=dict)  # by host: seconds from now
     render_rules: dict[int, RenderRule] = field(default_factory=dict)
-    lessons: list[Lesson] = field(default_factory=list)
+    lessons: list[MemoryEntry] = field(default_factory=list)
     seen: list[tuple[Seen, bytes]] = field(default_factory=list)
     cuts: dict[int, int] = field(default_factory=dict)  # by URL: its rule (see `job.cuts`), or 0 to keep it after all
     woken: dict[int, int | None] = field(default_factory=dict)  # by rule: how many URLs to queue again, None for all
@@ -166,7 +166,7 @@ class Changes:
 
 
 class Learnt(NamedTuple):
-    lessons: list[Lesson]
+    lessons: list[MemoryEntry]
     seen: list[tuple[Seen, bytes]]
 
 

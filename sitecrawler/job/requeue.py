@@ -13,7 +13,7 @@ from sitecrawler.urls.files import WantedFiles, names_a_file
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.responses import Outcome
-from sitecrawler.urls.scope import GUESSES, Admission, Skip
+from sitecrawler.urls.scope import GUESSES, Admission, SkipReason
 
 
 def retry_failures(db: Database, connection: Connection, *, everything: bool, seeds: list[int]) -> None:
@@ -31,7 +31,9 @@ def retry_failures(db: Database, connection: Connection, *, everything: bool, se
         connection.execute(db.schema.requeue(urls.c.url_key.in_(some), urls.c.worker.is_(None)).values(bounced=0))
     connection.execute(db.schema.requeue(urls.c.state == State.DEFERRED.value))
     if db.get(connection, notes.MET_WALLS):  # the note saves going through all skipped URLs at each start
-        connection.execute(db.schema.requeue(urls.c.state == State.SKIPPED.value, urls.c.reason == Skip.WALL.value))
+        connection.execute(
+            db.schema.requeue(urls.c.state == State.SKIPPED.value, urls.c.reason == SkipReason.WALL.value)
+        )
         db.put(connection, notes.MET_WALLS, False)
 
 
@@ -67,7 +69,7 @@ def admit_again(db: Database, admit: Admit, *, traps: bool) -> None:
             is_done = state == State.DONE
             if (is_done and kind not in (Kind.FILE, Kind.CHECK)) or state in (State.LEASED, State.DEFERRED):
                 continue
-            if traps and reason in GUESSES and (reason != Skip.TRAP or hints & Hint.SAMPLED):
+            if traps and reason in GUESSES and (reason != SkipReason.TRAP or hints & Hint.SAMPLED):
                 continue
             new = admit(url, Distance(unlinked, depth), _as_found(url, Kind(kind), hints), hints)
             if (not new.skip and new.kind > kind) if is_done else new != (kind, reason):

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from sitecrawler.content.memory import MOST_LESSONS, MOST_SEEN, Lesson, Seen
+from sitecrawler.content.memory import MOST_ENTRIES, MOST_SEEN, MemoryEntry, Seen
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Changes, Learnt, StoredHost
 from sitecrawler.job.schema import State
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 _BYTES_OF_A_HASH = 8  # with its value
 
@@ -44,7 +44,7 @@ class HostStore:
         for host, digest in changes.robots.items():
             changed = update(table).where(table.c.host == host, table.c.robots.is_distinct_from(digest))
             if connection.execute(changed, {"robots": digest}).rowcount:
-                forbidden = (urls.c.state == State.SKIPPED.value, urls.c.reason == Skip.ROBOTS.value)
+                forbidden = (urls.c.state == State.SKIPPED.value, urls.c.reason == SkipReason.ROBOTS.value)
                 if connection.execute(self._db.schema.requeue(*forbidden, urls.c.host == host)).rowcount:
                     woken.add(host)
         return woken
@@ -77,24 +77,24 @@ class LearntStore:
     def load_new(self, connection: Connection, worker: int) -> Learnt:
         """At the first call, as much of the latest as a crawl keeps in memory. Afterwards, what was stored since."""
         table, seen = self._db.schema.lessons, self._db.schema.seen
-        query = select(table.c.id, table.c.lesson_key, table.c.progress, table.c.value)
-        query = query.where(table.c.id > self._last_lesson).order_by(table.c.id.desc()).limit(MOST_LESSONS)
+        query = select(table.c.id, table.c.entry_key, table.c.progress, table.c.value)
+        query = query.where(table.c.id > self._last_lesson).order_by(table.c.id.desc()).limit(MOST_ENTRIES)
         lessons = connection.execute(query).all()
         others = select(seen.c.id, seen.c.kind, seen.c.data).where(seen.c.id > self._last_seen, seen.c.worker != worker)
         hashes = connection.execute(others.order_by(seen.c.id)).all()
         self._last_lesson = lessons[0].id if lessons else self._last_lesson
         self._last_seen = hashes[-1].id if hashes else self._last_seen
-        return Learnt([Lesson(*row[1:]) for row in reversed(lessons)], [(Seen(row[1]), row[2]) for row in hashes])
+        return Learnt([MemoryEntry(*row[1:]) for row in reversed(lessons)], [(Seen(row[1]), row[2]) for row in hashes])
 
     def store(self, connection: Connection, changes: Changes, worker: int) -> None:
         db, table = self._db, self._db.schema.lessons
         for some in chunks(changes.lessons):
-            among = table.c.lesson_key.in_([lesson.key for lesson in some])
+            among = table.c.entry_key.in_([lesson.key for lesson in some])
             if db.shared:
-                theirs = dict(connection.execute(select(table.c.lesson_key, table.c.progress).where(among)).all())
+                theirs = dict(connection.execute(select(table.c.entry_key, table.c.progress).where(among)).all())
                 some = [lesson for lesson in some if lesson.progress >= theirs.get(lesson.key, 0)]
-            connection.execute(delete(table).where(table.c.lesson_key.in_([lesson.key for lesson in some])))
-            rows = [{"lesson_key": key, "progress": progress, "value": value} for key, progress, value in some]
+            connection.execute(delete(table).where(table.c.entry_key.in_([lesson.key for lesson in some])))
+            rows = [{"entry_key": key, "progress": progress, "value": value} for key, progress, value in some]
             db.insert(connection, table, rows)
         rows = [{"worker": worker, "kind": int(kind), "data": data} for kind, data in changes.seen]
         db.insert(connection, db.schema.seen, rows)

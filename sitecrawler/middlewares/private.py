@@ -14,7 +14,7 @@ from sitecrawler.net.names import addresses_of
 from sitecrawler.recent import Recent
 from sitecrawler.urls.addresses import may_follow
 from sitecrawler.urls.parts import hostname_of, site_of
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 
 class PrivateNetworkMiddleware:
@@ -33,13 +33,13 @@ class PrivateNetworkMiddleware:
         if source := self._source(request):
             target = await self._look_up(request.url, request)
             if not may_follow(await self._look_up(source, request), target):
-                raise SkippedError(Skip.OFFSITE)
+                raise SkippedError(SkipReason.OFFSITE)
 
     async def process_response(self, request: Request, response: Response) -> Response:
         """A name can resolve differently the second time, so the address that answered is checked too."""
         source = self._source(request) if response.ip_address and not request.meta.get("proxy") else None
         if source and not may_follow(await self._look_up(source, request), [str(response.ip_address)]):
-            raise SkippedError(Skip.OFFSITE)
+            raise SkippedError(SkipReason.OFFSITE)
         return response
 
     def _source(self, request: Request) -> str | None:

@@ -19,7 +19,7 @@ from sitecrawler.metakeys import FETCH
 from sitecrawler.recent import Recent
 from sitecrawler.urls.parts import origin_of, resolve
 from sitecrawler.urls.robots import Robots
-from sitecrawler.urls.scope import Scope, Skip
+from sitecrawler.urls.scope import Scope, SkipReason
 
 
 class UnscheduledRulesMiddleware:
@@ -41,7 +41,7 @@ class UnscheduledRulesMiddleware:
         if FETCH in request.meta or request.meta.get("dont_obey_robotstxt") or not (url := resolve(request.url)):
             return None
         if request.method == "GET" and self._scope.would_act(url, 0):
-            raise SkippedError(Skip.ACTION)
+            raise SkippedError(SkipReason.ACTION)
         return self._check_robots(url) if self._rules_of else None
 
     async def _check_robots(self, url: str) -> None:
@@ -52,7 +52,7 @@ class UnscheduledRulesMiddleware:
             reading = self._rules[origin] = asyncio.ensure_future(self._rules_of(origin))
         rules = await asyncio.shield(reading)
         if rules is None or not rules.allows(url):  # RFC 9309: while it is unreachable, all is forbidden
-            raise SkippedError(Skip.ROBOTS)
+            raise SkippedError(SkipReason.ROBOTS)
 
 
 class UnscheduledRetryMiddleware(RetryMiddleware):

@@ -12,7 +12,7 @@ from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.frontier.context import SkippedError
 from sitecrawler.metakeys import ANONYMOUS, FETCH
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.scope import Scope, Skip
+from sitecrawler.urls.scope import Scope, SkipReason
 
 _PAGES_TO_ASK = 3  # after this many hide a kind of link from anonymous visitors, that kind counts as private
 
@@ -45,6 +45,6 @@ class VisitorMiddleware:
             is_worth_asking = lease.referrer is not None and self._unseen[kind] < _PAGES_TO_ASK
             if not (is_worth_asking and await self._host_requests.shows_visitors(lease.referrer, lease.url)):
                 self._unseen[kind] += 1
-                raise SkippedError(Skip.ACTION)
+                raise SkippedError(SkipReason.ACTION)
             self._public.add(kind)
         request.meta[ANONYMOUS] = leased.is_anonymous = True

@@ -8,7 +8,7 @@ from sitecrawler.invocation import Fix
 from sitecrawler.job import notes
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.urls import UrlHistory
-from sitecrawler.urls.scope import GUESSES, Skip
+from sitecrawler.urls.scope import GUESSES, SkipReason
 
 _PATTERNS_SHOWN = 5
 _ACTIONS_READ = 5_000
@@ -31,9 +31,9 @@ def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
             f"Samples of these kinds of link showed nothing new. To get all of them, add {Fix('traps', 'off')}"
         )
         lines += [f"  {cut.label}: {cut.skipped:,} left out. {cut.evidence}" for cut in job.cuts(_PATTERNS_SHOWN)]
-    if Skip.ACTION in skipped:
+    if SkipReason.ACTION in skipped:
         lines.append("Links that may change the site were left alone, such as:")
-        kinds = Counter(address_of(url).numberless() for url in job.skipped_urls(Skip.ACTION, _ACTIONS_READ))
+        kinds = Counter(address_of(url).numberless() for url in job.skipped_urls(SkipReason.ACTION, _ACTIONS_READ))
         lines += [f"  {kind}" for kind, _ in kinds.most_common(_PATTERNS_SHOWN)]
         lines.append(f"If some of them only read, add {Fix('allow_actions', 'REGEX')} for those.")
     if job.note(notes.REFRESH):
@@ -67,18 +67,18 @@ def describe_history(history: UrlHistory) -> list[str]:
 def _meanings() -> dict[str | None, str]:
     """Explain each reason for a skip. This is no constant, because a `Fix` is spelled as the user's command is."""
     return {
-        Skip.OFFSITE: f"it is outside the scope; widen it with {Fix('scope', 'domain')} or any",
-        Skip.DEPTH: "it is more clicks away than the depth limit",
-        Skip.FILTERED: "allow, deny or follow leaves it out",
-        Skip.ACTION: (
+        SkipReason.OFFSITE: f"it is outside the scope; widen it with {Fix('scope', 'domain')} or any",
+        SkipReason.DEPTH: "it is more clicks away than the depth limit",
+        SkipReason.FILTERED: "allow, deny or follow leaves it out",
+        SkipReason.ACTION: (
             f"nothing shows that it only reads, and the crawl is logged in; {Fix('allow_actions', 'REGEX')} follows it"
         ),
-        Skip.VARIANT: f"links like it showed nothing that the job lacked; {Fix('traps', 'off')} follows it",
-        Skip.WALL: "it showed a log-in form or a captcha; the next run asks for it again",
-        Skip.ROBOTS: "the site's robots.txt forbids it",
-        Skip.TRAP: f"it looks like part of an endless set of URLs; {Fix('traps', 'off')} follows it",
-        Skip.MISSING: f"other IDs gave the same page; {Fix('traps', 'off')} keeps it",
-        Skip.TOO_LONG: "it is longer than URLLENGTH_LIMIT",
+        SkipReason.VARIANT: f"links like it showed nothing that the job lacked; {Fix('traps', 'off')} follows it",
+        SkipReason.WALL: "it showed a log-in form or a captcha; the next run asks for it again",
+        SkipReason.ROBOTS: "the site's robots.txt forbids it",
+        SkipReason.TRAP: f"it looks like part of an endless set of URLs; {Fix('traps', 'off')} follows it",
+        SkipReason.MISSING: f"other IDs gave the same page; {Fix('traps', 'off')} keeps it",
+        SkipReason.TOO_LONG: "it is longer than URLLENGTH_LIMIT",
     }
 
 

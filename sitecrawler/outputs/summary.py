@@ -11,7 +11,7 @@ from sitecrawler.job.reading.urls import UrlHistory
 from sitecrawler.outputs.status import describe_counts, unmatched_selectors
 from sitecrawler.run import Run
 from sitecrawler.urls.responses import ErrorCode
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 _MOST_PROBLEMS = 5
 
@@ -97,12 +97,12 @@ def _database(run: Run) -> list[Fix]:
 
 def _why_nothing(histories: list[UrlHistory]) -> UserError | None:
     for history in histories:
-        if history.reason == Skip.ROBOTS:
+        if history.reason == SkipReason.ROBOTS:
             return UserError(
                 f"The site's robots.txt forbids crawling {history.url}.",
                 fix=f"If the site is yours or its owner agrees, add {Fix('ROBOTSTXT_OBEY', 'False')}",
             )
-        if history.reason == Skip.OFFSITE:
+        if history.reason == SkipReason.OFFSITE:
             return UserError(
                 f"The seed {history.path[0]} redirects to {history.url}, which is outside the scope.",
                 fix=f"To crawl that, start a new job with {Fix('seed', history.url)}",

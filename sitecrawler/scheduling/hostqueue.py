@@ -13,10 +13,10 @@ from sitecrawler.scheduling.throttle import SHORT_WAIT, ClosedFolders, Limits, T
 from sitecrawler.scheduling.waiting import MOST_POSTPONED, Waiting
 from sitecrawler.urls.parts import site_of
 from sitecrawler.urls.responses import ErrorCode, FetchError
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 # Asked just before a URL is sent, so that it can use all that the crawl has learnt until then.
-SkipRule = Callable[[Fetch], Skip | None]
+SkipRule = Callable[[Fetch], SkipReason | None]
 
 _MOST_THROTTLES = 5
 _SECOND_LOOK = 1.1  # seconds, so that a clock has moved on
@@ -100,7 +100,7 @@ class HostQueue:
                 if not fetch.patient and now < self._no_checks_until:
                     fetch.error = FetchError(ErrorCode.REFUSED, "the host asks for a pause", retry_next_run=True)
                 if rules.robots and fetch.obeys_robots and not rules.robots.allows(fetch.url):
-                    fetch.skip = Skip.ROBOTS
+                    fetch.skip = SkipReason.ROBOTS
             if fetch.skip and not fetch.has_errback:
                 self.move(due.popleft(), UrlState.SKIPPED)
             elif fetch.goes_out and (until := self._closed_folders.closed_until(fetch.url)) > now:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from sitecrawler.urls.responses import FetchError
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 
 class UrlState(IntEnum):
@@ -143,7 +143,7 @@ class Fetch:
 
     state: UrlState = UrlState.PENDING
     error: FetchError | None = None  # known without asking the host
-    skip: Skip | None = None  # likewise
+    skip: SkipReason | None = None  # likewise
     sends: int = 0
     failures: int = 0
     throttles: int = 0  # how often it was answered with Retry-After

@@ -14,7 +14,7 @@ from sitecrawler.urls.kinds import LISTED, SEED, Distance, Kind
 from sitecrawler.urls.parts import hostname_of, is_under, normalise, path_of, repeats_itself, site_of
 
 
-class Skip(StrEnum):
+class SkipReason(StrEnum):
     """Why a link was left out. The values are stored in jobs."""
 
     OFFSITE = "offsite"
@@ -30,14 +30,14 @@ class Skip(StrEnum):
 
 
 # The reasons that are guesses from samples, which `traps=off` overrules.
-GUESSES = (Skip.TRAP, Skip.VARIANT, Skip.MISSING)
+GUESSES = (SkipReason.TRAP, SkipReason.VARIANT, SkipReason.MISSING)
 
 
 class Admission(NamedTuple):
     """What a URL is fetched as, or why it is not."""
 
     kind: Kind
-    skip: Skip | None
+    skip: SkipReason | None
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Scope:
             if options.files.includes(url):
                 return Admission(Kind.DOWNLOAD, None)
             return Admission(Kind.CHECK if "files" in options.check else kind, None)
-        if skip is Skip.OFFSITE and "external" in options.check and kind is not Kind.SITEMAP:
+        if skip is SkipReason.OFFSITE and "external" in options.check and kind is not Kind.SITEMAP:
             return Admission(Kind.CHECK, self._skip_reason(url, distance, Kind.CHECK, hints))
         return Admission(kind, skip)
 
@@ -130,27 +130,29 @@ class Scope:
             return False
         return bool(hints & Hint.ACTION) or (not hints & Hint.TITLED and is_action(url))
 
-    def _skip_reason(self, url: str, distance: Distance, kind: Kind, hints: int) -> Skip | None:
+    def _skip_reason(self, url: str, distance: Distance, kind: Kind, hints: int) -> SkipReason | None:
         options = self._options
         if kind is Kind.SITEMAP:
-            return None if hints & Hint.ALLOW_OFFSITE or self.has_seed_on(url) or self.covers(url) else Skip.OFFSITE
+            return (
+                None if hints & Hint.ALLOW_OFFSITE or self.has_seed_on(url) or self.covers(url) else SkipReason.OFFSITE
+            )
         is_link = kind is Kind.PAGE or kind is Kind.FILE
         if is_link and not self.covers(url) and not hints & Hint.ALLOW_OFFSITE:
-            return Skip.OFFSITE
+            return SkipReason.OFFSITE
         if self._length_limit and len(url) > self._length_limit:
-            return Skip.TOO_LONG
+            return SkipReason.TOO_LONG
         if self.would_act(url, hints):
-            return Skip.ACTION
+            return SkipReason.ACTION
         if not is_link and options.deny and (options.deny.search(url) or options.deny.search(unquote(url))):
-            return Skip.FILTERED
+            return SkipReason.FILTERED
         if distance == SEED or not is_link:
             return None
         if self._is_filtered(url) or (not options.follow and distance != LISTED):
-            return Skip.FILTERED
+            return SkipReason.FILTERED
         if options.depth is not None and distance.depth > options.depth:
-            return Skip.DEPTH
+            return SkipReason.DEPTH
         if options.traps and repeats_itself(url):
-            return Skip.TRAP
+            return SkipReason.TRAP
         return None
 
     def _is_filtered(self, url: str) -> bool:

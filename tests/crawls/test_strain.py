@@ -1,4 +1,4 @@
-"""Large pages, closed corners, dying readers and a refresh that is stopped at its end."""
+"""Large pages, closed folders, dying readers and a refresh that is stopped at its end."""
 
 import gzip
 import signal

@@ -6,7 +6,7 @@ from collections import deque
 
 from sitecrawler.content.changes import compare
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.memory import Lessons
+from sitecrawler.content.memory import SiteMemory
 from sitecrawler.content.sampling import priority_of, rule_of, sample_of
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, pack, read_page
@@ -30,7 +30,7 @@ class Simulation:
     def __init__(self, serve, lessons=None, most=3000, in_flight=8, seed="/", is_logged_in=False):
         self.requested, self.cut, self.found, self._serve = [], {}, {}, serve
         self.redeemed, self.is_logged_in = set(), is_logged_in
-        self.judge, self._queue, self._order = Judge(lessons or Lessons()), [], itertools.count()
+        self.judge, self._queue, self._order = Judge(lessons or SiteMemory()), [], itertools.count()
         self._add(ORIGIN + seed, 0, 0, None)
         sent, done, kinds = deque(), set(), self.judge.kinds
         while (self._queue or sent or kinds.try_again()) and len(self.requested) < most:

@@ -8,9 +8,9 @@ from sitecrawler.crawling.decisions import (
     Compare,
     Fail,
     FallBack,
+    FindStandIn,
     Follow,
     Hold,
-    Judge,
     Keep,
     LookAgain,
     Postpone,
@@ -28,13 +28,12 @@ from sitecrawler.frontier.committer import Backlog, is_worth_a_transaction, wait
 from sitecrawler.job.records import Lease, PreviousResult
 from sitecrawler.scheduling.hosts import Claim
 from sitecrawler.scheduling.states import UrlState
-from sitecrawler.urls import scope
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import SEED, Kind
 from sitecrawler.urls.responses import ErrorCode, FetchError, error_of_status
+from sitecrawler.urls.scope import SkipReason
 
 URL, OTHER = "https://a.test/one", "https://a.test/two"
-REASON = scope.Skip
 
 
 def page_of(html):
@@ -95,24 +94,24 @@ TABLE = {
     "503 with none": (asked(), got(503), (Save, ErrorCode.STATUS)),
     "404 is not retried": (asked(has_retry_left=True), fresh(404), Compare()),
     "nor what was never sent": (asked(has_retry_left=True, was_sent=False), fresh(None, error=TIMEOUT), Compare()),
-    "a middleware skips it": (asked(), got(None, skip=REASON.ROBOTS), Skip(REASON.ROBOTS)),
+    "a middleware skips it": (asked(), got(None, skip=SkipReason.ROBOTS), Skip(SkipReason.ROBOTS)),
     "a redirect": (asked(), got(301, redirect=OTHER), (Save, OTHER)),
     "one too many": (asked(meta={"redirect_times": 20}), fresh(301, redirect=OTHER), LOOP),
     "to itself, with a cookie": (asked(), fresh(302, redirect=URL, headers=COOKIE), Resend(URL, "GET")),
     "to itself, for ever": (asked(bounces=3), fresh(302, redirect=URL, headers=COOKIE), LOOP),
     "to itself, with nothing new": (asked(), fresh(302, redirect=URL), LOOP),
     "to itself, for the spider": (asked(meta={"dont_redirect": True}), fresh(302, redirect=URL), Compare()),
-    "a log-in form is judged": (asked(), got(step=Step.COMPARED, page=LOG_IN), Judge()),
-    "a wall": (asked(), got(page=LOG_IN, stand_in=REASON.WALL), Skip(REASON.WALL)),
-    "a link for members only": (asked(is_anonymous=True), got(403), Skip(REASON.ACTION, reaches_spider=False)),
-    "an ID is judged": (asked(is_walked=True), got(step=Step.COMPARED, page=ARTICLE), Judge()),
+    "a log-in form is judged": (asked(), got(step=Step.COMPARED, page=LOG_IN), FindStandIn()),
+    "a wall": (asked(), got(page=LOG_IN, stand_in=SkipReason.WALL), Skip(SkipReason.WALL)),
+    "a link for members only": (asked(is_anonymous=True), got(403), Skip(SkipReason.ACTION, reaches_spider=False)),
+    "an ID is judged": (asked(is_walked=True), got(step=Step.COMPARED, page=ARTICLE), FindStandIn()),
     "an ID that is not found": (asked(is_walked=True), got(page=NOT_FOUND), (Fail, ErrorCode.NOT_FOUND)),
     "a link with such a title": (asked(), got(page=NOT_FOUND), (Save, "page")),
-    "a missing ID": (asked(), got(page=ARTICLE, stand_in=REASON.MISSING), Skip(REASON.MISSING)),
-    "one that was there": (asked(previous=STORED), got(page=ARTICLE, stand_in=REASON.MISSING), (Save, "page")),
+    "a missing ID": (asked(), got(page=ARTICLE, stand_in=SkipReason.MISSING), Skip(SkipReason.MISSING)),
+    "one that was there": (asked(previous=STORED), got(page=ARTICLE, stand_in=SkipReason.MISSING), (Save, "page")),
     "not modified": (asked(previous=STORED), got(304), Keep()),
     "a stored page fails": (asked(previous=STORED), got(500), Keep(despite_failure=True)),
-    "or is walled": (asked(previous=STORED), got(page=LOG_IN, stand_in=REASON.WALL), Keep(despite_failure=True)),
+    "or is walled": (asked(previous=STORED), got(page=LOG_IN, stand_in=SkipReason.WALL), Keep(despite_failure=True)),
     "or is gone": (asked(previous=STORED), got(410), (Save, ErrorCode.STATUS)),
     "no sitemap": (asked(Kind.SITEMAP), got(404), Follow()),
     "a sitemap fails": (asked(Kind.SITEMAP), fresh(503), (Postpone, UrlState.DEFERRED, True)),

@@ -7,8 +7,8 @@ import pytest
 from sitecrawler.content.additions import added_links, additions_of
 from sitecrawler.content.changes import compare
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.memory import Lessons
-from sitecrawler.content.rendering import Plan, RenderRule, Sampler, pattern_of
+from sitecrawler.content.memory import SiteMemory
+from sitecrawler.content.rendering import Plan, RenderPlanner, RenderRule, pattern_of
 from sitecrawler.content.template import Noise, Templates
 from sitecrawler.extract.traits import Scripts, WallKind
 from tests.support.simulation import ORIGIN, read, stored
@@ -27,7 +27,7 @@ def product(name, fact="In stock", around="{}"):
 
 
 def model_of(around):
-    templates = Templates(Lessons())
+    templates = Templates(SiteMemory())
     for number in range(6):
         templates.learn(URL, read(product(words(number, 2), around=around)).hashes)
     return templates
@@ -79,7 +79,7 @@ def test_one_changed_fact_is_a_change(before, after):
 
 @pytest.mark.parametrize("fact", ["{fact}, seen {count} times", "{fact}<p>{count}x</p>", "{fact}<aside>{tip}</aside>"])
 def test_what_differs_between_two_fetches_is_noise_on_the_pattern_s_other_pages(fact):
-    noise, counts = Noise(Lessons()), itertools.count(100)
+    noise, counts = Noise(SiteMemory()), itertools.count(100)
 
     def fetch(name, price="Price 10 euros"):
         return stored(product(name, fact.format(fact=price, count=(count := next(counts)), tip=words(count, 5))))
@@ -126,7 +126,7 @@ def test_a_gate_is_a_page_with_nothing_else_to_say(body, gate):
 
 
 def test_a_form_that_real_pages_have_too_is_their_template():
-    stand_ins, box = Judge(Lessons()).stand_ins, f"<div class=right>{PASSWORD}</div>"
+    stand_ins, box = Judge(SiteMemory()).stand_ins, f"<div class=right>{PASSWORD}</div>"
 
     def gate(body):
         return stand_ins.without_template(URL, read(markup(body)).traits).gate
@@ -181,22 +181,24 @@ def sections(scripts=None):
 
 @pytest.mark.parametrize("additions", [set(), {7}], ids=["nothing", "the-same-banner"])
 def test_a_site_with_one_set_of_scripts_pays_for_two_renderings(additions):
-    assert renderings(Sampler(Lessons(), {}), sections(), lambda url: additions) == [0, 1]
+    assert renderings(RenderPlanner(SiteMemory(), {}), sections(), lambda url: additions) == [0, 1]
 
 
 @pytest.mark.parametrize("late", [Scripts(frozenset([1, 2]), False), Scripts(frozenset([1]), False, waits=True)])
 def test_a_later_pattern_with_a_sign_of_its_own_is_sampled_and_rendered(late):
     pages = sections() + [(f"{ORIGIN}/reviews/{number}", late) for number in range(5)]
 
-    rendered = renderings(Sampler(Lessons(), {}), pages, lambda url: {hash(url)} if "reviews" in url else set())
+    rendered = renderings(
+        RenderPlanner(SiteMemory(), {}), pages, lambda url: {hash(url)} if "reviews" in url else set()
+    )
 
     assert rendered == [0, 1, 80, 81, 82, 83, 84]
 
 
 def test_what_sampling_taught_holds_in_the_next_run():
-    first, second, (url, scripts) = Lessons(), Lessons(), sections()[0]
-    renderings(Sampler(first, {}), sections(), lambda url: set())
+    first, second, (url, scripts) = SiteMemory(), SiteMemory(), sections()[0]
+    renderings(RenderPlanner(first, {}), sections(), lambda url: set())
     second.load(*first.take_changes())
 
-    assert renderings(Sampler(second, {}), sections(), lambda url: set()) == []
-    assert Sampler(second, {pattern_of(url, scripts): RenderRule(True)}).plan(url, scripts, 500) is Plan.RENDER
+    assert renderings(RenderPlanner(second, {}), sections(), lambda url: set()) == []
+    assert RenderPlanner(second, {pattern_of(url, scripts): RenderRule(True)}).plan(url, scripts, 500) is Plan.RENDER

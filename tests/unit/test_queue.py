@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import select, update
 
-from sitecrawler.content.memory import Lesson, Seen
+from sitecrawler.content.memory import MemoryEntry, Seen
 from sitecrawler.extract.page import pack, unpack
 from sitecrawler.job.job import Job, Server
 from sitecrawler.job.queue import LeaseLostError, Queue
@@ -17,13 +17,13 @@ from sitecrawler.job.records import Body, Changes, Finished, Found, Result
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.parts import url_key
 from sitecrawler.urls.responses import Outcome
-from sitecrawler.urls.scope import Admission, Skip
+from sitecrawler.urls.scope import Admission, SkipReason
 
 HOST, LIMIT = 7, 4
 
 
 def admit(url, distance, kind=Kind.PAGE, hints=0):
-    return Admission(kind, Skip.DEPTH if distance.depth > LIMIT else None)
+    return Admission(kind, SkipReason.DEPTH if distance.depth > LIMIT else None)
 
 
 def found(name, depth=0, referrer=None, unlinked=False, **more):
@@ -253,12 +253,12 @@ def test_workers_share_their_lessons_and_a_find_wakes_what_a_kind_has_left_out(d
     one.commit(found=[found(name) for name in "abcd"])
     keys = a, b, c, d = [lease.key for lease in one.claim()]
 
-    skipped, hashes = dict.fromkeys(keys, Skip.VARIANT), [(Seen.NAMES, b"12345678")]
-    one.commit(skipped=skipped, cuts={a: 1, b: 1, c: 1, d: 2}, lessons=[Lesson(1, 5, "old")], seen=hashes)
-    assert (other.claim(), news(other), news(one).seen) == ([], ([Lesson(1, 5, "old")], hashes), [])
+    skipped, hashes = dict.fromkeys(keys, SkipReason.VARIANT), [(Seen.NAMES, b"12345678")]
+    one.commit(skipped=skipped, cuts={a: 1, b: 1, c: 1, d: 2}, lessons=[MemoryEntry(1, 5, "old")], seen=hashes)
+    assert (other.claim(), news(other), news(one).seen) == ([], ([MemoryEntry(1, 5, "old")], hashes), [])
 
     one.commit(woken={1: 1})
     assert [lease.key for lease in other.claim()] == [min(a, b, c)]
-    one.commit(lessons=[Lesson(1, 6, "new")], woken={1: None})
+    one.commit(lessons=[MemoryEntry(1, 6, "new")], woken={1: None})
     assert sorted(lease.key for lease in other.claim()) == sorted([a, b, c])[1:]
-    assert news(other) == ([Lesson(1, 6, "new")], [])
+    assert news(other) == ([MemoryEntry(1, 6, "new")], [])

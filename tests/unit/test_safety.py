@@ -3,7 +3,7 @@
 import pytest
 
 from sitecrawler.content.judge import Judge
-from sitecrawler.content.memory import Lessons
+from sitecrawler.content.memory import SiteMemory
 from sitecrawler.urls.hints import Hint
 from tests.support.simulation import ORIGIN, read
 from tests.support.web import words
@@ -12,7 +12,7 @@ from tests.support.web import words
 def doubted(html, page="/topic/7"):
     """The targets of the page's links that are never requested with the credentials."""
     parsed = read(html, page)
-    verdict = Judge(Lessons()).page(ORIGIN + page, 0, None, None, parsed)
+    verdict = Judge(SiteMemory()).page(ORIGIN + page, 0, None, None, parsed)
     hints = {url: verdict.link(url, its, is_logged_in=True).hints for url, its in parsed.links.items()}
     return {url.removeprefix(ORIGIN) for url, its in hints.items() if its & (Hint.MAY_ACT | Hint.ACTION)}
 

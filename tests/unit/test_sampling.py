@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
-from sitecrawler.content.memory import Lessons
+from sitecrawler.content.memory import SiteMemory
 from tests.support.simulation import Simulation
 from tests.support.web import markup, words
 
@@ -207,7 +207,7 @@ def test_one_find_among_the_rechecks_reopens_a_cut():
 
 
 def test_what_was_learnt_holds_in_the_next_run():
-    serve, first, second = with_views("/story/{}?sort=date", story), Lessons(), Lessons()
+    serve, first, second = with_views("/story/{}?sort=date", story), SiteMemory(), SiteMemory()
     Simulation(serve, first)
     second.load(*first.take_changes())
     crawl = Simulation(serve, second)

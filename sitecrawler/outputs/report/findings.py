@@ -20,7 +20,7 @@ from sitecrawler.reporter import Reporter
 from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.parts import path_of, readable, resolve, site_of, url_key
 from sitecrawler.urls.responses import ErrorCode
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 _TABLES = f"""
 CREATE TABLE pages (key INTEGER PRIMARY KEY, description, is_distinct, was_read, bundle);
@@ -30,12 +30,12 @@ CREATE TABLE assets (link_key INTEGER PRIMARY KEY, url, kind, source);
 CREATE VIEW linked AS SELECT * FROM urls JOIN referrers USING (key);
 CREATE VIEW unchecked AS
     SELECT url, 'outside link' AS kind, source, 'external' AS argument FROM linked
-    WHERE outcome = 'skipped' AND reason = '{Skip.OFFSITE}' AND kind NOT IN ({Kind.SITEMAP}, {Kind.CHECK})
+    WHERE outcome = 'skipped' AND reason = '{SkipReason.OFFSITE}' AND kind NOT IN ({Kind.SITEMAP}, {Kind.CHECK})
     UNION ALL SELECT url, 'file', source, 'files' FROM linked WHERE outcome = 'file' AND status IS NULL
     UNION ALL SELECT url, kind, source, 'assets' FROM assets;
 CREATE VIEW refused AS
     SELECT * FROM linked WHERE error_code = '{ErrorCode.REFUSED}'
-        OR (outcome = 'skipped' AND kind = {Kind.CHECK} AND reason != '{Skip.FILTERED}');
+        OR (outcome = 'skipped' AND kind = {Kind.CHECK} AND reason != '{SkipReason.FILTERED}');
 CREATE VIEW unreadable AS
     SELECT url, status, reason, source FROM linked WHERE is_unreadable
     UNION ALL SELECT url, status, 'too complex to read again', source

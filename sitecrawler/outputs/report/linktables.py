@@ -8,7 +8,7 @@ from sitecrawler.outputs.report.advice import Advice, Commands, counted
 from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.table import MOST_ROWS, SOURCE, STATUS, URL, CellType, Column, Table
 from sitecrawler.urls.responses import Outcome
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 _KIND = Column("Kind", CellType.LABEL, has_menu=True)
 _UNCHECKED_NAMES = {
@@ -25,8 +25,8 @@ SELECT url, status, problem, text, kind, source, times FROM (
 _REFUSED = f"""
 SELECT url, status, CASE
     WHEN outcome != 'skipped' THEN replace(reason, 'could not be checked: ', '')
-    WHEN reason = '{Skip.ROBOTS}' THEN 'robots.txt forbids it'
-    WHEN reason = '{Skip.OFFSITE}' THEN 'it is at a private address'
+    WHEN reason = '{SkipReason.ROBOTS}' THEN 'robots.txt forbids it'
+    WHEN reason = '{SkipReason.OFFSITE}' THEN 'it is at a private address'
     ELSE 'skipped: ' || reason END, source FROM refused
 """
 _REDIRECTS = "key IN (SELECT key FROM redirected)"

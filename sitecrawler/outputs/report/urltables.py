@@ -7,7 +7,7 @@ from sitecrawler.job.cuts import CutRule
 from sitecrawler.outputs.report.advice import Advice, Commands, counted
 from sitecrawler.outputs.report.findings import LINKED_FROM, MOST_TEXT_BYTES, Findings
 from sitecrawler.outputs.report.table import SOURCE, STATUS, TEXT, TITLE, URL, CellType, Column, Table
-from sitecrawler.urls.scope import Skip
+from sitecrawler.urls.scope import SkipReason
 
 # The number of the bundle that holds the page's text, or else its file.
 _TEXT_PLACE = "coalesce(bundle, text_file)"
@@ -32,16 +32,16 @@ MOST_CUTS = 900
 _DEPTH = Column("Depth", CellType.NUMBER, has_menu=True)
 _REASON = Column("Reason", CellType.WORDS, has_menu=True)
 _SKIP_REASONS = {
-    Skip.OFFSITE: "outside the scope",
-    Skip.DEPTH: "too many clicks away",
-    Skip.FILTERED: "left out by an argument",
-    Skip.ROBOTS: "forbidden by robots.txt",
-    Skip.TRAP: "part of an endless set of URLs",
-    Skip.VARIANT: "another view of a saved page",
-    Skip.ACTION: "it may change the site",
-    Skip.MISSING: "other IDs gave the same page",
-    Skip.TOO_LONG: "longer than URLLENGTH_LIMIT",
-    Skip.WALL: "a log-in form or a captcha",
+    SkipReason.OFFSITE: "outside the scope",
+    SkipReason.DEPTH: "too many clicks away",
+    SkipReason.FILTERED: "left out by an argument",
+    SkipReason.ROBOTS: "forbidden by robots.txt",
+    SkipReason.TRAP: "part of an endless set of URLs",
+    SkipReason.VARIANT: "another view of a saved page",
+    SkipReason.ACTION: "it may change the site",
+    SkipReason.MISSING: "other IDs gave the same page",
+    SkipReason.TOO_LONG: "longer than URLLENGTH_LIMIT",
+    SkipReason.WALL: "a log-in form or a captcha",
 }
 _WITH_REFERRERS = "LEFT JOIN referrers USING (key)"
 _SKIPPED = f"SELECT url, reason, {LINKED_FROM} FROM urls {_WITH_REFERRERS} WHERE outcome = 'skipped'"
