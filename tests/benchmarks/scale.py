@@ -21,14 +21,13 @@ def request_times(origin):
 
 
 def peak_memory(process):
-    """Megabytes at the peak: of the crawl's process, with its readers, and with Playwright's spare driver too."""
-    watched, peaks = psutil.Process(process.pid), (0, 0, 0)
+    """Megabytes at the peak: of the crawl's process, and with its readers."""
+    watched, peaks = psutil.Process(process.pid), (0, 0)
     while process.poll() is None:
         with suppress(psutil.Error):
             own = watched.memory_info().rss
-            children = [("node" in child.name(), child.memory_full_info().uss) for child in watched.children()]
-            readers = sum(size for is_driver, size in children if not is_driver)
-            peaks = tuple(map(max, peaks, (own, own + readers, own + sum(size for _, size in children))))
+            readers = sum(child.memory_full_info().uss for child in watched.children())
+            peaks = tuple(map(max, peaks, (own, own + readers)))
         time.sleep(0.2)
     return tuple(round(peak / 1e6) for peak in peaks)
 
@@ -53,7 +52,7 @@ def memory(sizes=(1000, 10_000)):
             with closing(sqlite3.connect(folder / "job/job.sqlite")) as database:
                 (known,) = database.execute("SELECT max(id) FROM urls").fetchone()
             print(
-                f"{known:,} URLs in {time.time() - started:.0f} s: peak MB alone, with readers, in all {peak}",
+                f"{known:,} URLs in {time.time() - started:.0f} s: peak MB alone and with readers {peak}",
                 flush=True,
             )
             for after in ("a stop", "kill -9"):
