@@ -62,7 +62,7 @@ class PageLinks:
         self._names, self._things = memory.seen[Seen.NAMES], memory.seen[Seen.THINGS]
 
     def has_new_names(self) -> bool:
-        """Whether it lists new things under words that no other page had. That is a find before any is fetched."""
+        """Whether the page lists new things under names that no other page had, which makes it a find."""
         count = 0
         for url, label in self.labels.items():
             if self._names.get(self._key(words := _words_in(name_in(label)))) is None and _LETTER.search(words):
@@ -166,7 +166,7 @@ class PageLinks:
         return cost < lowest or not users, cost <= lowest, users + 1
 
     def _new_things(self, address: Address) -> dict[int, int]:
-        """What the address is the first, or the simplest, to name. In a short one, all numbers name one thing."""
+        """Return the words and IDs that no simpler address has had. In a short one, all numbers count as one."""
         path = "/" + "/".join(self.page.segments)  # a log-in that returns to this page names nothing by that
         things = [
             *(word for word in address.words if len(path) < 2 or path not in word),

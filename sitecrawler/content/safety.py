@@ -59,7 +59,7 @@ class PageSafety:
         return 0 if has_own_name and (is_prominent or is_long or is_in_a_manual(url)) else _MAY_ACT
 
     def _is_control(self, url: str, address: Address, label: Label) -> bool:
-        """Whether it stands by a thing that something else names: this page, an item of a list, or an ID."""
+        """Whether the link looks like a control on something: on this page, on an item of a list, or on an ID."""
         name, is_entry = name_in(label), self._is_entry(address, label)
         # In `/forum/1/topic/kilns-5` and `/questions/12/how-to-fire-a-kiln`, what follows the ID is a title.
         is_title = _length(name) > 1 and (
@@ -103,7 +103,7 @@ def _ids_in(address: Address) -> list[str]:
 
 
 def _says_more_after_an_id(address: Address) -> bool:
-    """As `/addresses/2/default_for_shipping/` does. What follows a date is a post's name."""
+    """Whether a word follows an ID, as in `/addresses/2/make_default/`. After a date, it is a post's name."""
     is_id = [bool(_ID.fullmatch(segment)) for segment in address.segments]
     return (True, False) in pairwise(is_id) and not is_id[-1] and not _DATE.search("/".join(address.segments))
 

@@ -108,7 +108,7 @@ class FileSaver:
         return is_hinted and bool(self._wanted) and not self._wanted.is_named_by(lease.url)
 
     def _keeps_any_type(self, lease: Lease) -> bool:
-        """A field of `download` may have named a URL that is also a guess."""
+        """Whether the body is kept whatever its type. A URL that only may be a file is, if `download` is given too."""
         return kind_of(lease).is_download and (self._has_fields or not self._is_guess(lease))
 
     def _refuse_unwanted_page(self, lease: Lease) -> None:

@@ -15,7 +15,7 @@ _FEWEST_GATES = 3
 
 
 class GateCount:
-    """The probe finds a wall that rises during a crawl. This finds one that was there from the start."""
+    """Counts log-in forms and captchas, to find a wall that was there from the start. `scheduling` finds later ones."""
 
     def __init__(self) -> None:
         self._met: Counter[WallKind] = Counter()
@@ -36,7 +36,7 @@ class GateCount:
             self._pages += not is_seed
 
     def problem(self, *, has_log_in_form: bool) -> UserError | None:
-        """Called when the run ends. A spider that logs in by itself starts at a log-in form."""
+        """Return the error to report if walls kept the run out. A spider that logs in by itself may start at one."""
         no_way_in = self._closed_seeds and not self._open_seeds and not has_log_in_form
         only_seeds = self._open_seeds and not self._pages and self._met.total() >= _FEWEST_GATES
         mostly_lost = self._closed_again >= max(_FEWEST_GATES, self._pages)

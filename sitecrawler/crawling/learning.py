@@ -1,4 +1,4 @@
-"""Putting each URL and each response before the judgement of `content`, and keeping what it learns in the job."""
+"""Asking `content` which URLs are worth a request and what each response shows, and storing what it learns."""
 
 from contextlib import suppress
 
@@ -40,7 +40,7 @@ class Learning:
         self._template = MainTemplate(run, judge.templates, parser, outbox)
 
     def skip_reason(self, leased: LeasedRequest) -> SkipReason | None:
-        """Asked just before the URL is sent."""
+        """Return why the URL is not to be sent now that its turn has come, or None."""
         lease, hints = leased.lease, leased.lease.hints
         if self._scope.would_act(lease.url, hints):  # the spider may have logged in since the link was found
             return SkipReason.ACTION
@@ -137,7 +137,7 @@ class Learning:
             self._kinds.add_waste(lease.url)
 
     def _notice_action(self, leased: LeasedRequest, target: str) -> None:
-        """An action sends its visitor back to where the link was. A link to that page itself adds no word to it."""
+        """Leave links like this one alone if it only redirected back to its page, as an action does."""
         lease = leased.lease
         if not self._scope.guards(lease.url) or lease.hints & (Hint.MAY_ACT | _NEVER_CUT) or lease.referrer is None:
             return
@@ -151,7 +151,7 @@ class Learning:
             )
 
     async def _recall(self, url: str) -> None:
-        """A view of a page that was fetched long ago would look new. So that page is read from the job first."""
+        """Read a page from the job again if it has left the memory, or other views of it would look new."""
         run = self._run
         if not self._judge.finds.remembers(url) and (source := await run.in_job_thread(stored_source, run.job.db, url)):
             with suppress(UnreadableError):

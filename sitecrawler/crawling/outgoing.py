@@ -90,7 +90,7 @@ class Outgoing:
             request = own.replace(callback=self._callback, errback=self._errback, meta=meta, cb_kwargs=None)
         if lease.referrer and (referer := self._referers.referer(own, lease.referrer)):
             request.headers.setdefault("Referer", referer)
-        # A shell's validators say nothing of what its scripts load.
+        # A rendered page is always fetched whole: its HTML may be unchanged though its scripts load new data.
         if (previous := lease.previous) and self._writer.refreshing and not previous.rendered:
             # A second fetch looks for noise, and a page that keeps its ETag has none.
             etag = previous.etag if leased.etag is None else leased.etag

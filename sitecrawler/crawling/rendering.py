@@ -91,7 +91,7 @@ class Renderer:
             return static
         if not forced and await self.trials.gains(leased, static, rendered, complete=complete):
             return rendered
-        # As when a script in the head never arrives: the HTML's own text is what there is.
+        # If the browser is stuck, as on a script that never arrives, the HTML's own text is better than an error.
         stuck = rendered.error and not rendered.error.transient and not (page.scripts and page.scripts.shell)
         return rendered if plan is Plan.RENDER and not (stuck and forced and not previous) else static
 

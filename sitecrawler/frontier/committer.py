@@ -181,7 +181,7 @@ class Committer:
             tell(events.Leased(host, by_host[host], more=len(by_host[host]) == count))
         for host, wait in claimed.turns.items():
             tell(events.Booked(host, wait, claim.turns[host]))
-        # A claim comes after the commit, so it has already seen what that woke.
+        # The hosts in the claim were leased after the commit, so they already have the URLs that it made pending.
         for host in claimed.woken - claim.wanted.keys():
             tell(events.WorkFound(host))
         self._job_is_empty = claimed.finished and not self._outbox.changes

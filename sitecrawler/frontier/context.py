@@ -108,7 +108,7 @@ class ResponseContext:
         return link
 
     def unknown(self, links: Iterable[tuple[str, int]]) -> list[str]:
-        """Those of the page's links that may tell the job something new. The others are only noted."""
+        """Return the links that may tell the job something new. The others only count as links of this page."""
         distance, recall, unknown = self.leased.lease.distance.one_click_on(), self.known.get, []
         for url, hints in links:
             known = recall(url)
@@ -158,7 +158,7 @@ def begin_context(context: ResponseContext, on_end: Callable[[ResponseContext], 
 
 
 def leave_context() -> None:
-    """For a callback of the event loop that was scheduled while some response was being handled."""
+    """Drop the context that a callback of the event loop has inherited from the response that scheduled it."""
     _context.set(None)
 
 

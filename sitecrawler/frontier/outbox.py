@@ -36,7 +36,7 @@ class Outbox:
         self.changes.notes[name] = value
 
     def cut(self, key: int, rule: int) -> None:
-        """Tie a URL to the rule of its kind, so that it is left out while that rests. Rule 0 unties it."""
+        """Note a URL's kind of link, so that it is left out whenever that kind rests. With 0 it is always kept."""
         self.changes.cuts[key] = rule
 
     def robots_read(self, host: int, digest: int) -> None:
