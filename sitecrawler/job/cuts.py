@@ -71,7 +71,7 @@ def set_samples_aside(db: Database, connection: Connection, *, traps: bool) -> N
     urls, cuts, lessons, results, aside = schema.urls, schema.cuts, schema.lessons, schema.results, schema.aside
     resting: dict[str, list[int]] = defaultdict(list)
     for rule, value in connection.execute(
-        select(lessons.c.entry_key, lessons.c.value).where(lessons.c.entry_key.in_(select(cuts.c.rule).distinct()))
+        select(lessons.c.lesson_key, lessons.c.value).where(lessons.c.lesson_key.in_(select(cuts.c.rule).distinct()))
     ):
         if (evidence := value_of(value))["rests"] and (traps or evidence["reason"] == SkipReason.WALL):
             resting[evidence["reason"]].append(rule)
@@ -126,10 +126,10 @@ def largest_cuts(db: Database, most: int, *conditions: ColumnElement[bool]) -> l
     query = select(cuts.c.rule, func.max(urls.c.reason), func.count())
     query = query.where(cuts.c.url_key == urls.c.url_key, *still_cut, *conditions).group_by(cuts.c.rule)
     counted = db.rows(query.order_by(func.count().desc(), cuts.c.rule).limit(most))
-    wanted = lessons.c.entry_key.in_([row[0] for row in counted])
+    wanted = lessons.c.lesson_key.in_([row[0] for row in counted])
     known = {
         key: Evidence(**value_of(value))
-        for key, value in db.rows(select(lessons.c.entry_key, lessons.c.value).where(wanted))
+        for key, value in db.rows(select(lessons.c.lesson_key, lessons.c.value).where(wanted))
     }
     return [
         CutRule(evidence.label, reason, count, evidence.dry, evidence.examples, evidence.describe())

@@ -201,10 +201,10 @@ class Schema:
         self.lessons = table(
             "lessons",
             Column("id", serial, primary_key=True),
-            Column("entry_key", BigInteger, nullable=False),
+            Column("lesson_key", BigInteger, nullable=False),
             Column("progress", BigInteger, nullable=False),
             Column("value", text, nullable=False),  # JSON: a template, noise, or the evidence on a kind of link
-            Index(prefix + "lessons_key", "entry_key", unique=True),
+            Index(prefix + "lessons_key", "lesson_key", unique=True),
             sqlite_autoincrement=True,
         )
         self.seen = table(
@@ -218,7 +218,7 @@ class Schema:
         self.cuts = table(
             "cuts",
             Column("url_key", BigInteger, primary_key=True, autoincrement=False),
-            Column("rule", BigInteger, nullable=False),  # the `entry_key` of its kind of link; see `job.cuts`
+            Column("rule", BigInteger, nullable=False),  # the `lesson_key` of its kind of link; see `job.cuts`
             Index(prefix + "cuts_rule", "rule"),
         )
         self.workers = table(

@@ -77,7 +77,7 @@ class LearntStore:
     def load_new(self, connection: Connection, worker: int) -> Learnt:
         """At the first call, as much of the latest as a crawl keeps in memory. Afterwards, what was stored since."""
         table, seen = self._db.schema.lessons, self._db.schema.seen
-        query = select(table.c.id, table.c.entry_key, table.c.progress, table.c.value)
+        query = select(table.c.id, table.c.lesson_key, table.c.progress, table.c.value)
         query = query.where(table.c.id > self._last_lesson).order_by(table.c.id.desc()).limit(MOST_ENTRIES)
         lessons = connection.execute(query).all()
         others = select(seen.c.id, seen.c.kind, seen.c.data).where(seen.c.id > self._last_seen, seen.c.worker != worker)
@@ -89,12 +89,12 @@ class LearntStore:
     def store(self, connection: Connection, changes: Changes, worker: int) -> None:
         db, table = self._db, self._db.schema.lessons
         for some in chunks(changes.lessons):
-            among = table.c.entry_key.in_([lesson.key for lesson in some])
+            among = table.c.lesson_key.in_([lesson.key for lesson in some])
             if db.shared:
-                theirs = dict(connection.execute(select(table.c.entry_key, table.c.progress).where(among)).all())
+                theirs = dict(connection.execute(select(table.c.lesson_key, table.c.progress).where(among)).all())
                 some = [lesson for lesson in some if lesson.progress >= theirs.get(lesson.key, 0)]
-            connection.execute(delete(table).where(table.c.entry_key.in_([lesson.key for lesson in some])))
-            rows = [{"entry_key": key, "progress": progress, "value": value} for key, progress, value in some]
+            connection.execute(delete(table).where(table.c.lesson_key.in_([lesson.key for lesson in some])))
+            rows = [{"lesson_key": key, "progress": progress, "value": value} for key, progress, value in some]
             db.insert(connection, table, rows)
         rows = [{"worker": worker, "kind": int(kind), "data": data} for kind, data in changes.seen]
         db.insert(connection, db.schema.seen, rows)
