@@ -2,8 +2,6 @@
 
 import asyncio
 import signal
-import sys
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from scrapy import signals
@@ -16,7 +14,6 @@ if TYPE_CHECKING:
     from sitecrawler.crawling.wiring import Crawl
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
-_M_ARENA_MAX = -8  # from malloc.h
 _SECONDS_TO_LAND = 1  # for the requests in flight; the rest are fetched again by the next run
 
 
@@ -25,32 +22,17 @@ def run_site_spider(process: Any, crawler: Crawler, arguments: dict[str, str]) -
     if not isinstance(process, AsyncCrawlerProcess):
         name = "FORCE_CRAWLER_PROCESS" if process.settings.getbool("FORCE_CRAWLER_PROCESS") else "TWISTED_REACTOR"
         raise ArgumentError(f"{name} is not supported: this spider runs on asyncio.", fix=f"Leave out {name}.")
-    _share_one_heap()
     crawling = process.crawl(crawler, **arguments)
     stopper = _Stopper(crawler, crawling.get_loop())
     for number in _SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # as under nohup
             signal.signal(number, stopper.on_signal)
-    crawler.signals.connect(_tune_interpreter, signals.engine_started)
+    crawler.signals.connect(resume_collector, signals.engine_started)
     process.start(install_signal_handlers=False)
     crawling.result()
     lifecycle = _crawl_of(crawler).lifecycle
     lifecycle.close()  # the engine has done so, unless it never started
     return lifecycle.exit_status or int(bool(crawler.stats.get_value("finish_reason_error")))
-
-
-def _share_one_heap() -> None:
-    """glibc would give each thread a heap of its own, whose free memory the others cannot use."""
-    if sys.platform == "linux":
-        with suppress(ImportError, AttributeError):  # as with musl
-            from ctypes import CDLL
-
-            CDLL(None).mallopt(_M_ARENA_MAX, 1)
-
-
-def _tune_interpreter() -> None:
-    sys.setswitchinterval(0.0005)  # the job's thread needs the GIL often, and briefly
-    resume_collector()
 
 
 class _Stopper:

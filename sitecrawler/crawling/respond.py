@@ -89,7 +89,7 @@ class Responder:
             while not isinstance(decision := decide(attempt, facts, self.redirects), decisions.Final):
                 if (more := await self._carry_out(decision, leased, attempt, facts, failure)) is None:
                     return None
-                facts = more
+                facts, attempt = more, self._attempt(leased, more)  # a long wait may have used up the retries
             if (saved := await self._record(decision, context, attempt, facts)) is None:
                 return None
         except Exception as error:  # the page must not count as done

@@ -14,8 +14,6 @@ _PROGRAM = (
     " from sitecrawler.extract.reader import serve; serve()"
 )
 _MOST_SPARES = 2
-# Without these, glibc gives each page's parse tree back to the kernel, and faults it in again for the next page.
-_MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(32 << 20), "MALLOC_MMAP_THRESHOLD_": str(8 << 20)}
 
 _spares: list[Process] = []
 
@@ -53,7 +51,7 @@ def _start() -> Process:
         [sys.executable, "-W", "ignore", "-c", _PROGRAM, *map(os.path.abspath, sys.path)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=_MALLOC | {name: value for name, value in os.environ.items() if not name.endswith("_PASSWORD")},
+        env={name: value for name, value in os.environ.items() if not name.endswith("_PASSWORD")},
         pipesize=256 * 1024,
         process_group=0,  # not a session of its own: Linux weighs `nice` only within one
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
