@@ -22,6 +22,7 @@ Admit = Callable[[str, Distance, Kind, int], Admission]
 
 _PENDING, _SKIPPED = State.PENDING.value, State.SKIPPED.value  # `.value` is slow, and each link needs one
 _REPEATED = Hint.REPEATED.value
+_VIEW = Hint.VIEW.value  # the first link decides, so that every run requests the URL with the same cookies
 # A URL has one of these hints if any link to it has. It has another hint only if all links to it have.
 _PERMISSIONS = (Hint.ALLOW_OFFSITE | Hint.INTENDED | Hint.LISTED | Hint.FILE | Hint.TITLED).value
 _DOUBTS = (Hint.NOTHING_NEW | Hint.SAMPLED | Hint.NAMES_NOTHING_NEW | Hint.NOT_NEXT | Hint.NOFOLLOW).value
@@ -97,7 +98,7 @@ def _improvements(row: dict[str, Any], link: Found) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     if link.distance < (row["unlinked"], row["depth"]):
         changes |= {"referrer": link.referrer, **link.distance._asdict()}
-    if (hints := row["hints"] & link.hints | (row["hints"] | link.hints) & _PERMISSIONS) != row["hints"]:
+    if (hints := row["hints"] & (link.hints | _VIEW) | (row["hints"] | link.hints) & _PERMISSIONS) != row["hints"]:
         changes |= {"hints": hints, "style": link.style}
     if link.skip:
         return changes
