@@ -23,6 +23,13 @@ class Recent(Generic[K, V]):
             self[key] = value
         return value
 
+    def among(self, keys: set[K]) -> dict[K, V]:
+        """Return the entries that it holds for these keys. This is far quicker than to `get` each."""
+        found = {key: self._new[key] for key in self._new.keys() & keys}
+        if older := {key: self._old[key] for key in self._old.keys() & keys.difference(found)}:
+            self.update(older)
+        return found | older
+
     def __setitem__(self, key: K, value: V) -> None:
         if len(self._new) >= self._size:
             self._old, self._new = self._new, {}

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_plus
+from zlib import crc32
 
 from sitecrawler.urls.parts import normalise, site_of, target_of
 
@@ -24,6 +25,8 @@ class Address(NamedTuple):
     words: tuple[str, ...]  # the segments and the values that are neither numbers nor tokens
     numbers: tuple[str, ...]  # each with the name of its parameter, or with the segment before it
     tokens: tuple[str, ...]
+    cost: int  # lower for a simpler address
+    key: int  # a hash of its path and its query
 
     @property
     def shape(self) -> str:
@@ -42,11 +45,6 @@ class Address(NamedTuple):
         return f"{self.section} ?{'&'.join(self.parameters)}"
 
     @property
-    def cost(self) -> int:
-        """Lower for a simpler address."""
-        return min(len(self.segments) + PARAMETER_COST * (self.pairs + len(self.tokens)), 255)
-
-    @property
     def is_file(self) -> bool:
         """Whether it looks like the name of an HTML file, and no more."""
         return not (self.parameters or self.tokens) and "".join(self.segments[-1:]).endswith((".html", ".htm"))
@@ -58,9 +56,10 @@ class Address(NamedTuple):
 
     def is_about(self, page: "Address") -> bool:
         """Whether it names what the page's own address does, and more: a view of that page, or a control on it."""
-        mine = {*self.words, *self.tokens, *(number.rpartition(" ")[2] for number in self.numbers)}
         subject = [*page.parameters.values()] or page.segments[-1:]
-        return bool(subject) and mine.issuperset(subject) and self.cost > page.cost
+        if not subject or self.cost <= page.cost:
+            return False
+        return {*self.words, *self.tokens, *(number.rpartition(" ")[2] for number in self.numbers)}.issuperset(subject)
 
     def _masked(self, part: str) -> str:
         return "*" if part in self.tokens or _IS_NUMBER.fullmatch(part) else _NUMBER.sub("*", part)
@@ -85,7 +84,11 @@ def address_of(url: str) -> Address:
             numbers.append(f"{before} {part}")
         else:
             words.append(part)
-    return Address(site_of(url), segments, parameters, len(pairs), tuple(words), tuple(numbers), tuple(tokens))
+    cost = min(len(segments) + PARAMETER_COST * (len(pairs) + len(tokens)), 255)
+    key = crc32(f"{segments}{parameters}".encode())
+    return Address(
+        site_of(url), segments, parameters, len(pairs), tuple(words), tuple(numbers), tuple(tokens), cost, key
+    )
 
 
 def _read(part: str) -> str:

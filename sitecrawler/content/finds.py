@@ -36,7 +36,7 @@ class Finds:
 
     def judge(self, url: str, hashes: PageHashes, *, names_something_new: bool) -> Finding:
         """Compare a page with those before it, and remember it. Give it the hashes without noise."""
-        address, seen = address_of(url), self._seen.get
+        address = address_of(url)
         salt, page = crc32(address.site.encode()), crc32(url.encode())
         blocks = {
             fact ^ salt: size
@@ -46,9 +46,9 @@ class Finds:
         phrases, gist = [phrase ^ salt for phrase in hashes.phrases], gist_of(hashes) ^ salt
         mine = page & ~0xFFF | min(sum(map(abs, blocks.values())).bit_length(), 63) << 4
         # What this page had first is still new when it is fetched again, as after a crash.
-        known = {key: held for key in (*blocks, *phrases, gist) if (held := seen(key)) and (held ^ mine) >> 12}
-        new_phrases = sum(phrase not in known for phrase in phrases)
-        old_phrases = sum(known[phrase] & 15 < _COMMON for phrase in phrases if phrase in known)
+        known = {key: held for key, held in self._seen.among({*blocks, *phrases, gist}).items() if (held ^ mine) >> 12}
+        counts = [known[phrase] & 15 for phrase in filter(known.__contains__, phrases)]
+        new_phrases, old_phrases = len(phrases) - len(counts), sum(count < _COMMON for count in counts)
         has_prose = new_phrases >= _MANY_PHRASES or new_phrases >= max(_FEWEST_PHRASES, old_phrases / 10)
 
         is_simple = names_something_new and address.pairs < 2

@@ -7,7 +7,7 @@ links with one name, the one with the simplest address is taken to be the page's
 import re
 from collections import Counter
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
@@ -22,6 +22,7 @@ SHORT_LIST, _LONG_LIST = 3, 8  # links of one shape in one place
 _MOST_EDITIONS = 16  # versions or languages of a site, whose lists have the same names
 _RECURRING = 3  # a name that this many addresses have is a word for a view
 _NUMBER = re.compile(r"[a-z]*\d[a-z\d]*")
+_COUNT = re.compile(r"[1-9]\d*")
 _WORD = re.compile(r"[^\W_]+")
 _LETTER = re.compile(r"[^\W\d_]")
 _ARROWS = r"[\s\[\]()«»‹›<>←→.…]*"
@@ -40,11 +41,13 @@ def name_in(label: Label) -> str:
     return " ".join(label[0].casefold().split())
 
 
+@lru_cache(maxsize=500)
 def _words_in(name: str) -> str:
     """The name without its punctuation, and with a zero for each number."""
     return " ".join(_WORD.findall(_NUMBER.sub("0", name)))
 
 
+@lru_cache(maxsize=500)
 def turns_the_page(name: str) -> bool:
     """Whether a name is a pager's: a number, an arrow, or a word such as "next"."""
     return bool(name and _PAGER.fullmatch(name))
@@ -59,6 +62,7 @@ class PageLinks:
     def __init__(self, memory: SiteMemory, url: str, labels: Mapping[str, Label]) -> None:
         self.page = address_of(url)
         self.labels = labels
+        self._salt = crc32(f"{self.page.site} ".encode())
         self._names, self._things = memory.seen[Seen.NAMES], memory.seen[Seen.THINGS]
 
     def has_new_names(self) -> bool:
@@ -75,7 +79,8 @@ class PageLinks:
         """`is_on_a_chain` says that this page may pass on the long allowance that a pager or a calendar gets."""
         address, label = address_of(url), self.labels.get(url, NO_LABEL)
         name, new_things, is_view = name_in(label), self._new_things(address), self._is_view(address, label)
-        self._things.put(new_things)
+        if new_things:
+            self._things.put(new_things)
         is_next = is_on_a_chain and self._is_next(address, name)
         hints = 0 if new_things or is_next else _NAMES_NOTHING_NEW
         if "://" in name:  # an address is no name
@@ -86,7 +91,7 @@ class PageLinks:
             name = _WORD.sub(lambda word: "" if word[0] in subject else word[0], name)
         is_own, users = self._has_own_name(address, label, name, is_fresh=bool(new_things), is_on_a_find=is_on_a_find)
         # "Reviews (0)" is of another kind than "Reviews (3)".
-        style = re.sub(r"[1-9]\d*", "1", name) if users >= _RECURRING else str(label[1])
+        style = _COUNT.sub("1", name) if users >= _RECURRING else str(label[1])
         if is_view:
             added = (*address.words, *(() if new_things else address.numbers))
             style += " ".join(part for part in added if part not in (*self.page.words, *self.page.numbers))
@@ -155,7 +160,7 @@ class PageLinks:
 
     def _take_name(self, name: str, address: Address) -> tuple[bool, bool, int]:
         """Returns whether no address as simple has had the name, whether none is simpler, and how many have had it."""
-        key, owner, cost = self._key(name), _owner(address) & 0xFFFF, address.cost
+        key, owner, cost = self._key(name), address.key & 0xFFFF, address.cost
         held = self._names.get(key) or 0xFF00
         first, lowest, users = held >> 16, held >> 8 & 0xFF, held & 0xFF
         if users and first == owner and lowest == cost:
@@ -174,9 +179,12 @@ class PageLinks:
         ]
         if len(address.tokens) == 1 and address.pairs < 2 and self._token_uses[address.tokens[0]] < SHORT_LIST:
             things += address.tokens  # it is an ID, since a session's token would be on every link
-        mine = _owner(address) & ~0xFF | address.cost
-        held = {key: self._things.get(key) for key in map(self._key, things)}
-        return {key: mine for key, value in held.items() if value in (None, mine) or address.cost < value & 0xFF}
+        mine = address.key & ~0xFF | address.cost
+        return {
+            key: mine
+            for key in map(self._key, things)
+            if (held := self._things.get(key)) is None or held == mine or address.cost < held & 0xFF
+        }
 
     @cached_property
     def _token_uses(self) -> Counter[str]:
@@ -186,14 +194,10 @@ class PageLinks:
         return (self._things.get(self._key(thing)) or 0xFF) & 0xFF < min(address.cost, PARAMETER_COST)
 
     def _is_first(self, thing: str, address: Address) -> bool:
-        key, mine = self._key(thing), _owner(address)
+        key, mine = self._key(thing), address.key
         if (held := self._things.get(key)) is None:
             self._things.put({key: mine})
         return held in (None, mine)
 
     def _key(self, text: str) -> int:
-        return crc32(f"{self.page.site} {text}".encode())
-
-
-def _owner(address: Address) -> int:
-    return crc32(f"{address.segments}{address.parameters}".encode())
+        return crc32(text.encode(), self._salt)

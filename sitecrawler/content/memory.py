@@ -49,7 +49,7 @@ class Hashes:
     def __init__(self, size: int) -> None:
         self._values: Recent[int, int] = Recent(size)
         self._changed: dict[int, int] = {}
-        self.get = self._values.get
+        self.get, self.among = self._values.get, self._values.among
 
     def put(self, values: dict[int, int]) -> None:
         """Keys and values are unsigned, of 32 bits."""

@@ -28,6 +28,10 @@ _CHAIN, _CHAIN_AFTER_FINDS = 250, 450  # each page links to the next, as in a ca
 _CREDITED_ANCESTORS = 3
 _EXAMPLES = 3
 
+# Arithmetic on an enum's members is slow, and each link needs these.
+_SAMPLED, _NOT_NEXT, _NOFOLLOW = Hint.SAMPLED.value, Hint.NOT_NEXT.value, Hint.NOFOLLOW.value
+_NOTHING_NEW, _NAMES_NOTHING_NEW = Hint.NOTHING_NEW.value, Hint.NAMES_NOTHING_NEW.value
+
 
 class Sample(NamedTuple):
     url: str
@@ -68,12 +72,12 @@ class Evidence:
 
 def priority_of(url: str, hints: int) -> int:
     """Zero for what is likely content. Samples come last, in the order of a hash, so that the first are fair ones."""
-    doubts = bool(hints & Hint.NAMES_NOTHING_NEW) + bool(hints & Hint.NOFOLLOW)
-    if not hints & Hint.SAMPLED:
+    doubts = bool(hints & _NAMES_NOTHING_NEW) + bool(hints & _NOFOLLOW)
+    if not hints & _SAMPLED:
         return -doubts
-    is_remote = bool(hints & Hint.NOTHING_NEW)
+    is_remote = bool(hints & _NOTHING_NEW)
     if not (doubts or is_remote) and url.count("=") < 2:
-        return -1 - bool(hints & Hint.NOT_NEXT) if "?" in url else 0
+        return -1 - bool(hints & _NOT_NEXT) if "?" in url else 0
     return -3 - 16 * is_remote - crc32(target_of(url).encode()) % 16
 
 

@@ -5,6 +5,8 @@ from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
+from itertools import compress
+from operator import xor
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 from zlib import crc32
@@ -20,7 +22,8 @@ _MOST_BLOCKS = 400  # of a longer page, those at both ends are compared
 _MOST_PROSE = 50_000  # characters
 _SHORT_LINE = 40
 _PHRASE_WORDS = 6
-_ONE_PHRASE_IN = 4
+_BREAK = "xqzx"  # a word that no text has, which stands between two blocks
+_IS_TAKEN = bytes(byte % 4 == 0 for byte in range(256))  # one phrase in four
 
 _MONTHS = (
     "jan feb mar apr may jun jul aug sep oct nov dec mär mai okt dez fév avr jui aoû déc ene abr ago dic gen mag giu "
@@ -32,11 +35,11 @@ _DATE = re.compile(
     rf"|{_YEAR} ?[-/年] ?[01]?\d(?!\d)(?: ?[-/月] ?\d\d?(?!\d))?|{_YEAR}\.\d\d?\.\d\d?\b"
     rf"|\b(?:\d\d?[-/.]\d\d?[-/.]|[01]?\d[-/])[12]\d{{3}}\b|^\W*{_YEAR}\W*$"
 )
-_DIGIT = re.compile(r"\d")
+_MAY_BE_A_YEAR = re.compile(r"[12]\d{3}")  # every date has one
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?")
 _DAYS_OF_A_WEEK = re.compile(r"\s*(?:[1-3]?\d(?:\s+|$)){1,8}")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")
+_UNSPACED = re.compile(r"([\u0e00-\u0e7f\u3040-\u9fff])")
 _ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256)).lower()
 _BACKGROUND = re.compile(r"url\(([^)]*)\)", re.I)
 _CACHE_BUSTER = re.compile(r"(?<=[?&])(?:(?:_|t|ts|r|rnd|rand|time)=)?(?:1\d{9,12}|0\.\d+)(?=&|$)")
@@ -166,7 +169,7 @@ def words_of(line: str, is_link: bool = False) -> tuple[tuple[str, ...], bool]:
 
     A link's numbers are dropped too, since they are usually a pager's.
     """
-    undated, dates = _DATE.subn(" ", line.lower()) if _DIGIT.search(line) else (line.lower(), 0)
+    undated, dates = _DATE.subn(" ", line.lower()) if _MAY_BE_A_YEAR.search(line) else (line.lower(), 0)
     words = _WORD.findall(_TIME.sub(" ", undated) if dates else undated)
     return tuple([word for word in words if not word.isdecimal()] if is_link else words), bool(dates)
 
@@ -177,15 +180,19 @@ _words_of = lru_cache(maxsize=4000)(words_of)  # most lines are those of menus
 def _phrases(prose: Iterable[str], url_words: list[str]) -> tuple[Sequence[int], Sequence[int]]:
     """Return the `phrases` and the `echoes`. No phrase runs from one block or one table cell into the next."""
     text = "\t".join([line for line in prose if len(line) > 2 * _PHRASE_WORDS])[:_MOST_PROSE]
-    words, echoed = _word_hashes(text.replace("\t", " \x80 ")), set(_word_hashes(" ".join(url_words)))
-    (end,), phrases, echoes = _word_hashes("\x80"), array("I"), array("I")
-    runs = zip(*(words[start:] for start in range(_PHRASE_WORDS)), strict=False)
-    for run in [run for run in runs if not (run[0] ^ run[1] >> 8) % _ONE_PHRASE_IN and end not in run]:
-        (echoes if len(echoed.intersection(run)) > 1 else phrases).append(crc32(array("I", run)))
+    words, echoed = _word_hashes(text.replace("\t", f" {_BREAK} ")), set(_word_hashes(" ".join(url_words)))
+    (end,), phrases, echoes = _word_hashes(_BREAK), array("I"), array("I")
+    packed = array("I", words).tobytes()
+    # A phrase is taken or left by one byte of each of its first two words, so every page samples the same ones.
+    taken = bytes(map(xor, packed[::4], packed[5::4])).translate(_IS_TAKEN)
+    for start in compress(range(len(words) - _PHRASE_WORDS + 1), taken):
+        if end not in (run := words[start : start + _PHRASE_WORDS]):
+            is_echo = not echoed.isdisjoint(run) and len(echoed.intersection(run)) > 1
+            (echoes if is_echo else phrases).append(crc32(packed[4 * start : 4 * (start + _PHRASE_WORDS)]))
     return phrases, echoes
 
 
 def _word_hashes(text: str) -> list[int]:
     """In scripts that have no spaces, each character counts as a word."""
-    spaced = text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)
+    spaced = text if text.isascii() else " ".join(_UNSPACED.split(text))
     return list(map(crc32, spaced.encode().translate(_ONLY_LETTERS).split()))
