@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from scrapy.crawler import Crawler
@@ -36,6 +37,11 @@ class Browser:
         self._open: set[BrowserHandler] = set()
         self._long_polls: Recent[str, bool] = Recent(1000)
         self.missing: NoBrowserError | None = None  # while it is set, no start is tried
+
+    async def start_early(self) -> None:
+        """Start now. If that fails, the first page that needs the browser says so."""
+        with suppress(NoBrowserError):
+            await self._handler()
 
     async def render(self, document: Document) -> Rendering:
         """Render a page, or raise `RenderError` or `NoBrowserError`. Secrets are redacted, in an error too."""

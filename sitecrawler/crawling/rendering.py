@@ -1,10 +1,11 @@
 """Sending a fetched page through the browser when it needs that."""
 
 import asyncio
+import re
 from contextlib import nullcontext
 from typing import Any
 
-from scrapy.http import HtmlResponse, TextResponse
+from scrapy.http import HtmlResponse, Response, TextResponse
 
 from sitecrawler.browser import installing
 from sitecrawler.browser.browser import Browser
@@ -32,6 +33,8 @@ from sitecrawler.scheduling.states import UrlState
 from sitecrawler.urls.files import names_a_file
 from sitecrawler.urls.parts import resolve
 from sitecrawler.urls.responses import ErrorCode, FetchError
+
+_SCRIPT = re.compile(rb"<script(?![^>]{0,200}json)", re.I)
 
 
 class _PostponedError(Exception):
@@ -61,8 +64,16 @@ class Renderer:
         self._under_way: set[asyncio.Task[Any]] = set()
         self._offer: asyncio.Task[None] | None = None
         self._asked = False
+        self._awaits_first_page = self._mode != "never" and not run.config.resumed
         self._samples = asyncio.Semaphore(2)  # each further tab would cost more than the wait for one
         run.background.on_stop(self._stop)
+
+    def expect(self, response: Response) -> None:
+        """Start the browser while a new job's first page is read, if that has scripts and so will be a sample."""
+        if self._awaits_first_page and response.status == 200:
+            self._awaits_first_page = False
+            if _SCRIPT.search(response.body):
+                self._under_way.add(self._background.spawn(self._browser.start_early()))
 
     async def improve(self, leased: LeasedRequest, static: ResponseFacts) -> ResponseFacts:
         """The response as a browser shows it, or `static` where that is enough."""

@@ -84,6 +84,8 @@ class Responder:
         begin_context(context, self.finisher.finish)
         leased.restore(request)
         try:
+            if response is not None:
+                self.renderer.expect(response)
             facts = await self.parser.parse_answer(leased, response, failure.value if failure else None)
             attempt = self._attempt(leased, facts)
             while not isinstance(decision := decide(attempt, facts, self.redirects), decisions.Final):
