@@ -48,7 +48,7 @@ def test_robots_is_followed_through_a_redirect_and_waited_for_while_it_fails(sit
 
 
 def test_robots_is_read_again_when_it_is_old(site, job):
-    job.extend("from sitecrawler.urls import robots\nrobots.MAX_AGE = 1")
+    job.extend("from sitecrawler.scheduling import robots\nrobots.MAX_AGE = 1")
     site.page("/", ["/late"], wait=1.5)
     site.override = lambda asked: asked.target == "/" and site.robots("User-agent: *\nDisallow: /late")
 
