@@ -73,7 +73,7 @@ GROUPS = {
             "traps",
             "on|off",
             "whether to cut endless URLs and other views of a page",
-            "`off` follows the links that were skipped as `trap` or `variant`",
+            "`off` follows the links that were skipped as `trap`, `variant` or `missing`",
         ),
     ),
     "Text and fields": (

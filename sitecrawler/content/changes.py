@@ -12,9 +12,8 @@ from sitecrawler.content.addresses import address_of
 from sitecrawler.extract.blocks import MARGINS, TOP_HEADING, Block, Box
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.hashes import EMBEDDED, TITLE, embedded_in, key_of, pictures_of, positions, size_of, text_hash
-from sitecrawler.extract.links import base_url
 from sitecrawler.extract.modes import PageText
-from sitecrawler.extract.page import PLAIN_TYPES, Source, decode_stored, parse_html
+from sitecrawler.extract.page import Source, decode_stored, parse_stored
 from sitecrawler.extract.text import title_of
 from sitecrawler.urls.parts import resolve
 
@@ -108,11 +107,10 @@ def _spots_between(old: _Line, new: _Line) -> set[int]:
 
 
 def _lines_of(source: Source, template: Collection[int]) -> list[_Line]:
-    html = decode_stored(source)
-    if source.media_type in PLAIN_TYPES:
-        return [_Line(0, number << 32, text, (), len(text)) for number, text in enumerate(html.splitlines())]
-    dom = parse_html(html, source.media_type)
-    base = base_url(dom, source.url)
+    if (parsed := parse_stored(source)) is None:
+        texts = decode_stored(source).splitlines()
+        return [_Line(0, number << 32, text, (), len(text)) for number, text in enumerate(texts)]
+    dom, base = parsed
     blocks, embedded = PageText(dom, base, source.encoding, Extraction()).whole.blocks, embedded_in(dom)
     named, core = positions([block.box.place for block in blocks] + [EMBEDDED] * len(embedded)), _core(blocks, template)
     lines = [_Line(TITLE, TITLE, title_of(dom), (), 1)]

@@ -11,11 +11,10 @@ from scrapy.http.request import NO_CALLBACK
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.errors import UserError
-from sitecrawler.frontier.context import SkippedError
+from sitecrawler.frontier.downloads import answer_of
 from sitecrawler.frontier.driver import HostRequest
 from sitecrawler.frontier.intake import Intake, found_as
 from sitecrawler.metakeys import ANONYMOUS, FOUND_ON
-from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.headers import retry_after
 from sitecrawler.net.robotsfile import NAMED_IN, RobotsFile, fetch_robots
 from sitecrawler.net.slots import DownloadSlots
@@ -24,7 +23,7 @@ from sitecrawler.run import Run
 from sitecrawler.scheduling import actions, events
 from sitecrawler.urls.kinds import LISTED, Kind
 from sitecrawler.urls.parts import normalise, site_of
-from sitecrawler.urls.responses import ErrorCode, FetchError
+from sitecrawler.urls.responses import FetchError
 from sitecrawler.urls.robots import Robots
 
 FIRST_CONTACT_TIMEOUT = 15
@@ -56,10 +55,8 @@ class HostRequests:
         return await (self._probe(request) if isinstance(request, actions.Probe) else self._log_in_again(request))
 
     async def _read_robots(self, action: actions.ReadRobots) -> events.HostEvent:
-        origin, lists_sitemaps = (
-            action.origin,
-            self._run.config.options.sitemap and self._run.scope.was_named(action.origin + "/"),
-        )
+        origin = action.origin
+        lists_sitemaps = self._run.config.options.sitemap and self._run.scope.was_named(origin + "/")
         timeout = self._first_timeout if action.first_contact else self._timeout
         file = RobotsFile()
         if self._obey or lists_sitemaps:
@@ -118,12 +115,7 @@ class HostRequests:
     ) -> Response | FetchError:
         meta = {**_OUR_OWN, "download_slot": self._slots.name_of(url), "download_timeout": timeout}
         meta |= {FOUND_ON: found_on, ANONYMOUS: anonymous}
-        try:
-            return await self._run.download(Request(url, NO_CALLBACK, meta=meta))
-        except SkippedError:
-            return FetchError(ErrorCode.OTHER, "private address")
-        except Exception as error:
-            return fetch_error_of(error)
+        return await answer_of(self._run.download(Request(url, NO_CALLBACK, meta=meta)))
 
 
 def _sitemap_requests(robots: Robots, origin: str) -> list[Request]:

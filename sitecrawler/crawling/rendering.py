@@ -50,12 +50,8 @@ class Renderer:
     ) -> None:
         self.trials = BrowserTrials(run, judge, outbox)
         self._mode, self._largest = run.config.options.render, run.settings.getint("DOWNLOAD_MAXSIZE")
-        self._access, self._reporter, self._scope, self._background = (
-            run.access,
-            run.reporter,
-            run.scope,
-            run.background,
-        )
+        self._access, self._scope = run.access, run.scope
+        self._reporter, self._background = run.reporter, run.background
         self._browser = browser
         self._parser = parser
         self._driver = driver

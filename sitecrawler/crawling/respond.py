@@ -91,7 +91,9 @@ class Responder:
             while not isinstance(decision := decide(attempt, facts, self.redirects), decisions.Final):
                 if (more := await self._carry_out(decision, leased, attempt, facts, failure)) is None:
                     return None
-                facts, attempt = more, self._attempt(leased, more)  # a long wait may have used up the retries
+                facts = more
+                if isinstance(decision, decisions.Hold):  # a host that asks for too long a wait uses up the retries
+                    attempt = self._attempt(leased, facts)
             if (saved := await self._record(decision, context, attempt, facts)) is None:
                 return None
         except Exception as error:  # the page must not count as done

@@ -3,22 +3,24 @@
 import asyncio
 import gc
 import time
+from collections.abc import Awaitable
 from functools import partial
 from typing import Any
 
 from scrapy import Request
 from scrapy.http import Response
 
-from sitecrawler.frontier.context import LeasedRequest, ResponseContext
+from sitecrawler.frontier.context import LeasedRequest, ResponseContext, SkippedError
 from sitecrawler.frontier.driver import Driver
 from sitecrawler.frontier.finishing import Finisher
 from sitecrawler.frontier.intake import Intake, found_as
 from sitecrawler.job.records import Result
 from sitecrawler.metakeys import FETCH, RESOLVED
+from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.headers import retry_after
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.states import UrlState
-from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.responses import ErrorCode, FetchError, Outcome
 
 _SECONDS_BETWEEN_COLLECTIONS = 1
 
@@ -92,6 +94,16 @@ class DownloadWatch:
         if time.monotonic() > self._collected_at + _SECONDS_BETWEEN_COLLECTIONS:
             gc.collect()
             self._collected_at = time.monotonic()
+
+
+async def answer_of(download: Awaitable[Response]) -> Response | FetchError:
+    """Wait for a request that bypasses the scheduler. A failure is returned instead of raised."""
+    try:
+        return await download
+    except SkippedError:
+        return FetchError(ErrorCode.OTHER, "private address")
+    except Exception as error:
+        return fetch_error_of(error)
 
 
 def _result_of(download: asyncio.Task[Any]) -> Any:

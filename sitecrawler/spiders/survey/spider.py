@@ -16,10 +16,9 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderPool, time_limit
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
-from sitecrawler.frontier.context import SkippedError
+from sitecrawler.frontier.downloads import answer_of
 from sitecrawler.metakeys import FOUND_ON
 from sitecrawler.net.access import Access
-from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.headers import follow_redirects, header, next_url
 from sitecrawler.net.robotsfile import RobotsFile, fetch_robots
 from sitecrawler.spiders.survey.registration import look_up_registration
@@ -95,12 +94,7 @@ class SurveySpider(Spider):
 
     async def _get_once(self, url: str, found_on: str | None) -> Response | FetchError:
         request = Request(url, meta={"verbatim_url": True, FOUND_ON: found_on})
-        try:
-            return await self.crawler.engine.download_async(request)
-        except SkippedError:
-            return FetchError(ErrorCode.OTHER, "private address")
-        except Exception as error:
-            return fetch_error_of(error)
+        return await answer_of(self.crawler.engine.download_async(request))
 
     def _robots(self, file: RobotsFile, url: str) -> tuple[Robots, Part]:
         rules = Robots(file.body or b"", self.settings.get("ROBOTSTXT_USER_AGENT") or self.settings["USER_AGENT"])
