@@ -8,7 +8,7 @@ from scrapy import signals
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
 from sitecrawler.errors import ArgumentError
-from sitecrawler.tuning import resume_collector
+from sitecrawler.tuning import resume_collector, share_one_heap
 
 if TYPE_CHECKING:
     from sitecrawler.crawling.wiring import Crawl
@@ -22,6 +22,7 @@ def run_site_spider(process: Any, crawler: Crawler, arguments: dict[str, str]) -
     if not isinstance(process, AsyncCrawlerProcess):
         name = "FORCE_CRAWLER_PROCESS" if process.settings.getbool("FORCE_CRAWLER_PROCESS") else "TWISTED_REACTOR"
         raise ArgumentError(f"{name} is not supported: this spider runs on asyncio.", fix=f"Leave out {name}.")
+    share_one_heap()
     crawling = process.crawl(crawler, **arguments)
     stopper = _Stopper(crawler, crawling.get_loop())
     for number in _SIGNALS:
