@@ -11,6 +11,7 @@ from sitecrawler.commands._base import reporting_errors
 from sitecrawler.commands._help import arguments_help
 from sitecrawler.commands._running import run_site_spider
 from sitecrawler.errors import INTERRUPTED, ArgumentError, suggest
+from sitecrawler.extract import processes
 from sitecrawler.invocation import Fix, command_line, invocation
 from sitecrawler.terminal import Terminal
 from sitecrawler.tuning import pause_collector, resume_collector
@@ -30,6 +31,8 @@ class Command(crawl.Command):
             sys.exit(ArgumentError.exit_status)
         signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))  # there is nothing to save yet
         pause_collector()
+        if not opts.spargs.get("login"):  # the readers would inherit the password, which is still in the environment
+            processes.start_spares()
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
@@ -44,6 +47,7 @@ class Command(crawl.Command):
             self.exitcode = run_site_spider(process, self._create_crawler(args[0]), opts.spargs)
         else:
             resume_collector()
+            processes.end_spares()
             super().run(args, opts)
 
 

@@ -7,28 +7,20 @@ That puts the other cores to work, and a page that hangs or crashes a parser cos
 import asyncio
 import os
 import pickle
-import subprocess
-import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from itertools import repeat
 from queue import Empty, LifoQueue
 from typing import Any, TypeVar
 
+from sitecrawler.extract import processes
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, UnreadableError
+from sitecrawler.extract.processes import Process
 from sitecrawler.extract.reader import TIMED_OUT, Call, ParserError
 
 T = TypeVar("T")
-Process = subprocess.Popen[bytes]
 
-# The crawl's one thread is the bottleneck, and must not wait for a core, even while the readers load.
-_PROGRAM = (
-    "import os, sys; hasattr(os, 'nice') and os.nice(5); sys.path[:] = sys.argv[1:];"
-    " from sitecrawler.tuning import pause_collector; pause_collector();"
-    " from sitecrawler.extract.reader import serve; serve()"
-)
 _CALLS_PER_BATCH = 6
 _TRIES = 6  # running out of time uses half of them
 _SECONDS, _SECONDS_PER_MEGABYTE = 3, 0.5
@@ -117,34 +109,11 @@ class ReaderPool:
             try:
                 process = self._idle.get_nowait()
             except Empty:
-                self._processes.add(process := _start())
+                self._processes.add(process := processes.take())
             if process.poll() is None or self._closed or process.returncode in TIMED_OUT:
                 return process
             self._discard(process)
 
     def _discard(self, process: Process, grace: float = 0) -> None:
         self._processes.discard(process)
-        _end(process, grace)
-
-
-def _end(process: Process, grace: float = 0) -> None:
-    """Kill a reader. One that is dying anyway gets `grace` seconds, so that its exit status tells why."""
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(grace)
-    process.kill()
-    with suppress(OSError, ValueError):
-        process.communicate()
-    process.wait()
-
-
-def _start() -> Process:
-    # Out of the terminal's process group, where Ctrl-C would reach it. It ends when its input does.
-    return subprocess.Popen(
-        [sys.executable, "-W", "ignore", "-c", _PROGRAM, *map(os.path.abspath, sys.path)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env={name: value for name, value in os.environ.items() if not name.endswith("_PASSWORD")},
-        pipesize=256 * 1024,
-        process_group=0,  # not a session of its own: Linux weighs `nice` only within one
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-    )
+        processes.end(process, grace)
