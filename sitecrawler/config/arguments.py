@@ -54,6 +54,12 @@ GROUPS = {
             "An empty value is no limit. It takes the place of `DEPTH_LIMIT`, where 0 is no limit",
         ),
         Argument(
+            "limit",
+            "N",
+            "stop when the job has this many saved pages",
+            "The others stay pending, and a larger limit goes on. An empty value is no limit",
+        ),
+        Argument(
             "allow",
             "REGEX",
             "follow only the URLs that match",

@@ -45,6 +45,7 @@ def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_o
     return Options(
         scope=scope,
         depth=depth,
+        limit=_number(arguments, "limit", default=None, least=1, most=10**9),
         allow=_pattern(arguments, "allow"),
         deny=_pattern(arguments, "deny"),
         follow=follow,
@@ -73,12 +74,12 @@ def _switch(arguments: Mapping[str, str], name: str, *, default: bool) -> bool:
     return _SWITCH[one_of(name, arguments[name], tuple(_SWITCH))] if arguments.get(name, "").strip() else default
 
 
-def _number(arguments: Mapping[str, str], name: str, *, default: T, least: int) -> int | T:
+def _number(arguments: Mapping[str, str], name: str, *, default: T, least: int, most: int = 100_000) -> int | T:
     value = arguments.get(name, "").strip()
     if not value:
         return default
-    if not value.isdecimal() or not least <= int(value) <= 100_000:
-        raise ArgumentError(f"{name} cannot be {value!r}.", fix=f"Give a whole number from {least} to 100000.")
+    if not value.isdecimal() or not least <= int(value) <= most:
+        raise ArgumentError(f"{name} cannot be {value!r}.", fix=f"Give a whole number from {least} to {most}.")
     return int(value)
 
 

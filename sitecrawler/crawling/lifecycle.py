@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from itertools import islice
 from typing import Any
 
 from scrapy.core.engine import EngineState
@@ -16,6 +17,7 @@ from sitecrawler.outputs.summary import conclude
 from sitecrawler.urls.parts import digest
 
 _TICK = 0.25
+_MOST_HOSTS_NAMED = 3
 
 
 class Lifecycle:
@@ -64,6 +66,12 @@ class Lifecycle:
     def report_walls(self) -> None:
         if problem := self._parts.learning.gates.problem(has_log_in_form=self._parts.intake.starts.has_log_in_form):
             self._run.reporter.problem(problem)
+
+    def report_paces(self) -> None:
+        hosts = self._parts.driver.dispatcher.hosts()
+        held = (f"{host.status.site} {reason}." for host in hosts if (reason := host.throttle.pace.reason()))
+        for note in islice(held, _MOST_HOSTS_NAMED):
+            self._run.reporter.note(note)
 
     def close(self) -> None:
         """Print the summary and let go of the job. This comes after the lists and feeds are written."""

@@ -276,5 +276,6 @@ def _parsed_event(leased: LeasedRequest, facts: ResponseFacts) -> events.Parsed:
         leased.fetch,
         signature if speaks_for_host else Signature(digest(leased.lease.url)),
         failed=facts.error is not None and facts.error.transient,
+        status=facts.status or 0,
         can_probe=is_plain_page and not leased.is_anonymous,
     )

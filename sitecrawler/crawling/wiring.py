@@ -90,6 +90,7 @@ def build_crawl(run: Run, spider: RuleSpider) -> Crawl:
     connect(finisher.user_code_failed, signals.item_error)
     connect(finisher.user_code_failed, signals.spider_error)
     connect(lifecycle.report_walls, signals.spider_closed)
+    connect(lifecycle.report_paces, signals.spider_closed)
     connect(lifecycle.close, signals.engine_stopped)
     downloads = DownloadWatch(driver, intake, finisher)
     return Crawl(run, intake, walks, host_requests, driver, outgoing, downloads, finisher, lifecycle)
@@ -105,12 +106,13 @@ def _form_login(run: Run, browser: Browser) -> "FormLogin | None":
 
 
 def _limits(run: Run) -> Limits:
-    settings = run.settings
+    settings, slots = run.settings, DownloadSlots(run.settings)
     return Limits(
         total=settings.getint("CONCURRENT_REQUESTS") or math.inf,
-        per_host=settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"),
+        per_host=slots.most,
+        is_fixed=slots.is_chosen,
         delay=settings.getfloat("DOWNLOAD_DELAY"),
-        slots=DownloadSlots(settings).limits,
+        slots=slots.limits,
         retries=retry_times(settings),
         patience=run.config.patience,
         held_bytes=settings.getint("RESPONSE_MAX_ACTIVE_SIZE") / 3 or math.inf,

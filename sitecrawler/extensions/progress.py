@@ -1,8 +1,10 @@
 """The line that shows how the crawl is going."""
 
 import asyncio
+import math
 import time
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Self
 
@@ -12,6 +14,8 @@ from scrapy.crawler import Crawler
 from sitecrawler.crawling.wiring import crawl_of
 from sitecrawler.errors import UserError
 from sitecrawler.job.reader import JobReader
+from sitecrawler.scheduling.hostqueue import HostQueue
+from sitecrawler.scheduling.states import HostState, UrlState
 
 # Counting a large job takes a while, so it gets at most this share of one core.
 _SHARE = 0.03
@@ -23,6 +27,10 @@ class ProgressDisplay:
         crawl = crawl_of(crawler)
         self._job, self._terminal = JobReader(crawl.run.job), crawl.run.reporter.terminal
         self._background, self._finisher = crawl.run.background, crawl.finisher
+        self._dispatcher, self._most = (
+            crawl.driver.dispatcher,
+            crawler.settings.getint("CONCURRENT_REQUESTS") or math.inf,
+        )
         crawler.signals.connect(self.spider_opened, signals.spider_opened)
 
     @classmethod
@@ -42,11 +50,39 @@ class ProgressDisplay:
                 counts = await asyncio.to_thread(self._job.counts)
                 history.append((time.monotonic(), self._finisher.finished))
                 rate = (history[-1][1] - history[0][1]) / (history[-1][0] - history[0][0])
-                depth = self._finisher.distance.clicks
+                depth, is_still = self._finisher.distance.clicks, history[-1][1] == history[-2][1]
+                doing = f"{rate:,.1f} pages/s, {self._at_once()} at a time  "
+                doing += "sitemap" if depth is None else f"depth {depth}"
+                if is_still and (awaited := what_is_awaited(self._dispatcher.hosts(), time.monotonic())):
+                    doing = f"waiting for {awaited}"
                 if not self._background.stopping:
                     terminal.status(
                         f"saved {counts['saved']:,}  failed {counts['failed']:,}  pending {counts['pending']:,}"
-                        f"  {rate:,.1f} pages/s  {'sitemap' if depth is None else f'depth {depth}'}"
+                        f"  {doing}"
                     )
             cost = time.monotonic() - started - _GIL_WAIT
             await asyncio.sleep(max(0.5 if terminal.interactive else 5, cost / _SHARE))
+
+    def _at_once(self) -> int:
+        """How many requests the hosts with work may have in flight."""
+        allowed = (min(host.throttle.pace.limit, host.census.in_hand) for host in self._dispatcher.hosts())
+        return max(int(min(sum(allowed), self._most)), 1)
+
+
+def what_is_awaited(hosts: Iterable[HostQueue], now: float) -> str:
+    """What holds up the first host that has work."""
+    host = next((host for host in hosts if host.census.in_hand), None)
+    if host is None:
+        return ""
+    site, state, counts = host.status.site, host.status.state, host.census.counts
+    if state is HostState.PAUSED:
+        return f"the end of a pause at {site} ({max(host.throttle.paused_until - now, 1):.0f} s)"
+    if state in (HostState.ROBOTS_DUE, HostState.READING_ROBOTS):
+        return f"robots.txt of {site}"
+    if state in (HostState.LOG_IN_DUE, HostState.LOGGING_IN):
+        return f"the log-in at {site}"
+    if counts[UrlState.RENDERING]:
+        return "the browser"
+    if counts[UrlState.FETCHING] or state is not HostState.OPEN:
+        return f"{site} to answer"
+    return f"a retry at {site}" if host.waiting.postponed and not host.waiting.due else ""

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -16,6 +16,7 @@ from sitecrawler.run import Run
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.hosts import Claim
 from sitecrawler.scheduling.states import Fetch, UrlState
+from sitecrawler.urls.kinds import Kind
 
 _FULL_OF_PAGES = 24
 _FULL_OF_LINKS = 3000
@@ -165,7 +166,8 @@ class Committer:
             self._outbox.take()
         else:
             self.committed += len(fetches)
-            tell(events.Committed(fetches, changes.crashes, claimed.more_to_scan))
+            found = Counter(each.host for each in changes.found if not each.skip and each.kind is not Kind.FILE)
+            tell(events.Committed(fetches, changes.crashes, found, claimed.more_to_scan))
         if claimed.learnt:
             self._learner.load(claimed.learnt)
         by_host: dict[int, list[Fetch]] = defaultdict(list)
@@ -176,7 +178,7 @@ class Committer:
             else:
                 self._outbox.changes.withdrawn.append(lease.key)
         for host, stored in claimed.hosts.items():
-            tell(events.Recalled(host, *stored))
+            tell(events.Recalled(host, *stored, claimed.workers, claimed.leads))
         for host, count in claim.wanted.items():
             tell(events.Leased(host, by_host[host], more=len(by_host[host]) == count))
         for host, wait in claimed.turns.items():

@@ -5,6 +5,7 @@ import gc
 import time
 from collections.abc import Awaitable
 from functools import partial
+from http import HTTPStatus
 from typing import Any
 
 from scrapy import Request
@@ -14,6 +15,7 @@ from sitecrawler.frontier.context import LeasedRequest, ResponseContext, Skipped
 from sitecrawler.frontier.driver import Driver
 from sitecrawler.frontier.finishing import Finisher
 from sitecrawler.frontier.intake import Intake, found_as
+from sitecrawler.frontier.lag import LoopLag
 from sitecrawler.job.records import Result
 from sitecrawler.metakeys import FETCH, RESOLVED
 from sitecrawler.net.failures import fetch_error_of
@@ -33,6 +35,7 @@ class DownloadWatch:
         self._known = intake.outbox.known
         self._under_way: dict[asyncio.Task[Any], LeasedRequest] = {}
         self._collected_at = time.monotonic()
+        self._lag = LoopLag()
 
     def watch(self, request: Request, leased: LeasedRequest) -> bool:
         """Call this from the asyncio task in which the downloader middlewares run: its result is the download's.
@@ -42,6 +45,7 @@ class DownloadWatch:
         if not leased.is_leaving:
             return False
         leased.is_leaving = False
+        self._lag.measure()
         download = asyncio.current_task()
         assert download is not None
         self._under_way[download] = leased
@@ -66,9 +70,11 @@ class DownloadWatch:
         elif isinstance(result, Response):
             if result.request is None or result.request.meta.get(FETCH) is not leased:
                 result.request = request  # or Scrapy would pass our callback by
-            self._driver.tell(events.Responded(leased.fetch, len(result.body), retry_after(result)))
+            seconds, lag = result.request.meta.get("download_latency"), self._lag.seconds()
+            size, wait, is_error = len(result.body), retry_after(result), result.status >= HTTPStatus.BAD_REQUEST
+            self._driver.tell(events.Responded(leased.fetch, size, wait, seconds, lag, is_error))
         else:
-            self._driver.tell(events.Responded(leased.fetch))
+            self._driver.tell(events.Responded(leased.fetch, is_error=leased.fetch.goes_out))
             if leased.fetch.goes_out:
                 self._collect_garbage()
 

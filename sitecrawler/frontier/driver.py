@@ -88,6 +88,8 @@ class Driver:
                     changes.crashes[action.key] = action.crashes
                 case actions.RecordPause():
                     changes.pauses[action.host] = action.seconds
+                case actions.RecordPace():
+                    changes.paces.append((action.host, action.pace))
                 case actions.RecordProbeUrl():
                     changes.probe_urls[action.host] = (action.url, action.signature)
                 case actions.Notice():

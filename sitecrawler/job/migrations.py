@@ -89,7 +89,7 @@ def _columns_of(connection: Connection, table: Table) -> set[str]:
 
 def _add_columns(db: Database, connection: Connection) -> None:
     db.schema.metadata.create_all(connection)
-    for name in ("urls", "results", "bodies"):
+    for name in ("urls", "results", "bodies", "hosts"):
         table: Table = getattr(db.schema, name)
         have = _columns_of(connection, table) | set(_RENAMED.get(name, {}).values())
         for each in table.columns:

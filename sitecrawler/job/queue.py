@@ -17,12 +17,13 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, case, delete, func, select, update
+from sqlalchemy import Connection, bindparam, case, delete, false, func, select, update
 
 from sitecrawler.job import notes
 from sitecrawler.job.cuts import store_cuts
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.graph import Admit, Graph, url_row
+from sitecrawler.job.limit import PageLimit
 from sitecrawler.job.records import Changes, Finished, Found, Lease, PreviousResult, Result, pack_keys
 from sitecrawler.job.results import Results, StoredRun
 from sitecrawler.job.schema import State
@@ -41,8 +42,8 @@ class LeaseLostError(Exception):
 
 
 class Queue:
-    def __init__(self, db: Database, folder: Path, admit: Admit) -> None:
-        self.db = db
+    def __init__(self, db: Database, folder: Path, admit: Admit, limit: PageLimit | None = None) -> None:
+        self.db, self._limit = db, limit
         self.hosts = HostStore(db)
         self.learnt = LearntStore(db)
         self.worker = 0
@@ -59,6 +60,7 @@ class Queue:
                 db.schema.url_of(urls.c.referrer),
                 *urls.c["kind", "precedence", "hints", "request", "crashes", "style"],
                 select(results.c.id).where(results.c.url_key == urls.c.url_key).scalar_subquery(),
+                limit.is_new_page if limit else false(),
             )
             .where(pending, urls.c.host == bindparam("wanted"))
             .order_by(urls.c.precedence, urls.c.unlinked, urls.c.depth, urls.c.id)
@@ -115,15 +117,19 @@ class Queue:
         as `linked_only` says. A claim may therefore get fewer URLs than the host has.
         """
         rows: list[Any] = []
+        if self._limit and wanted:
+            self._limit.prepare(connection, sum(wanted.values()))
         for host, count in wanted.items():
             picked = connection.execute(self._pick, {"wanted": host, "count": count}).all()
             if picked and not (picked[0].unlinked and host in linked_only):
                 rows += next(groupby(picked, key=attrgetter("unlinked")))[1]
+        if self._limit:
+            rows = self._limit.within(rows)
         previous: dict[int, PreviousResult] = {}
         for some in chunks(rows):
             keys = [row[0] for row in some]
             connection.execute(self._set, {"keys": keys, "state": State.LEASED.value, "worker": self.worker})
-            if again := [row[0] for row in some if row[-1]]:
+            if again := [row[0] for row in some if row[-2]]:
                 found = connection.execute(self._previous, {"keys": again})
                 previous |= {key: PreviousResult(*rest) for key, *rest in found}
         return [_lease(row, previous.get(row[0])) for row in rows]
@@ -132,7 +138,7 @@ class Queue:
         """Store the changes. Returns the hosts that now have more to fetch."""
         changes = _within_packet_limit(self.db, changes)
         woken = set()
-        if changes.robots or changes.probe_urls or changes.pauses:
+        if changes.robots or changes.probe_urls or changes.pauses or changes.paces:
             woken = self.hosts.store(connection, changes)
         urls = self.db.schema.urls
         for keys in chunks(changes.withdrawn):
@@ -201,6 +207,10 @@ class Queue:
             start = host + 1
         return hosts, start
 
+    def live_workers(self, connection: Connection) -> list[int]:
+        workers = self.db.schema.workers
+        return sorted(connection.scalars(select(workers.c.id).where(workers.c.expires >= self.db.now)))
+
     def leased_to_others(self, connection: Connection) -> bool:
         urls = self.db.schema.urls
         others = select(urls.c.id).where(urls.c.state == State.LEASED.value, urls.c.worker != self.worker)
@@ -219,7 +229,7 @@ class Queue:
 
 
 def _lease(row: Any, previous: PreviousResult | None) -> Lease:
-    key, url, host, unlinked, depth, referrer, kind, precedence, hints, request, crashes, style, _ = row
+    key, url, host, unlinked, depth, referrer, kind, precedence, hints, request, crashes, style, *_ = row
     distance = Distance(unlinked, depth)
     kind, priority = _kind_of(kind), -precedence
     return Lease(key, url, host, distance, referrer, kind, priority, hints, request, crashes, previous, style)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sitecrawler.content.memory import MemoryEntry, Seen
 from sitecrawler.content.rendering import RenderRule
 from sitecrawler.job.notes import Note
+from sitecrawler.scheduling.pace import StoredPace
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.responses import ErrorCode, Outcome
 from sitecrawler.urls.scope import SkipReason
@@ -154,6 +155,7 @@ class Changes:
     robots: dict[int, int] = field(default_factory=dict)  # by host: the digest of its rules
     probe_urls: dict[int, tuple[str, int]] = field(default_factory=dict)  # by host: a URL and its signature
     pauses: dict[int, float] = field(default_factory=dict)  # by host: seconds from now
+    paces: list[tuple[int, StoredPace]] = field(default_factory=list)  # each with its host
     render_rules: dict[int, RenderRule] = field(default_factory=dict)
     lessons: list[MemoryEntry] = field(default_factory=list)
     seen: list[tuple[Seen, bytes]] = field(default_factory=list)
@@ -171,8 +173,9 @@ class Learnt(NamedTuple):
 
 
 class StoredHost(NamedTuple):
-    probe_url: tuple[str, int] | None
-    paused_for: float
+    probe_url: tuple[str, int] | None = None
+    paused_for: float = 0
+    pace: StoredPace = StoredPace()
 
 
 @dataclass
@@ -183,6 +186,8 @@ class Claimed:
     woken: set[int] = field(default_factory=set)  # hosts that have pending URLs
     turns: dict[int, float] = field(default_factory=dict)  # by host: seconds until its booking starts
     hosts: dict[int, StoredHost] = field(default_factory=dict)
+    workers: int = 1
+    leads: bool = True  # no other worker comes before this one
     learnt: Learnt | None = None  # what workers have stored since the last claim
     more_to_scan: bool = False
     finished: bool = False

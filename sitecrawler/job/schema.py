@@ -191,6 +191,10 @@ class Schema:
             Column("probe_url", text),  # JSON: a URL that answered, and its signature
             Column("paused_until", Double, nullable=False, server_default="0"),
             Column("next_turn", Double, nullable=False, server_default="0"),
+            # See `scheduling.pace.StoredPace`.
+            Column("at_once", Integer),
+            Column("urls", BigInteger),
+            Column("ceiling", text),  # JSON
         )
         self.patterns = table(
             "patterns",

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from sqlalchemy import Connection, delete, func, select, update
 
@@ -9,6 +10,7 @@ from sitecrawler.content.memory import MOST_ENTRIES, MOST_SEEN, MemoryEntry, See
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Changes, Learnt, StoredHost
 from sitecrawler.job.schema import State
+from sitecrawler.scheduling.pace import StoredPace
 from sitecrawler.urls.scope import SkipReason
 
 _BYTES_OF_A_HASH = 8  # with its value
@@ -22,17 +24,19 @@ class HostStore:
         self._table = db.schema.hosts
 
     def load(self, connection: Connection, hosts: Iterable[int]) -> dict[int, StoredHost]:
-        table, states = self._table, {}
-        for some in chunks(hosts):
-            query = select(table.c.host, table.c.probe_url, table.c.paused_until - self._db.now)
-            for host, probe_url, paused_for in connection.execute(query.where(table.c.host.in_(some))):
-                states[host] = StoredHost(tuple(json.loads(probe_url)) if probe_url else None, paused_for)
+        table, states = self._table, dict.fromkeys(hosts, StoredHost())
+        query = select(*table.c["host", "probe_url", "at_once", "urls", "ceiling"], table.c.paused_until - self._db.now)
+        for some in chunks(states):
+            for host, probe_url, at_once, urls, ceiling, pause in connection.execute(
+                query.where(table.c.host.in_(some))
+            ):
+                states[host] = StoredHost(_tuple_of(probe_url), pause, StoredPace(at_once, urls, _tuple_of(ceiling)))
         return states
 
     def store(self, connection: Connection, changes: Changes) -> set[int]:
         """Returns the hosts whose robots.txt has changed so that skipped URLs deserve another look."""
         table, urls, woken = self._table, self._db.schema.urls, set()
-        hosts = {*changes.robots, *changes.probe_urls, *changes.pauses}
+        hosts = {*changes.robots, *changes.probe_urls, *changes.pauses, *(host for host, _ in changes.paces)}
         self._db.insert(connection, table, [{"host": host} for host in hosts])
         for host, probe_url in changes.probe_urls.items():
             connection.execute(update(table).where(table.c.host == host), {"probe_url": json.dumps(probe_url)})
@@ -41,6 +45,10 @@ class HostStore:
             connection.execute(
                 update(table).where(table.c.host == host, table.c.paused_until < until).values(paused_until=until)
             )
+        for host, pace in changes.paces:
+            values = pace._asdict() | {"ceiling": pace.ceiling and json.dumps(pace.ceiling)}
+            given = {name: value for name, value in values.items() if value is not None}
+            connection.execute(update(table).where(table.c.host == host), given)
         for host, digest in changes.robots.items():
             changed = update(table).where(table.c.host == host, table.c.robots.is_distinct_from(digest))
             if connection.execute(changed, {"robots": digest}).rowcount:
@@ -61,6 +69,10 @@ class HostStore:
             connection.execute(update(table).where(table.c.host == host), {"next_turn": start + spans[host]})
             waits[host] = start - now
         return waits
+
+
+def _tuple_of(stored: str | None) -> Any:
+    return tuple(json.loads(stored)) if stored else None
 
 
 class LearntStore:

@@ -9,6 +9,7 @@ from sitecrawler.job import notes, requeue
 from sitecrawler.job.cuts import set_samples_aside
 from sitecrawler.job.database import Database
 from sitecrawler.job.downloads import queue_download_links, queue_missing_downloads
+from sitecrawler.job.limit import PageLimit
 from sitecrawler.job.queue import LeaseLostError, Queue
 from sitecrawler.job.records import Changes, Claimed, Learnt, timestamp
 from sitecrawler.scheduling.hosts import Claim
@@ -23,7 +24,8 @@ class JobWriter:
         self._folder = folder
         self._scope = scope
         self._options = options
-        self._queue = Queue(db, folder, scope.admit)
+        limit = PageLimit(db, options.limit, traps=options.traps) if options.limit else None
+        self._queue = Queue(db, folder, scope.admit, limit)
         self._scan_from: int | None = None
 
     @property
@@ -70,7 +72,7 @@ class JobWriter:
     def sync(self, changes: Changes, claim: Claim) -> Claimed:
         """Commit the changes and answer the claim, in one transaction."""
         try:
-            takes_turn = bool(changes) or claim.idle
+            takes_turn = bool(changes or claim.idle or (self._options.limit and claim.wanted))
             return self._db.write(lambda connection: self._sync(connection, changes, claim), takes_turn=takes_turn)
         except LeaseLostError:
             self._db.write(self._queue.join, takes_turn=False)
@@ -101,6 +103,8 @@ class JobWriter:
             claimed.learnt = queue.learnt.load_new(connection, queue.worker)
         claimed.leases = queue.claim(connection, claim.wanted, claim.linked_only)
         claimed.hosts = queue.hosts.load(connection, claim.recall)
+        if self._db.shared and claim.recall and (workers := queue.live_workers(connection)):
+            claimed.workers, claimed.leads = len(workers), workers[0] == queue.worker
         if claim.turns:
             claimed.turns = queue.hosts.reserve_turns(connection, claim.turns)
         if claim.idle:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sitecrawler.errors import UserError
+from sitecrawler.scheduling.pace import StoredPace
 from sitecrawler.scheduling.states import Fetch
 
 
@@ -71,6 +72,12 @@ class RecordPause:
 
 
 @dataclass(slots=True)
+class RecordPace:
+    host: int
+    pace: StoredPace  # its parts that are None stay as they are
+
+
+@dataclass(slots=True)
 class RecordProbeUrl:
     host: int
     url: str
@@ -100,6 +107,7 @@ Action = (
     | Record
     | RecordCrashes
     | RecordPause
+    | RecordPace
     | RecordProbeUrl
     | Notice
     | GiveUp

@@ -1,6 +1,6 @@
 """The dispatcher: it takes the crawl's events, passes each to its host, and says which URL to request next."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from sitecrawler.scheduling import events
@@ -24,6 +24,7 @@ _HOST_EVENTS: dict[type, Callable[[HostQueue, Any, float], None]] = {
     events.LoggedIn: HostQueue.logged_in,
 }
 _UNDER_WAY = frozenset({UrlState.FETCHING, UrlState.PARSING, UrlState.TRUSTED, UrlState.RENDERING, UrlState.IN_SPIDER})
+_NOT_AT_RISK = 4  # of a host's requests in flight
 
 
 class Dispatcher:
@@ -53,6 +54,8 @@ class Dispatcher:
                 self._advance(host, now)
         else:
             self._handle_crawl_event(event, now)
+        if self._held_bytes > self._limits.held_bytes:
+            self._make_room(now)
         return self.take_actions()
 
     def next_fetch(self, now: float) -> Fetch | None:
@@ -88,7 +91,14 @@ class Dispatcher:
 
     def is_held_back(self) -> bool:
         """Whether so many pages are uncommitted that nothing more is sent until a commit."""
-        return self.census.at_risk >= self._limits.at_risk
+        at_risk, host = self.census.at_risk, next(iter(self._ready.values()), None)
+        # A pace that has risen by itself must not make a crash cost more.
+        if host and not host.throttle.pace.is_fixed:
+            at_risk += max(host.census.fetching - _NOT_AT_RISK, 0)
+        return at_risk >= self._limits.at_risk
+
+    def hosts(self) -> Iterator[HostQueue]:
+        return iter(self._hosts)
 
     def demand(self, now: float, *, routine: bool) -> Claim:
         """What the next transaction should ask of the job. A `routine` one also looks at what other workers did."""
@@ -113,8 +123,6 @@ class Dispatcher:
             if fetch.state is not UrlState.UNCOMMITTED:
                 self._actions.append(RecordCrashes(fetch.key, SUSPECT))
         self._advance(host, now)
-        if self._held_bytes > self._limits.held_bytes:
-            self._make_room(now)
 
     def _handle_crawl_event(self, event: events.Event, now: float) -> None:
         match event:
@@ -165,6 +173,9 @@ class Dispatcher:
             self._hosts[fetch.host].census.move(fetch, UrlState.DONE)
         for key in self._suspects.keys() & event.crash_counts:
             self._suspects[key] = True
+        for key, count in event.found.items():
+            if host := self._hosts.get(key):
+                host.throttle.pace.urls += count
         self._hosts.overflowed |= event.more_hosts
 
     def _lose_leases(self, now: float) -> None:

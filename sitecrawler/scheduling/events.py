@@ -1,10 +1,11 @@
 """What the crawl tells the dispatcher."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from sitecrawler.errors import UserError
 from sitecrawler.scheduling.health import Signature
+from sitecrawler.scheduling.pace import StoredPace
 from sitecrawler.scheduling.states import Fetch, UrlState
 from sitecrawler.urls.responses import FetchError
 from sitecrawler.urls.robots import Robots
@@ -23,6 +24,9 @@ class Responded(UrlEvent):
 
     size: int = 0
     retry_after: float | None = None
+    seconds: float | None = None  # until the response began, if it came from the network
+    lag: float = 0  # as much of that as our own busy CPU may have caused
+    is_error: bool = False
 
 
 @dataclass(slots=True)
@@ -31,6 +35,7 @@ class Parsed(UrlEvent):
 
     signature: Signature
     failed: bool = False  # with an error that is worth a retry
+    status: int = 0  # 0 if there was no response
     can_probe: bool = False  # it is a plain page, which may be requested again to see whether the host is up
 
 
@@ -78,6 +83,9 @@ class Recalled(HostEvent):
 
     probe_url: tuple[str, int] | None
     paused_for: float
+    pace: StoredPace
+    workers: int = 1
+    leads: bool = True  # this worker is the one that raises the pace
 
 
 @dataclass(slots=True)
@@ -135,6 +143,7 @@ class Claiming:
 class Committed:
     fetches: Sequence[Fetch]
     crash_counts: Collection[int] = ()  # the keys of the `RecordCrashes` that it held
+    found: Mapping[int, int] = field(default_factory=dict)  # by host: how many URLs to request it added
     more_hosts: bool = False  # its scan did not reach the last host with work
 
 

@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.actions import Action, LogIn, Notice, Probe, Record, RecordProbeUrl, Release, WakeAt
+from sitecrawler.scheduling.feedback import Feedback
 from sitecrawler.scheduling.health import Health, ReleasePlan
 from sitecrawler.scheduling.hoststatus import HostStatus
+from sitecrawler.scheduling.pace import Pace
 from sitecrawler.scheduling.robots import HostRobots
 from sitecrawler.scheduling.states import ONCE_SENT, Census, Fetch, HostState, UrlState
 from sitecrawler.scheduling.throttle import SHORT_WAIT, ClosedFolders, Limits, Throttle, back_off
@@ -31,7 +33,8 @@ class HostQueue:
         self.host = host
         self.census = Census(whole)
         self.waiting = Waiting()
-        self.throttle = Throttle(limits.per_host, limits.delay, shared=limits.shared)
+        self.throttle = Throttle(Pace(limits.per_host, is_fixed=limits.is_fixed), limits.delay, shared=limits.shared)
+        self.feedback = Feedback(host, self.throttle, actions)
         self.status = HostStatus(host, self.throttle, limits.patience, actions)
         self.health = Health()
         self.linked = 0  # leased URLs that links led to; sitemaps wait until there are none
@@ -53,7 +56,7 @@ class HostQueue:
         fetch, due = self._approved, self.waiting.due
         if fetch is None or self.status.state is not HostState.OPEN or not due or due[0] is not fetch:
             return None
-        has_room = self.census.in_flight < self.throttle.limit
+        has_room = self.census.in_flight + self.feedback.places_held() < self.throttle.pace.limit
         return fetch if has_room and (not fetch.goes_out or self.throttle.turn_at(now) <= now) else None
 
     def send(self, fetch: Fetch, now: float) -> None:
@@ -62,6 +65,7 @@ class HostQueue:
         self._approved = None
         self.census.move(fetch, UrlState.FETCHING)
         fetch.sends += 1
+        self.feedback.sent(fetch, self.census.in_flight, now)
         fetch.recoveries = self.health.recoveries
         if fetch.goes_out:
             self.throttle.sent(now)
@@ -70,6 +74,7 @@ class HostQueue:
         """Make each move that is due. `hurry` stops responses from waiting for later ones."""
         status, waiting = self.status, self.waiting
         waiting.admit_due(now)
+        self.throttle.pace.keep_time(now)
         if status.state is not HostState.OPEN or self.throttle.paused_until > now:
             status.keep_pause(now, has_work=bool(waiting.due or waiting.postponed or self._told_to_wait))
             if status.state is HostState.GIVEN_UP:
@@ -130,8 +135,10 @@ class HostQueue:
             has_work = self.census.in_hand or self.waiting.may_have_more
             if has_work and self.status.state not in ONCE_SENT.values():
                 when = min(when, self.throttle.ready_at())
-        elif self.throttle.delay and self.waiting.due and (turn := self.throttle.turn_at(now)) > now:
-            when = min(when, turn)
+        elif self.waiting.due:
+            when = min(when, self.throttle.pace.times.trial_ends_at)
+            if self.throttle.spacing and (turn := self.throttle.turn_at(now)) > now:
+                when = min(when, turn)
         if when != self._wake_at and when < math.inf:
             self._actions.append(WakeAt(self.host, when))
         self._wake_at = when
@@ -163,12 +170,14 @@ class HostQueue:
         for fetch in event.fetches:
             if not self.status.site:
                 self.status.site = site_of(fetch.url)
-                self.throttle.set_limits(*self._limits.of_site(self.status.site))
+                most, is_fixed, self.throttle.delay = self._limits.of_site(self.status.site)
+                self.throttle.pace.choose(most, is_fixed=is_fixed)
             self.linked += fetch.linked
             self.move(fetch, UrlState.QUEUED)
 
     def responded(self, event: events.Responded, now: float) -> None:
         fetch = event.fetch
+        self.feedback.responded(event, self.census.in_flight)
         self.census.move(fetch, UrlState.PARSING)
         fetch.order = self._responses = self._responses + 1
         fetch.size, fetch.retry_after = event.size, event.retry_after
@@ -178,10 +187,8 @@ class HostQueue:
     def parsed(self, event: events.Parsed, now: float, *, hurry: bool) -> None:
         fetch, signature = event.fetch, event.signature
         self.census.move(fetch, UrlState.SUSPECTED if signature.alarming else UrlState.HELD)
-        if event.failed:
-            self.throttle.struggled()
-        else:
-            self.throttle.answered()
+        self.feedback.parsed(event, now)
+        if not event.failed:
             self._closed_folders.page_answered()
         if event.can_probe and not signature.alarming:
             self._probe_signatures[fetch] = signature.value
@@ -197,7 +204,7 @@ class HostQueue:
             self._obey_or_probe(fetch, fetch.retry_after, now)
         else:
             # After the first response of a wall, this many earlier requests can still bring their pages.
-            window = 1 if self.throttle.delay else min(self.throttle.most, _WIDEST_WINDOW)
+            window = 1 if self.throttle.delay else min(self.throttle.pace.recent_limit, _WIDEST_WINDOW)
             will_retry = event.failed and fetch.retries > fetch.failures
             self._apply(self.health.hold(fetch, signature, window, will_retry=will_retry, hurry=hurry))
 
@@ -233,7 +240,10 @@ class HostQueue:
                 self.status.move(HostState.PROBE_DUE)
 
     def _apply(self, plan: ReleasePlan) -> None:
+        tried_again = [fetch for fetch in plan.trusted if fetch.refusal and self.feedback.tries_again(fetch)]
         for fetch in plan.trusted:
+            if fetch in tried_again:
+                continue
             if (signature := self._probe_signatures.pop(fetch, None)) is not None:
                 if not self.health.probe_urls:
                     self._actions.append(RecordProbeUrl(self.host, fetch.url, signature))
@@ -241,7 +251,7 @@ class HostQueue:
             self.health.forget(fetch)
             self.census.move(fetch, UrlState.TRUSTED)
             self._actions.append(Release(fetch, True))
-        for fetch in plan.discarded:
+        for fetch in (*plan.discarded, *tried_again):
             self._probe_signatures.pop(fetch, None)
             self.health.forget(fetch)
             self._actions.append(Release(fetch, False))
@@ -289,6 +299,8 @@ class HostQueue:
         if event.signature.log_in and self._limits.can_log_in:
             status.log_in()
             return
+        if not was_down and not event.signature.log_in:
+            self.feedback.blocked(now)
         if not was_down and max(waits) <= 0:
             what = event.description
             self._actions.append(Notice(f"{status.site} is down or is blocking the crawl ({what}). Waiting for it."))
@@ -311,6 +323,7 @@ class HostQueue:
 
     def recalled(self, event: events.Recalled, now: float) -> None:
         self.throttle.pause(now + event.paused_for)
+        self.throttle.pace.recall(event.pace, event.workers, leads=event.leads)
         if event.probe_url and not self.health.probe_urls:
             self.health.add_probe_url(*event.probe_url)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from sitecrawler.scheduling.hostqueue import HostQueue
-from sitecrawler.scheduling.states import HostState, UrlState
+from sitecrawler.scheduling.states import ONCE_SENT, HostState, UrlState
 
 _MOST_HOSTS = 3000
 _HOSTS_PER_CLAIM = 200
@@ -66,9 +66,9 @@ class Hosts:
         if stopping:
             return demand
         for host in list(islice(self._to_refill.values(), _HOSTS_PER_CLAIM)):
-            if count := host.waiting.wanted(host.throttle.most, host.throttle.delay):
+            if count := host.waiting.wanted(host.throttle.pace.recent_limit, host.throttle.spacing):
                 demand.wanted[host.host] = count
-                demand.pressing |= host.waiting.is_running_out(host.throttle.limit)
+                demand.pressing |= host.waiting.is_running_out(host.throttle.pace.limit)
                 if host.linked:
                     demand.linked_only.add(host.host)
                 if not host.status.site:
@@ -76,7 +76,7 @@ class Hosts:
             else:
                 del self._to_refill[host.host]
         for host in self if shared else ():
-            has_room = host.status.state is HostState.OPEN and host.census.in_flight < host.throttle.limit
+            has_room = host.status.state is HostState.OPEN and host.census.in_flight < host.throttle.pace.limit
             if has_room and (seconds := host.throttle.seconds_to_book(len(host.waiting.due))):
                 demand.turns[host.host], demand.pressing = seconds, True
             if routine and host.census.in_hand:
@@ -104,4 +104,7 @@ class Hosts:
 
 def _is_in_use(host: HostQueue, now: float) -> bool:
     has_urls = host.census.in_hand or host.census.counts[UrlState.UNCOMMITTED] or host.waiting.has_more_to_send
-    return bool(has_urls) or (host.status.state is not HostState.GIVEN_UP and host.throttle.ready_at() > now)
+    is_asking = host.status.state in ONCE_SENT.values()
+    return (
+        bool(has_urls) or is_asking or (host.status.state is not HostState.GIVEN_UP and host.throttle.ready_at() > now)
+    )

@@ -145,6 +145,12 @@ class Fetch:
     error: FetchError | None = None  # known without asking the host
     skip: SkipReason | None = None  # likewise
     sends: int = 0
+    sent_at: float = 0
+    at_once: int = 0  # the most requests that were in flight to its host with the last one, itself included
+    allowed: int = 0  # how many might be, when it was sent
+    seconds: float | None = None  # until the last response began, if one came from the network
+    lag: float = 0  # as much of that as our own busy CPU may have caused
+    refusal: int | None = None  # the status of its last error that may have been a refusal; 0 for no response
     failures: int = 0
     throttles: int = 0  # how often it was answered with Retry-After
     retry_after: float | None = None  # of the last response
@@ -184,6 +190,10 @@ class Census:
     def in_flight(self) -> int:
         """Requests, and pages in the browser, whose scripts talk to the host too."""
         return self.counts[_FETCHING] + self.counts[_RENDERING]
+
+    @property
+    def fetching(self) -> int:
+        return self.counts[_FETCHING]
 
     @property
     def arriving(self) -> int:

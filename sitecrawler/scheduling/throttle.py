@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from sitecrawler.scheduling.pace import MOST_AT_ONCE, Pace
 from sitecrawler.urls.parts import path_of
 
 # From this many crashes on, a URL is fetched alone, so that a page which kills the crawler is told from the others.
 SUSPECT = 2
 MOST_CRASHES = 6
-_SUCCESSES_PER_STEP = 5
 _SECONDS_PER_BOOKING = 0.5
 SHORT_WAIT = 5  # seconds; obeying a Retry-After this short costs less than a probe to see what it applies to
 
@@ -22,10 +22,11 @@ class Limits:
     """The settings that scheduling keeps to."""
 
     total: float = math.inf  # requests at a time
-    per_host: int = 4
+    per_host: int = MOST_AT_ONCE
+    is_fixed: bool = False  # the user chose `per_host`, so each host starts with that many
     delay: float = 0
-    # By host name: a concurrency and a delay of its own, as in Scrapy's DOWNLOAD_SLOTS.
-    slots: Mapping[str, tuple[int, float]] = field(default_factory=dict)
+    # By host name: a delay of its own, and perhaps a concurrency, as in Scrapy's DOWNLOAD_SLOTS.
+    slots: Mapping[str, tuple[int | None, float]] = field(default_factory=dict)
     retries: int = 2  # for robots.txt; each URL has a count of its own
     patience: float = 600  # seconds to wait for a host that is down
     # Sending stops while this many fetched pages are uncommitted, which bounds what a crash fetches again.
@@ -34,30 +35,31 @@ class Limits:
     shared: bool = False  # other workers crawl the same hosts
     can_log_in: bool = False
 
-    def of_site(self, site: str) -> tuple[int, float]:
-        """The concurrency and the delay of one host."""
+    def of_site(self, site: str) -> tuple[int, bool, float]:
+        """One host's most requests at a time, whether the user chose that number, and its delay."""
         hostname = site.partition(":")[0]
-        return self.slots.get(hostname) or self.slots.get("www." + hostname) or (self.per_host, self.delay)
+        own, delay = self.slots.get(hostname) or self.slots.get("www." + hostname) or (None, self.delay)
+        return own or self.per_host, self.is_fixed or own is not None, delay
 
 
 class Throttle:
-    """The pace of one host. Workers of a shared job keep its delay by booking turns."""
+    """When one host may get its next request. Workers of a shared job keep its delay by booking turns."""
 
-    def __init__(self, concurrency: int, delay: float, *, shared: bool) -> None:
-        self.most = concurrency
-        self.limit = concurrency  # fewer while the host struggles
-        self.delay = delay
+    def __init__(self, pace: Pace, delay: float, *, shared: bool) -> None:
+        self.pace = pace
+        self.delay = delay  # from the settings or robots.txt
         self.paused_until = 0.0
         self._shared = shared
         self._last_sent = -math.inf
-        self._successes = 0
         self._turns: deque[float] = deque()  # with other workers, when this one may send
 
-    def set_limits(self, concurrency: int, delay: float) -> None:
-        self.most, self.limit, self.delay = concurrency, concurrency, delay
+    @property
+    def spacing(self) -> float:
+        """The least seconds between two of this worker's requests."""
+        return max(self.delay, self.pace.interval)
 
     def ready_at(self) -> float:
-        return max(self.paused_until, self._last_sent + self.delay)
+        return max(self.paused_until, self._last_sent + self.spacing)
 
     def turn_at(self, now: float) -> float:
         """When a page may be requested; infinite until a turn is booked."""
@@ -85,16 +87,6 @@ class Throttle:
 
     def pause(self, until: float) -> None:
         self.paused_until = max(self.paused_until, until)
-
-    def struggled(self) -> None:
-        """Halve the concurrency after a failure. `answered` raises it again, step by step."""
-        self.limit, self._successes = max(self.limit // 2, 1), 0
-
-    def answered(self) -> None:
-        if self.limit < self.most:
-            self._successes += 1
-            if self._successes >= _SUCCESSES_PER_STEP:
-                self.limit, self._successes = self.limit + 1, 0
 
 
 def back_off(failures: int) -> float:

@@ -46,6 +46,7 @@ class ScopeRules:
 
     scope: str
     depth: int | None  # the most clicks from a seed
+    limit: int | None  # the most saved pages
     allow: re.Pattern[str] | None
     deny: re.Pattern[str] | None
     follow: bool

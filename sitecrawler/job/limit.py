@@ -1,0 +1,46 @@
+"""The argument `limit`. No more pages are leased than may still be saved, so it is exact with any number of workers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, select, update
+
+from sitecrawler.job.cuts import set_samples_aside
+from sitecrawler.job.database import Database
+from sitecrawler.job.schema import State
+from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.responses import Outcome
+
+
+class PageLimit:
+    def __init__(self, db: Database, most: int, *, traps: bool) -> None:
+        self._db, self._most, self._traps = db, most, traps
+        self._room = 0  # for so many new pages at least
+        urls, results = db.schema.urls, db.schema.results
+        is_saved = results.c.outcome == Outcome.SAVED.value
+        # For a query on `urls`: fetching it may add a saved page.
+        self.is_new_page: ColumnElement[bool] = (urls.c.kind == Kind.PAGE.value) & ~db.schema.has_result(is_saved)
+        self._count_saved = select(func.count()).select_from(results).where(is_saved)
+        self._count_leased = select(func.count()).where(urls.c.state == State.LEASED.value, self.is_new_page)
+        self._defer = update(urls).where(urls.c.state == State.PENDING.value, self.is_new_page)
+
+    def prepare(self, connection: Connection, wanted: int) -> None:
+        """Call this before leasing up to so many URLs. Once the limit is reached, it leaves the other pages pending."""
+        if self._room >= wanted and not self._db.shared:
+            return
+        room = self._most - (connection.scalar(self._count_saved) or 0)
+        if room <= 0:  # the end of the run takes these out of the saved pages
+            set_samples_aside(self._db, connection, traps=self._traps)
+            room = self._most - (connection.scalar(self._count_saved) or 0)
+        if room <= 0:
+            connection.execute(self._defer.values(state=State.DEFERRED.value))
+        self._room = max(room - (connection.scalar(self._count_leased) or 0), 0)
+
+    def within(self, rows: Sequence[Any]) -> list[Any]:
+        """Return the picked rows that may be leased. The last value of each is `is_new_page`."""
+        kept = []
+        for row in rows:
+            if self._room or not row[-1]:
+                kept.append(row)
+                self._room -= row[-1]
+        return kept
