@@ -27,10 +27,9 @@ class HostStore:
         table, states = self._table, dict.fromkeys(hosts, StoredHost())
         query = select(*table.c["host", "probe_url", "at_once", "urls", "ceiling"], table.c.paused_until - self._db.now)
         for some in chunks(states):
-            for host, probe_url, at_once, urls, ceiling, pause in connection.execute(
-                query.where(table.c.host.in_(some))
-            ):
-                states[host] = StoredHost(_tuple_of(probe_url), pause, StoredPace(at_once, urls, _tuple_of(ceiling)))
+            for row in connection.execute(query.where(table.c.host.in_(some))):
+                pace = StoredPace(row.at_once, row.urls, _tuple_of(row.ceiling))
+                states[row.host] = StoredHost(_tuple_of(row.probe_url), row[-1], pace)
         return states
 
     def store(self, connection: Connection, changes: Changes) -> set[int]:

@@ -11,7 +11,7 @@ TOO_MANY_REQUESTS = 429
 
 _LATEST = 32  # how many responses back refusals are counted
 _STRAY_REFUSALS = 2  # so many among those may be chance
-_MARGIN = 0.85  # of the rate that the host was seen to accept
+_MARGIN = 0.9  # of the rate that the host was seen to accept
 _LEAST_PATIENCE, _FIRST_PATIENCE, _LONGEST_PATIENCE = 64, 128, 8192
 _PATIENCE_AT_THE_EDGE = 768  # before the very number that was refused is tried again
 _MOST_RATE_CUTS = 3  # a true limit needs no more

@@ -36,7 +36,7 @@ def test_a_host_s_ceiling_is_found_told_and_kept_for_the_next_run(site, job):
         return None
 
     site.override = serve_three
-    output = job.crawl(site.url(), limit=200)
+    output = job.crawl(site.url(), limit=200, CONCURRENT_REQUESTS_PER_DOMAIN=6)
     first = len(refused)
     job.crawl(limit="")
 

@@ -93,7 +93,7 @@ def test_a_limit_on_connections_is_found_with_few_refusals(status, most):
 def test_a_limit_on_the_rate_is_found_with_few_refusals(status, rate, burst, away):
     world = crawl(hosts.TokenBucket(rate, burst, status, away), 300 + 20 * rate)
 
-    assert most_in_a_minute(world.host.refusals) < 15 + rate / 2
+    assert most_in_a_minute(world.host.refusals) < 12 + 0.7 * rate  # all that are in flight at a refusal are lost
     assert world.rate > 0.6 * rate
     assert "refused" in world.pace.reason()
 
