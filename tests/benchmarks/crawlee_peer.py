@@ -1,4 +1,4 @@
-"""The same job on Crawlee's ParselCrawler, with its storage in memory. Arguments: seed, folder, concurrency."""
+"""The same job on Crawlee's ParselCrawler, with its storage in memory. Arguments: seed, folder, concurrency or 0."""
 
 import asyncio
 import re
@@ -13,9 +13,10 @@ from crawlee.storage_clients import MemoryStorageClient
 
 async def crawl(seed, out, concurrency):
     out.mkdir(parents=True)
+    fixed = ConcurrencySettings(concurrency, concurrency, desired_concurrency=concurrency) if concurrency else None
     crawler = ParselCrawler(
         storage_client=MemoryStorageClient(),
-        concurrency_settings=ConcurrencySettings(concurrency, concurrency, desired_concurrency=concurrency),
+        concurrency_settings=fixed,
         configure_logging=False,
     )
 

@@ -31,11 +31,12 @@ def flags(options):
 
 
 def at_once(concurrency):
-    return {"CONCURRENT_REQUESTS": concurrency, "CONCURRENT_REQUESTS_PER_DOMAIN": concurrency}
+    """With None, no setting."""
+    return dict.fromkeys(("CONCURRENT_REQUESTS", "CONCURRENT_REQUESTS_PER_DOMAIN"), concurrency) if concurrency else {}
 
 
-def ours(seed, folder, **options):
-    options = {**at_once(32), **({"seed": seed} if seed else {}), **options}
+def ours(seed, folder, number=32, **options):
+    options = {**at_once(number), **({"seed": seed} if seed else {}), **options}
     return [*SITECRAWLER, "crawl", "site", "-o", folder / "urls.csv", *flags({"JOBDIR": folder / "job", **options})]
 
 
@@ -44,9 +45,9 @@ def baseline(seed, folder, **options):
     return ["env", f"PYTHONPATH={os.environ['BASELINE']}", *ours(seed, folder, **options)]
 
 
-def stock(seed, folder, **options):
+def stock(seed, folder, number=32, **options):
     defaults = {"JOBDIR": folder / "job", "LOG_LEVEL": "ERROR", "TELNETCONSOLE_ENABLED": 0, "REMOTE_CONTROL_ENABLED": 0}
-    options = {"seed": seed, "out": folder / "job/pages", **defaults, **at_once(32), **options}
+    options = {"seed": seed, "out": folder / "job/pages", **defaults, **at_once(number), **options}
     return [
         sys.executable,
         "-m",
@@ -66,9 +67,9 @@ def stock_with_browser(seed, folder, **options):
     return stock(seed, folder, browser=1, **wiring, **options)
 
 
-def crawlee(seed, folder):
+def crawlee(seed, folder, number=32):
     """In an environment of its own: with its pydantic installed, Scrapy starts slower."""
-    return [os.environ["CRAWLEE_PYTHON"], HERE / "crawlee_peer.py", seed, folder / "job/pages", 32]
+    return [os.environ["CRAWLEE_PYTHON"], HERE / "crawlee_peer.py", seed, folder / "job/pages", number or 0]
 
 
 def wget2(seed, folder):

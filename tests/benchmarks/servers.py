@@ -3,11 +3,16 @@
 import asyncio
 import json
 import random
+import re
+import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
 
 from tests.benchmarks.runs import scratch
 
@@ -23,6 +28,27 @@ OTHER_DOCS = {"apache2-doc": "/usr/share/doc/apache2-doc/manual", "cmake-doc": "
 APP = b"fetch('/api' + location.pathname).then(r => r.json()).then(d => root.innerHTML = d.html)"
 
 
+def real_sites(names):
+    """Yield the name and the folder of each of these sites, or of all. `dynamic` is the first with `?id=N` for links."""
+    sites = DOCS | OTHER_DOCS | {"dynamic": None}
+    for name in [name for name in names if name in sites] or sites:
+        yield name, sites[name] or with_ids(Path(DOCS["postgresql-doc-15"]))
+
+
+def with_ids(root):
+    numbers = {path.name: number for number, path in enumerate(sorted(root.glob("*.html")))}
+
+    def by_id(link):
+        return f'href="page.php?id={numbers[link[1]]}' if link[1] in numbers else link[0]
+
+    with scratch() as folder:
+        folder.chmod(0o755)
+        for name, number in numbers.items():
+            (folder / f"{number}.html").write_text(re.sub(r'href="([^"#]+)', by_id, (root / name).read_text()))
+        shutil.copy(folder / f"{numbers['index.html']}.html", folder / "index.html")
+        return folder
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -35,8 +61,9 @@ def nginx(root):
     with scratch() as folder:
         (folder / "nginx.conf").write_text(
             f"daemon off; pid {folder}/pid; error_log {folder}/errors; events {{}} http {{"
-            " include /etc/nginx/mime.types; access_log off; sendfile on; keepalive_requests 100000;"
-            f" server {{ listen 127.0.0.1:{port}; root {root}; }} }}"
+            " include /etc/nginx/mime.types; access_log off; absolute_redirect off; sendfile on; keepalive_requests 100000;"
+            f" server {{ listen 127.0.0.1:{port}; root {root};"
+            " location = /page.php { try_files /$arg_id.html =404; } } }"
         )
         with subprocess.Popen(["nginx", "-c", folder / "nginx.conf"]) as server:
             time.sleep(0.3)
@@ -44,6 +71,31 @@ def nginx(root):
                 yield f"http://127.0.0.1:{port}/"
             finally:
                 server.terminate()
+
+
+@contextmanager
+def slowed(origin, seconds):
+    """Yield the address of a relay that holds each request to `origin` back. It runs in a thread."""
+
+    async def copy(reader, writer, wait):
+        with suppress(OSError):
+            while data := await reader.read(1 << 18):
+                await asyncio.sleep(wait)
+                writer.write(data)
+                await writer.drain()
+        writer.close()
+
+    async def relay(reader, writer):
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", urlsplit(origin).port)
+        await asyncio.gather(copy(reader, far_writer, seconds), copy(far_reader, writer, 0))
+
+    loop = asyncio.new_event_loop()
+    server = loop.run_until_complete(asyncio.start_server(relay, "127.0.0.1", 0, backlog=512))
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
+    finally:
+        loop.call_soon_threadsafe(server.close)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import sys
 from functools import partial
 
 from tests.benchmarks import runs
-from tests.benchmarks.servers import DOCS, OTHER_DOCS, nginx
+from tests.benchmarks.servers import nginx, real_sites
 
 PEERS = {
     "stock": runs.stock,
@@ -22,8 +22,7 @@ PEERS = {
 def main(rounds=3, *names):
     peers = [name for name in names if name in PEERS] or ["stock", "crawlee", "wget2"]
     commands = {"sitecrawler": runs.ours} | {name: PEERS[name] for name in peers}
-    sites = DOCS | OTHER_DOCS
-    for site, root in ({name: sites[name] for name in names if name in sites} or sites).items():
+    for site, root in real_sites(names):
         with nginx(root) as seed:
             runs.report(site, runs.in_turns({n: partial(c, seed) for n, c in commands.items()}, int(rounds)))
 
