@@ -29,7 +29,7 @@ APP = b"fetch('/api' + location.pathname).then(r => r.json()).then(d => root.inn
 
 
 def real_sites(names):
-    """Yield the name and the folder of each of these sites, or of all. `dynamic` is the first with `?id=N` for links."""
+    """Yield the name and folder of each of these sites, or of all. `dynamic` is the first with `?id=N` for links."""
     sites = DOCS | OTHER_DOCS | {"dynamic": None}
     for name in [name for name in names if name in sites] or sites:
         yield name, sites[name] or with_ids(Path(DOCS["postgresql-doc-15"]))
@@ -61,8 +61,8 @@ def nginx(root):
     with scratch() as folder:
         (folder / "nginx.conf").write_text(
             f"daemon off; pid {folder}/pid; error_log {folder}/errors; events {{}} http {{"
-            " include /etc/nginx/mime.types; access_log off; absolute_redirect off; sendfile on; keepalive_requests 100000;"
-            f" server {{ listen 127.0.0.1:{port}; root {root};"
+            " include /etc/nginx/mime.types; access_log off; absolute_redirect off; sendfile on;"
+            f" keepalive_requests 100000; server {{ listen 127.0.0.1:{port}; root {root};"
             " location = /page.php { try_files /$arg_id.html =404; } } }"
         )
         with subprocess.Popen(["nginx", "-c", folder / "nginx.conf"]) as server:
