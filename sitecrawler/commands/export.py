@@ -4,22 +4,28 @@ from argparse import ArgumentParser, Namespace
 
 from scrapy.commands import BaseRunSpiderCommand
 
-from sitecrawler.commands._base import job_named, reporting_errors
+from sitecrawler.commands._base import checking_options, job_named, reporting_errors
+from sitecrawler.commands._help import EXPORT_FLAGS, export_help
 
 
 class Command(BaseRunSpiderCommand):
     requires_crawler_process = False
 
     def syntax(self) -> str:
-        return "JOB [-o FEED] [-a text=MODE] [-a field.NAME=SELECTOR] [--changed | --links]"
+        return "JOB [-O FILE] [options]"
 
     def short_desc(self) -> str:
         return "Write a job's feeds, lists and text files again, with no network"
 
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
-        parser.add_argument("--changed", action="store_true", help="only what the last refresh found changed")
-        parser.add_argument("--links", action="store_true", help="one row for each link")
+        for flag in EXPORT_FLAGS:
+            parser.add_argument(flag, action="append_const", const=flag, dest="flags", default=[])
+        parser.format_help = lambda: export_help(self.syntax(), self.short_desc())  # type: ignore[method-assign]
+
+    def process_options(self, args: list[str], opts: Namespace) -> None:
+        with checking_options(opts):
+            super().process_options(args, opts)
 
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
@@ -27,7 +33,7 @@ class Command(BaseRunSpiderCommand):
 
         assert self.settings is not None
         with job_named(self, args) as (job, reporter):
-            lines = export_job(job, self.settings, opts.spargs, reporter, changed=opts.changed, links=opts.links)
+            lines = export_job(job, self.settings, opts.spargs, reporter, list(dict.fromkeys(opts.flags)))
         reporter.terminal.say("\n".join(lines))
         for problem in reporter.problems:
             reporter.terminal.error(problem)

@@ -1,7 +1,7 @@
 """Writing a job's feeds and files again with no network, for the `export` command and for Python."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -12,6 +12,7 @@ from scrapy.spiderloader import get_spider_loader
 from scrapy.statscollectors import MemoryStatsCollector
 
 from sitecrawler.config.arguments import ARGUMENTS
+from sitecrawler.config.options import chunk_size_of
 from sitecrawler.config.remembering import SavedConfig, merge_settings
 from sitecrawler.config.settingcheck import check_settings
 from sitecrawler.errors import ArgumentError, suggest
@@ -28,27 +29,29 @@ from sitecrawler.outputs.status import describe_counts, unmatched_selectors
 from sitecrawler.reporter import Reporter
 from sitecrawler.spiders.site import SiteSpider
 
+_SUBJECTS = {
+    "--changed": Subject.CHANGES,
+    "--history": Subject.HISTORY,
+    "--chunks": Subject.CHUNKS,
+    "--chunks --changed": Subject.CHUNK_CHANGES,
+    "--links": Subject.LINKS,
+}
+
 
 def export_job(
-    job: Job,
-    settings: Settings,
-    arguments: Mapping[str, str],
-    reporter: Reporter,
-    *,
-    changed: bool = False,
-    links: bool = False,
+    job: Job, settings: Settings, arguments: Mapping[str, str], reporter: Reporter, flags: Collection[str] = ()
 ) -> list[str]:
-    """Write the job's folder and feeds, and return the lines of the summary.
+    """Write the job's folder and feeds, and return the lines of the summary. `flags` are such as `--changed`.
 
     The job remembers the arguments, but no feed or setting that is given here. A wrong one raises `UserError` before
     anything is written. A feed that fails later is added to `reporter.problems`.
     """
-    subject, reader = _subject(settings, changed=changed, links=links), JobReader(job)
+    subject, reader = _subject(settings, flags), JobReader(job)
     saved = _with_arguments(SavedConfig.load(job.db), arguments)
     crawler, spider = _idle_crawler(saved.spider, settings)
     check_settings(crawler.settings)
     remembered = SavedConfig.load(job.db)
-    if subject is Subject.LINKS:
+    if not subject.has_page_columns:
         remembered.settings.pop("FEED_EXPORT_FIELDS", None)
     merge_settings(remembered, crawler.settings, job.folder)
     _check_columns(crawler.settings, FeedContents(reader, subject, reporter), saved.arguments, subject)
@@ -59,7 +62,7 @@ def export_job(
     if arguments:
         saved.save(job.db)
     update_folder(job, reporter)
-    if changed and not reader.note(notes.REFRESH):
+    if not {"--changed", "--history"}.isdisjoint(flags) and not reader.note(notes.REFRESH):
         reporter.note(
             f"The job has had no refresh, so nothing has changed. To refresh it, crawl with {Fix('refresh', True)}"
         )
@@ -74,18 +77,18 @@ def export_job(
     ]
 
 
-def _subject(settings: BaseSettings, *, changed: bool, links: bool) -> Subject:
-    if changed and links:
-        raise ArgumentError("--changed and --links do not go together.", fix="Run export once for each.")
-    if not (changed or links):
+def _subject(settings: BaseSettings, flags: Collection[str]) -> Subject:
+    if not flags:
         return Subject.JOB
-    option, feeds = "--changed" if changed else "--links", feeds_of(settings)
-    if not feeds:
-        raise ArgumentError(f"{option} needs a feed of its own.", fix=f"Name one: {option} -O {option[2:]}.csv")
+    if (subject := _SUBJECTS.get(option := " ".join(sorted(flags, reverse=True)))) is None:
+        raise ArgumentError(f"{' and '.join(flags)} do not go together.", fix="Run export once for each.")
+    if not (feeds := feeds_of(settings)):
+        example = f"{option.rpartition('-')[2]}.{'jsonl' if '--chunks' in flags else 'csv'}"
+        raise ArgumentError(f"{option} needs a feed of its own.", fix=f"Name one: {option} -O {example}")
     for uri, options in feeds.items():
         if options["format"] in DOCUMENT_FORMATS:
             raise ArgumentError(f"{option} gives rows, which {uri} cannot hold.", fix="Use .csv, .xlsx or .jsonl.")
-    return Subject.CHANGES if changed else Subject.LINKS
+    return subject
 
 
 def _with_arguments(saved: SavedConfig, arguments: Mapping[str, str]) -> SavedConfig:
@@ -95,12 +98,13 @@ def _with_arguments(saved: SavedConfig, arguments: Mapping[str, str]) -> SavedCo
             raise ArgumentError(f"export has no argument named {name}.", fix=suggest(name, [*known, "field.NAME"]))
     saved.update_arguments(arguments)
     saved.extraction()  # raises if an argument has a wrong value
+    chunk_size_of(saved.arguments)
     return saved
 
 
 def _check_columns(settings: BaseSettings, contents: FeedContents, arguments: dict[str, str], subject: Subject) -> None:
     """Refuse unknown columns. Unlike a crawl, an export knows which ones the user's code has added."""
-    ours = [] if subject is Subject.LINKS else known_columns(arguments)
+    ours = known_columns(arguments) if subject.has_page_columns else []
     for options in feeds_of(settings).values():
         named = NamedColumns.of(options["fields"])
         is_exempt = options["format"] in DOCUMENT_FORMATS or options.get("item_processor")

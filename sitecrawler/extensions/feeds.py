@@ -15,7 +15,6 @@ from scrapy.extensions.feedexport import FeedExporter
 from sitecrawler.errors import ArgumentError, UserError, cannot_write
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
-from sitecrawler.outputs.feeds.book import write_book
 from sitecrawler.outputs.feeds.contents import FeedContents, Subject
 from sitecrawler.outputs.feeds.exporters import DocumentExporter, TableExporter
 from sitecrawler.outputs.feeds.files import FeedFiles, FileFormat, is_device
@@ -194,13 +193,20 @@ class JobFeedExporter(FeedExporter):
 
 
 def _write_in_format(job: JobReader, options: dict[str, Any], uri: str, reporter: Reporter, file: BinaryIO) -> None:
+    """Writers that are slow to import are imported here, since most crawls need none of them."""
     name = options["format"]
-    if name in ("txt", "md"):
+    if name == "epub":
+        from sitecrawler.outputs.feeds.epub import write_epub
+
+        write_epub(job, file, reporter)
+    elif name in ("txt", "md"):
+        from sitecrawler.outputs.feeds.book import write_book
+
         write_book(job, file, reporter, markdown=name == "md", encoding=options["encoding"] or "utf-8")
     elif name == "sitemap":
         write_sitemap(job, file, local_path(uri), reporter)
     else:
-        from sitecrawler.outputs.feeds.warc import write_warc  # warcio is slow to import
+        from sitecrawler.outputs.feeds.warc import write_warc
 
         write_warc(job, file, reporter, compressed=uri.lower().endswith(".gz") and not options.get("postprocessing"))
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.blocks import HEADING_TAGS
-from sitecrawler.extract.page import Source, parse_stored
+from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.page import Source
 from sitecrawler.urls.parts import folder_of, resolve, url_key
 
 _LISTS = ("ul", "ol", "dl", "table")
@@ -59,10 +60,7 @@ class _Link(NamedTuple):
     above: int | None
 
 
-def read_navigation(packed: Source) -> Navigation | None:
-    if not (parsed := parse_stored(packed)):
-        return None
-    dom, base = parsed
+def read_navigation(packed: Source, dom: Dom, base: str) -> Navigation:
     own, folder = url_key(packed.url), folder_of(base)
 
     def key_of(href: str) -> int | None:

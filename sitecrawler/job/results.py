@@ -12,6 +12,7 @@ from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.downloads import store_download
 from sitecrawler.job.records import Finished, Result, pack_keys, unpack_keys
 from sitecrawler.job.schema import QUEUED, State
+from sitecrawler.job.versions import Replacement, keep_versions
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.responses import ErrorCode, Outcome
 
@@ -49,6 +50,8 @@ class Results:
         """Store the results, and mark duplicates and redirect loops. Returns the hosts that now have more to fetch."""
         schema = self._db.schema
         entries = [(entry, entry.result) for entry in finished if entry.result]
+        if run.refresh and (replacements := [each for entry in entries if (each := _replacement(*entry))]):
+            keep_versions(self._db, connection, replacements)
         replaced = self._forget(connection, [entry for entry, _ in entries if entry.lease.previous])
         keys = [entry.lease.key for entry, _ in entries]
         if keys and (aside := connection.scalars(self._aside, {"keys": keys}).all()):
@@ -74,9 +77,10 @@ class Results:
                 "difference": difference if run.refresh else None,
                 "changed_run": run.number,
                 "changed_at": result.fetched_at,
+                "was_original": False,
             }
             if old := replaced.get(key):
-                row["difference"] = old.difference or row["difference"]
+                row |= {"difference": old.difference or row["difference"], "was_original": old.was_original}
                 row |= {} if difference else {"changed_run": old.changed_run, "changed_at": old.changed_at}
             rows.append(row)
             if result.file:
@@ -110,7 +114,7 @@ class Results:
         schema = self._db.schema
         results, bodies = schema.results, schema.bodies
         keys = [entry.lease.key for entry in replaced]
-        noted = select(*results.c["url_key", "difference", "changed_run", "changed_at"])
+        noted = select(*results.c["url_key", "difference", "changed_run", "changed_at", "was_original"])
         old = {row.url_key: row for row in connection.execute(noted.where(results.c.url_key.in_(keys)))}
         for table in (results, schema.responses):
             self._db.delete(connection, table, keys)
@@ -167,6 +171,13 @@ def _ranks(db: Database, connection: Connection, keys: Iterable[int]) -> dict[in
         key: (address_of(url).cost // PARAMETER_COST, hints & Hint.SAMPLED, address_of(url).cost)
         for key, url, hints in rows
     }
+
+
+def _replacement(entry: Finished, result: Result) -> Replacement | None:
+    """Return None if the result shows all that the stored one did."""
+    previous, change = entry.lease.previous, _difference(entry, result)
+    is_same = previous is None or (previous.digest, previous.links_digest) == (result.digest, result.links_digest)
+    return Replacement(entry.lease.key, change, result.fetched_at) if change or not is_same else None
 
 
 def _difference(entry: Finished, result: Result) -> str | None:

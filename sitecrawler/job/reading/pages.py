@@ -82,6 +82,8 @@ class StoredPage:
     change: str | None  # what the last refresh found: `added`, `changed` or `removed`
     key: int  # of the URL
     number: int  # of the result. A URL that is fetched again gets a higher one.
+    extraction: int | None  # the hash of the arguments that its text and fields were made with
+    was_original: bool  # it had content and was no duplicate when the last refresh began
     _fields: str | None
     _elements: str | None
     _edits: str | None
@@ -148,9 +150,9 @@ class StoredPage:
         return {name: value for name, value in item.items() if name not in changes["removed"]} | dict(changes["set"])
 
 
-def item_query(schema: Schema) -> Query:
-    """Select the columns of every URL's item."""
-    urls, results = schema.urls, schema.results
+def item_query(schema: Schema, *, past: bool = False) -> Query:
+    """Select the columns of every URL's item, or with `past` those of its earlier versions."""
+    urls, results = schema.urls, schema.versions if past else schema.results
     sources = {
         "url": urls.c.url,
         "depth": schema.clicks(),
@@ -162,30 +164,43 @@ def item_query(schema: Schema) -> Query:
 
 
 class PageQuery:
-    """`text` and `html` say whether to load those. `encoding` overrides what the pages declare."""
+    """`text` and `html` say whether to load those. `encoding` overrides what the pages declare.
+
+    With `past` it reads the versions that refreshes have replaced.
+    """
 
     def __init__(
-        self, db: Database, layout: Callable[[], FieldLayout], encoding: str, *, text: bool, html: bool
+        self,
+        db: Database,
+        layout: Callable[[], FieldLayout],
+        encoding: str,
+        *,
+        text: bool,
+        html: bool,
+        past: bool = False,
     ) -> None:
-        results, bodies = db.schema.results, db.schema.bodies
+        schema = db.schema
+        results, bodies = (schema.versions, schema.versions) if past else (schema.results, schema.bodies)
         self._db = db
         self._layout = layout
         self._batch = 50 if html else 200 if text else 1000
-        names = ("file", "size", "seconds", "changed_at", "difference", "url_key", "id", "fields", "elements", "edits")
-        self._query = item_query(db.schema).add_columns(
-            *results.c[*names, "links"],
+        names = ("file", "size", "seconds", "changed_at", "difference", "url_key", "id", "extraction", "was_original")
+        self._query = item_query(schema, past=past).add_columns(
+            *results.c[*names, "fields", "elements", "edits", "links"],
             bodies.c.text if text else null(),
-            db.schema.final_body() if html else null(),
+            (bodies.c.body if past else schema.final_body()) if html else null(),
             case((results.c.rendered, "utf-8"), else_=encoding or bodies.c.encoding) if html else null(),
         )
-        if text or html:
+        if (text or html) and not past:
             self._query = self._query.outerjoin(bodies, bodies.c.url_key == results.c.url_key)
 
     def stream(self, *conditions: ColumnElement[bool]) -> Iterator[StoredPage]:
         return map(self._page, self._db.stream(self._query.where(*conditions), self._db.schema.urls.c.id, self._batch))
 
-    def among(self, column: ColumnElement[int], values: Collection[int]) -> list[StoredPage]:
-        return [self._page(row) for row in self._db.rows(self._query.where(column.in_(values)))]
+    def among(
+        self, column: ColumnElement[int], values: Collection[int], *conditions: ColumnElement[bool]
+    ) -> list[StoredPage]:
+        return [self._page(row) for row in self._db.rows(self._query.where(column.in_(values), *conditions))]
 
     def _page(self, row: Any) -> StoredPage:
         values: list[Any] = [*row, self._layout]

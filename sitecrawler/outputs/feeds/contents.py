@@ -1,4 +1,4 @@
-"""What goes into a feed of items: the job's results, the spider's own items, the last refresh's changes, or links."""
+"""What goes into a feed of items: the job's results, the spider's own items, changes, chunks, or links."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -28,16 +28,24 @@ from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.responses import Outcome
 
 _JSON_FORMATS = ("json", "jsonlines", "jsonl", "jl")
+_LONGEST_CSV_DIFF = 30_000
 
 _LINK_COLUMNS = ("source", "target", "text", "rel", "kind", "outcome", "status")
 
 
 class Subject(StrEnum):
-    """What a feed lists: the whole job, or what `export --changed` or `export --links` asks for."""
+    """What a feed lists: the whole job, or what the options of `export` ask for."""
 
     JOB = "job"
     CHANGES = "changes"
+    HISTORY = "history"
+    CHUNKS = "chunks"
+    CHUNK_CHANGES = "chunk changes"
     LINKS = "links"
+
+    @property
+    def has_page_columns(self) -> bool:
+        return self in (Subject.JOB, Subject.CHANGES, Subject.HISTORY)
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,9 @@ class FeedContents:
         """Return the contents of the feed with these options. The items are read only when they are iterated."""
         if self._subject is Subject.LINKS:
             return FeedItems(_link_rows(self._job, self._reporter), list(_LINK_COLUMNS), list(_LINK_COLUMNS))
-        if self._subject is Subject.CHANGES or not self._job.has_own_items():
+        if not self._subject.has_page_columns:
+            return self._chunks()
+        if self._subject is not Subject.JOB or not self._job.has_own_items():
             return self._pages(options)
         classes = tuple(load_object(each) for each in options.get("item_classes") or ())
         own_columns = [
@@ -74,19 +84,31 @@ class FeedContents:
             chain(pages.items, own.items), pages.usual_columns + own_columns, pages.known_columns + own_columns
         )
 
+    def _chunks(self) -> FeedItems:
+        from sitecrawler.outputs.chunks import CHUNK_COLUMNS, chunk_rows  # a crawl has no use for it
+
+        changed, columns = self._subject is Subject.CHUNK_CHANGES, list(CHUNK_COLUMNS)
+        columns[1:1] = ["change"] * changed
+        return FeedItems(chunk_rows(self._job, self._reporter, changed=changed), columns, columns)
+
     def _pages(self, options: Mapping[str, Any]) -> FeedItems:
         arguments, named = self._job.arguments(), NamedColumns.of(options["fields"])
-        changed = self._subject is Subject.CHANGES
-        usual, known = default_columns(arguments), known_columns(arguments)
+        changed, history = self._subject is not Subject.JOB, self._subject is Subject.HISTORY
+        usual, known, compare = default_columns(arguments), known_columns(arguments), None
         if changed:
-            usual.insert(1, "change")
-            known.append("change")
+            from sitecrawler.outputs.changes import change_columns, with_changes
+
+            usual, known = (change_columns(each, arguments, history=history) for each in (usual, known))
+            # Excel breaks the row of a CSV file in which a cell is longer than it can hold.
+            longest_diff = _LONGEST_CSV_DIFF if options["format"] == "csv" else None
+            compare = partial(with_changes, self._job, history=history, longest_diff=longest_diff)
         if options["format"] in _JSON_FORMATS and named.are_added:
             usual += [] if arguments.get("each") or arguments.get("text") == "none" else ["text"]
         request = ItemRequest(
             [name for name in dict.fromkeys([*usual, *named.headings]) if name in known],
             changed=changed,
             removed_text=changed or "text" in named.headings,
+            compare=compare,
             read_metadata=partial(parse_pages, function=read_metadata),
         )
         added = list(self._layout.added_columns)

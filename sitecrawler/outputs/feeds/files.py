@@ -77,7 +77,7 @@ class FeedFiles:
         self._place = f"{platform.node()} {job.folder.resolve()}"
         # Each worker of a shared job has feeds of its own.
         name = f"{'feeds' if subject == 'job' else subject} {digest(self._place if reader.shared else '')}"
-        if subject == "changes":  # those of a later refresh are added to a file, and do not replace these
+        if subject.endswith("changes"):  # those of a later refresh are added to a file, and do not replace these
             name += f" {reader.last_run(refresh=True)}"
         self._name = Note[dict[str, dict[str, Any]]](name)
         self._ledger = (reader.note(self._name) if exists else None) or {}

@@ -18,7 +18,7 @@ from sitecrawler.errors import ArgumentError
 from sitecrawler.job.job import DATABASE_FILE, DERIVED_FILES, is_plain_path
 from sitecrawler.outputs.feeds.files import FeedFiles, FileFormat, is_device
 
-DOCUMENT_FORMATS = ("txt", "md", "warc", "gz", "sitemap")
+DOCUMENT_FORMATS = ("txt", "md", "epub", "warc", "gz", "sitemap")
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,20 @@ def feeds_of(settings: BaseSettings) -> dict[str, dict[str, Any]]:
     return {uri: feed_complete_default_values_from_settings(options, settings, uri) for uri, options in feeds.items()}
 
 
+def unknown_format(uri: str) -> ArgumentError:
+    return ArgumentError(
+        f"The feed {uri} has an unknown format.",
+        fix="End its name in .csv or .xlsx for a table, .jsonl, .json or .xml for data, .epub, .txt or .md for a book,"
+        " .warc.gz for a web archive, or .xml:sitemap for a sitemap.",
+    )
+
+
 def check_feeds(settings: BaseSettings, files: FeedFiles, arguments: Mapping[str, str], *, extended: bool) -> None:
     """Raise `ArgumentError` for a feed that cannot be written. `extended`: the user's code may add columns or items."""
     for uri, options in feeds_of(settings).items():
         is_other_gzip = options["format"] == "gz" and not uri.lower().endswith(".warc.gz")
         if options["format"] not in settings.getwithbase("FEED_EXPORTERS") or is_other_gzip:
-            raise ArgumentError(
-                f"The feed {uri} has an unknown format.",
-                fix="End its name in .csv, .xlsx, .json, .jsonl, .xml, .txt, .md or .warc.gz.",
-            )
+            raise unknown_format(uri)
         try:
             lookup(options["encoding"] or "utf-8")
         except LookupError:

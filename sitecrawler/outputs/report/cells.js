@@ -55,6 +55,12 @@ function listOfLinks(links) {
   return [listOf(links.slice(0, LINKS_SHOWN)), more];
 }
 
+function linesOfDiff(diff) {
+  const tags = { "- ": "del", "+ ": "ins" };
+  const lineOf = (text) => Object.assign(document.createElement(tags[text.slice(0, 2)] ?? "div"), { textContent: text });
+  return diff.split("\n").map(lineOf);
+}
+
 function sizeInWords(bytes) {
   const step = Math.min(Math.floor(Math.log10(bytes || 1) / 3), 3);
   return `${numbers.format(bytes / 1000 ** step)} ${["B", "kB", "MB", "GB"][step]}`;
@@ -64,6 +70,7 @@ const CONTENT_OF = {
   url: (url) => [linkTo(url)],
   urls: (urls) => urls.split(" ").map(linkTo),
   links: listOfLinks,
+  diff: linesOfDiff,
   referrer: (url) => [linkTo(url)],
   text: (place, row) => [linkToText(place, row[0])],
   number: (count) => [numbers.format(count)],

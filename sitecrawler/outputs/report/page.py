@@ -23,7 +23,7 @@ from sitecrawler.outputs.report.advice import Advice, Commands, counted
 from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.linktables import link_tables
 from sitecrawler.outputs.report.table import Table
-from sitecrawler.outputs.report.urltables import MOST_CUTS, crawl_tables, page_tables
+from sitecrawler.outputs.report.urltables import MOST_CUTS, change_table, crawl_tables, page_tables
 from sitecrawler.reporter import Reporter
 from sitecrawler.urls.parts import SESSION_IN_PATH, VISIT_PARAMETER, readable
 from sitecrawler.urls.responses import Outcome
@@ -56,7 +56,8 @@ def write_report(job: Job, reporter: Reporter) -> Path:
         findings = Findings(scratch, reader, reporter)
         tables = [
             *link_tables(findings, commands),
-            *page_tables(findings, commands, was_refreshed=bool(reader.note(notes.REFRESH))),
+            *page_tables(findings, commands),
+            *([change_table(reader, findings, commands)] if reader.note(notes.REFRESH) else []),
             *crawl_tables(findings, commands, reader.cuts(MOST_CUTS)),
         ]
 

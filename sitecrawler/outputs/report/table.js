@@ -2,7 +2,7 @@
 const ROWS_PER_PAGE = 25;
 const MOST_CHOICES = 300;
 const ROWS_PER_IDLE_STEP = 4000;
-const SEARCHED_TYPES = ["url", "urls", "links", "words", "label"];
+const SEARCHED_TYPES = ["url", "urls", "links", "words", "diff", "label"];
 const UNITS = { bytes: " (bytes)", seconds: " (seconds)" };
 const BLANK = "(none)";
 

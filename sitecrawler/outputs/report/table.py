@@ -18,6 +18,7 @@ class CellType(StrEnum):
     LINKS = "links"  # a list, with the page, the text and the kind of each link
     REFERRER = "referrer"  # a URL, or the number of the row that starts with it. Filters pass it over.
     WORDS = "words"
+    DIFF = "diff"  # lines, of which some begin with "- " or "+ "
     LABEL = "label"  # a word or two
     NUMBER = "number"
     BYTES = "bytes"

@@ -1,9 +1,13 @@
 """The report's tables about saved pages, and about the URLs that the crawl skipped or has still to fetch."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from sitecrawler.invocation import Fix
 from sitecrawler.job.cuts import CutRule
+from sitecrawler.job.reader import JobReader
+from sitecrawler.outputs.changes import last_changes
+from sitecrawler.outputs.diffs import within
 from sitecrawler.outputs.report.advice import Advice, Commands, counted
 from sitecrawler.outputs.report.findings import LINKED_FROM, MOST_TEXT_BYTES, Findings
 from sitecrawler.outputs.report.table import SOURCE, STATUS, TEXT, TITLE, URL, CellType, Column, Table
@@ -18,7 +22,7 @@ _ORPHANS = f"""
 SELECT url, {_TEXT_PLACE}, title FROM {_WITH_PAGES} JOIN referrers USING (key)
 WHERE outcome = 'saved' AND (depth IS NULL OR origin = 'sitemap' AND key NOT IN (SELECT key FROM other_links))
 """
-_CHANGES = f"SELECT url, {_TEXT_PLACE}, change, title FROM {_WITH_PAGES} WHERE change IS NOT NULL"
+_CHANGES = "SELECT key FROM urls WHERE change IS NOT NULL"
 _SECTIONS = """
 SELECT section(url), sum(outcome = 'saved') AS saved, sum(outcome = 'failed'), sum(outcome = 'redirect'),
     sum(outcome = 'file'), sum(outcome = 'skipped'), sum(is_pending),
@@ -28,6 +32,7 @@ FROM urls GROUP BY 1 HAVING saved ORDER BY saved DESC, 1
 
 MOST_URLS = 150_000
 MOST_CUTS = 900
+_LONGEST_DIFF = 2000  # characters
 
 _DEPTH = Column("Depth", CellType.NUMBER, has_menu=True)
 _REASON = Column("Reason", CellType.WORDS, has_menu=True)
@@ -56,7 +61,7 @@ FROM {_WITH_PAGES} {_WITH_REFERRERS} LEFT JOIN places USING (source_key) {_ORDER
 """
 
 
-def page_tables(findings: Findings, commands: Commands, *, was_refreshed: bool) -> list[Table]:
+def page_tables(findings: Findings, commands: Commands) -> list[Table]:
     command = commands.export("-O", "pages.csv", Fix("FEED_EXPORT_FIELDS", "+description,+bytes,+seconds"))
     export = Advice("This export has every page:", command)
     table = partial(_table, findings, export=export)
@@ -105,15 +110,26 @@ def page_tables(findings: Findings, commands: Commands, *, was_refreshed: bool) 
             _SECTIONS,
         ),
     ]
-    changes = table(
+    return tables
+
+
+def change_table(job: JobReader, findings: Findings, commands: Commands) -> Table:
+    def rows() -> Iterator[tuple[str | int | None, ...]]:
+        for page in last_changes(job, (key for (key,) in findings.rows(_CHANGES))):
+            (place,) = next(findings.rows(f"SELECT {_TEXT_PLACE} FROM {_WITH_PAGES} WHERE key = ?", page.key))
+            lines = [*page.field_changes(), page.diff] if page.change == "changed" else []
+            title = (page.before or page).title if page.change == "removed" else page.title
+            yield page.url, place, page.change, title, within("\n".join(lines).strip(), _LONGEST_DIFF) or None
+
+    return Table(
         "changes",
         "Changes in the last refresh",
         "Pages and files that the last refresh found added, changed or removed.",
-        [URL, TEXT, Column("Change", CellType.LABEL, has_menu=True), TITLE],
-        _CHANGES,
-        export=Advice("This export has every change:", commands.export("--changed", "-O", "changed.csv")),
+        [URL, TEXT, Column("Change", CellType.LABEL, has_menu=True), TITLE, Column("What changed", CellType.DIFF)],
+        rows(),
+        findings.count(_CHANGES),
+        Advice("This export has every change:", commands.export("--changed", "-O", "changed.csv")),
     )
-    return [*tables, changes] if was_refreshed else tables
 
 
 def _table(
