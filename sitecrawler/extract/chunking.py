@@ -10,8 +10,8 @@ from sitecrawler.extract.anchors import Anchors
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.modes import PageText
 from sitecrawler.extract.page import Source, decode_stored, parse_stored, unpack
-from sitecrawler.extract.splitting import Piece, blocks_in, heading_in, split_blocks, split_plain_text
-from sitecrawler.extract.text import plain
+from sitecrawler.extract.splitting import Piece, blocks_in, heading_in, letters_of, split_blocks, split_plain_text
+from sitecrawler.extract.text import plain, title_of
 
 
 class Chunk(NamedTuple):
@@ -34,24 +34,24 @@ def chunk_page(packed: Source, extraction: Extraction, size: int, packed_text: b
         text = plain(decode_stored(packed)) if text is None else text
         if packed.media_type != "text/markdown":
             return chunk_plain_text(packed.url, text, size)
-        return chunk_markdown(packed.url, text, size, lambda *_: "")
+        return chunk_markdown(packed.url, "", text, size, lambda *_: "")
     if text is None:
         text = PageText(*parsed, packed.encoding, extraction).chosen()[0]
-    return chunk_markdown(packed.url, text, size, Anchors(parsed[0]).of)
+    return chunk_markdown(packed.url, title_of(parsed[0]), text, size, Anchors(parsed[0]).of)
 
 
 def chunk_plain_text(url: str, text: str, size: int) -> list[Chunk]:
     return _named(url, (([], each) for each in split_plain_text(text, size)))
 
 
-def chunk_markdown(url: str, text: str, size: int, anchor_of: Callable[[int, str], str]) -> list[Chunk]:
+def chunk_markdown(url: str, title: str, text: str, size: int, anchor_of: Callable[[int, str], str]) -> list[Chunk]:
     """`anchor_of` is given the level and the text of each heading."""
-    sections = _sections(blocks_in(text), anchor_of)
+    sections = _sections(blocks_in(text), title, anchor_of)
     return _named(url, ((path, each) for path, opening, body in sections for each in _split(opening, body, size)))
 
 
 def _sections(
-    blocks: list[Piece], anchor_of: Callable[[int, str], str]
+    blocks: list[Piece], title: str, anchor_of: Callable[[int, str], str]
 ) -> Iterator[tuple[list[_Heading], list[Piece], list[Piece]]]:
     """Yield the headings that a section is under, the blocks of those that it opens with, and its other blocks."""
     path: list[_Heading] = []
@@ -62,11 +62,14 @@ def _sections(
             body.append(block)
             continue
         level, text = heading
+        anchor = anchor_of(level, text)
+        if not path and (letters := letters_of(text)) and letters in letters_of(title):
+            level = 0  # it names the page, though its sections may have headings of the same level
         if body or (opening and level <= path[-1].level):
             yield path, opening, body
             opening, body = [], []
         path = [each for each in path if each.level < level]
-        path.append(_Heading(level, text, anchor_of(level, text) or (path[-1].anchor if path else "")))
+        path.append(_Heading(level, text, anchor or (path[-1].anchor if path else "")))
         opening.append(block)
     if opening or body:
         yield path, opening, body

@@ -86,10 +86,11 @@ def _gather(pieces: list[Piece], size: int) -> list[Piece]:
         end, length, ends = start + 1, len(pieces[start].text), []
         while end < len(pieces):
             if 2 * length >= size:
-                ends.append((crc32(pieces[end].text.encode()), -end))
+                leads_in = pieces[end - 1].text.endswith((":", "：", "**"))  # "For example:", or a bold caption
+                ends.append((leads_in, crc32(pieces[end].text.encode()), -end))
             length += len(pieces[end].gap) + len(pieces[end].text)
             if length > size:
-                end = -min(ends)[1] if ends else end
+                end = -min(ends)[2] if ends else end
                 break
             end += 1
         gathered.append(Piece(pieces[start].gap, joined(pieces[start:end])))

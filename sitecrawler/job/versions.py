@@ -18,8 +18,8 @@ from sitecrawler.job.database import Database, chunks
 
 class Replacement(NamedTuple):
     key: int
-    change: str | None  # `added`, `changed` or `removed`; None if the page differs only in noise
-    at: str
+    change: str | None = None  # `added`, `changed` or `removed`; None for noise, or a sample that is set aside
+    at: str | None = None
 
 
 def begin_refresh(db: Database, connection: Connection) -> None:

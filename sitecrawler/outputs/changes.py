@@ -2,15 +2,17 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any
 
 from sitecrawler.columns import default_columns, field_names
-from sitecrawler.extract.page import extract_stored
+from sitecrawler.content.changes import is_noise
 from sitecrawler.extract.reader import Call
+from sitecrawler.extract.versions import read_version
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.items import ItemRequest
 from sitecrawler.job.reading.pages import StoredPage
@@ -22,37 +24,37 @@ Row = dict[str, Any]
 
 CHANGES = ("changed", "removed", "added")
 
+_values_of = attrgetter(*(each.name for each in fields(StoredPage)))
+
 _PAGES_SHOWN = 5
 _LINES_SHOWN = 3  # of each page
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(repr=False)
 class ChangedPage(StoredPage):
     """A page as a refresh left it. Its `fields` and `rows` also have `diff`, and `NAME_before` for each field."""
 
     before: StoredPage | None = None  # None if it had no content, or if that version was not kept
+    noisy_lines: Sequence[str] = ()  # of both versions
     longest_diff: int | None = None  # in characters
-    _diff: str | None = field(default=None, init=False)
 
-    @property
+    @cached_property
     def diff(self) -> str:
-        if self._diff is None:
-            self._diff = within(self._compare_texts(), self.longest_diff)
-        return self._diff
+        return within(self._compare_texts(), self.longest_diff)
 
     @property
     def fields(self) -> Row:
-        now = _plain(self).fields
+        now = super().fields
         return _as_before(now, _edited_fields(self.before)) | {"diff": self.diff} | now
 
     @property
     def rows(self) -> list[Row]:
         """Each row is compared with the one that it was. The first row's `diff` also has the rows that went."""
-        now, then = _plain(self).rows, self.before.rows if self.before else []
+        now, then = super().rows, self.before.rows if self.before else []
         matches = match_rows(then, now)
         gone = [_line_of(then[number]) for number in sorted(set(range(len(then))).difference(matches))]
         rows: list[Row] = []
-        for row, match in zip(now or [dict.fromkeys(_plain(self).fields)], matches or [None], strict=True):
+        for row, match in zip(now or [dict.fromkeys(super().fields)], matches or [None], strict=True):
             old, lines = {} if match is None else then[match], []
             if now and old != row:
                 lines += ["This row:", *signed([_line_of(old)] if old else [], [_line_of(row)])]
@@ -61,12 +63,16 @@ class ChangedPage(StoredPage):
             rows.append(_as_before(row, old) | {"diff": within("\n".join(lines), self.longest_diff)} | row)
         return rows
 
+    @property
+    def had_or_has_rows(self) -> bool:
+        return bool(self._elements or (self.before and self.before._elements))
+
     def field_changes(self) -> Iterator[str]:
-        """Yield a line for each field that has another value than before."""
-        now, then = _edited_fields(_plain(self)), _edited_fields(self.before)
-        for name, value in now.items() if self.change == "changed" and then else ():
-            if value != then.get(name):
-                old, new = gist(_cell(then.get(name)), _cell(value))
+        """Yield a line for each field that has another value than before. A page of rows has too many."""
+        now = _edited_fields(self)
+        for name, value in _edited_fields(self.before).items():
+            if value != now[name] and not self._elements:
+                old, new = gist(_cell(value), _cell(now[name]))
                 yield f"{name}: {old or '(nothing)'} -> {new or '(nothing)'}"
 
     def _compare_texts(self) -> str:
@@ -75,7 +81,7 @@ class ChangedPage(StoredPage):
             # Version 0.2.0 kept no earlier versions, but a removed page still has its text.
             texts = {"added": ("", self.text), "removed": (self.text, "")}.get(self.change or "", ("", ""))
             return text_diff(*texts)
-        if diff := text_diff(before.text, self.text if self.has_content else ""):
+        if diff := text_diff(before.text, self.text if self.has_content else "", self.noisy_lines):
             return diff
         is_renamed = self.has_content and before.title != self.title
         return "\n".join(["The title:", *signed([before.title or ""], [self.title or ""])]) if is_renamed else ""
@@ -83,27 +89,33 @@ class ChangedPage(StoredPage):
 
 def compared(job: JobReader, versions: Iterable[Versions], longest_diff: int | None = None) -> Iterator[ChangedPage]:
     """Yield each later version. Those that were stored with other arguments than the job has now are read again."""
-    extraction = job.extraction()
+    extraction, noise = job.extraction(), job.versions.noise()
 
-    def call_for(page: StoredPage | None) -> Call | None:
-        if page is None or page.extraction in (None, extraction.extraction_hash) or not (source := page.source):
+    def call_for(entry: tuple[StoredPage | None, bool]) -> Call | None:
+        page, is_changed = entry
+        if page is None or not (source := page.source):
             return None
-        assert page.extraction is not None
-        text = page.packed_text if extraction.has_the_text_of(page.extraction) else None
-        return reader_call(extract_stored, source, extraction, text)
+        is_outdated, noisy = page.extraction != extraction.extraction_hash, noise.blocks(page.url) * is_changed
+        arguments = (is_outdated, page.packed_text_for(extraction), set(noisy))
+        return reader_call(read_version, source, extraction, *arguments) if is_outdated or noisy else None
 
-    def up_to_date() -> Iterator[StoredPage | None]:
-        for page, read in answers_in_order(chain.from_iterable(versions), call_for):
+    def up_to_date() -> Iterator[tuple[StoredPage | None, dict[int, str]]]:
+        entries = ((page, pair.after.change == "changed") for pair in versions for page in pair)
+        for (page, _), answer in answers_in_order(entries, call_for):
+            read, noisy = answer or (None, {})
             if page and read:
                 matches, elements = (json.dumps(value) if value else None for value in (read.fields, read.rows))
                 page = replace(page, packed_text=read.packed_text, _fields=matches, _elements=elements)
-            yield page
+            yield page, noisy
 
     pages = up_to_date()
-    for before, after in zip(pages, pages, strict=True):
+    for (before, old), (after, new) in zip(pages, pages, strict=True):
         assert after is not None
-        values = [*_values(after), before if before and before.has_content else None, longest_diff]
-        yield ChangedPage(*values)
+        page = ChangedPage(*_values_of(after))
+        page.before, page.longest_diff = before if before and before.has_content else None, longest_diff
+        noisy = [at for at in old.keys() & new.keys() if is_noise(old[at], new[at], at, noise.of(after.url))]
+        page.noisy_lines = [lines[at] for at in noisy for lines in (old, new)]
+        yield page
 
 
 def last_changes(job: JobReader, keys: Iterable[int], longest_diff: int | None = None) -> Iterator[ChangedPage]:
@@ -117,7 +129,8 @@ def with_changes(
     if not history:
         return last_changes(job, (page.key for page in pages), longest_diff)
     changes = compared(job, job.versions.history(), longest_diff)
-    return filter(_has_rows, changes) if job.arguments().get("each") else changes
+    has_rows = bool(job.arguments().get("each"))
+    return (page for page in changes if not has_rows or (page.had_or_has_rows and not page.duplicate_of))
 
 
 def change_items(job: JobReader, *, history: bool) -> Iterator[Row]:
@@ -134,10 +147,6 @@ def change_columns(columns: list[str], arguments: Mapping[str, str], *, history:
     own = field_names(arguments)
     paired = (each for name in columns for each in (name, f"{name}_before")[: 1 + (name in own)])
     return list(dict.fromkeys([columns[0], "change", *["changed_at"] * history, *paired, "diff"]))
-
-
-def _has_rows(page: ChangedPage) -> bool:
-    return not page.duplicate_of and bool(_plain(page).rows or (page.before and page.before.rows))
 
 
 def describe_changes(job: JobReader) -> list[str]:
@@ -215,11 +224,3 @@ def _edited_fields(page: StoredPage | None) -> Row:
     matches = page.fields if page else {}
     edited = (page and page.edited(matches)) or {}
     return {name: edited.get(name) for name in matches}
-
-
-def _values(page: StoredPage) -> list[Any]:
-    return [getattr(page, each.name) for each in fields(StoredPage)]
-
-
-def _plain(page: ChangedPage) -> StoredPage:
-    return StoredPage(*_values(page))

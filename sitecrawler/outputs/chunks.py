@@ -46,11 +46,14 @@ def _changed_rows(job: JobReader, size: int, reporter: Reporter) -> Iterator[Row
         keys = job.versions.touched_keys(all_originals=then.template != now.template)
         for before, after in job.versions.of_last_refresh(keys):
             before, is_original = before or after, after.has_content and not after.duplicate_of
-            text = _stored_text(before, then)
-            if after.was_original and is_original and text and text == _stored_text(after, now):
+            text = before.packed_text_for(then)
+            is_same = text and (text, before.edited({})) == (after.packed_text_for(now), after.edited({}))
+            if after.was_original and is_original and is_same:
                 continue
             yield before if after.was_original else None, then
             yield after if is_original else None, now
+        for page in job.versions.set_aside():
+            yield from ((page, then), (None, now))
 
     versions = _rows_of(both_versions(), size, reporter)
     for old, new in zip(versions, versions, strict=True):
@@ -63,11 +66,6 @@ def _main_markdown(job: JobReader, template: notes.Note[list[int]]) -> Extractio
     return replace(job.extraction(), text="main-markdown", template=frozenset(job.note(template) or ()))
 
 
-def _stored_text(page: StoredPage, extraction: Extraction) -> bytes | None:
-    """Return the packed text, if it is what `extraction` would give."""
-    return page.packed_text if page.extraction is not None and extraction.has_the_text_of(page.extraction) else None
-
-
 def _rows_of(
     pages: Iterable[tuple[StoredPage | None, Extraction]], size: int, reporter: Reporter
 ) -> Iterator[list[Row]]:
@@ -76,7 +74,7 @@ def _rows_of(
         if page is None or page.edited({}) is None:  # a pipeline has dropped it
             return None
         if source := page.source:
-            return reader_call(chunk_page, source, extraction, size, _stored_text(page, extraction))
+            return reader_call(chunk_page, source, extraction, size, page.packed_text_for(extraction))
         text = page.text
         return Call(time_limit(len(text), extraction), chunk_plain_text, (page.url, text, size)) if text else None
 

@@ -3,22 +3,32 @@
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 
+from sitecrawler.extract.splitting import letters_of, without_markup
+
 _CONTEXT = 60  # characters
 _MOST_PAIRS = 1_000_000  # of lines that are compared with each other
 
 
-def text_diff(before: str, after: str) -> str:
+def text_diff(before: str, after: str, noisy_lines: Iterable[str] = ()) -> str:
     """Return the lines that went (`- `) and came (`+ `). A line above each group says where it is.
 
     That line also keeps a spreadsheet from taking the first sign for the start of a formula.
+    The noisy lines are left out, unless nothing else differs.
     """
     old, new = ([line for line in text.split("\n") if line.strip()] for text in (before, after))
-    lines = []
-    for place, went, came in _groups(old, new):
+    groups, lines = list(_groups(old, new)), []
+    if noise := {letters_of(without_markup(line)) for line in noisy_lines}:
+        quiet = [(place, _without(went, noise), _without(came, noise)) for place, went, came in groups]
+        groups = [(place, went, came) for place, went, came in quiet if went or came] or groups
+    for place, went, came in groups:
         above = new[place - 1].strip() if place else ""
         lines.append(f'After "{"..." * (len(above) > _CONTEXT)}{above[-_CONTEXT:]}":' if place else "At the start:")
         lines += signed(went, came)
     return "\n".join(lines)
+
+
+def _without(lines: list[str], noise: set[str]) -> list[str]:
+    return [line for line in lines if letters_of(without_markup(line)) not in noise]
 
 
 def _groups(old: list[str], new: list[str]) -> Iterator[tuple[int, list[str], list[str]]]:

@@ -268,7 +268,7 @@ def test_the_rows_shown_download_as_a_csv_file_that_is_safe_for_excel(report, cr
     assert [row["Title"] for row in download()] == [f"'{FORMULA}"] * 2
 
 
-@pytest.mark.parametrize("width", [375, 768, 1280])
+@pytest.mark.parametrize("width", [375, 768, 1024, 1280])
 def test_a_broken_url_is_seen_with_its_page_and_nothing_is_cut_off(report, width):
     page = report.page
     page.set_viewport_size({"width": width, "height": 700})
@@ -350,7 +350,8 @@ def test_a_stopped_refresh_lists_what_is_pending_and_agrees_with_status(report, 
     rewrite_report(copy)
     report.show(copy)
     assert page.locator("#pending").count() == 0
-    assert ["/", "Read", "changed", "A page"] in report.rows("changes")
+    assert ["/", "Read", "changed", "A page"] in [row[:4] for row in report.rows("changes")]
+    assert f"+ {words('news')}" in page.locator("#changes ins").all_inner_texts()
 
 
 def test_a_pattern_that_was_cut_is_shown_with_its_evidence(report, site, job):

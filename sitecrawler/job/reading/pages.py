@@ -12,6 +12,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, case, null, or_, select
 
 from sitecrawler.columns import COLUMNS
+from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.fields import Fields
 from sitecrawler.extract.page import Source, decode_stored, unpack
 from sitecrawler.job.database import Database, Query
@@ -140,6 +141,10 @@ class StoredPage:
     def link_keys(self) -> tuple[int, ...]:
         """The keys of the URLs that it links or redirects to."""
         return unpack_keys(self._links)
+
+    def packed_text_for(self, extraction: Extraction) -> Any:
+        """Return the packed text if it is the one that `extraction` would give, and else None."""
+        return self.packed_text if self.extraction and extraction.has_the_text_of(self.extraction) else None
 
     def edited(self, item: dict[str, Any]) -> dict[str, Any] | None:
         """Repeat on an item what the pipelines did to this page's. Returns None if they dropped it."""

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
+from sitecrawler.content.memory import MemoryEntry, SiteMemory, Topic
+from sitecrawler.content.template import Noise
 from sitecrawler.job import notes
 from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.reading.pages import PageQuery, StoredPage
@@ -71,6 +73,20 @@ class VersionReader:
         if not all_originals:
             query = query.where(replaced.exists() | (results.c.was_original != schema.is_original()))
         return (key for (key,) in self._db.stream(query, urls.c.id))
+
+    def set_aside(self) -> Iterator[StoredPage]:
+        """Yield the originals that the job had when the last refresh began, and has since set aside as samples."""
+        schema, versions = self._db.schema, self._db.schema.versions
+        conditions = (versions.c.refresh == self._last_refresh(), versions.c.was_original, ~schema.has_result())
+        return self._query(past=True).stream(*conditions)
+
+    def noise(self) -> Noise:
+        """Return what the crawls have found to differ between two fetches of a page."""
+        lessons, memory = self._db.schema.lessons, SiteMemory()
+        query = select(*lessons.c["lesson_key", "progress", "value"])
+        rows = self._db.stream(query.where(lessons.c.value.startswith(f'["{Topic.NOISE}"')), lessons.c.id)
+        memory.load(map(MemoryEntry._make, rows), ())
+        return Noise(memory)
 
     def _last_refresh(self) -> int:
         return self._db.recall(notes.REFRESHES) or 0

@@ -30,12 +30,15 @@ _TABLES = """
     CREATE TABLE texts(key INTEGER PRIMARY KEY, packed BLOB);
     CREATE TABLE names(
         key INTEGER PRIMARY KEY, url, title, headings, language,
+        content INTEGER UNIQUE,  -- a hash of its title and text
         name, own, base, number, is_named,  -- see `Names.of_all_parts` and `place_among_parts`
         first  -- the key of its chapter's first part, if its URL shows that it is a later one
     );
     CREATE TABLE chapters(number INTEGER PRIMARY KEY, title, level);
     CREATE TABLE parts(chapter, key, title);
 """
+_ADD_NAMES = "INSERT OR IGNORE INTO names VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
+_ADD_COPY = "INSERT OR IGNORE INTO aliases SELECT ?, key FROM names WHERE content = ?"
 # Pages that have neither a heading nor a page number in their title may only share a title that the whole site has.
 _FIND_PARTS = """
     CREATE INDEX namesakes ON names(own, name, number);
@@ -49,7 +52,7 @@ _FIND_PARTS = """
     CREATE INDEX later_parts ON names(first, number);
 """
 _WITH_PARTS = """
-    SELECT key, url, title, headings, parent, next FROM names JOIN pages USING (key)
+    SELECT key, url, title, headings, next, parent, first_parent FROM names JOIN pages USING (key)
     WHERE key = :key AND first IS NULL OR first = :key ORDER BY first IS NOT NULL, number
 """
 _PARTS = """
@@ -137,22 +140,24 @@ class Book:
             own, base, number = place_among_parts(page.url)
             row = (
                 *(page.key, page.url, names.title, json.dumps(names.headings), read.language if read else ""),
+                content := digest((names.title or page.url).encode() + packed),
                 *(digest(names.of_all_parts()), digest(own), base and digest(base), number),
                 bool(names.headings) or names.has_page_mark,
             )
-            self._scratch.execute("INSERT INTO names VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
-            self._scratch.execute("INSERT INTO texts VALUES (?, ?)", (page.key, packed))
+            if self._scratch.execute(_ADD_NAMES, row).rowcount:
+                self._scratch.execute("INSERT INTO texts VALUES (?, ?)", (page.key, packed))
+            else:  # it differs from an earlier page only in what the text leaves out
+                self._scratch.execute(_ADD_COPY, (page.key, content))
 
     def _make_chapters(self, keys: Iterator[int]) -> None:
         """A page also goes on with the chapter before it, if that calls it its next page and has the same title."""
-        scratch = self._scratch
+        scratch, outline = self._scratch, _Outline()
         sample = scratch.execute("SELECT title, headings FROM names WHERE first IS NULL LIMIT ?", [_SAMPLED_TITLES])
         titles = Titles(Names(title, json.loads(headings)) for title, headings in sample)
-        above: list[int] = []  # the pages of the chapters that the next one may be listed by
         last_name, last_next, length = list[str](), 0, 0
         for first in keys:
             rows = scratch.execute(_WITH_PARTS, {"key": first}).fetchall()
-            for key, url, title, headings, parent, following in rows:
+            for key, url, title, headings, following, *parents in rows:
                 names = Names(title, json.loads(headings))
                 chosen, is_heading = titles.of(names)
                 name = [letters_of(without_page_mark(each)) for each in (title, chosen)]
@@ -160,11 +165,24 @@ class Book:
                 if length == _MOST_PARTS or not (goes_on or key != first):
                     shown = without_part_mark(chosen) if len(rows) > 1 else without_page_mark(chosen)
                     shown = (chosen if length == _MOST_PARTS else shown) or readable(url)
-                    above = above[: above.index(parent) + 1] if parent in above else []
-                    level = min(len(above), _DEEPEST_LEVEL)
-                    scratch.execute("INSERT INTO chapters VALUES (?, ?, ?)", (self.count, shown, level))
-                    above += [first] * (parent is not None and len(above) < _DEEPEST_LEVEL)
+                    row = (self.count, shown, outline.add(key, parents))
+                    scratch.execute("INSERT INTO chapters VALUES (?, ?, ?)", row)
                     self.title = self.title or (shown if letters_of(shown) in letters_of(title) else title or shown)
                     self.count, length = self.count + 1, 0
                 scratch.execute("INSERT INTO parts VALUES (?, ?, ?)", (self.count - 1, key, chosen))
                 last_name, last_next, length = name, following, length + 1
+
+
+class _Outline:
+    """Gives each chapter its level in the table of contents. What the start page lists is not indented under it."""
+
+    def __init__(self) -> None:
+        self._path: list[int] = []  # from a page that nothing lists down to the last chapter
+
+    def add(self, key: int, parents: list[int | None]) -> int:
+        """A chapter that none of those above it lists stands beside the last one."""
+        path = self._path
+        parent = next((each for each in parents if each in path), None)
+        kept = path.index(parent) + 1 if parent is not None else max(len(path) - 1, 1) if any(parents) else 0
+        self._path = [*path[: min(kept, _DEEPEST_LEVEL + 1)], key]
+        return max(len(self._path) - 2, 0)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from sitecrawler.extract.splitting import Piece, blocks_in, heading_in, joined, letters_of, without_markup
 from sitecrawler.outputs.diffs import shared_start
-from sitecrawler.outputs.feeds.titles import without_part_mark
+from sitecrawler.outputs.feeds.titles import without_page_mark, without_part_mark
 
 _FEWEST_CHAPTERS = 4
 _SHORTEST_LINE, _SHORTEST_WITHIN_A_LINE = 20, 40  # bytes, in which Chinese and English say about as much
@@ -91,12 +91,12 @@ def _without(line: str, sentences: Sequence[str], found: set[str]) -> str:
 
 def without_title(blocks: list[Piece], titles: Collection[str], markdown: bool) -> list[Piece]:
     """Drop the title from the opening lines, or else where it first stands below the site's menus."""
-    keys = {letters_of(without_part_mark(title)) for title in titles} - {""}
+    keys = {letters_of(cut(title)) for title in titles for cut in (without_page_mark, without_part_mark)} - {""}
 
     def is_title(text: str) -> bool:
         if len(text) > _LONGEST_SENTENCE or (text.endswith(("。", "”", '"')) and text not in titles):
             return False
-        return letters_of(without_part_mark(without_markup(text.lstrip("# ")) if markdown else text)) in keys
+        return letters_of(without_page_mark(without_markup(text.lstrip("# ")) if markdown else text)) in keys
 
     is_markup = ("```", "|", "- ") if markdown else ()
     opening, rest = blocks[:_OPENING_BLOCKS], blocks[_OPENING_BLOCKS:]

@@ -60,7 +60,7 @@ nav ol { list-style: none; }
 
 
 def write_epub(job: JobReader, file: IO[bytes], reporter: Reporter) -> None:
-    # The lowest level takes a third of the usual one's time, and makes a file that is a sixth larger.
+    # Compressing is done by one core, so it has the lowest level.
     with scratch_database() as scratch, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("mimetype", "application/epub+zip", ZIP_STORED)
         writer = _Writer(archive, Book(scratch, job, reporter, markdown=True), Pictures(scratch, job, archive))
@@ -95,6 +95,7 @@ class _Writer:
             self._add("book/0.xhtml", [_head("en", title), f'<section id="c0"><h1>{title}</h1></section>', _END])
         language = max(self._languages, key=lambda name: (name != "und", self._languages[name]), default="en")
         self._add("book/contents.xhtml", chain([_head(language, title)], self._contents(title), [_END]))
+        self.pictures.finish()
         self._add("book/package.opf", self._package(title, language, documents or 1))
 
     def _add(self, name: str, pieces: Iterable[str]) -> None:
@@ -102,7 +103,7 @@ class _Writer:
             member.writelines(piece.encode() for piece in chain([_XML], pieces))
 
     def _section(self, chapter: Chapter) -> str:
-        body = to_xhtml(chapter.text, partial(self._link, chapter.number), self.pictures.name_of)
+        body = to_xhtml(chapter.text, partial(self._link, chapter.number), self.pictures.source_of)
         return f'<section id="c{chapter.number}">\n<h1>{_label(chapter.title)}</h1>\n{body}</section>\n'
 
     def _link(self, source: int, href: str) -> str | None:
@@ -139,8 +140,7 @@ class _Writer:
         yield _PACKAGE.format(identifier=identifier, title=title, language=language, modified=timestamp())
         for number in range(documents):
             yield f'<item id="d{number}" href="{number}.xhtml" media-type="application/xhtml+xml"/>\n'
-        for number, (name, media_type) in enumerate(self.pictures.added()):
-            yield f'<item id="p{number}" href="{name}" media-type="{media_type}"/>\n'
+        yield from self.pictures.manifest_items()
         yield "</manifest>\n<spine>\n"
         yield from (f'<itemref idref="d{number}"/>\n' for number in range(documents))
         yield "</spine>\n</package>\n"

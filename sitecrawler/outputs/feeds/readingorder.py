@@ -18,7 +18,8 @@ _LONGEST_ALIAS_CHAIN = 20
 _TABLES = """
     CREATE TABLE pages(
         key INTEGER PRIMARY KEY, found INTEGER, depth INTEGER, parent INTEGER, place INTEGER,
-        list_length INTEGER DEFAULT 0, next INTEGER, has_previous INTEGER, done INTEGER DEFAULT 0
+        list_length INTEGER DEFAULT 0, next INTEGER, has_previous INTEGER, done INTEGER DEFAULT 0,
+        first_parent INTEGER  -- the `parent` that it had before a longer list took it over
     );
     CREATE TABLE aliases(key INTEGER PRIMARY KEY, target INTEGER);  -- redirects and duplicates
 """
@@ -29,7 +30,7 @@ _SHORTEN_ALIASES = """
 # The first page to list another is its parent, unless a much longer list that is no deeper has it too.
 _SET_PARENT = """
     UPDATE pages SET parent = coalesce((SELECT key FROM pages WHERE key = :above AND key != :key), :parent),
-        place = :place, list_length = :length
+        first_parent = coalesce(first_parent, parent), place = :place, list_length = :length
     WHERE key = coalesce((SELECT target FROM aliases WHERE key = :key), :key)
         AND key != :parent AND depth >= max(:depth, 1) AND :length > 2 * list_length
 """
@@ -40,8 +41,9 @@ _SET_NEXT = """
 # The last chapter's "next" often leads back to the table of contents.
 _DROP_LINKS_BACK = """
     UPDATE pages SET next = NULL WHERE EXISTS (
-        SELECT 1 FROM pages AS target WHERE target.key = pages.next AND NOT target.has_previous AND target.key IN (
-            pages.parent, (SELECT parent FROM pages AS above WHERE above.key = pages.parent)
+        SELECT 1 FROM pages AS target WHERE target.key = pages.next AND NOT target.has_previous AND (
+            target.key IN (pages.parent, (SELECT parent FROM pages AS above WHERE above.key = pages.parent))
+            OR target.depth = 0 AND target.next IS NULL
         )
     )
 """
