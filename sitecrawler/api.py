@@ -55,6 +55,20 @@ class Job:
         with self._reading() as reader:
             yield from reader.items()
 
+    def chunks(self, *, changed: bool = False, chunk_size: int | None = None) -> Iterator[dict[str, Any]]:
+        """Yield the rows of `export --chunks`. With `changed`, only those that came or went in the last refresh."""
+        from sitecrawler.outputs.chunks import chunk_rows
+
+        with self._reading() as reader:
+            yield from chunk_rows(reader, Reporter(Terminal(quiet=True)), changed=changed, size=chunk_size)
+
+    def changes(self, *, history: bool = False) -> Iterator[dict[str, Any]]:
+        """Yield the rows of `export --changed`, or with `history` those of every refresh so far."""
+        from sitecrawler.outputs.changes import change_items
+
+        with self._reading() as reader:
+            yield from change_items(reader, history=history)
+
     def urls(self) -> Iterator[StoredUrl]:
         """Yield every URL that the job knows, with the failed, skipped and pending ones."""
         with self._reading() as reader:
@@ -85,6 +99,8 @@ class Job:
         settings: Mapping[str, Any] | None = None,
         links: bool = False,
         changed: bool = False,
+        history: bool = False,
+        chunks: bool = False,
         quiet: bool = False,
         **arguments: Value,
     ) -> None:
@@ -92,7 +108,8 @@ class Job:
 
         The job keeps `fields` and arguments such as `text`, so `pages` has them afterwards.
         """
-        flags = [flag for flag, is_set in (("--links", links), ("--changed", changed)) if is_set]
+        given = {"--links": links, "--changed": changed, "--history": history, "--chunks": chunks}
+        flags = [flag for flag, is_set in given.items() if is_set]
         options = [*_argument_options(argument_texts(arguments, fields)), *_feed_options("--overwrite-output", output)]
         settings = {"JOB_DATABASE": self._database, **(settings or {})}
         run_command(["export", str(self.folder), *options, *flags], plain_setting(settings), {}, quiet=quiet)

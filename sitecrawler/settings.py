@@ -47,7 +47,9 @@ FEED_EXPORT_ENCODING = "utf-8"
 FEED_EXPORTERS = {
     "xlsx": "sitecrawler.outputs.feeds.exporters.WorkbookExporter",
     # Scrapy takes the format of site.warc.gz to be gz.
-    **dict.fromkeys(("txt", "md", "warc", "gz", "sitemap"), "sitecrawler.outputs.feeds.exporters.DocumentExporter"),
+    **dict.fromkeys(
+        ("txt", "md", "epub", "warc", "gz", "sitemap"), "sitecrawler.outputs.feeds.exporters.DocumentExporter"
+    ),
 }
 
 LOG_LEVEL = "WARNING"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -45,6 +46,20 @@ def reporting_errors(run: _Run) -> _Run:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
     return guarded
+
+
+@contextmanager
+def checking_options(opts: Namespace) -> Iterator[None]:
+    """End with a message of ours where Scrapy would add a usage line that the user may not have typed."""
+    try:
+        yield
+    except UsageError as error:
+        from sitecrawler.outputs.feeds.options import unknown_format
+
+        feeds, name = opts.output or opts.overwrite_output, re.match("Unrecognized output format '(.*?)'", str(error))
+        wrong = name and next((feed for feed in feeds if Path(feed).suffix[1:] == name[1]), None)
+        Terminal().error(unknown_format(wrong) if wrong else ArgumentError(str(error)))
+        sys.exit(ArgumentError.exit_status)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The text of `sitecrawler --help`, and the list of arguments in `scrapy crawl -h`."""
 
 from sitecrawler.config.arguments import FIELD, GROUPS, Argument
-from sitecrawler.invocation import option_for
+from sitecrawler.invocation import Form, invocation, option_for
 
 COMMANDS = {
     "status": ("JOB [URL]", "a job's counts, or what became of one URL"),
@@ -12,6 +12,12 @@ COMMANDS = {
     "login": ("URL", "log in by hand in a browser, for --cookies"),
     "crawl": ("SPIDER", "Scrapy's form: crawl site -a seed=URL -s JOBDIR=JOB"),
     "runspider": ("FILE", "run a spider of your own from a file"),
+}
+EXPORT_FLAGS = {
+    "--changed": "only what the last refresh found, with the differences",
+    "--history": "the same for every refresh so far",
+    "--chunks": "the main content in pieces, for a search index",
+    "--links": "one row for each link",
 }
 
 _START = """\
@@ -33,8 +39,8 @@ options, except for log-ins, proxies and those under "Running again".
 `sitecrawler COMMAND -h` describes a command, and --version prints the version."""
 _JOB_OPTIONS = (
     ("--job FOLDER", "where the job is kept; alone, it resumes that job"),
-    ("-o FILE, -O FILE", "also write .csv, .xlsx, .jsonl, .json, .txt, .md or"),
-    ("", ".warc.gz; -O replaces a file that holds other data"),
+    ("-o FILE, -O FILE", "write .csv, .xlsx, .jsonl, .json, .epub, .txt, .md"),
+    ("", "or .warc.gz; -O replaces a file that has other data"),
     ("--delay SECONDS", "the least time between two requests to a host"),
     ("-s NAME=VALUE", "any Scrapy setting; -L INFO shows Scrapy's log"),
 )
@@ -54,6 +60,26 @@ def short_help() -> str:
 def arguments_help() -> str:
     rows = [(f"{each.name}={each.value}", each.help) for group in GROUPS.values() for each in group]
     return _section("Arguments of the site spider (-a); the first choice is the default", rows)
+
+
+def export_help(syntax: str, description: str) -> str:
+    """Return the text of `export -h`, with the arguments in the form that the user has typed the command in."""
+    is_short = invocation.form is Form.SHORT
+    arguments = [each for group in GROUPS.values() for each in group if each.exports]
+    sections = {
+        "Feeds": [
+            ("-O FILE", "write .csv, .xlsx, .jsonl, .json, .xml, .epub, .txt,"),
+            ("", ".md or .warc.gz; FILE.xml:sitemap is a sitemap"),
+            ("-o FILE", "the same, keeping what else the file holds"),
+            _JOB_OPTIONS[-1],
+        ],
+        "Other rows; --chunks also goes with --changed": list(EXPORT_FLAGS.items()),
+        "Text and fields, which the job remembers": [
+            (_option(each) if is_short else f"-a {each.name}={each.value}", each.help) for each in arguments
+        ],
+    }
+    usage = f"Usage: scrapy export {syntax}\n\n{description}.\nWithout -o or -O it writes the job's own feeds."
+    return "\n\n".join([usage, *(_section(title, rows) for title, rows in sections.items())]) + "\n"
 
 
 def _option(argument: Argument) -> str:

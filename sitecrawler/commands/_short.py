@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sitecrawler import __version__
-from sitecrawler.commands._help import COMMANDS, short_help
+from sitecrawler.commands._help import COMMANDS, EXPORT_FLAGS, short_help
 from sitecrawler.config.arguments import ARGUMENTS, FIELD
 from sitecrawler.errors import ArgumentError, suggest
 from sitecrawler.invocation import FIELD_PREFIX, SETTING_OPTIONS, Fix, Form, invocation, option_for
@@ -60,7 +60,7 @@ def dispatch(words: list[str]) -> None:
     if first not in ("crawl", "runspider"):
         invocation.typed_form = Form.SHORT
     if first == "export" and not _HELP.intersection(words):
-        line = parse(words[1:], own_flags=("--links", "--changed"))
+        line = parse(words[1:], own_flags=tuple(EXPORT_FLAGS))
         run_scrapy([first, *line.words, *line.scrapy_options()], project_settings())
     elif not first.startswith("-") and not _ADDRESS.search(first):
         _run_command(words)

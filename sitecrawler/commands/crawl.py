@@ -5,15 +5,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from scrapy.commands import crawl
-from scrapy.exceptions import UsageError
 
-from sitecrawler.commands._base import reporting_errors
+from sitecrawler.commands._base import checking_options, reporting_errors
 from sitecrawler.commands._help import arguments_help
 from sitecrawler.commands._running import run_site_spider
 from sitecrawler.errors import INTERRUPTED, ArgumentError, suggest
 from sitecrawler.extract import processes
 from sitecrawler.invocation import Fix, command_line, invocation
-from sitecrawler.terminal import Terminal
 from sitecrawler.tuning import pause_collector, resume_collector
 
 
@@ -24,11 +22,8 @@ class Command(crawl.Command):
         parser.format_help = lambda: f"{options_help()}\n{arguments_help()}\n"  # type: ignore[method-assign]
 
     def process_options(self, args: list[str], opts: Namespace) -> None:
-        try:
+        with checking_options(opts):
             super().process_options(args, opts)
-        except UsageError as error:  # Scrapy would add the usage of `scrapy crawl`, which the user may not have typed
-            Terminal().error(ArgumentError(str(error)))
-            sys.exit(ArgumentError.exit_status)
         signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))  # there is nothing to save yet
         pause_collector()
         if not opts.spargs.get("login"):  # the readers would inherit the password, which is still in the environment

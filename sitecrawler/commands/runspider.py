@@ -5,12 +5,16 @@ from argparse import Namespace
 from scrapy import Spider
 from scrapy.commands import runspider
 
-from sitecrawler.commands._base import reporting_errors
+from sitecrawler.commands._base import checking_options, reporting_errors
 from sitecrawler.commands._running import run_site_spider
 from sitecrawler.invocation import invocation
 
 
 class Command(runspider.Command):
+    def process_options(self, args: list[str], opts: Namespace) -> None:
+        with checking_options(opts):
+            super().process_options(args, opts)
+
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
         invocation.crawl_words = ["runspider", *args]

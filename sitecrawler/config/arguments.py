@@ -99,6 +99,7 @@ GROUPS = {
         ),
         Argument("exclude", "CSS", "leave these elements out of the text", exports=True),
         Argument("encoding", "NAME", "override the encoding that pages declare", exports=True),
+        Argument("chunk_size", "N", "the most characters in a chunk (2000)", "For `export --chunks`", exports=True),
         Argument(
             FIELD,
             "SELECTOR",

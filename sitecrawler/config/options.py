@@ -29,6 +29,7 @@ class Options(ScopeRules):
 
 def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_only: bool = False) -> Options:
     """`depth_limit` is Scrapy's DEPTH_LIMIT, where 0 is no limit. It counts if there is no argument `depth`."""
+    chunk_size_of(arguments)  # only `export` uses it, but the job would remember a wrong one
     scope = _choice(arguments, "scope")
     depth = _number(arguments, "depth", default=depth_limit or None, least=0)
     if scope == "any" and depth is None:
@@ -64,6 +65,10 @@ def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_o
         refresh=_switch(arguments, "refresh", default=False),
         retry_all=_choice(arguments, "retry") == "all",
     )
+
+
+def chunk_size_of(arguments: Mapping[str, str]) -> int:
+    return _number(arguments, "chunk_size", default=2000, least=20)
 
 
 def _choice(arguments: Mapping[str, str], name: str) -> str:

@@ -95,6 +95,13 @@ def _lacking(lines: list[_Line], others: list[_Line], furniture: set[int]) -> li
     return lacking
 
 
+def is_noise(old: str, new: str, position: int, noise: Collection[int]) -> bool:
+    """Whether two texts of the block at one of a page's `positions` differ only in noisy spots."""
+    if _NUMBER.sub("0", old) != _NUMBER.sub("0", new):
+        return position in noise
+    return _spots_between(*(_Line(position % 2**32, position, text, (), 0) for text in (old, new))) <= set(noise)
+
+
 def _spots_between(old: _Line, new: _Line) -> set[int]:
     """Name each number that differs by its cell and by the words on both sides."""
     spots = {text_hash("targets") ^ new.place} if old.targets != new.targets else set()

@@ -20,7 +20,7 @@ LONGEST_FACT = 200  # characters; a longer block is prose, which no server makes
 TITLE, EMBEDDED = 1, 2  # the places given to the title and to embedded URLs
 _MOST_BLOCKS = 400  # of a longer page, those at both ends are compared
 _MOST_PROSE = 50_000  # characters
-_SHORT_LINE = 40
+_SHORT_LINE = 40  # bytes, in which Chinese and English say about as much
 _PHRASE_WORDS = 6
 _BREAK = "xqzx"  # a word that no text has, which stands between two blocks
 _IS_TAKEN = bytes(byte % 4 == 0 for byte in range(256))  # one phrase in four
@@ -85,7 +85,7 @@ def key_of(block: Block) -> int:
 
 def is_template(block: Block, template: Collection[int]) -> bool:
     """Whether to leave a block out of the main text. A short line, such as "In stock", may be a fact of each page."""
-    may_be_a_fact = 0 < len(block.text) <= _SHORT_LINE and not block.link_length
+    may_be_a_fact = 0 < len(block.text.encode()) <= _SHORT_LINE and not block.link_length
     return not may_be_a_fact and key_of(block) in template
 
 

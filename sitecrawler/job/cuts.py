@@ -19,6 +19,7 @@ from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.records import Changes
 from sitecrawler.job.results import choose_originals
 from sitecrawler.job.schema import State
+from sitecrawler.job.versions import Replacement, keep_versions
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.scope import GUESSES, SkipReason
 
@@ -94,6 +95,8 @@ def set_samples_aside(db: Database, connection: Connection, *, traps: bool) -> N
             conditions.append(urls.c.hints.bitwise_and((Hint.SAMPLED | Hint.LISTED).value) == Hint.SAMPLED.value)
         for some in chunks(rules):
             keys = connection.scalars(select(cuts.c.url_key).where(cuts.c.rule.in_(some), *conditions)).all()
+            if db.get(connection, notes.REFRESHES):
+                keep_versions(db, connection, [Replacement(key) for key in keys])
             _move(db, connection, keys, results, aside, state=State.SKIPPED.value, reason=reason)
             if keys and reason == SkipReason.WALL:
                 db.put(connection, notes.MET_WALLS, True)

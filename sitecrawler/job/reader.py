@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -20,6 +20,7 @@ from sitecrawler.job.reading.contents import ContentReader, StoredResponse, stor
 from sitecrawler.job.reading.items import ItemRequest, OwnItem, own_items, page_items
 from sitecrawler.job.reading.pages import FieldLayout, PageQuery, StoredPage, survey_layout
 from sitecrawler.job.reading.urls import AuditReader, StoredUrl, UrlHistory
+from sitecrawler.job.reading.versions import VersionReader
 from sitecrawler.urls.responses import Outcome
 
 
@@ -29,6 +30,7 @@ class JobReader:
         self.shared = job.db.shared  # whether the job is kept in a database server
         self.audit = AuditReader(job.db)
         self.contents = ContentReader(job.db)
+        self.versions = VersionReader(job.db, partial(self._pages, True, True))
         self._db = job.db
 
     def pages(
@@ -83,6 +85,10 @@ class JobReader:
     def responses(self) -> Iterator[StoredResponse]:
         """Yield the last response to each URL, without cookies or credentials."""
         return stored_responses(self._db, self.folder)
+
+    def downloaded_files(self, keys: Collection[int]) -> dict[int, str]:
+        """Return where these URLs were downloaded to, after any redirects."""
+        return url_queries.downloaded_files(self._db, keys)
 
     def aliases(self) -> Iterator[tuple[int, int]]:
         """Yield the key of each redirect or duplicate, with the key of its target or its original."""
@@ -173,5 +179,6 @@ class JobReader:
     def _if_present(self, download: str | None) -> str | None:
         return download if download and size_on_disk(self.folder, download) >= 0 else None
 
-    def _pages(self, text: bool, html: bool) -> PageQuery:
-        return PageQuery(self._db, cache(self.layout), self.extraction().encoding if html else "", text=text, html=html)
+    def _pages(self, text: bool, html: bool, *, past: bool = False) -> PageQuery:
+        encoding = self.extraction().encoding if html else ""
+        return PageQuery(self._db, cache(self.layout), encoding, text=text, html=html, past=past)

@@ -9,6 +9,7 @@ from sitecrawler.job.database import Database, chunks
 from sitecrawler.job.graph import Admit
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.job.schema import QUEUED, State
+from sitecrawler.job.versions import begin_refresh
 from sitecrawler.urls.files import WantedFiles, names_a_file
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Distance, Kind
@@ -127,6 +128,7 @@ def start_refresh(db: Database, connection: Connection) -> None:
     # No sitemap is stored. But each is read again, and an entry that is still there takes this hint off.
     listed = update(urls).where(db.schema.is_listed(), urls.c.kind != Kind.SITEMAP.value)
     connection.execute(listed.values(hints=urls.c.hints.bitwise_or(Hint.DELISTED.value)))
+    begin_refresh(db, connection)
     db.put(connection, notes.REFRESH, "running")
 
 

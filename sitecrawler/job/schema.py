@@ -129,6 +129,7 @@ class Schema:
             Column("difference", String(16)),  # what the last refresh found
             Column("changed_run", Integer),  # the run that last added, changed or removed its content
             Column("changed_at", String(20)),
+            Column("was_original", Boolean, nullable=False, server_default=false()),  # when the last refresh began
             Index(prefix + "results_key", "url_key", unique=True),
             Index(prefix + "results_digest", "digest"),
             Index(prefix + "results_fingerprint", "fingerprint"),
@@ -141,6 +142,19 @@ class Schema:
             "aside",
             Column("url_key", BigInteger, primary_key=True, autoincrement=False),
             *(Column(each.name, each.type) for each in self.results.columns if each.name not in ("id", "url_key")),
+        )
+        # Results as they were before a refresh replaced them; see `job.versions`. An added URL's is all NULL.
+        self.versions = table(
+            "versions",
+            Column("id", serial, primary_key=True),
+            Column("refresh", Integer, nullable=False),
+            Column("found", String(16)),  # the change that this refresh found
+            Column("found_at", String(20)),
+            *(Column(each.name, each.type) for each in self.results.columns if each.name != "id"),
+            Column("encoding", String(32)),
+            Column("text", blob),
+            Column("body", blob),  # see `final_body`
+            Index(prefix + "versions_key", "url_key", "refresh", unique=True),
         )
         self.bodies = table(
             "bodies",
@@ -255,6 +269,10 @@ class Schema:
     def has_content(self) -> ColumnElement[bool]:
         """For a query on `results`: it is a saved page or a downloaded file."""
         return self.is_saved() | self.results.c.file.is_not(None)
+
+    def is_original(self) -> ColumnElement[bool]:
+        """For a query on `results`: it has content, and is no duplicate."""
+        return self.has_content() & self.results.c.original.is_(None)
 
     def is_pending(self) -> ColumnElement[bool]:
         """For a query on `urls`, as users count it: sitemaps are left out."""

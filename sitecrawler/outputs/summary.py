@@ -43,6 +43,10 @@ def _summarise(run: Run) -> None:
         reporter.problems.append(problem)
         return
     lines[0] = f"{'Stopped' if unfinished else 'Finished'}: {lines[0]}"
+    if job.last_run(refresh=True) == job.last_run() > 0:
+        from sitecrawler.outputs.changes import describe_changes  # only a refresh needs it
+
+        lines += describe_changes(job)
     if reporter.kept:
         lines.append(f"{reporter.kept:,} pages could not be fetched again, and keep their stored version.")
     lines += [*unmatched_selectors(job), *reporter.notes]

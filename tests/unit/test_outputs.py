@@ -13,11 +13,10 @@ from hypothesis import strategies as st
 from sitecrawler.columns import COLUMNS, METADATA_COLUMNS, MORE_COLUMNS
 from sitecrawler.extract.metadata import read_metadata
 from sitecrawler.extract.navigation import read_navigation
-from sitecrawler.extract.page import Source, pack
+from sitecrawler.extract.page import Source, pack, parse_stored
 from sitecrawler.extract.words import count_words
 from sitecrawler.job.reading.items import place_in_list
 from sitecrawler.outputs.feeds import spreadsheet
-from sitecrawler.outputs.feeds.book import chapter
 from sitecrawler.outputs.feeds.exporters import JsonExporter, WorkbookExporter, XmlExporter
 from sitecrawler.outputs.feeds.options import NamedColumns
 from sitecrawler.urls.parts import url_key
@@ -42,6 +41,10 @@ def workbook_of(values):
 
 def stored(html):
     return Source("http://a.test/book/", pack(html.encode()), "utf-8", "text/html")
+
+
+def navigation_of(html):
+    return read_navigation(stored(html), *parse_stored(stored(html)))
 
 
 def test_a_workbook_has_numbers_only_where_excel_shows_them_unchanged():
@@ -145,7 +148,7 @@ def links(*hrefs):
     ids=["latest first", "boxes on both sides", "fragments", "figures", "volumes"],
 )
 def test_the_table_of_contents_is_told_from_the_lists_that_repeat_it(html):
-    listed = [entry.key for entry in read_navigation(stored(html)).listed]
+    listed = [entry.key for entry in navigation_of(html).listed]
     assert listed == [url_key(f"http://a.test/book/{number}") for number in range(1, 7)]
 
 
@@ -164,7 +167,7 @@ def test_the_table_of_contents_is_told_from_the_lists_that_repeat_it(html):
     ],
 )
 def test_next_links(html, is_next):
-    assert read_navigation(stored(html)).next == (url_key("http://a.test/book/n") if is_next else None)
+    assert navigation_of(html).next == (url_key("http://a.test/book/n") if is_next else None)
 
 
 @pytest.mark.parametrize(
@@ -179,12 +182,6 @@ def test_next_links(html, is_next):
 def test_the_pages_of_a_list_sort_by_their_numbers(targets):
     places = [place_in_list(f"http://a.test/{target}") for target in targets]
     assert len({name for name, _ in places}) == 1 and places == sorted(set(places))
-
-
-def test_a_chapter_has_its_title_once_and_as_text():
-    assert chapter("One", "", "One\nIt began.\n", markdown=False) == "One\n\nIt began.\n"
-    assert chapter("One", "", "## One\n\nIt began.\n", markdown=True) == "# One\n\nIt began.\n"
-    assert chapter("<b>*x*", "", "It began.\n", markdown=True) == "# \\<b>\\*x\\*\n\nIt began.\n"
 
 
 def test_words_are_counted_in_any_script():

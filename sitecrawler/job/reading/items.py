@@ -52,6 +52,7 @@ class ItemRequest:
     changed: bool = False  # only what the last refresh added, changed or removed
     removed_text: bool = False  # `text` also has the last text of a removed page
     read_metadata: Callable[[Iterator[StoredPage]], Described] | None = None  # needed for the metadata columns
+    compare: Callable[[Iterator[StoredPage]], Iterator[StoredPage]] | None = None  # adds what the pages were before
 
 
 def page_items(
@@ -69,6 +70,7 @@ def page_items(
     text, html = not built_in.isdisjoint(("text", "words")), "html" in built_in or bool(read_metadata)
     query = PageQuery(db, lambda: layout, encoding, text=text, html=html)
     pages = _pages(db, query, each=each, changed=request.changed)
+    pages = request.compare(pages) if request.compare else pages
     described = read_metadata(pages) if read_metadata else ((page, None) for page in pages)
     with ExitStack() as stack:
         getters: dict[str, Callable[[StoredPage], Any]] = {
