@@ -14,6 +14,7 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.hashes import EMBEDDED, TITLE, embedded_in, key_of, pictures_of, positions, size_of, text_hash
 from sitecrawler.extract.modes import PageText
 from sitecrawler.extract.page import Source, decode_stored, parse_stored
+from sitecrawler.extract.styles.linked import sheets_frame
 from sitecrawler.extract.text import title_of
 from sitecrawler.urls.parts import resolve
 
@@ -29,7 +30,7 @@ _LARGEST_ROTATING_TEXT = 600
 
 class Differences(NamedTuple):
     spots: set[int]  # each names a number within a line, a line, or a list of links, in the same way on similar pages
-    numbers: set[int]  # those of the spots that are numbers
+    shared: set[int]  # those of the spots that a page's views have too: numbers, and the lines of its margins
     blocks: set[int]  # the `positions` of the lines that differ
     is_other_page: bool  # most of the text differs, as on a page that is drawn at random
     in_numbers_of_a_list: bool  # only numbers beside links differ, as those of visits to the linked pages would
@@ -49,9 +50,15 @@ class _Line(NamedTuple):
     def says(self) -> tuple[str, tuple[str, ...]]:
         return self.text, self.targets
 
+    @property
+    def spot(self) -> int:
+        return self.position if self.size else self.place
+
 
 def compare(old: Source, new: Source, template: Collection[int]) -> Differences:
     """Both bodies are packed. Changes to the site's template, such as to a box of recent posts, are left out."""
+    if not sheets_frame(old.body):  # it may have been saved without its style sheets, which is no change
+        old = old._replace(body=sheets_frame(new.body) + old.body)
     before, after = _lines_of(old, template), _lines_of(new, template)
     furniture = _furniture(before) | _furniture(after)
     gone, come = _lacking(before, after, furniture), _lacking(after, before, furniture)
@@ -65,8 +72,8 @@ def compare(old: Source, new: Source, template: Collection[int]) -> Differences:
         else:
             others.append(line)
     others += [line for lines in counters.values() for line in lines]
-    numbers = spots.copy()
-    spots |= {line.position if line.size else line.place for line in others}
+    shared = spots | {line.spot for line in others if line.in_margin}
+    spots |= {line.spot for line in others}
     # A site shuffles its lists of links at will, but not its paragraphs.
     if (
         not spots
@@ -82,7 +89,7 @@ def compare(old: Source, new: Source, template: Collection[int]) -> Differences:
     rotating, whole = (sum(line.size for line in lines if not line.in_margin) for lines in (others, before + after))
     is_other_page = rotating > 2 * _LARGEST_ROTATING_TEXT and 2 * rotating > whole
     is_list = not others and sum(bool(line.targets) and not line.in_margin for line in after) > 2
-    return Differences(spots, numbers, {line.position for line in gone + come}, is_other_page, is_list)
+    return Differences(spots, shared, {line.position for line in gone + come}, is_other_page, is_list)
 
 
 def _lacking(lines: list[_Line], others: list[_Line], furniture: set[int]) -> list[_Line]:

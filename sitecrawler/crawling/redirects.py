@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from scrapy import Request
 from scrapy.http import HtmlResponse
@@ -11,11 +12,14 @@ from sitecrawler.crawling.facts import Attempt, ResponseFacts
 from sitecrawler.crawling.kinds.base import kind_of
 from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.frontier.intake import found_as
+from sitecrawler.job.records import Lease
 from sitecrawler.metakeys import HINTS
 from sitecrawler.net.credentials import is_secret_header
 from sitecrawler.urls.files import redirect_hints
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.parts import origin_of, resolve, url_key
+from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.parts import hostname_of, origin_of, path_of, resolve, site_of, target_of, url_key
+from sitecrawler.urls.responses import looks_like_log_in
 
 _BODY_HEADERS = ("Content-Type", "Content-Length", "Content-Encoding", "Content-Language", "Content-Location")
 
@@ -67,7 +71,7 @@ class RedirectRules(NamedTuple):
         meta: dict[str, Any] = {
             **own.meta,
             **found_as(target, lease.distance, lease.kind),
-            HINTS: lease.hints & Hint.ASSET.value | redirect_hints(lease.url, target, lease.kind, lease.hints),
+            HINTS: lease.hints & Hint.ASSET.value | _file_hint(lease, target),
             "redirect_times": own.meta.get("redirect_times", 0) + 1,
             "redirect_ttl": own.meta.get("redirect_ttl", self.most_hops) - 1,
             "redirect_urls": [*own.meta.get("redirect_urls", ()), own.url],
@@ -86,3 +90,16 @@ class RedirectRules(NamedTuple):
             for key in () if meta.get("http_auth_domain") else ("http_user", "http_pass"):
                 request.meta.pop(key, None)
         return request
+
+
+def _file_hint(lease: Lease, target: str) -> int:
+    """Return `Hint.FILE` if the target may be a file, so that it is tried wherever it lies when files are asked for.
+
+    With no sign of a download, that is any address on another host, unless it looks like a page's or the link spells
+    it out, as a counter of outgoing clicks does.
+    """
+    is_page = path_of(target).lower().endswith(("/", ".html", ".htm", ".shtml")) or looks_like_log_in(target)
+    is_outgoing = hostname_of(target) in unquote(target_of(lease.url))
+    if lease.kind is Kind.PAGE and site_of(target) != site_of(lease.url) and not (is_page or is_outgoing):
+        return Hint.FILE.value
+    return redirect_hints(lease.url, target, lease.kind, lease.hints)

@@ -10,7 +10,7 @@ from sitecrawler.extract.dom import Dom
 
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.I)
 _PANEL_ROLES = ("tabpanel", "menu")
-_PANEL_NAME = re.compile(
+PANEL_NAME = re.compile(
     r"accordion|collaps|spoiler|faq|answer|dropdown|sub-?menu|toggle|expand|read-?more|full-?text"
     r"|(?<![a-z])(?:tabs?|slides?|more)(?![a-z])|tab(?:pane|content|con|box|item)",
     re.I,
@@ -34,7 +34,7 @@ _STREAMED_ID = re.compile(r"S:[0-9a-f]+")  # React sends a late part hidden, and
 
 def find_hidden(dom: Dom) -> dict[int, LexborNode]:
     """Return the elements to leave out of the text, by their `mem_id`."""
-    controls = _Controls(dom)
+    controls = Controls(dom)
     hidden = {
         element.mem_id: element
         for element in dom.tree.css("[hidden], [style*=none i]")
@@ -78,7 +78,7 @@ def _prefer_mathml(formula: LexborNode, hidden: dict[int, LexborNode]) -> None:
             hidden.pop(wrapper.mem_id, None)
 
 
-class _Controls:
+class Controls:
     """The tabs, buttons and links of a page that show its hidden parts."""
 
     def __init__(self, dom: Dom) -> None:
@@ -96,7 +96,7 @@ class _Controls:
         names = f"{identifier} {attributes.get('class') or ''}"
         if _MESSAGE_NAME.search(names) or attributes.get("role") in ("alert", "status"):
             return False
-        if _PANEL_NAME.search(names) or "x-show" in attributes:
+        if PANEL_NAME.search(names) or "x-show" in attributes:
             return True
         before = _element_before(element)
         if before is None:

@@ -1,0 +1,202 @@
+"""Applying a page's style sheets and `style` attributes to its text. In doubt, the text stays."""
+
+import re
+from collections.abc import Container, Iterator
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from selectolax.lexbor import LexborNode
+
+from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.styles.cascade import Cascade, Ranked, names_of
+from sitecrawler.extract.styles.reveals import SHOWN_NAME, Reveals
+from sitecrawler.extract.styles.sheets import MAY_TURN_ON, Effect, Placed, Sheet
+
+if TYPE_CHECKING:
+    from sitecrawler.extract.styles.rules import Declared, Rule, Selector
+
+# Scripts set the others on an element while they animate it. `hidden.py` has the rule for `display`.
+_OF_ATTRIBUTES = (Effect.OFF_SCREEN, Effect.FONT_SIZE, Effect.LINES)
+_MAY_BE_OF_ATTRIBUTE = re.compile(r"-\d\d|font-size\s*:\s*0|white-space", re.I)
+_INHERITED = (Effect.VISIBILITY, Effect.INDENT)
+# The first two keep their lines in any case, and a break in the others is only where the source was wrapped.
+_CODE_TAGS = ("pre", "textarea", "code", "kbd", "samp", "tt")
+_NAMES = re.compile(rb"""=(?:(?<=class=)|(?<=id=))(?:"([^"]*)|'([^']*)|([^\s>]*))""", re.I)
+_FEW_RULES = 8  # trying each of these costs less than listing the page's names
+_MOST_RULES = 200
+_MOST_NEIGHBOURS = 200
+_LONGEST_STYLE = 2000  # of an attribute; a longer one holds a picture
+_ATTRIBUTE_RANK = (False, 1 << 40, 0, 0)  # only what is important beats a `style` attribute
+
+
+class PageStyles:
+    def __init__(self, dom: Dom, base: str, encoding: str) -> None:
+        self.hidden: dict[int, LexborNode] = {}  # by `mem_id`: the elements that nothing shows
+        self.with_lines: set[int] = set()  # the `mem_id` of each text node whose line breaks show
+        self.cascade = cascade = Cascade(dom, base, encoding)
+        self._dom = dom
+        self._needs_sheets = False
+        keeping: dict[int, tuple[LexborNode, tuple[bool, int, int, int]]] = {}
+        for element, effect, ranked in self._styled_elements():
+            if effect is Effect.LINES:
+                rank = ranked.rank if ranked else _ATTRIBUTE_RANK
+                keeping[element.mem_id] = element, max(rank, keeping.get(element.mem_id, (element, rank))[1])
+            elif element.mem_id not in self.hidden and self._stays_hidden(element, effect, ranked):
+                self.hidden[element.mem_id] = element
+            else:
+                continue
+            if ranked:
+                cascade.use(ranked)
+        for element, rank in keeping.values():
+            if not self._folds_lines(element, rank):
+                self._keep_lines(element, keeping.keys())
+
+    def used_sheets(self) -> dict[int, str]:
+        """Return what must be stored of the linked sheets, which is nothing if the page reads the same without them."""
+        return self.cascade.used_statements() if self._needs_sheets or self.hidden or self.with_lines else {}
+
+    @cached_property
+    def _reveals(self) -> Reveals:
+        return Reveals(self._dom, has_all_sheets=self.cascade.is_complete)
+
+    def _styled_elements(self) -> Iterator[tuple[LexborNode, Effect, Ranked | None]]:
+        """Yield each element with an effect that is turned on for it, and the rule unless its attribute does that."""
+        for ranked in self._rules():
+            effect, is_inline = ranked.rule.effect, self.cascade.entries[ranked.rank[2]].key is None
+            for element in self.cascade.matches(ranked.rule.selector.text).values():
+                if effect is not Effect.LINES or "\n" in element.text():
+                    self._needs_sheets |= is_inline
+                    yield element, effect, ranked
+        for element in self._dom.tree.css("[style]"):
+            for effect in _turned_on_by((element.attrs.get("style") or "")[:_LONGEST_STYLE]):
+                if element.tag not in _CODE_TAGS:
+                    self._needs_sheets = True
+                    yield element, effect, None
+
+    def _rules(self) -> list[Ranked]:
+        rules = [
+            Ranked.of(place, number, rule)
+            for place, entry in enumerate(self.cascade.entries)
+            if not entry.is_conditional
+            for number, rule in _lasting_rules(entry.sheet)
+            if rule.effect is Effect.LINES or not self._reveals.may_switch(_words_of(rule.selector))
+        ]
+        if len(rules) > _FEW_RULES:
+            values = set(_NAMES.findall(self._dom.tree.raw_html))
+            present = set(b" ".join(map(b"".join, values)).decode(errors="replace").split())
+            rules = [ranked for ranked in rules if present.issuperset(_classes_and_ids(ranked.rule.selector))]
+        return rules[:_MOST_RULES]
+
+    def _stays_hidden(self, element: LexborNode, effect: Effect, ranked: Ranked | None) -> bool:
+        if self._reveals.keeps(element, effect, _words_of(ranked.rule.selector) if ranked else ""):
+            return False
+        if ranked and not ranked.rule.is_important and _undoes(element, effect):
+            return False
+        if self._may_be_undone(element, effect, ranked.rank if ranked else _ATTRIBUTE_RANK):
+            return False
+        inside = islice(element.traverse(), 1, None) if effect in _INHERITED else ()
+        return not any(
+            _undoes(each, effect) or self._may_be_undone(each, effect, ()) for each in inside if each.is_element_node
+        )
+
+    def _may_be_undone(self, element: LexborNode, effect: Effect, rank: tuple[int, ...]) -> bool:
+        """Whether a rule of a higher rank shows the element in some state: in another window, or after a click."""
+        for ranked, _ in self.cascade.undoing(effect, element):
+            selector = ranked.rule.selector
+            # `.open > ul` says nothing about the element but its tag, so something around it has to fit.
+            if ranked.rank > rank and (selector.names or not selector.context or self._is_near(element, selector)):
+                self.cascade.use(ranked)
+                return True
+        return False
+
+    def _is_near(self, element: LexborNode, selector: "Selector") -> bool:
+        if not self._reveals.script_words.isdisjoint(name[1:] for name in selector.context):
+            return True
+        return any(not selector.context.isdisjoint(names_of(each)) for each in _above_and_before(element))
+
+    def _keep_lines(self, root: LexborNode, own_rules: Container[int]) -> None:
+        """Note the text that inherits from `root`. The elements in `own_rules` get a call of their own."""
+        pending = [root]
+        while pending:
+            for node in pending.pop().iter(include_text=True):
+                if node.is_text_node:
+                    if "\n" in (node.text_content or ""):
+                        self.with_lines.add(node.mem_id)
+                elif node.is_element_node and node.mem_id not in own_rules and not self._folds_lines(node, ()):
+                    pending.append(node)
+
+    def _folds_lines(self, element: LexborNode, rank: tuple[int, ...]) -> bool:
+        """Whether `white-space: normal` or the like wins on the element, or it is one of the cells that share a line."""
+        if element.tag in ("td", "th") and element.parent and len(list(islice(element.parent.iter(), 2))) > 1:
+            return True
+        for ranked, is_conditional in self.cascade.undoing(Effect.LINES, element):
+            selector = ranked.rule.selector
+            is_certain = ranked.rank > rank and selector.is_steady and not is_conditional
+            if is_certain and element.mem_id in self.cascade.matches(selector.text):
+                self.cascade.use(ranked)
+                return True
+        return rank <= _ATTRIBUTE_RANK and _undoes(element, Effect.LINES)
+
+
+@lru_cache(maxsize=200)
+def _lasting_rules(sheet: Sheet) -> list[Placed]:
+    """Return the rules that are worth trying on a page. Each costs a search of all its elements."""
+    return [(number, rule) for number, rule in sheet.turning_on if _is_lasting(sheet, number, rule)]
+
+
+def _is_lasting(sheet: Sheet, number: int, rule: "Rule") -> bool:
+    selector = rule.selector
+    if rule.effect is Effect.LINES:
+        return selector.tag not in _CODE_TAGS
+    if not (selector.names or selector.context) or SHOWN_NAME.search(_words_of(selector)):
+        return False
+    if selector.tag in ("input", "img", "br", "hr", "svg", "iframe", "video", "audio"):
+        return False  # it has no text
+    rank, index = Ranked.of(0, number, rule).rank, sheet.turning_off(rule.effect)
+    return not any(
+        other.selector.tag in ("", selector.tag) and Ranked.of(0, at, other).rank > rank
+        for name in selector.names
+        for at, other in index.get(name, ())
+    )
+
+
+def _words_of(selector: "Selector") -> str:
+    return " ".join([*selector.names, *selector.context])
+
+
+def _classes_and_ids(selector: "Selector") -> list[str]:
+    return [name[1:] for name in (*selector.names, *selector.context) if name[0] != "["]
+
+
+def _declared_in(style: str) -> tuple["Declared", ...]:
+    from sitecrawler.extract.styles.rules import parse_style_attribute  # many sites never need tinycss2
+
+    return parse_style_attribute(style)
+
+
+@lru_cache(maxsize=2000)
+def _turned_on_by(style: str) -> list[Effect]:
+    declared = _declared_in(style) if _MAY_BE_OF_ATTRIBUTE.search(style) and MAY_TURN_ON.search(style) else ()
+    return [each.effect for each in declared if each.is_on and each.effect in _OF_ATTRIBUTES]
+
+
+def _undoes(element: LexborNode, effect: Effect) -> bool:
+    """Whether the element's `style` attribute turns the effect off."""
+    style = (element.attrs.get("style") or "")[:_LONGEST_STYLE]
+    declared = _declared_in(style) if effect.mention.search(style) else ()
+    return any(each.effect is effect and not each.is_on for each in declared)
+
+
+def _above_and_before(element: LexborNode) -> Iterator[LexborNode]:
+    """Yield the elements that a combinator can lead from: the ancestors, and the nearest earlier siblings of each."""
+    ancestor: LexborNode | None = element
+    while ancestor is not None and ancestor.is_element_node:
+        node: LexborNode | None = ancestor
+        for _ in range(_MOST_NEIGHBOURS):
+            if node is None:
+                break
+            if node.is_element_node:
+                yield node
+            node = node.prev
+        ancestor = ancestor.parent
