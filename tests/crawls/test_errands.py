@@ -120,3 +120,11 @@ def test_a_bare_redirect_may_lead_to_a_file_and_a_broken_file_host_holds_nothing
     assert job.skipped == dict.fromkeys(["http://partner.test/about", "http://partner.test/a"], "offsite")
     assert "robots.txt" in job["http://down.test/a.pdf"]["error"]
     assert {"http://partner.test/a", "http://down.test/a.pdf"}.isdisjoint(outside.requested)
+
+
+def test_a_public_seed_is_not_followed_round_by_a_private_address(site, outside, job):
+    outside.redirect(f"{HOME}/", site.url("/start"))
+
+    job.start(HOME).ends(1, saying=["outside the scope"])
+
+    assert site.log == []
