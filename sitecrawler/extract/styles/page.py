@@ -127,7 +127,7 @@ class PageStyles:
                     pending.append(node)
 
     def _folds_lines(self, element: LexborNode, rank: tuple[int, ...]) -> bool:
-        """Whether `white-space: normal` or the like wins on the element, or it is one of the cells that share a line."""
+        """Whether `white-space: normal` or the like wins on the element, or it is a cell that shares its line."""
         if element.tag in ("td", "th") and element.parent and len(list(islice(element.parent.iter(), 2))) > 1:
             return True
         for ranked, is_conditional in self.cascade.undoing(Effect.LINES, element):
