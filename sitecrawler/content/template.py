@@ -90,7 +90,8 @@ class Templates:
 class Noise:
     """Noise is what differs between two fetches of one URL. It is known for all pages of that URL's pattern.
 
-    A noisy number is known for all queries too, since each page of a list has the same counters.
+    A noisy number is known for all queries too, since each page of a list has the same counters. So is noise in the
+    margins, such as a trail of visited pages.
     """
 
     def __init__(self, memory: SiteMemory) -> None:
@@ -110,8 +111,8 @@ class Noise:
     def learn(self, url: str, differences: Differences) -> bool:
         """Take in what two fetches showed. Returns whether any of it is new."""
         address, known = address_of(url), set(self.of(url))
-        others = differences.spots.difference(differences.numbers).union(-block for block in differences.blocks)
-        for name, spots in ((address.section, differences.numbers), (address.pattern, others)):
+        others = differences.spots.difference(differences.shared).union(-block for block in differences.blocks)
+        for name, spots in ((address.section, differences.shared), (address.pattern, others)):
             if spots - known and len(spots := spots.union(self._memory.get(Topic.NOISE, name) or ())) <= _MOST_KEYS:
                 self._memory.put(Topic.NOISE, name, sorted(spots), len(spots))
         return not known.issuperset(self.of(url))

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any
 
 from scrapy import Request
 from scrapy.http import Response
@@ -36,6 +37,7 @@ class HostRequests:
         self, run: Run, parser: ResponseParser, intake: Intake, log_in: Callable[[], Awaitable[None]] | None
     ) -> None:
         settings = run.settings
+        self.known_rules: Recent[str, Robots] = Recent(3_000)  # by origin
         self._run = run
         self._parser = parser
         self._intake = intake
@@ -67,16 +69,23 @@ class HostRequests:
                 )
                 return events.RobotsFailed(action.host, file.error, file.retry_after, final=may_fall_back)
         found = Robots(file.body or b"", self._agent)
-        rules = found if self._obey else Robots(b"", self._agent)
+        rules = self.known_rules[origin] = found if self._obey else Robots(b"", self._agent)
         self._intake.outbox.robots_read(action.host, rules.digest)
         for request in _sitemap_requests(found, origin) if lists_sitemaps else ():
             self._intake.add(request, None)
         return events.RobotsRead(action.host, rules)
 
-    async def rules_of(self, origin: str) -> Robots | None:
+    async def rules_of(self, origin: str, found_on: str | None = None, timeout: float = 0) -> Robots | None:
         """The rules for requests that bypass the scheduler. None if robots.txt could not be read."""
-        file = await self._fetch_robots(origin, None, self._timeout, 0)
-        return None if file.error else Robots(file.body or b"", self._agent)
+        file = await self._fetch_robots(origin, found_on, timeout or self._timeout, 0)
+        if file.error:
+            return None
+        rules = self.known_rules[origin] = Robots(file.body or b"", self._agent)
+        return rules
+
+    async def fetch(self, url: str, found_on: str, meta: dict[str, Any]) -> Response | FetchError:
+        """Make one request for `errands.py`, which has checked it. A page is waiting, so the time is short."""
+        return await self._fetch(url, found_on, self._first_timeout, **meta)
 
     async def _probe(self, action: actions.Probe) -> events.HostEvent:
         answer = await self._fetch(action.url, None, self._timeout)
@@ -111,10 +120,10 @@ class HostRequests:
         return await fetch_robots(origin, get, get_anonymously=anonymously, found_on=found_on, delay=delay)
 
     async def _fetch(
-        self, url: str, found_on: str | None, timeout: float, *, anonymous: bool = False
+        self, url: str, found_on: str | None, timeout: float, *, anonymous: bool = False, **more: Any
     ) -> Response | FetchError:
         meta = {**_OUR_OWN, "download_slot": self._slots.name_of(url), "download_timeout": timeout}
-        meta |= {FOUND_ON: found_on, ANONYMOUS: anonymous}
+        meta |= {FOUND_ON: found_on, ANONYMOUS: anonymous, **more}
         return await answer_of(self._run.download(Request(url, NO_CALLBACK, meta=meta)))
 
 

@@ -33,7 +33,7 @@ class Outgoing:
         settings = responder.run.settings
         self._spider, self._intake, self._files = responder.spider, responder.intake, responder.files
         self._callback, self._errback = responder.on_response, responder.on_failure
-        self._writer = writer
+        self._writer, self._scope = writer, responder.run.scope
         self._slots, self._referers = DownloadSlots(settings), Referers(settings)
         self._retry_times = retry_times(settings)
 
@@ -56,6 +56,7 @@ class Outgoing:
             obeys_robots=not meta.get("dont_obey_robotstxt"),
             has_errback=self._spider.has_errback(request),
             patient=kind.is_patient,
+            is_offsite=not kind.is_rendered and not self._scope.was_named(lease.url),
             retries=0 if meta.get("dont_retry") else meta.get("max_retry_times", self._retry_times),
             crashes=lease.crashes,
         )

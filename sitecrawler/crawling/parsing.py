@@ -18,12 +18,15 @@ from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderDiedError, time_limit
 from sitecrawler.extract.reader import ParserError
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
+from sitecrawler.extract.styles.linked import LinkedSheets
 from sitecrawler.frontier.context import LeasedRequest, NotRequestedError, SkippedError
 from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.headers import escaped_header, header, redirect_target
+from sitecrawler.recent import Recent
 from sitecrawler.run import Run
 from sitecrawler.urls import responses
 from sitecrawler.urls.hints import Hint
+from sitecrawler.urls.parts import site_of
 from sitecrawler.urls.responses import ErrorCode, FetchError, error_of_status
 
 READ_AGAIN_SECONDS = 60  # for a reader, on pages that have been read in time before
@@ -35,6 +38,7 @@ class ResponseParser:
     def __init__(self, run: Run, judge: Judge, shows_log_in: Callable[[Response], bool] | None) -> None:
         settings = run.settings
         self.extraction = run.config.extraction
+        self.sheets: Recent[str, LinkedSheets] = Recent(500)  # by site: those that `sheets.py` has fetched
         self._readers = run.readers
         self._judge = judge
         self._shows_log_in = shows_log_in
@@ -111,9 +115,8 @@ class ResponseParser:
                 return facts._replace(sitemap=await self._readers.call(seconds * 6, read_sitemap, response.url, body))
             if source is None or formats_starting(body):  # a document may be served as a page
                 return facts
-            page = await self._readers.call(
-                seconds, read_page, source, extraction, self._judge.noise.blocks(source.url)
-            )
+            noise, sheets = self._judge.noise.blocks(source.url), self.sheets.get(site_of(source.url))
+            page = await self._readers.call(seconds, read_page, source, extraction, noise, sheets)
             with _parsing_here(response.url):
                 self._add_header_links(page.links, response)
         except UnreadableError as error:

@@ -1,6 +1,7 @@
 """The callback and errback of every request: parse, decide, act, and then call the spider's own."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from inspect import isawaitable
@@ -15,6 +16,8 @@ from twisted.python.failure import Failure
 from sitecrawler.crawling import decisions
 from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.decide import decide
+from sitecrawler.crawling.detours import MOST_DETOURS, Detours
+from sitecrawler.crawling.errands import StoppedError
 from sitecrawler.crawling.facts import Attempt, ResponseFacts, Step
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.kinds.base import KINDS, kind_of
@@ -23,6 +26,8 @@ from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.redirects import RedirectRules
 from sitecrawler.crawling.rendering import Renderer
 from sitecrawler.crawling.results import item_of, result_of
+from sitecrawler.crawling.routes import Routes
+from sitecrawler.crawling.sheets import SheetFetcher
 from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.sitemaps import Sitemap
 from sitecrawler.frontier.context import (
@@ -67,6 +72,9 @@ class Responder:
     learning: Learning
     walks: Walks
     files: FileSaver
+    sheets: SheetFetcher
+    routes: Routes
+    detours: Detours
 
     async def on_response(self, response: Response, **_: Any) -> AsyncIterator[Any] | None:
         assert response.request is not None
@@ -87,6 +95,8 @@ class Responder:
             if response is not None:
                 self.renderer.expect(response)
             facts = await self.parser.parse_answer(leased, response, failure.value if failure else None)
+            if facts.redirect and (facts := await self._after_detour(leased, facts)).postponed:
+                return None
             attempt = self._attempt(leased, facts)
             while not isinstance(decision := decide(attempt, facts, self.redirects), decisions.Final):
                 if (more := await self._carry_out(decision, leased, attempt, facts, failure)) is None:
@@ -96,6 +106,9 @@ class Responder:
                     attempt = self._attempt(leased, facts)
             if (saved := await self._record(decision, context, attempt, facts)) is None:
                 return None
+        except StoppedError:
+            self.driver.move(leased.fetch, UrlState.QUEUED)
+            return None
         except Exception as error:  # the page must not count as done
             self.run.background.fail(error)
             return None
@@ -103,6 +116,17 @@ class Responder:
             context.referrer_policy = header(response, "Referrer-Policy")
         # With a page, it was an app's route that answers 404, or only the second fetch failed.
         return self._outputs(context, saved, None if saved.page else failure)
+
+    async def _after_detour(self, leased: LeasedRequest, facts: ResponseFacts) -> ResponseFacts:
+        """Queue the URL again if its redirect has led round by another host, since the crawl now has a cookie."""
+        with suppress(StoppedError):
+            end = self.redirects.follows(leased.request.meta, facts) and await self.detours.take(leased, facts)
+            if not end or leased.bounces >= MOST_DETOURS:
+                return facts._replace(redirect=end or facts.redirect)
+        leased.bounces += 1
+        self.driver.move(leased.fetch, UrlState.TRUSTED)
+        self.driver.move(leased.fetch, UrlState.QUEUED)
+        return facts._replace(postponed=UrlState.QUEUED)
 
     def _attempt(self, leased: LeasedRequest, facts: ResponseFacts) -> Attempt:
         lease, fetch, own, response = leased.lease, leased.fetch, leased.request, facts.response
@@ -145,10 +169,12 @@ class Responder:
             case decisions.Render():
                 if not leased.pages_only:
                     facts = self.redirects.with_meta_refresh(attempt, facts)
-                return (await self.renderer.improve(leased, facts))._replace(step=Step.RENDERED)
+                facts = await self.sheets.apply(facts)
+                return (await self.routes.show(leased, facts, self.renderer.improve))._replace(step=Step.RENDERED)
             case decisions.Fail():
                 return facts.failed(decision.error)
             case decisions.Compare():
+                facts = await self.sheets.apply(facts)  # a browser may have added some
                 is_endless = self.walks.is_open_ended(leased)
                 return (await self.comparer.compare(leased, facts, is_endless=is_endless))._replace(step=Step.COMPARED)
             case decisions.FindStandIn():

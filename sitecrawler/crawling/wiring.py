@@ -12,6 +12,8 @@ from sitecrawler.browser.documents import Actions
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.memory import SiteMemory
 from sitecrawler.crawling.comparing import Comparer
+from sitecrawler.crawling.detours import Detours
+from sitecrawler.crawling.errands import Errands
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.hostrequests import HostRequests
 from sitecrawler.crawling.learning import Learning
@@ -21,6 +23,8 @@ from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.redirects import RedirectRules
 from sitecrawler.crawling.rendering import Renderer
 from sitecrawler.crawling.respond import Responder
+from sitecrawler.crawling.routes import Routes
+from sitecrawler.crawling.sheets import SheetFetcher
 from sitecrawler.crawling.walks import Walks
 from sitecrawler.frontier.committer import Committer
 from sitecrawler.frontier.context import RuleSpider
@@ -70,16 +74,24 @@ def build_crawl(run: Run, spider: RuleSpider) -> Crawl:
     parser = ResponseParser(run, judge, login.shows_form if login else None)
     learning = Learning(run, judge, parser, outbox)
     host_requests = HostRequests(run, parser, intake, login.log_in if login else None)
+    routes = Routes(run, browser)
     driver = Driver(
-        run, _limits(run), outbox, ask_host=host_requests.ask, skip_reason=learning.skip_reason, on_skip=walks.advance
+        run,
+        _limits(run),
+        outbox,
+        ask_host=host_requests.ask,
+        skip_reason=lambda leased: routes.skip_reason(leased.lease) or learning.skip_reason(leased),
+        on_skip=walks.advance,
     )
 
     # From a response to its result.
     finisher, files, comparer = Finisher(run, driver, outbox), FileSaver(run), Comparer(run, judge)
     renderer = Renderer(run, browser, parser, judge, driver, outbox)
     redirects = RedirectRules.of(run.settings, spider)
+    errands = Errands(run, host_requests, driver)
+    helpers = SheetFetcher(run, errands, parser, outbox), routes, Detours(run, errands, outbox)
     responder = Responder(
-        run, spider, intake, driver, finisher, redirects, parser, renderer, comparer, learning, walks, files
+        run, spider, intake, driver, finisher, redirects, parser, renderer, comparer, learning, walks, files, *helpers
     )
     outgoing = Outgoing(responder, writer)
     committer = Committer(run, spider, writer, outbox, driver, learning, outgoing.take)

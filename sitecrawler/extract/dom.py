@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import chain
 
@@ -15,7 +15,8 @@ _EMPTY_PAGE = LexborHTMLParser("")
 
 
 class Dom:
-    def __init__(self, html: str) -> None:
+    def __init__(self, html: str, sheets: Mapping[int, bytes | None] | None = None) -> None:
+        self.sheets = sheets or {}  # those that it may link to; see `styles.linked`
         self.tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
         self._by_tag: dict[int, list[LexborNode]] = defaultdict(list)
         by_tag = self._by_tag

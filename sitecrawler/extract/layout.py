@@ -1,7 +1,7 @@
 """The walk that turns a parsed page, or some of its elements, into blocks. It leaves the tree as it is."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, cached_property, partial
 from itertools import groupby
 from typing import Any
@@ -42,10 +42,13 @@ class TextLayout:
     """Lays out elements as `blocks`.
 
     `left_out` has the elements to pass over, by their `mem_id`. With `styled`, blocks also say where their
-    links and styles are, which changes no block's text.
+    links and styles are, which changes no block's text. `with_lines` has the text nodes whose line breaks show.
     """
 
-    def __init__(self, left_out: Mapping[int, LexborNode], base: str, styled: bool = False) -> None:
+    def __init__(
+        self, left_out: Mapping[int, LexborNode], base: str, styled: bool = False, with_lines: Collection[int] = ()
+    ) -> None:
+        self._with_lines = with_lines
         self.blocks: list[Block] = []
         self.boxes: list[Box] = []  # parents come before their children; the inside of a table of data is left out
         self._left_out, self._line, self._styled = left_out, Line(base, styled), styled
@@ -77,7 +80,7 @@ class TextLayout:
     def _walk(self, root: LexborNode) -> None:
         # This loop runs for every node of every page, so it makes few calls. It has a stack of its own,
         # since pages nest without limit.
-        line, left_out, markers = self._line, self._left_out, self._markers
+        line, left_out, markers, with_lines = self._line, self._left_out, self._markers, self._with_lines
         parts, handler_of = line.parts, _handlers(self._styled).get
         enter_box, leave_box = self._enter_box, self._leave_box
         stack: list[tuple[LexborNode, Leave | None]] = []
@@ -93,6 +96,11 @@ class TextLayout:
                 node = closed.next
                 continue
             if (text := node.text_content) is not None:
+                if with_lines and node.mem_id in with_lines:
+                    *lines, text = text.split("\n")
+                    for each in lines:
+                        parts.append(each)
+                        self._add_break(node)
                 if parts or not text.isspace():
                     parts.append(text)
                 node, closed = node.next, None

@@ -9,6 +9,7 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.hidden import find_hidden
 from sitecrawler.extract.layout import TextLayout
 from sitecrawler.extract.markdown import write_markdown
+from sitecrawler.extract.styles.page import PageStyles
 from sitecrawler.extract.text import write_text
 
 # The model chooses whole blocks, so it cannot take a wiki's edit link out of a heading. The others are for paper.
@@ -21,7 +22,8 @@ class PageText:
 
     def __init__(self, dom: Dom, base: str, encoding: str, extraction: Extraction) -> None:
         self.dom, self.base, self.encoding, self.extraction = dom, base, encoding, extraction
-        self.hidden = find_hidden(dom)
+        self.styles = PageStyles(dom, base, encoding)
+        self.hidden = find_hidden(dom) | self.styles.hidden
 
     @cached_property
     def whole(self) -> TextLayout:
@@ -71,7 +73,7 @@ class PageText:
         return dom if len(text) > max(_SHORTEST_FALLBACK, 2 * len(self.visible)) else None
 
     def _lay_out(self, roots: list[LexborNode], left_out: dict[int, LexborNode]) -> TextLayout:
-        return TextLayout(left_out, self.base, styled=self.extraction.is_markdown).add(roots)
+        return TextLayout(left_out, self.base, self.extraction.is_markdown, self.styles.with_lines).add(roots)
 
 
 def _outermost(elements: list[LexborNode]) -> list[LexborNode]:

@@ -15,6 +15,7 @@ from sitecrawler.extract.fields import FieldReader, Fields
 from sitecrawler.extract.hashes import PageHashes, embedded_in, hash_page, hash_plain_text, pictures_of
 from sitecrawler.extract.links import Label, base_url, find_labelled_links, find_script_redirects
 from sitecrawler.extract.modes import PageText
+from sitecrawler.extract.styles.linked import LinkedSheets, sheets_stored_in, with_sheets
 from sitecrawler.extract.text import LONGEST_TITLE, plain, title_of
 from sitecrawler.extract.traits import PageTraits, Scripts, find_scripts, find_traits
 from sitecrawler.urls.files import names_a_file
@@ -72,6 +73,7 @@ class Page(NamedTuple):
     packed_body: bytes
     packed_text: bytes
     text_size: int  # in bytes
+    missing_sheets: Collection[str] = ()  # the URLs of the style sheets with which it must be read again
 
 
 def pack(data: bytes) -> bytes:
@@ -82,11 +84,13 @@ def unpack(data: bytes) -> bytes:
     return zstd.decompress(data)
 
 
-def read_page(source: Source, extraction: Extraction, noise: Collection[int] = ()) -> Page:
+def read_page(
+    source: Source, extraction: Extraction, noise: Collection[int] = (), sheets: LinkedSheets | None = None
+) -> Page:
     """Parse a response. `noise` has the `positions` of blocks to leave out of the hashes, such as a clock."""
     url, encoding = source.url, extraction.encoding or source.encoding
     html = decode_body(source.body, encoding)
-    scripts = None
+    scripts, styles = None, None
     links: dict[str, int] = {}
     labels: dict[str, Label] = {}
     if source.media_type in PLAIN_TYPES:
@@ -94,10 +98,10 @@ def read_page(source: Source, extraction: Extraction, noise: Collection[int] = (
         shown = text.rstrip()
         hashes, traits = hash_plain_text(url, shown), PageTraits(plain=True, signature=digest(shown))
     else:
-        dom = parse_html(html, source.media_type)
+        dom = parse_html(html, source.media_type, sheets)
         base = base_url(dom, url)
         page_text = PageText(dom, base, encoding, extraction)
-        blocks, visible = page_text.whole.blocks, page_text.visible
+        blocks, visible, styles = page_text.whole.blocks, page_text.visible, page_text.styles
         links, labels = find_labelled_links(dom, base, encoding, blocks)
         links = links or find_script_redirects(dom, html, base, encoding)
         if len(links) > MOST_LINKS:
@@ -119,13 +123,14 @@ def read_page(source: Source, extraction: Extraction, noise: Collection[int] = (
         hashes=hashes,
         traits=traits,
         scripts=scripts,
-        packed_body=pack(source.body),
+        packed_body=with_sheets(pack(source.body), styles.used_sheets() if styles else {}),
         text_size=len(text.encode()),
+        missing_sheets=styles.cascade.missing if styles else (),
     )
 
 
 def read_packed(packed: Source, extraction: Extraction, noise: Collection[int] = ()) -> Page:
-    return read_page(packed._replace(body=unpack(packed.body)), extraction, noise)
+    return read_page(packed._replace(body=unpack(packed.body)), extraction, noise, sheets_stored_in(packed.body))
 
 
 def extract_stored(packed: Source, extraction: Extraction, packed_text: bytes | None = None) -> Extracted:
@@ -137,7 +142,7 @@ def extract_stored(packed: Source, extraction: Extraction, packed_text: bytes | 
     html = decode_body(unpack(packed.body), encoding)
     if packed.media_type in PLAIN_TYPES:
         return _read_plain(html, extraction)[1]
-    dom = parse_html(html, packed.media_type)
+    dom = parse_html(html, packed.media_type, sheets_stored_in(packed.body))
     page_text = PageText(dom, base_url(dom, packed.url), encoding, extraction)
     return _read_html(html, page_text, None if extraction.select else packed_text)[1]
 
@@ -166,7 +171,7 @@ def decode_body(body: bytes, encoding: str) -> str:
     return html_to_unicode(f"charset={encoding}", body)[1]
 
 
-def parse_html(html: str, media_type: str) -> Dom:
+def parse_html(html: str, media_type: str, sheets: LinkedSheets | None = None) -> Dom:
     if len(html) > MOST_TAGS and html.count("<") > MOST_TAGS:
         raise UnreadableError(f"more than {MOST_TAGS:,} tags")
     if media_type == "application/xhtml+xml":
@@ -174,7 +179,7 @@ def parse_html(html: str, media_type: str) -> Dom:
         html = _HTML_ONLY_TAG.sub(r"<\1\2></\1>", html)
     if "shadowrootmode" in html:
         html = _open_shadow_roots(html)
-    return Dom(html)
+    return Dom(html, sheets)
 
 
 def _open_shadow_roots(html: str) -> str:
@@ -197,7 +202,7 @@ def parse_stored(packed: Source) -> tuple[Dom, str] | None:
     """Return the parsed page and its base URL, or None if it is plain text."""
     if packed.media_type in PLAIN_TYPES:
         return None
-    dom = parse_html(decode_stored(packed), packed.media_type)
+    dom = parse_html(decode_stored(packed), packed.media_type, sheets_stored_in(packed.body))
     return dom, base_url(dom, packed.url)
 
 

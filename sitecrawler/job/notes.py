@@ -27,8 +27,14 @@ TEMPLATE_IS_FINAL = Note[bool]("template is final")
 FOLLOW_UPS = Note[list[int]]("follow-ups")  # a hash of what was asked for, and the last page that was read for it
 FOLDERS = Note[list[str]]("folders")  # the seeds that turned out to be folders
 
+DETOURS = Note[list[str]]("detours")  # the hosts that have sent a seed back with a cookie
 # What a spider of the user's has done.
 SPIDER_STATE = Note[dict[str, Any]]("spider state")
 STARTS = Note[list[str]]("starts")  # its start URLs outside the seeds' scope
 LOGGED_IN = Note[bool]("logged in")
 LOG_IN_PAGES = Note[list[int]]("log-in pages")  # the keys of the pages from which it sent a log-in form
+
+
+def sheet(key: int) -> Note[tuple[float, str | None]]:
+    """When a style sheet was fetched, and those of its statements that can matter to a page's text."""
+    return Note(f"sheet {key}")

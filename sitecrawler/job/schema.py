@@ -163,6 +163,7 @@ class Schema:
             Column("encoding", String(32), nullable=False),
             Column("text", blob, nullable=False),  # zstd
             # zstd, as it was fetched. Empty for a download. For a page that format 1 rendered, the rendered HTML.
+            # Both bodies may start with a skippable frame; see `extract.styles.linked`.
             Column("body", blob, nullable=False),
             Column("rendered_body", blob),  # zstd, in UTF-8
             Index(prefix + "bodies_key", "url_key", unique=True),

@@ -80,6 +80,14 @@ class Dispatcher:
             host.advance(now)
         return None
 
+    def take_turn(self, key: int, now: float) -> float | None:
+        """Give a host's next turn to a request that has no lease. Return the wait, or None for an unknown host."""
+        if (host := self._hosts.get(key)) is None:
+            return None
+        wait = max(host.throttle.ready_at() - now, 0)
+        host.throttle.sent(now + wait)
+        return wait
+
     def take_actions(self) -> list[Action]:
         actions = self._actions.copy()
         self._actions.clear()

@@ -68,7 +68,7 @@ class HostRobots:
         earlier = self._by_origin.get(origin)
         exists = self._has_served(origin)  # so it can only be down for a while
         hopeless = event.final or error.code in (ErrorCode.TIMEOUT, ErrorCode.CERTIFICATE) or not error.transient
-        is_outage = error.code is ErrorCode.STATUS and error.transient
+        is_outage = error.code is ErrorCode.STATUS and error.transient and not self._fetch.is_offsite
         if earlier and earlier.robots:  # RFC 9309, 2.4: while it is unreachable the old one stands
             self._open(OriginRules(earlier.robots, None, now + MAX_AGE))
         elif exists or is_outage or (not hopeless and status.failures < self._retries):

@@ -137,6 +137,7 @@ class Fetch:
     obeys_robots: bool = True
     has_errback: bool = False  # then the errback must hear of it if it is skipped
     patient: bool = True  # False for a link check, which does not wait for a host that asks us to
+    is_offsite: bool = False  # a sitemap or a file on a host that is not crawled
     retries: int = 0  # how many it may have
     crashes: int = 0  # how often a worker died while it held the lease
     not_before: float = 0
