@@ -1,14 +1,15 @@
 """What is taken from each page, as the user's arguments ask."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from w3lib.encoding import resolve_encoding
 
-from sitecrawler.columns import COLUMNS, field_names
+from sitecrawler.columns import AUTO, COLUMNS, RESERVED_IN_ROWS, field_names, is_auto
 from sitecrawler.errors import ArgumentError, one_of
-from sitecrawler.invocation import FIELD_PREFIX, Fix
+from sitecrawler.invocation import DETAIL_PREFIX, FIELD_PREFIX, Fix
 from sitecrawler.urls.parts import digest
 
 TEXT_MODES = ("all", "main", "markdown", "main-markdown", "none")
@@ -16,6 +17,7 @@ TEXT_MODES = ("all", "main", "markdown", "main-markdown", "none")
 # Raise this when the main text or the Markdown of a page changes, so that jobs read their pages again.
 _REVISION = 2
 _FIELD_BITS = 32  # the low bits of the hash, which are all that fields change
+_NAME = re.compile(r"""\w[^,;="']*(?<! )""")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Extraction:
     encoding: str = ""  # Python's name for the one that overrides what pages declare
     each: str = ""
     template: frozenset[int] = frozenset()  # `hashes.key_of` each block that the main modes leave out
+    details: dict[str, str] = field(default_factory=dict)
+    detail_link: str = ""
 
     @cached_property
     def extraction_hash(self) -> int:
@@ -36,12 +40,18 @@ class Extraction:
         if self.is_main or self.is_markdown:
             extras += [_REVISION, sorted(self.template) if self.is_main else []]
         of_text = digest(repr((self.text, [], *extras)))  # the empty list keeps the hash that format 1 stored
-        of_fields = digest(repr((sorted(self.fields.items()), self.each))) if self.fields else 0
+        of_rows = (sorted(self.details.items()), self.detail_link) if self.each else ()
+        of_fields = digest(repr((sorted(self.fields.items()), self.each, *of_rows))) if self.fields else 0
         return of_text ^ (of_fields & (1 << _FIELD_BITS) - 1)
 
     def has_the_text_of(self, extraction_hash: int) -> bool:
         """Whether a page that was stored under that hash differs at most in its fields."""
         return extraction_hash >> _FIELD_BITS == self.extraction_hash >> _FIELD_BITS
+
+    @property
+    def lacks_selectors(self) -> bool:
+        """Whether the rows or their columns have yet to be found. Until then no page has rows."""
+        return self.each == AUTO or bool(self.each and not self.fields)
 
     @property
     def is_main(self) -> bool:
@@ -58,21 +68,22 @@ class Extraction:
 
 def extraction_of(arguments: Mapping[str, str]) -> Extraction:
     """Raises `ArgumentError` for a wrong argument."""
-    fields = {name: arguments[FIELD_PREFIX + name].strip() for name in field_names(arguments)}
-    for name, selector in fields.items():
-        _check_field(name, selector)
-    select, exclude, each = (_css(arguments, name) for name in ("select", "exclude", "each"))
-    if each and not fields:
-        fix = f"Add one: {Fix('field.name', 'h2')}"
-        raise ArgumentError("each makes rows of fields, but there is no field.", fix=fix)
+    select, exclude, detail_link = (_css(arguments, name) for name in ("select", "exclude", "detail_link"))
+    each = AUTO if is_auto(arguments) else _css(arguments, "each")
+    fields, details = (_selectors(arguments, prefix, has_rows=bool(each)) for prefix in (FIELD_PREFIX, DETAIL_PREFIX))
+    if (details or detail_link) and not each:
+        problem = "A detail comes from the page that a row links to, but there are no rows."
+        raise ArgumentError(problem, fix=f"Add {Fix('each', AUTO)}, or make it a field.")
+    for name in fields.keys() & details.keys():
+        raise ArgumentError(f"{name} is both a field and a detail.", fix=f"Rename one: detail.full_{name}")
     text = one_of("text", arguments.get("text", ""), TEXT_MODES)
-    return Extraction(text, fields, select, exclude, _encoding(arguments), each)
+    return Extraction(text, fields, select, exclude, _encoding(arguments), each, frozenset(), details, detail_link)
 
 
 def _css(arguments: Mapping[str, str], name: str) -> str:
     if selector := arguments.get(name, "").strip():
         from sitecrawler.extract.dom import for_lexbor
-        from sitecrawler.extract.fields import check_css
+        from sitecrawler.extract.selectors import check_css
 
         check_css(name, selector)
         selector = for_lexbor(selector)
@@ -95,15 +106,17 @@ def _encoding(arguments: Mapping[str, str]) -> str:
     )
 
 
-def _check_field(name: str, selector: str) -> None:
-    from sitecrawler.extract.fields import check_selector
+def _selectors(arguments: Mapping[str, str], prefix: str, *, has_rows: bool) -> dict[str, str]:
+    selectors = {name: arguments[prefix + name].strip() for name in field_names(arguments, prefix)}
+    for name, selector in selectors.items():
+        from sitecrawler.extract.selectors import check_selector
 
-    if name.lower() in (*COLUMNS, "text"):
-        raise ArgumentError(
-            f"field.{name} clashes with the column {name.lower()}.", fix=f"Rename it: field.page_{name}"
-        )
-    if not name.replace("-", "_").isidentifier():
-        raise ArgumentError(
-            f"field.{name} cannot name a column.", fix="Start with a letter, and use letters, digits, - and _ only."
-        )
-    check_selector(FIELD_PREFIX + name, selector)
+        if name in RESERVED_IN_ROWS if has_rows else name != "title" and name.lower() in (*COLUMNS, "text"):
+            raise ArgumentError(
+                f"{prefix}{name} clashes with the column {name.lower()}.", fix=f"Rename it: {prefix}page_{name}"
+            )
+        if not (_NAME.fullmatch(name) and name.isprintable()):
+            fix = "Start with a letter or a digit, and leave out commas, semicolons and quotes."
+            raise ArgumentError(f"{prefix}{name} cannot name a column.", fix=fix)
+        check_selector(prefix + name, selector)
+    return selectors

@@ -1,11 +1,13 @@
 """What a page says about itself, in its head, in JSON-LD and in microdata."""
 
-import json
-import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
+from sitecrawler.extract.datelines import dates_shown
+from sitecrawler.extract.dates import iso_date
 from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.jsonld import as_list, describes_the_page, nodes_in, read_json_ld
 from sitecrawler.extract.page import Source, parse_stored
 from sitecrawler.extract.references import Reference, references_in
 from sitecrawler.extract.text import fold
@@ -16,44 +18,60 @@ _SOURCES = {
     "description": (("description", "og:description", "twitter:description", "dc.description"), ("description",)),
     "author": (("author", "article:author", "citation_author", "dc.creator", "og:novel:author"), ("author", "creator")),
     "published": (
-        ("article:published_time", "citation_publication_date", "dcterms.issued", "pubdate", "publishdate", "dc.date"),
+        (
+            *(
+                "article:published_time",
+                "citation_publication_date",
+                "citation_date",
+                "dcterms.issued",
+                "dc.date.issued",
+            ),
+            *("pubdate", "publishdate", "og:release_date", "dc.date", "date"),
+        ),
         ("datePublished", "uploadDate"),
     ),
     "modified": (("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified"), ("dateModified",)),
     "image": (("og:image", "og:image:url", "twitter:image"), ("image", "thumbnailUrl")),
 }
-# These describe the site or its owner, whichever page they are on.
-_NOT_THE_PAGE = frozenset({"WebSite", "Organization", "Person", "BreadcrumbList", "ImageObject", "Comment"})
-_WRAPPING = re.compile(
-    r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)|(?:-->|(?://|/\*)?\s*\]\]>(?:\s*\*/)?|;)\s*$"
-)
-
+_DATES = ("published", "modified")
 _LONGEST_DESCRIPTION = 1000
 
 
-def read_metadata(packed: Source) -> dict[str, Any] | None:
-    """Return the metadata of a stored page, or None if it is plain text."""
-    parsed = parse_stored(packed)
-    return _metadata_of(*parsed, packed.encoding) if parsed else None
+def read_metadata(packed: Source, *, datelines: bool = True) -> dict[str, Any] | None:
+    """Return the metadata of a stored page, or None if it is plain text.
+
+    Without `datelines`, dates come only from its markup, which saves laying out its text.
+    """
+    if (parsed := parse_stored(packed)) is None:
+        return None
+    metadata = _metadata_of(*parsed, packed.encoding)
+    if datelines and not all(metadata[column] for column in _DATES):
+        shown = dates_shown(parsed[0], metadata["language"] or "")
+        metadata |= {column: metadata[column] or shown.get(column) for column in _DATES}
+    return metadata
 
 
 def _metadata_of(dom: Dom, base: str, encoding: str) -> dict[str, Any]:
     """Return a value for each of `METADATA_COLUMNS`. It is None where the page says nothing."""
-    tags, json_ld = _meta_tags(dom), list(_json_ld(dom))
-    nodes = list(_nodes(json_ld))
+    tags, json_ld, root = _meta_tags(dom), list(read_json_ld(dom)), dom.tree.root
+    declared = root and (root.attrs.get("lang") or root.attrs.get("xml:lang"))
+    language, nodes = fold(declared or tags.get("content-language", [""])[0]), list(nodes_in(json_ld))
     found: dict[str, Any] = {}
     for column, (names, properties) in _SOURCES.items():
-        values = (tags[name][0] for name in names if name in tags)
         # Open Graph gives an author as the address of a profile, which is no name.
-        value = next((each for each in values if column != "author" or "://" not in each), None)
-        found[column] = value or _from_json_ld(nodes, properties) or _from_microdata(dom, properties[0])
-    root, heading = dom.tree.root, next(filter(None, (fold(each.text()) for each in dom.elements("h1"))), None)
-    language = root and (root.attrs.get("lang") or root.attrs.get("xml:lang"))
+        of_tags = (
+            tags[name][0] for name in names if name in tags and (column != "author" or "://" not in tags[name][0])
+        )
+        values = filter(None, chain(of_tags, _from_schema(dom, nodes, properties)))
+        found[column] = next(
+            filter(None, (iso_date(each, language) for each in values) if column in _DATES else values), None
+        )
+    heading = next(filter(None, (fold(each.text()) for each in dom.elements("h1"))), None)
     canonicals = (link for link in dom.elements("link") if "canonical" in (link.attrs.get("rel") or "").lower())
     canonical = next((href for link in canonicals if (href := link.attrs.get("href"))), None)
     return found | {
         "h1": heading and heading.rstrip(" ¶"),
-        "language": fold(language or tags.get("content-language", [""])[0]) or None,
+        "language": language or None,
         "canonical": canonical and resolve(canonical, base, encoding),
         "robots": ", ".join(tags.get("robots", ())) or None,
         "image": found["image"] and resolve(found["image"], base, encoding),
@@ -71,31 +89,17 @@ def _meta_tags(dom: Dom) -> dict[str, list[str]]:
     return tags
 
 
-def _json_ld(dom: Dom) -> Iterator[Any]:
-    for element in dom.elements("script"):
-        if "ld+json" in (element.attrs.get("type") or "").lower():
-            try:
-                data = json.loads(_WRAPPING.sub("", element.text()), strict=False, parse_constant=lambda _: None)
-                json.dumps(data, allow_nan=False)  # 1e999 is read as infinity, which no feed can hold
-            except (ValueError, RecursionError):
-                continue
-            yield from data if isinstance(data, list) else [data]
-
-
-def _nodes(data: Any) -> Iterator[dict[str, Any]]:
-    for node in _as_list(data):
-        if isinstance(node, dict):
-            yield node
-            yield from _nodes(node.get("@graph"))
-            yield from _nodes(node.get("mainEntity"))
+def _from_schema(dom: Dom, nodes: list[dict[str, Any]], properties: tuple[str, ...]) -> Iterator[str | None]:
+    yield _from_json_ld(nodes, properties)
+    yield _from_microdata(dom, properties[0])
 
 
 def _from_json_ld(nodes: list[dict[str, Any]], properties: tuple[str, ...]) -> str | None:
     for node in nodes:
-        if _NOT_THE_PAGE.isdisjoint(map(str, _as_list(node.get("@type")))):
+        if describes_the_page(node):
             for name in properties:
                 keys = ("name",) if "author" in properties else ("url", "contentUrl", "@value")
-                if values := [text for value in _as_list(node.get(name)) if (text := _text_of(value, keys, nodes))]:
+                if values := [text for value in as_list(node.get(name)) if (text := _text_of(value, keys, nodes))]:
                     return "; ".join(values) if "author" in properties else values[0]
     return None
 
@@ -114,10 +118,6 @@ def _from_microdata(dom: Dom, name: str) -> str | None:
     element = element.css_first("[itemprop~=name]") or element
     attributes = element.attributes
     return fold(next(filter(None, map(attributes.get, ("content", "datetime", "src"))), "") or element.text()) or None
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 class PageAudit(NamedTuple):

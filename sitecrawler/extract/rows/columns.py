@@ -1,0 +1,202 @@
+"""The columns of a list of records, each as a name and a selector."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+from statistics import mean
+from typing import NamedTuple
+
+from sitecrawler.extract.blocks import HEADING_TAGS
+from sitecrawler.extract.fields import FieldReader
+from sitecrawler.extract.rows.addresses import links_in, main_links, real_source
+from sitecrawler.extract.rows.choice import Record
+from sitecrawler.extract.rows.css import Written, selector_of_parts
+from sitecrawler.extract.rows.grid import name_key, tidy_name
+from sitecrawler.extract.rows.naming import name_of
+from sitecrawler.extract.rows.parts import Part
+from sitecrawler.extract.rows.slots import Slot, SlotFinder
+from sitecrawler.urls.actions import is_action
+
+_UNSEEN = re.compile(r"sr-only|visually-?hidden|screen-?reader|assistive|material-icons|tooltip", re.I)
+_CONTROL = re.compile(r"btn|button|toggle|dropdown|wishlist|quick-?(?:view|add|shop)", re.I)
+_COMMAND = re.compile(
+    r"\W*(?:(?:add|buy|choose|clear|compare|continue|delete|edit|hide|learn|more|quick|rate|read|reply|save|see|select"
+    r"|share|shop|show|view)\b(?!.*\d)|查看|阅读全文|详情|更多|购买|加入|收藏)",
+    re.I,
+)
+_TITLE_NAME = re.compile("title|headline|heading|name", re.I)
+_LEAST_FIT = 0.7
+
+
+class Row(NamedTuple):
+    reader: FieldReader
+    record: Record
+
+    def values(self, selector: str) -> list[str]:
+        return self.reader.values(self.record.head.node, selector)
+
+
+class Column(NamedTuple):
+    name: str  # empty if nothing tells what it is
+    selector: str
+
+
+class RecordColumns:
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._rows = rows
+        self._roots = [(row.record.head, *row.record.tail) for row in rows]
+        self._anchors = main_links([row.record.head.node for row in rows])
+        self._hrefs = [anchor and (anchor.attrs.get("href") or "").strip() for anchor in self._anchors]
+        self._labelled: set[int] = set()  # the nodes that are labels or their values
+
+    def all(self) -> list[Column]:
+        """Return the title, the link and the image, then the other parts in their order, the labelled ones last."""
+        labelled, slots = [], []
+        for sibling in range(max(map(len, self._roots))):
+            root = Slot((), sibling, {i: [roots[sibling]] for i, roots in enumerate(self._roots) if roots[sibling:]})
+            labelled += self._label_columns(root)
+            slots += SlotFinder(self._labelled, {each.mem_id for each in self._anchors if each}).find(root)
+        texts = [slot for slot in slots if slot.reads != "::attr(src)"]
+        image = max((slot for slot in slots if slot not in texts), key=self._image_score, default=None)
+        if image := image if image and self._image_score(image) else None:
+            image.parts = {index: parts[:1] for index, parts in image.parts.items()}
+        title = max(texts, key=self._title_score, default=None)
+        columns = [Column("title", each.selector) for each in labelled if name_key(each.name) in ("title", "标题")][:1]
+        if title and self._title_score(title) and not columns:
+            texts.remove(title)
+            columns.append(Column("title", self._write(self._in_full(title)).selector))
+        elif image and not columns:
+            columns.append(Column("title", self._write(Slot((), image.sibling, image.parts, "::attr(alt)")).selector))
+        columns += self.link() + ([Column("image", self._write(image).selector)] if image else [])
+        return columns + [column for slot in texts if (column := self._column(slot))] + labelled
+
+    def link(self) -> list[Column]:
+        if 2 * sum(map(bool, self._anchors)) < len(self._rows):
+            return []
+        slot = Slot((), 0, reads="::attr(href)")
+        for index, anchor in enumerate(self._anchors):
+            slot.parts[index] = [p for p in self._roots[index][0].walk() if anchor and p.node.mem_id == anchor.mem_id]
+        written = self._write(slot) if slot.all else Written("", 0)
+        return [Column("link", written.selector if written.fit == 1 and "nth" not in written.selector else "::link")]
+
+    def _label_columns(self, root: Slot) -> list[Column]:
+        """A label counts if a fifth of the records have it. Some words before a colon in a title are no label."""
+        labels = [self._rows[index].reader.labels(part.node) for index, (part,) in root.parts.items()]
+        counts = Counter(name for each in labels for name in dict.fromkeys(map(tidy_name, each.names())))
+        parts = {part.node.mem_id: part for top in root.all for part in top.walk()}
+        columns = []
+        for name, count in counts.items():
+            if not re.match(r"[^\W\d]", name) or count < min(max(2, len(labels) / 5), len(labels)):
+                continue
+            found = [value for each in labels if (value := each.find(name))]
+            holder = next((parts.get(parent.mem_id) for value in found if (parent := value.label.parent)), None)
+            if holder is None or _UNSEEN.search(holder.names):
+                continue
+            around = self._chain(holder)[:3]
+            is_title = (_TITLE_NAME.search(part.names) or (part.tag == "a" and part.texts < 3) for part in around)
+            is_in_title = not found[0].nodes and any(is_title)
+            is_in_title |= any(part.tag in ("button", *HEADING_TAGS) for part in around) or holder.tag == "a"
+            values = [part for node in found[0].nodes if (part := parts.get(node.mem_id))]
+            if is_in_title or any(part.headings or part.texts > 8 for part in values):
+                continue
+            if (
+                holder.tag in ("dt", "th")
+                or re.search("[:：]", around[:2][-1].node.text())
+                or len({each.value for each in found}) > 1
+            ):
+                columns.append(Column(name, f"{'+ ' * root.sibling}::label({name})"))
+                self._labelled.update(node.mem_id for value in found for node in (value.label, *value.nodes))
+        return columns
+
+    def _chain(self, part: Part) -> list[Part]:
+        """Return an element and its ancestors within its record."""
+        tops = {root.parent for roots in self._roots for root in roots}
+        return [part, *takewhile(lambda each: each not in tops, part.ancestors())]
+
+    def _texts(self, slot: Slot) -> list[str]:
+        """Return about what each row that has the slot would give."""
+
+        def text(index: int, part: Part) -> str:
+            if slot.reads.startswith("::attr"):
+                return real_source(part.node) if part.tag == "img" else part.attributes.get(slot.reads[7:-1]) or ""
+            return part.own_text if slot.reads else self._rows[index].reader.text(part.node)
+
+        values = (" ".join(text(index, part) for part in parts).strip() for index, parts in slot.parts.items())
+        return list(filter(None, values))
+
+    def _image_score(self, slot: Slot) -> float:
+        """An icon is the same in all records, and an author's portrait is not the record's picture."""
+        variety, names = len(set(self._texts(slot))), " ".join(part.names for part in self._chain(slot.all[0])[:3])
+        if variety < min(2, len(self._rows)) and not any(map(self._is_linked, slot.parts.items())):
+            return 0
+        return variety * (0.3 if re.search("avatar|icon|logo|badge|swatch", names, re.I) else 1)
+
+    def _is_linked(self, row: tuple[int, list[Part]]) -> bool:
+        """Whether a row's element has its main link inside it or around it."""
+        href, part = self._hrefs[row[0]], row[1][0]
+        is_inside = any((each.attributes.get("href") or "").strip() == href for each in self._chain(part))
+        return bool(href) and (is_inside or href in links_in(part.node))
+
+    def _title_score(self, slot: Slot) -> float:
+        texts = self._texts(slot)
+        if not texts or slot.reads.startswith("::attr") or (len(set(texts)) == 1 and len(texts) > 2):
+            return 0
+        signs = []
+        for index, parts in slot.parts.items():
+            chain = [part for part in self._chain(parts[0]) if part.texts <= parts[0].texts + 2]
+            is_named = any(_TITLE_NAME.search(f"{part.names} {part.attributes.get('itemprop')}") for part in chain)
+            is_heading = any(part.tag in HEADING_TAGS for part in chain)
+            signs.append(1 + 3 * is_heading + 3 * self._is_linked((index, parts)) + 2 * is_named)
+        letters = mean(len(re.sub(r"[\W\d]", "", text).encode()) for text in texts)
+        fitness = min(letters + (max(signs) > 5), 15) / 15 * (1 if letters < 120 else 0.4)
+        return float(mean(signs) * fitness**0.7 * (len(set(texts)) * len(texts)) ** 0.5)
+
+    def _in_full(self, slot: Slot) -> Slot:
+        """Where titles are cut short with an ellipsis, their links often have them whole in `title`."""
+        texts, holders = self._texts(slot), {}
+        for index, parts in slot.parts.items():
+            holders[index] = [
+                each for each in (*parts[0].walk(), *self._chain(parts[0])) if each.attributes.get("title")
+            ][:1]
+        full = Slot(slot.step, slot.sibling, holders, "::attr(title)")
+        wholes = self._texts(full)
+        is_cut = any(text.endswith(("...", "…")) for text in texts) and len(wholes) == len(texts)
+        return (
+            full
+            if is_cut and all(text[:5].rstrip(".…") in whole for whole, text in zip(wholes, texts, strict=True))
+            else slot
+        )
+
+    def _column(self, slot: Slot) -> Column | None:
+        """None for a control, and for words that the template puts in every record."""
+        texts, chain = self._texts(slot), self._chain(slot.all[0])
+        if not texts or any(_UNSEEN.search(part.names) for part in chain):
+            return None
+        name, is_constant = name_of(slot.all, chain[-1], texts), len(set(texts)) == 1 and len(self._rows) > 1
+        if len(texts) < 0.15 * len(self._rows) and (not name or len(texts[0]) > 40 or slot.reads == "::text"):
+            return None
+        if len(set(texts)) <= 3 and all(map(_COMMAND.match, texts)):
+            return None
+        if is_constant and chain[0].tag == "a" and (link := self._other_link(slot, texts[0])):
+            return link
+        is_control = any(_CONTROL.search(part.names) for part in chain[:2]) and len(set(texts)) <= 2
+        if is_control or (is_constant and (not name or texts[0].endswith((":", "：")) or slot.reads == "::text")):
+            return None
+        written = self._write(slot)
+        return Column(name, written.selector) if written.fit >= _LEAST_FIT else None
+
+    def _other_link(self, slot: Slot, text: str) -> Column | None:
+        """A link with the same words in every record, such as "PDF", gives its address."""
+        hrefs = {
+            index: next(iter(links_in(parts[0].node)), "").partition("#")[0] for index, parts in slot.parts.items()
+        }
+        is_own = all(href != self._hrefs[index] and not is_action(f"http://a/{href}") for index, href in hrefs.items())
+        written = self._write(Slot(slot.step, slot.sibling, slot.parts, "::attr(href)"))
+        is_useful = is_own and len(set(hrefs.values())) > 1 and written.fit >= _LEAST_FIT
+        return Column(tidy_name(text[:30]), written.selector) if is_useful else None
+
+    def _write(self, slot: Slot) -> Written:
+        roots = [roots[slot.sibling] for roots in self._roots if slot.sibling < len(roots)]
+        selector, fit = selector_of_parts(slot.all, roots)
+        return Written("+ " * slot.sibling + selector + slot.reads, fit)
