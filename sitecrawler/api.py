@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,12 +17,13 @@ from sitecrawler.commands._subprocess import run_command
 from sitecrawler.config.folders import default_folder
 from sitecrawler.config.seeds import parse_seed
 from sitecrawler.errors import ArgumentError
-from sitecrawler.invocation import FIELD_PREFIX, Fix, invocation
+from sitecrawler.invocation import DETAIL_PREFIX, FIELD_PREFIX, Fix, invocation
 from sitecrawler.job import job as storage
 from sitecrawler.job.reader import JobReader
-from sitecrawler.job.reading.pages import StoredPage
+from sitecrawler.job.reading.items import InlinkCounts
 from sitecrawler.job.reading.urls import StoredUrl, UrlHistory
 from sitecrawler.net.login.password import VARIABLE
+from sitecrawler.outputs.pages import Page, pages_of
 from sitecrawler.outputs.search import Hit, search
 from sitecrawler.outputs.status import describe_counts
 from sitecrawler.reporter import Reporter
@@ -45,10 +47,16 @@ class Job:
     def __repr__(self) -> str:
         return f"<Job {self.folder}>"
 
-    def pages(self, *, with_files: bool = False) -> Iterator[StoredPage]:
+    def pages(self, *, with_files: bool = False) -> Iterator[Page]:
         """Yield the saved pages, in the order in which they were found. `with_files` adds the downloaded files."""
+
+        @cache
+        def inlinks() -> InlinkCounts:
+            with self._reading() as reader:
+                return reader.inlinks()
+
         with self._reading() as reader:
-            yield from reader.pages(with_files=with_files)
+            yield from pages_of(reader, lambda key: inlinks().of(key), with_files=with_files)
 
     def items(self) -> Iterator[dict[str, Any]]:
         """Yield what a JSON feed has: an item for each URL, the rows of `each`, or the spider's own items."""
@@ -82,6 +90,7 @@ class Job:
         output: StrPath | Iterable[StrPath] | None = None,
         *,
         fields: Mapping[str, str] | None = None,
+        details: Mapping[str, str] | None = None,
         settings: Mapping[str, Any] | None = None,
         links: bool = False,
         changed: bool = False,
@@ -93,7 +102,8 @@ class Job:
         The job keeps `fields` and arguments such as `text`, so `pages` has them afterwards.
         """
         flags = [flag for flag, is_set in (("--links", links), ("--changed", changed)) if is_set]
-        options = [*_argument_options(argument_texts(arguments, fields)), *_feed_options("--overwrite-output", output)]
+        texts = argument_texts(arguments, fields, details)
+        options = [*_argument_options(texts), *_feed_options("--overwrite-output", output)]
         settings = {"JOB_DATABASE": self._database, **(settings or {})}
         run_command(["export", str(self.folder), *options, *flags], plain_setting(settings), {}, quiet=quiet)
 
@@ -115,6 +125,7 @@ def crawl(
     depth: int | Literal[""] | None = None,
     delay: float | None = None,
     fields: Mapping[str, str] | None = None,
+    details: Mapping[str, str] | None = None,
     output: StrPath | Iterable[StrPath] | None = None,
     settings: Mapping[str, Any] | None = None,
     password: str | None = None,
@@ -132,6 +143,7 @@ def crawl(
         depth: The most clicks from the seed. 0 is the seed only, and "" lifts the limit that the job remembers.
         delay: The least seconds between two requests to a host, which is the setting DOWNLOAD_DELAY.
         fields: A CSS or XPath selector for each column to add.
+        details: The same for columns from the page that each row links to. They need `each`.
         output: One or more feeds to write, as `-o` names them.
         settings: Scrapy settings, as `-s` gives them.
         password: For `login` and `user`, in place of the variable SITECRAWLER_PASSWORD.
@@ -149,7 +161,7 @@ def crawl(
             raise ArgumentError(
                 "The seed must be one URL.", fix=f"For several, put them in a file: {Fix('seeds', 'FILE')}"
             )
-        texts = argument_texts({"seed": seed, "depth": depth, **arguments}, fields)
+        texts = argument_texts({"seed": seed, "depth": depth, **arguments}, fields, details)
         folder = settings["JOBDIR"] = os.path.expanduser(job or settings.get("JOBDIR") or default_folder(texts))
         # The crawl's own process has no terminal to ask on.
         if texts.get("login") and not (password or os.environ.get(VARIABLE)) and sys.stdin and sys.stdin.isatty():
@@ -187,9 +199,12 @@ def _python_call() -> Iterator[None]:
         invocation.python_calls -= 1
 
 
-def argument_texts(arguments: Mapping[str, Value], fields: Mapping[str, str] | None) -> dict[str, str]:
+def argument_texts(
+    arguments: Mapping[str, Value], fields: Mapping[str, str] | None, details: Mapping[str, str] | None = None
+) -> dict[str, str]:
     """Return the arguments as `-a` takes them. One that is None is left out."""
     given = {**arguments, **{FIELD_PREFIX + name: selector for name, selector in (fields or {}).items()}}
+    given |= {DETAIL_PREFIX + name: selector for name, selector in (details or {}).items()}
     return {name: _text(name, value) for name, value in given.items() if value is not None}
 
 

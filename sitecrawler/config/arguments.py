@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from sitecrawler.invocation import FIELD_PREFIX
+from sitecrawler.invocation import COLUMN_PREFIXES
 
-FIELD = f"{FIELD_PREFIX}NAME"
+FIELD, DETAIL = NAMED = tuple(f"{prefix}NAME" for prefix in COLUMN_PREFIXES)  # each may be given many times
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,14 @@ GROUPS = {
             "It is searched in each link's URL as written and percent-decoded. Seeds are exempt",
         ),
         Argument("deny", "REGEX", "leave out the URLs that match", "It is searched as `allow` is"),
-        Argument("follow", "true|false", "whether to follow links", "For an ID walk the default is `false`"),
+        Argument(
+            "follow",
+            "true|false|pager",
+            "follow all links, none, or a list's pager",
+            "`pager` needs `each`, and is the default for `each=auto` without `allow`. For an ID walk the default is"
+            " `false`. `export` only keeps it for later crawls",
+            exports=True,
+        ),
         Argument(
             "sitemap",
             "auto|on|off",
@@ -97,16 +104,26 @@ GROUPS = {
             FIELD,
             "SELECTOR",
             "add the column NAME; give it once for each column",
-            "CSS (with `::text` and `::attr()`), or XPath if it starts with `/` or `(`",
+            "CSS (with `::text` and `::attr()`), or XPath if it starts with `/` or `(`."
+            " [Tables](tables.md#selectors) has more",
             exports=True,
         ),
         Argument(
             "each",
             "CSS",
-            "one row for each such element, not for each page",
-            "Fields are relative to the element, and the columns are `url` and the fields. Other pages give no row",
+            "a row for each such element; auto finds the list",
+            "Fields are relative to the element, and the columns are `url` and the fields. With `auto`, or with no"
+            " field, [the columns are found](tables.md). Other pages give no row",
             exports=True,
         ),
+        Argument(
+            DETAIL,
+            "SELECTOR",
+            "add a column from the page that a row links to",
+            "Those pages are fetched whatever `scope`, `allow`, `follow` and the depth say",
+            exports=True,
+        ),
+        Argument("detail_link", "CSS", "that link, if it is not the row's main one", exports=True),
     ),
     "Files and links": (
         Argument(
@@ -119,7 +136,7 @@ GROUPS = {
         Argument(
             "download",
             "FIELDS",
-            "download the URLs in these fields",
+            "download the URLs in these fields or details",
             "They may be on any public host. Each field gets a column `FIELD_file`",
         ),
         Argument(
@@ -178,8 +195,8 @@ GROUPS = {
     ),
 }
 
-ARGUMENTS = {argument.name: argument for group in GROUPS.values() for argument in group if argument.name != FIELD}
+ARGUMENTS = {argument.name: argument for group in GROUPS.values() for argument in group if argument.name not in NAMED}
 
 
 def is_remembered(name: str) -> bool:
-    return name.startswith(FIELD_PREFIX) or ARGUMENTS[name].remembered
+    return name.startswith(COLUMN_PREFIXES) or ARGUMENTS[name].remembered

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+from sitecrawler.columns import AUTO, download_names, is_auto
 from sitecrawler.config.arguments import ARGUMENTS
 from sitecrawler.errors import ArgumentError, one_of, suggest
-from sitecrawler.invocation import FIELD_PREFIX, Fix
+from sitecrawler.invocation import Fix
 from sitecrawler.urls.files import parse_wanted_files
 from sitecrawler.urls.scope import ScopeRules
 
@@ -24,7 +25,7 @@ class Options(ScopeRules):
     wait_for: str
     click: str
     scroll: int
-    download: tuple[str, ...]  # names of fields
+    download: tuple[str, ...]  # names of fields and details
 
 
 def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_only: bool = False) -> Options:
@@ -33,7 +34,9 @@ def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_o
     depth = _number(arguments, "depth", default=depth_limit or None, least=0)
     if scope == "any" and depth is None:
         raise ArgumentError("scope=any would crawl the whole web.", fix=f"Add a limit, such as {Fix('depth', '2')}")
-    follow = _switch(arguments, "follow", default=not walks_only)
+    pager_only = follows_pager_only(arguments, walks_only=walks_only)
+    follow = pager_only or _switch(arguments, "follow", default=not walks_only)
+    follows_all = follow and not pager_only and depth is None
     automatic_sitemap = arguments.get("sitemap", "").strip().lower() in ("", "auto")
     wait_for, click = arguments.get("wait_for", ""), arguments.get("click", "")
     scroll = _number(arguments, "scroll", default=0, least=0)
@@ -48,7 +51,8 @@ def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_o
         allow=_pattern(arguments, "allow"),
         deny=_pattern(arguments, "deny"),
         follow=follow,
-        sitemap=follow and depth is None if automatic_sitemap else _switch(arguments, "sitemap", default=True),
+        pager_only=pager_only,
+        sitemap=follows_all if automatic_sitemap else _switch(arguments, "sitemap", default=True),
         max_misses=_number(arguments, "max_misses", default=5, least=1),
         traps=_switch(arguments, "traps", default=True),
         render=render,
@@ -58,11 +62,19 @@ def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_o
         skip_actions=_choice(arguments, "actions") == "skip",
         allow_actions=_pattern(arguments, "allow_actions"),
         files=parse_wanted_files(arguments.get("files", "")),
-        download=tuple(name.removeprefix(FIELD_PREFIX) for name in _names(arguments.get("download", ""))),
+        download=tuple(download_names(arguments)),
         check=_checks(arguments.get("check", "")),
         refresh=_switch(arguments, "refresh", default=False),
         retry_all=_choice(arguments, "retry") == "all",
     )
+
+
+def follows_pager_only(arguments: Mapping[str, str], *, walks_only: bool = False) -> bool:
+    if not (typed := arguments.get("follow", "")).strip():
+        return is_auto(arguments) and not (walks_only or arguments.get("allow"))
+    if (is_pager := one_of("follow", typed, (*_SWITCH, "pager")) == "pager") and not arguments.get("each"):
+        raise ArgumentError("follow=pager keeps to the pages that have rows.", fix=f"Add {Fix('each', AUTO)}")
+    return is_pager
 
 
 def _choice(arguments: Mapping[str, str], name: str) -> str:
@@ -91,12 +103,8 @@ def _pattern(arguments: Mapping[str, str], name: str) -> re.Pattern[str] | None:
         ) from None
 
 
-def _names(value: str) -> list[str]:
-    return re.findall(r"[^\s,;]+", value)
-
-
 def _checks(value: str) -> frozenset[str]:
-    names = _names(value.lower())
+    names = re.findall(r"[^\s,;]+", value.lower())
     for name in names:
         if name not in (*_CHECKS, "all"):
             raise ArgumentError(f"check cannot have {name!r}.", fix=suggest(name, [*_CHECKS, "all"]))

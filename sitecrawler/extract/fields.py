@@ -3,6 +3,7 @@
 CSS runs on the page's one parse. XPath, and the CSS that only parsel understands, need a second parse by lxml.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import islice
@@ -19,13 +20,15 @@ from sitecrawler.extract.links import absolute
 from sitecrawler.extract.modes import PageText
 from sitecrawler.extract.rows.addresses import links_in, main_links, real_source
 from sitecrawler.extract.rows.grid import Grid, columns_of, is_banner, repeat_spanning_cells, table_of
-from sitecrawler.extract.rows.labels import Labels
+from sitecrawler.extract.rows.values import date_of, own_text_of, stars_of
 from sitecrawler.extract.selectors import Css, as_css, as_xpath, gives_urls, parse_with_lxml, relative
 from sitecrawler.extract.text import fold
 from sitecrawler.invocation import DETAIL_PREFIX
 
 if TYPE_CHECKING:
     from parsel import Selector
+
+    from sitecrawler.extract.rows.labels import Labels
 
 Fields = dict[str, list[str]]  # each field's matches
 
@@ -35,6 +38,7 @@ MAIN_LINK, DETAIL_LINK = "@link", "@detail"
 _ROW_ATTRIBUTE = "data-sitecrawler-row"
 _HEADINGS = ", ".join(HEADING_TAGS)
 _SPANNING = "td[rowspan]:not([rowspan='1']), th[rowspan]:not([rowspan='1'])"
+_COUNT_AT_THE_END = re.compile(r" ?[(（]\d{1,3}(?: ?[^\W\d]+)?[)）]$")
 _LONGEST_BANNER = 80  # a longer one describes the row above it
 
 
@@ -103,7 +107,9 @@ class FieldReader:
             self._grids[table.mem_id] = Grid(table, self.text)
         return self._grids[table.mem_id]
 
-    def labels(self, element: LexborNode) -> Labels:
+    def labels(self, element: LexborNode) -> "Labels":
+        from sitecrawler.extract.rows.labels import Labels  # its patterns are slow to compile
+
         if element.mem_id not in self._labels:
             self._labels[element.mem_id] = Labels(element, self.hidden, self.text)
         return self._labels[element.mem_id]
@@ -173,18 +179,27 @@ class FieldReader:
             nodes = [self.record(row)] if row.mem_id in self._links else of_page
             return next(filter(None, (jsonld.values_at(node, css.argument) for node in nodes)), [])
         matches = _distinct(root.css(css.elements)) if css.elements else [root]
-        if css.attribute == "src":
-            return [fold(real_source(each) if each.tag == "img" else each.attrs.get("src") or "") for each in matches]
+        values = [value for match in matches for value in self.read_element(match, css)]
+        values = list(filter(None, values))[:1] if css.first_only else values
+        return [_COUNT_AT_THE_END.sub("", value) for value in values] if css.function == "heading" else values
+
+    def read_element(self, match: LexborNode, css: Css) -> list[str]:
+        """Return what a selector takes from one of its matches."""
         if css.attribute:
-            return [fold(match.attrs.get(css.attribute) or "") for match in matches]
-        if css.own_text:
-            return [fold(child.text_content or "") for match in matches for child in match.iter(include_text=True)]
-        return [_text(match, self.hidden) for match in matches]
+            is_image = css.attribute == "src" and match.tag == "img"
+            return [fold(real_source(match) if is_image else match.attrs.get(css.attribute) or "")]
+        if not css.reads:
+            return [self.text(match)]
+        if css.reads.endswith("text"):
+            pieces = [fold(child.text_content or "") for child in match.iter(include_text=True)]
+            return pieces if css.reads == "text" else [own_text_of(pieces)]
+        language = "".join(each.attrs.get("lang") or "" for each in self.dom.elements("html"))
+        return [stars_of(match) if css.reads == "stars" else date_of(match, self.text(match), language)]
 
     def _start_of(self, row: LexborNode, css: Css) -> LexborNode | None:
         """Return the element that a selector's `+`, `::column` or `::heading` leads to."""
         if css.function == "heading":
-            return self._headings.get(row.mem_id)
+            return self._headings.get(row.mem_id) if self.rows else None
         if css.function == "column":
             column = self.grid(table).column(css.argument) if (table := table_of(row)) else None
             return None if column is None else next(iter(columns_of(row)[column:]), None)

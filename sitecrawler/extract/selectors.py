@@ -17,7 +17,9 @@ _OWN_START = re.compile(
     r"(?:(?P<steps>(?:\+\s*)+)|::(?P<bare>heading|link)\b"
     r"|::(?P<function>column|label|json-ld)\((?P<argument>(?:[^()]|\([^()]*\))+)\))(?P<rest>.*)"
 )
-_PSEUDO_ELEMENT = re.compile(r"(?P<css>[^,]*[^\s,>+~])::(?:(?P<text>text)|attr\((?P<attribute>[\w-]+)\))")
+_PSEUDO_ELEMENT = re.compile(
+    r"(?P<css>[^,]*[^\s,>+~])::(?:(?P<reads>text|own-text|date|stars)|attr\((?P<attribute>[\w-]+)\))"
+)
 # lxml adds no `tbody`, and sees inside these elements. Selectors that count on that stay with it.
 _NEEDS_LXML = re.compile(r"::|(?<!tbody)(?<!thead)(?<!tfoot)(?<!\s)\s*>\s*tr\b|noscript|template")
 _URL_ATTRIBUTE = re.compile(r"(?:@|::attr\()(?:href|src)\s*(?:\)\s*(?:\[[^\]]*\])?\s*)?$")
@@ -30,10 +32,11 @@ class Css(NamedTuple):
     """A selector that runs on the page's own parse."""
 
     elements: str  # empty for the element that the other parts lead to
-    own_text: bool = False
+    reads: str = ""  # the pseudo-element at its end, if that is not `::attr`
     attribute: str | None = None
+    first_only: bool = False
     siblings: int = 0  # how many elements after the row it starts
-    function: str = ""  # one of our own pseudo-elements
+    function: str = ""  # the pseudo-element at its start
     argument: str = ""
 
 
@@ -53,13 +56,13 @@ def as_css(selector: str) -> Css | None:
         if css is None or (function and css.function) or (rest and function in ("label", "json-ld", "link")):
             return None
         css = css._replace(elements="") if rest.startswith("::") else css
-        return (
-            css._replace(function=function, argument=argument)
-            if function
-            else css._replace(siblings=start["steps"].count("+"))
-        )
+        if function:
+            return css._replace(function=function, argument=argument)
+        return css._replace(siblings=start["steps"].count("+"))
     parts = _PSEUDO_ELEMENT.fullmatch(selector)
-    css = Css(parts["css"], bool(parts["text"]), parts["attribute"]) if parts else Css(selector)
+    css = Css(parts["css"], parts["reads"] or "", parts["attribute"]) if parts else Css(selector)
+    if css.elements.endswith(":first"):
+        css = css._replace(elements=css.elements.removesuffix(":first"), first_only=True)
     if selector.startswith(_XPATH_STARTS) or _NEEDS_LXML.search(css.elements) or not _is_css(css.elements):
         return None
     return css._replace(elements=for_lexbor(css.elements))

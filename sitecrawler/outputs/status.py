@@ -1,13 +1,13 @@
-"""The lines that describe a job: its counts, one URL's history, and the selectors that matched nothing."""
+"""The lines that describe a job: its counts, and one URL's history."""
 
 from collections import Counter
 
-from sitecrawler.columns import field_names
 from sitecrawler.content.addresses import address_of
 from sitecrawler.invocation import Fix
 from sitecrawler.job import notes
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.urls import UrlHistory
+from sitecrawler.outputs.report.advice import counted
 from sitecrawler.urls.scope import GUESSES, SkipReason
 
 _PATTERNS_SHOWN = 5
@@ -47,7 +47,7 @@ def describe_history(history: UrlHistory) -> list[str]:
     why = f"{history.reason} ({_meanings()[history.reason]})" if history.reason in _meanings() else history.reason
     facts = {
         "why": why,
-        "evidence": cut and f"{cut.label}: {cut.evidence} {cut.skipped:,} URLs of this kind were left out.",
+        "evidence": cut and f"{cut.label}: {cut.evidence} The crawl left out {counted(cut.skipped, 'URL')} like it.",
         "last samples": cut and " ".join(cut.examples),
         "depth": "none: only a sitemap leads here" if history.depth is None else history.depth,
         **{
@@ -80,18 +80,3 @@ def _meanings() -> dict[str | None, str]:
         SkipReason.MISSING: f"other IDs gave the same page; {Fix('traps', 'off')} keeps it",
         SkipReason.TOO_LONG: "it is longer than URLLENGTH_LIMIT",
     }
-
-
-def unmatched_selectors(job: JobReader) -> list[str]:
-    arguments, lines = job.arguments(), []
-    if field_names(arguments):
-        layout = job.layout()
-        if arguments.get("each") and not layout.has_rows:
-            lines.append("each matched no page, so there are no rows. Check its selector.")
-        else:
-            unmatched = (name for name in layout.fields if name not in layout.matched)
-            lines += [f"field.{name} matched no page. Check its selector." for name in unmatched]
-    if arguments.get("select") and (count := job.unselected_count()):
-        pages = "1 page, which keeps its" if count == 1 else f"{count:,} pages, which keep their"
-        lines.append(f"select matched nothing on {pages} usual text.")
-    return lines

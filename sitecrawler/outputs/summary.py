@@ -1,19 +1,24 @@
 """What a run tells the user when it ends, and its exit status."""
 
 import os
-from itertools import starmap
+import re
+from itertools import islice, starmap
 
 from sitecrawler.config.seeds import hide_password
 from sitecrawler.errors import INTERRUPTED, UserError
 from sitecrawler.invocation import Fix, Form, command_line, invocation
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.urls import UrlHistory
-from sitecrawler.outputs.status import describe_counts, unmatched_selectors
+from sitecrawler.outputs.fields import describe_fields
+from sitecrawler.outputs.report.advice import counted
+from sitecrawler.outputs.status import describe_counts
 from sitecrawler.run import Run
+from sitecrawler.urls.lists import place_in_list
 from sitecrawler.urls.responses import ErrorCode
 from sitecrawler.urls.scope import SkipReason
 
 _MOST_PROBLEMS = 5
+_SKIPPED_READ = 5_000
 
 
 def conclude(run: Run) -> int:
@@ -44,12 +49,28 @@ def _summarise(run: Run) -> None:
         return
     lines[0] = f"{'Stopped' if unfinished else 'Finished'}: {lines[0]}"
     if reporter.kept:
-        lines.append(f"{reporter.kept:,} pages could not be fetched again, and keep their stored version.")
-    lines += [*unmatched_selectors(job), *reporter.notes]
+        lines.append(f"{counted(reporter.kept, 'page')} could not be fetched again, so the stored version stays.")
+    if run.config.options.allow and run.config.options.follow and not unfinished:
+        lines += _what_allow_cut_off(job, run.config.options.allow)
+    lines += [*describe_fields(job), *reporter.notes]
     lines.append(f"Lists{' and text' if run.config.extraction.extension else ''}: {job.folder}{os.sep}")
     lines += [f"Feed: {place}" for place in reporter.feeds]
     lines += [_how_to_resume(run)] if unfinished else _what_to_try(run)
     reporter.terminal.say("\n".join(lines))
+
+
+def _what_allow_cut_off(job: JobReader, allow: re.Pattern[str]) -> list[str]:
+    """`allow` is easily taken to pick the pages to keep, but it also picks the pages whose links are read."""
+    left_out = [url for url in job.skipped_urls(SkipReason.FILTERED, _SKIPPED_READ) if not allow.search(url)]
+    lists = {place_in_list(seed.url)[0] for seed in job.seed_histories()} if left_out else set()
+    if page := next((url for url in left_out if (place := place_in_list(url))[0] in lists and place[1] > 1), None):
+        problem = f"allow left out the seed's other pages, such as {page}"
+    elif left_out and not any(each.depth != 0 and each.outcome for each in islice(job.urls(), _SKIPPED_READ)):
+        problem = f"allow left out every link of the seed, such as {left_out[0]}"
+    else:
+        return []
+    example = Fix("allow", f"{allow.pattern}|LIST")
+    return [problem, f"The lists that lead to your pages must match it too, as in {example}"]
 
 
 def _how_to_resume(run: Run) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from html import unescape
 
 from selectolax.lexbor import LexborNode
 
@@ -17,16 +18,22 @@ _NO_PAGE = re.compile(r"\s*(?:$|#(?![/!])|javascript:|mailto:|tel:)", re.I)
 _TITLE_CLASS = re.compile("title|headline|subject|summary|(?<!user)(?<!author-)name", re.I)
 
 
+def is_placeholder(source: str) -> bool:
+    return bool(_PLACEHOLDER.search(source))
+
+
 def real_source(image: LexborNode) -> str:
     """Return the address that an image has once it has loaded, as the page writes it."""
     source, attributes, parent = image_source(image), image.attributes, image.parent
-    if not _PLACEHOLDER.search(source):
+    if not is_placeholder(source):
         return source
     others = [value for name, value in attributes.items() if re.search("src|lazy|orig|im(?:ag|g)|url|file", name)]
     if parent is not None and parent.tag == "picture":
         others += [each.attrs.get(name) for each in parent.css("source") for name in ("data-srcset", "srcset")]
+    if (after := image.next) is not None and after.tag == "noscript":
+        others += re.findall(r"""\ssrc=["']([^"']+)""", unescape(after.text()))
     found = (match[0].rstrip(",") for value in others if (match := _IMAGE_ADDRESS.match((value or "").strip())))
-    return next((each for each in found if not _PLACEHOLDER.search(each)), source or attributes.get("src") or "")
+    return next((each for each in found if not is_placeholder(each)), source or attributes.get("src") or "")
 
 
 def links_in(row: LexborNode) -> dict[str, list[LexborNode]]:

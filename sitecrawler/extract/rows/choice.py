@@ -7,6 +7,7 @@ it has and how much each is like a record, and loses for standing where menus an
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator
+from itertools import islice
 from statistics import mean, median
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from sitecrawler.extract.rows.addresses import links_in
 from sitecrawler.extract.rows.grid import is_banner
 from sitecrawler.extract.rows.naming import RECORD_NAME
 from sitecrawler.extract.rows.parts import Part
+from sitecrawler.extract.text import fold
 
 _BESIDE_NAME = re.compile("related|recommend|similar|recently|upsell|popular|menu|footer|comments", re.I)
 # A layout's wrapper may have one of these too, so they count only on a small part of the page.
@@ -51,12 +53,27 @@ def main_list(body: Part, is_listed: Callable[[str], bool], data_rows: Container
     `is_listed` says whether JSON-LD lists a link's address. `data_rows` has the `mem_id` of each row under headings.
     """
     judge = _Judge(body, is_listed, data_rows)
-    candidates = (with_tails(parts) or [Record(part) for part in parts] for parts in _candidates(body))
-    scored = ((judge.score(records), records) for records in candidates)
-    best, records = max(scored, key=lambda pair: pair[0], default=(0, []))
-    if best < _LEAST_SCORE:
+    placed = (best for parts in _candidates(body) if len(best := judge.best_placed(parts)) > 1)
+    candidates = (with_tails(parts) or [Record(part) for part in parts] for parts in placed)
+    scores = [(score, records) for records in candidates if (score := judge.score(records)) >= _LEAST_SCORE]
+    if not scores:
         return []
-    return records if records[0].tail else [Record(part) for part in _whole([record.head for record in records])]
+    _, records = max(scores, key=lambda pair: pair[0] / (4 if _are_bare(pair[1]) else 1))
+    if records[0].tail:
+        return records
+    parts = _whole([record.head for record in records])
+    return [Record(part) for part in parts[is_header(parts[0], parts[1:]) :]]
+
+
+def is_header(part: Part, rows: list[Part]) -> bool:
+    """Whether an element names the columns of these rows, in a table that is not made of `tr` and `th`."""
+    if len(part.children) < 2 or not rows or len(part.children) != len(rows[0].children) or part.images:
+        return False
+    if any(child.length > 40 or re.search(r"\d", child.node.text()) for child in part.children):
+        return False
+    names = f"{part.names} {part.children[0].attributes.get('role')}"
+    is_marked = bool(re.search("head", names, re.I)) and "head" not in rows[0].names.lower()
+    return is_marked or (not part.links and all(row.links for row in rows))
 
 
 def _whole(parts: list[Part]) -> list[Part]:
@@ -68,7 +85,7 @@ def _whole(parts: list[Part]) -> list[Part]:
             break
         parts = list(parents)
     inner = parts
-    while not RECORD_NAME.search(inner[0].names) and inner[0].tag not in ("li", "tr", "a", "article"):
+    while not RECORD_NAME.search(inner[0].names) and inner[0].tag != "article":
         filled = [[child for child in part.children if child.length or child.images] for part in inner]
         if any(len(each) != 1 or part.own_text for each, part in zip(filled, inner, strict=True)):
             return parts
@@ -121,11 +138,19 @@ class _Judge:
         self._is_listed, self._data_rows = is_listed, data_rows
         titles = [part for part in body.walk() if part.tag == "h1" and part.length]
         self._around_title = {ancestor for title in titles[:1] for ancestor in title.ancestors()}
+        self._length = 1 + sum(
+            len(part.own_text.encode()) for part in body.walk() if not part.box.flags & (NAV | FOOTER)
+        )
         self._weights: dict[Part, float] = {}
         self._weigh(body)
 
+    def best_placed(self, parts: list[Part]) -> list[Part]:
+        """Leave out the elements that stand beside the others, as the same cards do in a "related" box."""
+        best = max(map(self._weights.__getitem__, parts))
+        return [part for part in parts if self._weights[part] > best / 2]
+
     def score(self, records: list[Record]) -> float:
-        sample = records[:: 1 + len(records) // _MOST_COMPARED]
+        sample = records[max(len(records) - _MOST_COMPARED, 0) // 2 :][:_MOST_COMPARED]
         links = [list(links_in(record.head.node)) for record in sample]
         sharing = Counter(href for each in links for href in each)
         own = [[href for href in each if sharing[href] == 1 or 2 * sharing[href] < len(sample)] for each in links]
@@ -133,6 +158,10 @@ class _Judge:
             self._worth(record, hrefs) * self._weights[record.head] for record, hrefs in zip(sample, own, strict=True)
         )
         is_listed = sum(any(map(self._is_listed, hrefs)) for hrefs in own) > 0.7 * len(sample)
+        if _are_bare(sample):  # they are a menu, unless they are much of the page
+            share = sum(record.head.length for record in records) / self._length
+            is_plain_list = not any(own) and sample[0].head.tag == "li"
+            worth *= min(2.5 * share, 2 if is_plain_list else 1) ** 2
         likeness = _likeness(sample)
         likeness *= likeness**0.5 if likeness > _LEAST_LIKENESS else 0.1  # unlike elements are a page's sections
         return float(worth * (len(records) - 1) ** 0.8 * likeness * (2 if is_listed else 1))
@@ -148,11 +177,16 @@ class _Judge:
             return 2.5 * worth
         worth *= (1.5 if record.total(lambda part: part.images) else 1) * (1.4 if headings else 1)
         worth *= 1.3 if record.tail else 1
-        if head.tag == "p" or (head.tag in HEADING_TAGS and not own_links):
-            worth *= 0.3 if length < 200 else 0.1  # it is rather a piece of an article
-        if headings > 3 or len(own_links) > 12 or length > 5000:
+        starts_with_a_link = head.links and not (head.own_text and fold(head.node.text()).startswith(head.own_text[:5]))
+        if head.tag == "p" and not (starts_with_a_link or head.images):
+            worth *= 0.03  # it is a piece of an article
+        elif head.tag in HEADING_TAGS and not own_links:
+            worth *= 0.3 if length < 200 else 0.03
+        if head.listed > 0.7 * length and (head.links > 2 or head.tag == "ul"):
+            worth *= 0.15  # it is a group of the list's items
+        elif headings > 3 or len(own_links) > 12 or length > 5000:
             worth *= 0.4  # it is rather a section with a list of its own
-        return worth if own_links else worth * (0.4 if texts > 1 else 0.1)
+        return worth if own_links else worth * 0.4
 
     def _weigh(self, body: Part) -> None:
         """Give each element a weight for where it stands. Its own names do not count: a card may be a `slide`."""
@@ -174,6 +208,11 @@ class _Judge:
                 self._weights[child] = min(weight, 0.3) if is_under_side_heading else weight
 
 
+def _are_bare(records: list[Record]) -> bool:
+    """Whether they are only names, with no other text and no picture."""
+    return mean(record.total(lambda part: part.texts + part.images) for record in records[:_MOST_COMPARED]) < 1.5
+
+
 def _likeness(records: list[Record]) -> float:
     """The share of a record's structure that most of the others have too, from 0 to 1."""
     shapes = [_shape(record.head) for record in records]
@@ -184,5 +223,5 @@ def _likeness(records: list[Record]) -> float:
 
 def _shape(record: Part) -> set[tuple[str, ...]]:
     """The tags of its first elements, each with its parent's tag and its first class."""
-    inner = (part for part, _ in zip(record.walk(), range(80), strict=False) if part is not record)
+    inner = islice(record.walk(), 1, 80)
     return {(), *((part.parent.tag if part.parent else "", part.tag, *part.classes[:1]) for part in inner)}

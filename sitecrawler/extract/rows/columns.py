@@ -3,22 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import filterfalse, islice, takewhile
 from statistics import mean
 from typing import NamedTuple
 
 from sitecrawler.extract.blocks import HEADING_TAGS
 from sitecrawler.extract.fields import FieldReader
-from sitecrawler.extract.rows.addresses import links_in, main_links, real_source
-from sitecrawler.extract.rows.choice import Record
+from sitecrawler.extract.rows.addresses import is_placeholder, links_in, main_links
+from sitecrawler.extract.rows.choice import Record, is_header
 from sitecrawler.extract.rows.css import Written, selector_of_parts
 from sitecrawler.extract.rows.grid import name_key, tidy_name
 from sitecrawler.extract.rows.naming import name_of
 from sitecrawler.extract.rows.parts import Part
 from sitecrawler.extract.rows.slots import Slot, SlotFinder
+from sitecrawler.extract.selectors import Css, as_css
 from sitecrawler.urls.actions import is_action
 
-_UNSEEN = re.compile(r"sr-only|visually-?hidden|screen-?reader|assistive|material-icons|tooltip", re.I)
+_UNSEEN = re.compile(
+    r"sr-(?:only|text)|offscreen|visually-?hidden|screen-?reader|assistive|material-icons|tooltip", re.I
+)
 _CONTROL = re.compile(r"btn|button|toggle|dropdown|wishlist|quick-?(?:view|add|shop)", re.I)
 _COMMAND = re.compile(
     r"\W*(?:(?:add|buy|choose|clear|compare|continue|delete|edit|hide|learn|more|quick|rate|read|reply|save|see|select"
@@ -65,10 +68,10 @@ class RecordColumns:
         columns = [Column("title", each.selector) for each in labelled if name_key(each.name) in ("title", "标题")][:1]
         if title and self._title_score(title) and not columns:
             texts.remove(title)
-            columns.append(Column("title", self._write(self._in_full(title)).selector))
+            columns.append(Column("title", self._write_one(self._in_full(title))))
         elif image and not columns:
-            columns.append(Column("title", self._write(Slot((), image.sibling, image.parts, "::attr(alt)")).selector))
-        columns += self.link() + ([Column("image", self._write(image).selector)] if image else [])
+            columns.append(Column("title", self._write_one(Slot((), image.sibling, image.parts, "::attr(alt)"))))
+        columns += self.link() + ([Column("image", self._write_one(image))] if image else [])
         return columns + [column for slot in texts if (column := self._column(slot))] + labelled
 
     def link(self) -> list[Column]:
@@ -91,7 +94,11 @@ class RecordColumns:
                 continue
             found = [value for each in labels if (value := each.find(name))]
             holder = next((parts.get(parent.mem_id) for value in found if (parent := value.label.parent)), None)
-            if holder is None or _UNSEEN.search(holder.names):
+            if (
+                holder is None
+                or _UNSEEN.search(holder.names)
+                or (_COMMAND.match(name) and holder.tag != "dt" and ":" not in holder.own_text)
+            ):
                 continue
             around = self._chain(holder)[:3]
             is_title = (_TITLE_NAME.search(part.names) or (part.tag == "a" and part.texts < 3) for part in around)
@@ -118,16 +125,17 @@ class RecordColumns:
         """Return about what each row that has the slot would give."""
 
         def text(index: int, part: Part) -> str:
-            if slot.reads.startswith("::attr"):
-                return real_source(part.node) if part.tag == "img" else part.attributes.get(slot.reads[7:-1]) or ""
-            return part.own_text if slot.reads else self._rows[index].reader.text(part.node)
+            return " ".join(self._rows[index].reader.read_element(part.node, as_css(f"*{slot.reads}") or Css("")))
 
         values = (" ".join(text(index, part) for part in parts).strip() for index, parts in slot.parts.items())
         return list(filter(None, values))
 
     def _image_score(self, slot: Slot) -> float:
         """An icon is the same in all records, and an author's portrait is not the record's picture."""
-        variety, names = len(set(self._texts(slot))), " ".join(part.names for part in self._chain(slot.all[0])[:3])
+        variety, names = (
+            len(set(filterfalse(is_placeholder, self._texts(slot)))),
+            " ".join(part.names for part in self._chain(slot.all[0])[:3]),
+        )
         if variety < min(2, len(self._rows)) and not any(map(self._is_linked, slot.parts.items())):
             return 0
         return variety * (0.3 if re.search("avatar|icon|logo|badge|swatch", names, re.I) else 1)
@@ -140,7 +148,7 @@ class RecordColumns:
 
     def _title_score(self, slot: Slot) -> float:
         texts = self._texts(slot)
-        if not texts or slot.reads.startswith("::attr") or (len(set(texts)) == 1 and len(texts) > 2):
+        if not texts or slot.reads not in ("", "::own-text") or (len(set(texts)) == 1 and len(texts) > 2):
             return 0
         signs = []
         for index, parts in slot.parts.items():
@@ -153,38 +161,53 @@ class RecordColumns:
         return float(mean(signs) * fitness**0.7 * (len(set(texts)) * len(texts)) ** 0.5)
 
     def _in_full(self, slot: Slot) -> Slot:
-        """Where titles are cut short with an ellipsis, their links often have them whole in `title`."""
-        texts, holders = self._texts(slot), {}
-        for index, parts in slot.parts.items():
-            holders[index] = [
-                each for each in (*parts[0].walk(), *self._chain(parts[0])) if each.attributes.get("title")
-            ][:1]
-        full = Slot(slot.step, slot.sibling, holders, "::attr(title)")
-        wholes = self._texts(full)
-        is_cut = any(text.endswith(("...", "…")) for text in texts) and len(wholes) == len(texts)
-        return (
-            full
-            if is_cut and all(text[:5].rstrip(".…") in whole for whole, text in zip(wholes, texts, strict=True))
-            else slot
-        )
+        """Long titles may be cut short, on this page or a later one. Their links often have them whole in `title`."""
+        full = Slot(slot.step, slot.sibling, reads="::attr(title)")
+        for index, (part, *_) in slot.parts.items():
+            full.parts[index] = [each for each in (*part.walk(), *self._chain(part)) if each.attributes.get("title")][
+                :1
+            ]
+        texts, wholes = self._texts(slot), self._texts(full)
+
+        def is_same(text: str, whole: str) -> bool:
+            return text == whole or (text.endswith(("...", "…")) and whole.startswith(text.rstrip(" .…")))
+
+        return full if len(texts) == len(wholes) and all(map(is_same, texts, wholes)) else slot
 
     def _column(self, slot: Slot) -> Column | None:
         """None for a control, and for words that the template puts in every record."""
         texts, chain = self._texts(slot), self._chain(slot.all[0])
         if not texts or any(_UNSEEN.search(part.names) for part in chain):
             return None
-        name, is_constant = name_of(slot.all, chain[-1], texts), len(set(texts)) == 1 and len(self._rows) > 1
-        if len(texts) < 0.15 * len(self._rows) and (not name or len(texts[0]) > 40 or slot.reads == "::text"):
+        name, is_constant = (
+            "rating" if slot.reads == "::stars" else name_of(slot.all, chain[-1], texts),
+            len(set(texts)) == 1 and len(self._rows) > 1,
+        )
+        if len(texts) < 0.15 * len(self._rows) and (not name or len(texts[0]) > 40 or slot.reads == "::own-text"):
             return None
-        if len(set(texts)) <= 3 and all(map(_COMMAND.match, texts)):
+        if len(set(texts)) <= 4 and 2 * sum(bool(_COMMAND.match(text)) for text in texts) > len(texts):
             return None
         if is_constant and chain[0].tag == "a" and (link := self._other_link(slot, texts[0])):
             return link
         is_control = any(_CONTROL.search(part.names) for part in chain[:2]) and len(set(texts)) <= 2
-        if is_control or (is_constant and (not name or texts[0].endswith((":", "：")) or slot.reads == "::text")):
+        if is_control or (
+            is_constant
+            and (not name_of(slot.all, chain[-1], []) or texts[0].endswith((":", "：")) or slot.reads == "::own-text")
+        ):
             return None
-        written = self._write(slot)
-        return Column(name, written.selector) if written.fit >= _LEAST_FIT else None
+        selector, fit = self._write(slot)
+        is_by_chance = len(texts) == 1 < len(self._rows) and "nth" in selector
+        return Column(self._heading_of(chain) or name, selector) if fit >= _LEAST_FIT and not is_by_chance else None
+
+    def _heading_of(self, chain: list[Part]) -> str:
+        """Return the name of a cell's column, if the records are a table's rows with a header above them."""
+        heads = [roots[0] for roots in self._roots]
+        for part in (heads[0], heads[0].parent) if len(chain) > 1 and chain[-1] in heads else ():
+            before = part.parent.children[: part.parent.children.index(part)][-1:] if part and part.parent else []
+            for header in (each for top in before for each in islice(top.walk(), 2) if is_header(each, heads)):
+                cells = header.children[chain[-1].children.index(chain[-2]) :]
+                return tidy_name(cells[0].node.text()) if cells else ""
+        return ""
 
     def _other_link(self, slot: Slot, text: str) -> Column | None:
         """A link with the same words in every record, such as "PDF", gives its address."""
@@ -196,7 +219,13 @@ class RecordColumns:
         is_useful = is_own and len(set(hrefs.values())) > 1 and written.fit >= _LEAST_FIT
         return Column(tidy_name(text[:30]), written.selector) if is_useful else None
 
+    def _write_one(self, slot: Slot) -> str:
+        """Return a selector that gives one value in each row, as a title's must."""
+        selector = self._write(slot).selector
+        has_several = any(len(row.values(selector)) > 1 for row in self._rows)
+        return f"{selector.removesuffix(slot.reads)}:first{slot.reads}" if has_several else selector
+
     def _write(self, slot: Slot) -> Written:
         roots = [roots[slot.sibling] for roots in self._roots if slot.sibling < len(roots)]
-        selector, fit = selector_of_parts(slot.all, roots)
+        selector, fit = selector_of_parts(slot.all, roots, reads_text=slot.reads in ("", "::own-text"))
         return Written("+ " * slot.sibling + selector + slot.reads, fit)

@@ -25,14 +25,16 @@ def selector_of_rows(parts: Sequence[Part], root: LexborNode) -> str:
     named = [step for level in levels for step in _steps(level) if step[0] in "#."]
     candidates = [f"{above} > {step}" for step in own for above in _steps(levels[0]) if above in named]
     candidates += [f"{above} {step}" for step in own for above in named]
-    candidates.sort(key=lambda selector: selector.split()[-1].isalnum() and ">" not in selector)
+    candidates.sort(key=lambda each: (each.split()[-1].isalnum() and ">" not in each, _vagueness(each)[1]))
     candidates += [*_paths(own[0], levels), *own]
     # Classes such as `.row > .col` are all over a site, so such rows are known by what they have in them.
     insides = [{step for part in record.walk() if part is not record for step in _marks(part)} for record in parts]
-    mark = min(set.intersection(*insides), key=lambda step: (not re.search(r"title|name|^h\d", step), step), default="")
-    marked = [f"{selector}:has({mark})" for selector in candidates] if mark else []
-    is_telling = RECORD_NAME.search(own[0]) or (levels and RECORD_NAME.search(_steps(levels[0])[0]))
-    return _best(candidates + marked if is_telling else marked + candidates, [root], parts).selector
+    marks = sorted(step for step in set.intersection(*insides) if re.search(r"title|name|^h\d", step))[:1]
+    marked = [f"{selector}:has({mark})" for selector in candidates for mark in marks]
+    is_telling = _is_telling(own[0]) or RECORD_NAME.search(own[0] + _steps(levels[0])[0]) or parts[0].tag == "li"
+    candidates = [*candidates, *marked] if is_telling else [*marked, *candidates]
+    candidates += [f"{each}{end}" for each in candidates[:12] for end in (":has(a)", ":not(:first-child)")]
+    return _best(candidates, [root], parts, reads_text=True).selector
 
 
 def selector_of_tables(tables: Sequence[Part]) -> str:
@@ -40,19 +42,26 @@ def selector_of_tables(tables: Sequence[Part]) -> str:
     return f"table{step}"
 
 
-def selector_of_parts(parts: Sequence[Part], rows: Sequence[Part]) -> Written:
+def selector_of_parts(parts: Sequence[Part], rows: Sequence[Part], *, reads_text: bool) -> Written:
     """Return a selector that matches these elements within the rows, and as few others as can be."""
     own, levels = _steps(parts), _levels(parts, set(rows))
     above = [step for level in levels[:-1] for step in _steps(level)]
     candidates = [*own, *(f"{outer}{between}{step}" for between in (" ", " > ") for step in own for outer in above)]
-    candidates.sort(key=lambda selector: (not any(map(_is_telling, selector.split())), "." not in selector))
+    candidates.sort(key=_vagueness)
     for step in dict.fromkeys([own[0], _with_position(own[-1], parts)]):
         candidates += [step, *_paths(step, levels)]
-    return _best(candidates, [row.node for row in rows], parts)
+    return _best(candidates, [row.node for row in rows], parts, reads_text=reads_text)
 
 
 def _is_telling(step: str) -> bool:
     return bool(re.fullmatch(r"h\d|img|time|\[.*", step) or ("." in step and name_in_class(step.rpartition(".")[2])))
+
+
+def _vagueness(selector: str) -> tuple[bool, int]:
+    """Return whether no step says what its element is, and how many classes only say how it looks."""
+    steps = selector.split()
+    looks = ["." in step and not (_is_telling(step) or RECORD_NAME.search(step)) for step in steps]
+    return not any(map(_is_telling, steps)), sum(looks)
 
 
 def _marks(part: Part) -> list[str]:
@@ -107,13 +116,14 @@ def _with_position(step: str, parts: Sequence[Part]) -> str:
     return f"{step}:nth-of-type({position})" if has_others and count > 0.7 * positions.total() else step
 
 
-def _best(candidates: Iterable[str], roots: Sequence[LexborNode], parts: Sequence[Part]) -> Written:
-    """Return the first candidate that is exact, or else the nearest. Empty elements do no harm."""
+def _best(
+    candidates: Iterable[str], roots: Sequence[LexborNode], parts: Sequence[Part], *, reads_text: bool
+) -> Written:
+    """Return the first candidate that is exact, or else the nearest. Where text is read, empty elements do no harm."""
     wanted, best = {part.node.mem_id for part in parts}, Written("*", 0)
-    takes_text = all(part.length for part in parts)
     for selector in dict.fromkeys(candidates):
         matches = (match for root in roots for match in root.css(selector))
-        found = {each.mem_id for each in matches if not takes_text or each.mem_id in wanted or each.text(strip=True)}
+        found = {each.mem_id for each in matches if not reads_text or each.mem_id in wanted or each.text(strip=True)}
         if (fit := len(found & wanted) / len(found | wanted)) == 1:
             return Written(selector, 1)
         if fit > best.fit:

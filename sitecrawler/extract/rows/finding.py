@@ -40,9 +40,14 @@ def add_columns(pages: Sequence[Source], extraction: Extraction, found: FoundSel
     parsed = (page for packed in pages if (page := _parse(packed, extraction)))
     first, *later = [_rows_of(page, found["each"]) for page in parsed]
     rows, fields = [row for each in (first, *later) for row in each], found["fields"]
-    if rows and not any(selector.startswith("::column") for selector in fields.values()):
-        new = [column for column in _columns(rows) if not any(row.values(column.selector) for row in first)]
-        fields = _named(new, rows, fields)
+    # A table keeps its headings. Its first page may hold only one group of rows.
+    new = [
+        column
+        for column in (_columns(rows) if rows else ())
+        if column.selector == "::heading"
+        or not (column.selector.startswith("::column") or any(row.values(column.selector) for row in first))
+    ]
+    fields = _named(new, rows, fields)
     return {**found, "fields": fields, "pages": len(pages)}
 
 
@@ -82,7 +87,8 @@ def _rows_of(page: PageText, each: str) -> list[Row]:
     if not (reader.rows and (body := reader.dom.tree.body)):
         return []
     parts = {part.node.mem_id: part for part in parts_of(body, reader.hidden).walk()}
-    heads = [part for row in reader.rows if (part := parts.get(row.mem_id)) and (part.length or part.images)]
+    heads = [parts.get(row.mem_id) or parts_of(row, reader.hidden) for row in reader.rows]
+    heads = [part for part in heads if part.length or part.images]
     records = with_tails(heads) or [Record(head) for head in heads]
     return [Row(reader, record) for record in records[:: 1 + len(records) // _MOST_ROWS]]
 

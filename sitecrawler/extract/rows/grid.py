@@ -53,7 +53,7 @@ def repeat_spanning_cells(sections: Iterable[LexborNode]) -> None:
                     room -= 1 + len(cell.html or "") // 200
                 elif own:
                     cell = own.pop(0)
-                    if (rows := _span(cell, "rowspan")) != 1:
+                    if (rows := _span(cell, "rowspan")) != 1 and not cell.css_first("table"):  # that is only layout
                         above[column] = (cell, number + rows - 1 if rows else _MOST_COPIES)  # 0 means all
                 else:
                     break

@@ -58,10 +58,13 @@ class Labels:
                 continue
             value, is_cut = _up_to_a_label(rest)
             nodes = [] if is_cut else list(self._following(node, on_its_line=bool(value.strip(_SEPARATORS))))
+            last: str | None = None
             for each in nodes:
                 is_block = each.is_element_node and each.tag not in _INLINE
                 piece = self._text_of(each) if each.is_element_node else _up_to_a_label(each.text_content or "")[0]
-                value += f"; {piece}" if is_block else piece
+                is_next_link = each.tag == "a" and last == "a"
+                value = f"{value.rstrip()}; {piece}" if is_block or is_next_link else value + piece
+                last = each.tag if piece.strip() else last
             if value := fold(value).strip(_SEPARATORS):
                 return Labelled(node, value, nodes)
         return None

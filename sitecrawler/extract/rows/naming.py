@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from sitecrawler.extract.dates import iso_date
 from sitecrawler.extract.rows.parts import Part
+from sitecrawler.extract.rows.values import RELATIVE_DATE
 
 PRICE = re.compile(r"(?:[$€£¥￥₹₩]|USD|EUR|GBP|Rs\.?) ?\d|\d ?(?:[€£元円]|kr\b|zł|USD|EUR)")
 RECORD_NAME = re.compile("card|item|product|post|entry|article|result|story|tile|teaser|list|news", re.I)
@@ -47,12 +48,13 @@ def _words(name: str) -> list[str]:
 @lru_cache(maxsize=2000)
 def name_in_class(name: str) -> str:
     """Return what a class says that its element is, such as `old_price` for `card__old-price`, or ""."""
-    words = _words(name)
+    words, last = _words(name), name.partition("--")[0].rpartition("__")[2]
+    if name == "line-through":
+        return "old_price"
     if facts := [_FACTS[word] for word in words if word in _FACTS and not {"font", "text"}.intersection(words[:1])]:
         is_old = facts[-1] == "price" and {"old", "was", "compare", "original"}.intersection(words)
-        is_count = words[-1] in ("count", "num") and not facts[-1].endswith("s")
+        is_count = words[-1] == "count" and not facts[-1].endswith("s")
         return "old_price" if is_old else facts[-1] + "_count" * is_count
-    last = name.partition("--")[0].rpartition("__")[2]
     if re.search(r"\d|^(?:css|jsx|font|text|[a-z]{1,2})-|[A-Z]{2}|[a-z][A-Z][a-z]?[A-Z]", last):
         return ""  # a style's shorthand, or a hash
     telling = [word for word in _words(last) if word not in _NO_MEANING and len(word) > 2]
@@ -67,17 +69,19 @@ def name_of(parts: Sequence[Part], row: Part, values: Sequence[str]) -> str:
             break
         chain.append(ancestor)
     wrappers = [part for part in chain if part.texts <= max(parts[0].texts, 1) + 1]
-    if prop := next(filter(None, (part.attributes.get("itemprop") for part in reversed(wrappers))), ""):
-        return "_".join(_words(prop.split()[0]))
+    properties = (name for part in wrappers for name in (part.attributes.get("itemprop") or "").split()[:1])
+    if telling := [name for name in properties if name not in ("name", "url", "value")]:
+        return "_".join(_words(telling[0]))
     shared = Counter(name for part in parts for name in part.classes)
     classes = [name for name in parts[0].classes if shared[name] > len(parts) / 2]
     classes += [name for part in wrappers[1:] for name in part.classes]
     classes += [part.attributes.get("data-testid") or "" for part in wrappers]
     names = [name for name in map(name_in_class, classes) if name]
     kind = _kind_of(values)
-    names = [name for name in names if "price" not in name or any(re.search(r"\d", value) for value in values)]
+    with_digits = sum(bool(re.search(r"\d", value)) for value in values)
+    names = [name for name in names if "price" not in name or 2 * with_digits >= len(values)]
     names += ["date"] * (parts[0].tag == "time")
-    if kind == "price" and any(part.tag in ("del", "s", "strike") for part in chain):
+    if (kind == "price" or not values) and any(part.tag in ("del", "s", "strike") for part in chain):
         return "old_price"
     fact = next((name for name in names if not set(name.split("_")).isdisjoint(_FACTS.values())), "")
     if kind in ("price", "date", "year") and not (fact and fact in (kind, "old_price", "salary", "discount")):
@@ -94,7 +98,7 @@ def _kind_of(values: Sequence[str]) -> str:
             return ""
         if PRICE.search(value):
             return "price"
-        if iso_date(value) or re.search(r"\bago$|[分钟时天周月年]前$|^\d\d[-/]\d\d$", value):
+        if iso_date(value) or RELATIVE_DATE.search(value) or re.fullmatch(r"\W?\d\d[-/]\d\d\W?", value):
             return "date"
         if re.fullmatch(r"\(?(?:19|20)\d\d\)?", value):
             return "year"

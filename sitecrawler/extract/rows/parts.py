@@ -31,6 +31,8 @@ class Part:
         self.own_text = ""  # that lies in no child
         self.length = 0  # of its text, where a Chinese character counts as three
         self.texts = 0  # how many elements have text of their own
+        self.links = int(self.tag == "a" and "href" in self.attributes)
+        self.listed = 0  # how much of its text lies in the linked items of lists within it
         self.images = int(self.tag == "img")
         self.headings = int(self.tag in HEADING_TAGS)
 
@@ -69,6 +71,8 @@ def parts_of(node: LexborNode, hidden: Mapping[int, LexborNode], parent: Part | 
             part.children.append(inner := parts_of(child, hidden, part, depth + 1))
             part.length += inner.length
             part.texts += inner.texts
+            part.links += inner.links
+            part.listed += inner.length if inner.tag == "li" and inner.links else inner.listed
             part.images += inner.images
             part.headings += inner.headings
     if re.search(r"\w|[$€£¥★]", text := fold(" ".join(texts))):

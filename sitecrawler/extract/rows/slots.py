@@ -9,6 +9,8 @@ from statistics import mean
 from sitecrawler.extract.blocks import HEADING_TAGS
 from sitecrawler.extract.rows.naming import PRICE, name_in_class
 from sitecrawler.extract.rows.parts import Part
+from sitecrawler.extract.rows.values import RELATIVE_DATE, own_text_of, stars_of
+from sitecrawler.extract.text import fold
 
 _MOST_POSITIONS = 8
 _INLINE = frozenset("b strong i em mark sup sub u font code a span time abbr small cite".split())
@@ -50,8 +52,8 @@ class SlotFinder:
 
     def _leaves(self, slot: Slot) -> Iterator[Slot]:
         parts = slot.all
-        if attribute := _value_attribute(parts):
-            slot.reads = f"::attr({attribute})"
+        slot.reads = _pseudo_element(parts)
+        if slot.reads:
             yield slot
             return
         own = [self._own_text(part) for part in parts]
@@ -60,7 +62,7 @@ class SlotFinder:
         has_own = is_varied or any(text and part.texts == 1 for text, part in zip(own, parts, strict=True))
         is_whole = self._is_whole(slot, own if has_own else [])
         if is_whole or has_own:
-            yield slot if is_whole else Slot(slot.step, slot.sibling, slot.parts, "::text")
+            yield slot if is_whole else Slot(slot.step, slot.sibling, slot.parts, "::own-text")
         for child in self._children(slot):
             yield from (leaf for leaf in self._leaves(child) if not is_whole or leaf.reads == "::attr(src)")
 
@@ -88,8 +90,11 @@ class SlotFinder:
         return any(title.length > min(15, part.length / 4) for title in titles)
 
     def _own_text(self, part: Part) -> str:
-        is_labelled = any(node.mem_id in self._labelled for node in part.node.iter(include_text=True))
-        return "" if is_labelled else part.own_text
+        """Return its own text, less what labels account for."""
+        if not (part.own_text and self._labelled):
+            return part.own_text
+        nodes = (node for node in part.node.iter(include_text=True) if node.mem_id not in self._labelled)
+        return own_text_of([fold(node.text_content or "") for node in nodes])
 
     def _children(self, slot: Slot) -> list[Slot]:
         """Sort the children by tag and class. Like ones are told apart by position if their number is fixed."""
@@ -119,15 +124,20 @@ class SlotFinder:
         return sorted(slots.values(), key=lambda each: mean(order[part] for part in each.all))
 
 
-def _value_attribute(parts: list[Part]) -> str:
-    """Return the attribute that has the elements' values, if their text has none or a vaguer one."""
+def _pseudo_element(parts: list[Part]) -> str:
+    """Return what reads the elements' values, if their text has none or a vaguer one."""
     if parts[0].tag == "img":
-        return "src"
+        return "::attr(src)"
     if all(part.tag == "time" and re.match(r"\d{4}-", part.attributes.get("datetime") or "") for part in parts):
-        return "datetime"
+        return "::attr(datetime)"
     if all(part.attributes.get("itemprop") and part.attributes.get("content") for part in parts):
-        return "content"
-    if any(part.length for part in parts) or not re.search(r"rating|stars?\b", parts[0].names, re.I):
-        return ""
-    names = ("aria-label", "title", "data-rating", "data-score", "class")  # stars are often drawn by a class
-    return next((name for name in names if len({part.attributes.get(name) for part in parts}) > 1), "")
+        return "::attr(content)"
+    if any(part.length for part in parts):
+        is_relative = any(
+            part.texts == 1 and part.length < 30 and RELATIVE_DATE.search(part.node.text().strip()) for part in parts
+        )
+        return "::date" if is_relative and re.search(r"\d[-/.]\d", parts[0].attributes.get("title") or "") else ""
+    is_drawn = re.search(r"rating|star(?![a-z]{2})", parts[0].names, re.I) and any(
+        stars_of(part.node) for part in parts
+    )
+    return "::stars" if is_drawn else ""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from sitecrawler.extract.rows.columns import Column, RecordColumns, Row
 from sitecrawler.extract.rows.grid import Grid, cells_of, columns_of, table_of
+from sitecrawler.extract.rows.values import RELATIVE_DATE
 
 _LONGEST_HEADING = 40
 _ACTION = re.compile(r"(?:\W*(?:edit|delete|remove|add to \w+|buy|编辑|修改|删除)\W*)+", re.I)
@@ -54,5 +55,6 @@ def table_columns(rows: Sequence[Row]) -> list[Column]:
         if len(texts) <= 1 < len(hrefs) and not (sources and not texts):  # as "Download" in each row
             columns += [Column(name, f"{cell} a::attr(href)")] if heading or texts else []
         elif texts or (heading and not sources):
-            columns.append(Column(name, cell))
+            is_relative = any(len(text) < 30 and RELATIVE_DATE.search(text) for text in texts)
+            columns.append(Column(name, cell + "::date" * is_relative))
     return [*columns, *RecordColumns(rows).link(), *images[:1]]

@@ -1,20 +1,21 @@
 """A feed's items: one for each URL, or with `each` one for each element, or else those that the spider yielded."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain
-from operator import attrgetter
+from itertools import chain, compress
+from operator import attrgetter, or_
 from typing import Any, NamedTuple
+from weakref import finalize
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import select
 
-from sitecrawler.columns import METADATA_COLUMNS, file_columns
+from sitecrawler.columns import METADATA_COLUMNS, detail_names, file_columns
 from sitecrawler.job.database import Database, chunks, scratch_database
 from sitecrawler.job.reading.pages import FieldLayout, PageQuery, StoredPage
+from sitecrawler.job.reading.rows import Details, pages_with_rows, telling_new_rows
 from sitecrawler.job.reading.urls import downloaded_files
 from sitecrawler.job.records import unpack_keys
 from sitecrawler.urls.parts import resolve, url_key
@@ -24,12 +25,6 @@ Item = dict[str, Any]
 Described = Iterable[tuple[StoredPage, Item | None]]  # each page with its metadata
 IfPresent = Callable[[str | None], str | None]  # gives a download's name back, unless the file was deleted
 _ADD_COUNT = "INSERT INTO counts VALUES (?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count"
-_PAGE_NUMBER = re.compile(
-    r"(?:[?&;](?:\w*page\w*|p|pg|pn|start|offset|from|skip)=|[/_-](?:page|pg|p)[/_-]?|(?<=index)[_-]?|(?<=list)[_-])"
-    r"(\d{1,15})(?![^/&;.#])",
-    re.I,
-)
-_EMPTY_PARAMETER = re.compile(r"[?&][^=&]*=(?![^&])")
 
 
 def _words(page: StoredPage) -> int | None:
@@ -38,7 +33,7 @@ def _words(page: StoredPage) -> int | None:
     return count_words(page.text) if page.has_content else None
 
 
-_COMPUTED: dict[str, Callable[[StoredPage], Any]] = {
+COMPUTED: dict[str, Callable[[StoredPage], Any]] = {
     "text": lambda page: page.text if page.has_content and page.packed_text else None,
     "words": _words,
     "seconds": lambda page: page.seconds and round(page.seconds, 3),
@@ -63,7 +58,7 @@ def page_items(
     if_present: IfPresent,
 ) -> Iterator[Item]:
     files, each = file_columns(arguments), bool(arguments.get("each"))
-    own = {*layout.fields, *files}
+    own = {*layout.fields, *detail_names(arguments), *files}
     built_in = {name for name in request.columns if name not in own}
     read_metadata = request.read_metadata if built_in.intersection(METADATA_COLUMNS) else None
     text, html = not built_in.isdisjoint(("text", "words")), "html" in built_in or bool(read_metadata)
@@ -72,7 +67,7 @@ def page_items(
     described = read_metadata(pages) if read_metadata else ((page, None) for page in pages)
     with ExitStack() as stack:
         getters: dict[str, Callable[[StoredPage], Any]] = {
-            name: _COMPUTED.get(name) or (attrgetter(name) if hasattr(StoredPage, name) else _nothing)
+            name: COMPUTED.get(name) or (attrgetter(name) if hasattr(StoredPage, name) else _nothing)
             if name in built_in
             else _nothing
             for name in request.columns
@@ -80,11 +75,14 @@ def page_items(
         if "file" in built_in:
             getters["file"] = lambda page: if_present(page.file)
         if "inlinks" in built_in:
-            inlinks = stack.enter_context(_counting_inlinks(db))
-            getters["inlinks"] = lambda page: inlinks(page.key)
+            stack.callback((inlinks := InlinkCounts(db)).close)
+            getters["inlinks"] = lambda page: inlinks.of(page.key)
         if "text" in built_in and request.removed_text:
             getters["text"] = lambda page: page.text if page.packed_text else None
-        items = _items(described, getters, built_in.intersection(METADATA_COLUMNS), each=each)
+        edited = _page_items(described, getters, built_in.intersection(METADATA_COLUMNS))
+        items = (
+            _rows(edited, Details(db, detail_names(arguments))) if each else ((page.url, item) for page, item in edited)
+        )
         yield from _with_files(db, items, files, if_present) if files else (item for _, item in items)
 
 
@@ -99,24 +97,29 @@ def _pages(db: Database, query: PageQuery, *, each: bool, changed: bool) -> Iter
         return query.stream(*conditions)
     # A page that has no rows any more still needs one, which tells the reader to drop its old ones.
     emptied = query.stream(results.c.elements.is_(None), results.c.difference.in_(["changed", "removed"]))
-    return chain(_pages_with_rows(db, query, *conditions), emptied if changed else ())
+    return chain(pages_with_rows(db, query, *conditions), emptied if changed else ())
 
 
-def _items(
-    described: Described, getters: dict[str, Callable[[StoredPage], Any]], metadata_columns: set[str], *, each: bool
-) -> Iterator[tuple[str, Item]]:
-    """Yield each item with the URL of its page."""
+def _page_items(
+    described: Described, getters: dict[str, Callable[[StoredPage], Any]], metadata_columns: set[str]
+) -> Iterator[tuple[StoredPage, Item]]:
+    """Yield each page with its item, unless a pipeline dropped that."""
     for page, metadata in described:
         item = {name: get(page) for name, get in getters.items()}
         if metadata:
             item |= {name: metadata[name] for name in metadata_columns}
-        if (edited := page.edited(item | page.fields)) is None:
-            continue
-        if each:
-            for row in page.rows or [{}]:
-                yield page.url, edited | {name: value for name, value in row.items() if name in edited}
-        else:
-            yield page.url, edited
+        if (edited := page.edited(item | page.fields)) is not None:
+            yield page, edited
+
+
+def _rows(pages: Iterator[tuple[StoredPage, Item]], details: Details) -> Iterator[tuple[str, Item]]:
+    """Yield each row with the URL of its page."""
+    with telling_new_rows() as are_new:
+        for page, item in pages:
+            elements = page.elements
+            rows = map(or_, page.rows, details.of(elements))
+            for row in compress(rows, are_new(page.url, elements)) if elements else [{}]:
+                yield page.url, item | {name: value for name, value in row.items() if name in item}
 
 
 def _with_files(
@@ -139,50 +142,23 @@ def _with_files(
         yield from (item for _, item in some)
 
 
-@contextmanager
-def _counting_inlinks(db: Database) -> Iterator[Callable[[int], int]]:
-    """Give a function from a URL's key to the number of other saved pages that link to it."""
-    results = db.schema.results
-    query = select(results.c.url_key, results.c.links).where(db.schema.is_saved())
-    with scratch_database("CREATE TABLE counts(key INTEGER PRIMARY KEY, count)") as scratch:
-        for rows in db.pages(query, results.c.id, size=500):
-            counts: Counter[int] = Counter()
-            for key, links, _ in rows:
-                counts.update(set(unpack_keys(links)) - {key})
-            scratch.executemany(_ADD_COUNT, counts.items())
-        yield lambda key: (scratch.execute("SELECT count FROM counts WHERE key = ?", [key]).fetchone() or [0])[0]
+class InlinkCounts:
+    """How many other saved pages link to each URL. It needs the job only while it is made."""
 
+    def __init__(self, db: Database) -> None:
+        results = db.schema.results
+        query = select(results.c.url_key, results.c.links).where(db.schema.is_saved())
+        with ExitStack() as stack:
+            self._scratch = stack.enter_context(scratch_database("CREATE TABLE counts(key INTEGER PRIMARY KEY, count)"))
+            for rows in db.pages(query, results.c.id, size=500):
+                counts: Counter[int] = Counter()
+                for key, links, _ in rows:
+                    counts.update(set(unpack_keys(links)) - {key})
+                self._scratch.executemany(_ADD_COUNT, counts.items())
+            self.close = finalize(self, stack.pop_all().close)
 
-def place_in_list(url: str) -> tuple[str, int]:
-    """Return what the pages of one list have in common, and this page's number. A first page often has none."""
-    url = _EMPTY_PARAMETER.sub("", url)
-    *_, last = None, *_PAGE_NUMBER.finditer(url)
-    rest = url[: last.start()] + url[last.end() :] if last else url
-    return re.sub(r"(?:index)?\.html?$|\W", "", rest), int(last[1]) if last else -1
-
-
-def _pages_with_rows(db: Database, pages: PageQuery, *conditions: ColumnElement[bool]) -> Iterator[StoredPage]:
-    """Yield the pages on which `each` matched, with those of one list in the order of their page numbers.
-
-    The order of discovery will not do, as a pager such as "1 2 3 … 50" has its last page found early.
-    A copy of another page, as `?page=1` often is, is left out, because it would double that page's rows.
-    """
-    urls, results = db.schema.urls, db.schema.results
-    original = results.alias("original")
-    is_copy = select(original.c.id).where(
-        original.c.url_key == results.c.original, original.c.elements == results.c.elements
-    )
-    query = select(urls.c.url_key, urls.c.url).where(
-        urls.c.url_key == results.c.url_key, results.c.elements.is_not(None), ~is_copy.exists(), *conditions
-    )
-    with scratch_database("CREATE TABLE pages(key, found, list, number)") as scratch:
-        for rows in db.pages(query, urls.c.id):
-            places = [(key, found, *place_in_list(url)) for key, url, found in rows]
-            scratch.executemany("INSERT INTO pages VALUES (?, ?, ?, ?)", places)
-        ordered = scratch.execute("SELECT key FROM pages ORDER BY min(found) OVER (PARTITION BY list), number, found")
-        for keys in chunks((key for (key,) in ordered), 100):
-            found = {page.key: page for page in pages.among(urls.c.url_key, keys)}
-            yield from (found[key] for key in keys if key in found)
+    def of(self, key: int) -> int:
+        return int((self._scratch.execute("SELECT count FROM counts WHERE key = ?", [key]).fetchone() or [0])[0])
 
 
 class OwnItem(NamedTuple):

@@ -51,7 +51,7 @@ class SpreadsheetExporter(CsvItemExporter, TableExporter):
 
     def start_exporting(self) -> None:
         if self.fields_to_export and self.include_headers_line:
-            self.csv_writer.writerow(self.header())
+            self.csv_writer.writerow(map(escape_formula, self.header()))
             self.include_headers_line = False
 
     def export_item(self, item: Any) -> None:
@@ -60,7 +60,9 @@ class SpreadsheetExporter(CsvItemExporter, TableExporter):
 
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
         is_plain = not field and (value is None or isinstance(value, (str, int)))  # Scrapy would leave it as it is
-        cell = value if is_plain else super().serialize_field(field, name, value)
+        # Scrapy makes JSON of what an object holds, which would then be encoded a second time.
+        has_objects = not field and isinstance(value, list) and any(isinstance(each, dict) for each in value)
+        cell = value if is_plain or has_objects else super().serialize_field(field, name, value)
         if isinstance(cell, (list, dict)):
             cell = flatten(cell, self._separator)
         if not isinstance(cell, str):

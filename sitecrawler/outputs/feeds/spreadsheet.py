@@ -4,9 +4,12 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
 from math import isfinite
 from tempfile import TemporaryDirectory
 from typing import IO, Any
+from urllib.parse import quote
 
 LONGEST_CELL = 32_767
 MOST_ROWS = 1_048_576  # of a sheet, with its header
@@ -17,6 +20,13 @@ _NUMBER = re.compile(r"[+-]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?")
 # Excel drops leading zeros, shows twelve digits as 1.23457E+11, and keeps only fifteen.
 _EXACT_NUMBER = re.compile(r"(?!-0$)-?(?:0|[1-9][0-9]{0,10})(?:\.([0-9]{1,14}))?")
 _MOST_DIGITS = 15
+# Excel has no zones, and no days before 1900.
+_DATE = re.compile(
+    r"((?:19|2[01])[0-9]{2})([-/年])([0-9]{1,2})([-/月])([0-9]{1,2})(日?)"
+    r"(?:[T ]([0-9]{2}:[0-9]{2})(:[0-9]{2})?(?:\.[0-9]+)?(?:Z|[+-][0-9]{2}:?[0-9]{2})?)?"
+)
+_LINK = re.compile(r"https?://[!#-;=?-~]+")
+_MOST_LINKS, _LONGEST_LINK = 65_530, 2_079  # Excel's limits, for a sheet and for an escaped address
 _ALWAYS_TEXT = frozenset({"title", "text", "h1"})
 _MEASURED_ROWS = 100
 _NARROWEST, _WIDEST = 8, 60
@@ -69,7 +79,7 @@ class WorkbookWriter:
         self._reads_numbers = [name not in _ALWAYS_TEXT for name in header]
         self._widths = [len(name) + 4 for name in header]
         self._bold = self._book.add_format({"bold": True})
-        self._decimals: dict[int, Any] = {}
+        self._number_format = cache(lambda code: self._book.add_format({"num_format": code}))
         self._start_sheet()
 
     def add_row(self, values: Sequence[Any]) -> list[str]:
@@ -86,7 +96,7 @@ class WorkbookWriter:
                 self._sheet.write_boolean(self._row, column, value)
             elif isinstance(value, int | float) and abs(value) < 1e11 and isfinite(value):
                 self._sheet.write_number(self._row, column, value)
-            elif not self._write_number(column, text := str(value)):
+            elif not self._write_typed(column, text := str(value)):
                 if is_too_long(text):
                     cut.append(self._header[column])
                     kept = text.encode("utf-16-le", "replace")[: 2 * (LONGEST_CELL - len(CUT_MARK))]
@@ -105,31 +115,63 @@ class WorkbookWriter:
         finally:
             self._folder.cleanup()
 
+    def _write_typed(self, column: int, text: str) -> bool:
+        """Write text as a link, a number or a date, if it is one and nothing else."""
+        if text.startswith("http"):
+            return self._write_link(column, text)
+        return self._reads_numbers[column] and (self._write_number(column, text) or self._write_date(column, text))
+
+    def _write_link(self, column: int, text: str) -> bool:
+        if self._links == _MOST_LINKS or not _LINK.fullmatch(text) or len(quote(text, safe="/%")) > _LONGEST_LINK:
+            return False
+        self._links += 1
+        self._measure(column, text)
+        self._sheet.write_url(self._row, column, text, string=text)
+        return True
+
+    def _write_date(self, column: int, text: str) -> bool:
+        """The cell shows the date as the text has it, and the time as it was in the text's own zone."""
+        if not (found := _DATE.fullmatch(text)):
+            return False
+        year, after_year, month, after_month, day, after_day, minutes, seconds = found.groups("")
+        try:
+            moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{minutes or '00:00'}{seconds}")
+        except ValueError:
+            return False
+        code = f"yyyy\\{after_year}{'m' * len(month)}\\{after_month}{'d' * len(day)}" + (after_day and f"\\{after_day}")
+        self._measure(column, text[:19])
+        code += (minutes and " hh:mm") + (seconds and ":ss")
+        self._sheet.write_datetime(self._row, column, moment, self._number_format(code))
+        return True
+
     def _write_number(self, column: int, text: str) -> bool:
         """Write text as a number if Excel then shows the same characters."""
-        number = len(text) <= _MOST_DIGITS + 1 and self._reads_numbers[column] and _EXACT_NUMBER.fullmatch(text)
+        number = len(text) <= _MOST_DIGITS + 1 and _EXACT_NUMBER.fullmatch(text)
         if not number:
             return False
         places = len(number[1] or "")
-        if places and places not in self._decimals:
-            self._decimals[places] = self._book.add_format({"num_format": "0." + "0" * places})
-        self._sheet.write_number(self._row, column, float(text), self._decimals.get(places))
+        self._sheet.write_number(
+            self._row, column, float(text), self._number_format("0." + "0" * places) if places else None
+        )
         return True
 
     def _write_text(self, column: int, text: str, *style: Any) -> None:
         if not text.isascii():
             text = text.encode(errors="replace").decode()  # half of a surrogate pair would spoil the file
-        if self._row <= _MEASURED_ROWS:
-            width = len(text[:_WIDEST].encode("gb18030"))  # a Chinese character is two columns wide, and two bytes
-            self._widths[column] = max(self._widths[column], width + 2)
+        self._measure(column, text)
         if text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would take this string for XML of its own, and write it unescaped.
             self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:], *style)
         else:
             self._sheet.write_string(self._row, column, text, *style)
 
+    def _measure(self, column: int, text: str) -> None:
+        if self._row <= _MEASURED_ROWS:
+            width = len(text[:_WIDEST].encode("gb18030"))  # a Chinese character is two columns wide, and two bytes
+            self._widths[column] = max(self._widths[column], width + 2)
+
     def _start_sheet(self) -> None:
-        self._sheet, self._row = self._book.add_worksheet(), 0
+        self._sheet, self._row, self._links = self._book.add_worksheet(), 0, 0
         self._sheet.freeze_panes(1, 0)
         for column, name in enumerate(self._header):
             self._write_text(column, name, self._bold)

@@ -10,17 +10,21 @@ from scrapy.settings import BaseSettings
 from sitecrawler import settings as defaults
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import Actions, NoBrowserError, RenderError, document_of
+from sitecrawler.columns import AUTO
 from sitecrawler.config.seeds import Seed
 from sitecrawler.content.additions import additions_of
 from sitecrawler.extract.extraction import Extraction
-from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
+from sitecrawler.extract.page import Page, Source, UnreadableError, extract_stored, read_page
 from sitecrawler.extract.pool import ReaderPool, time_limit
+from sitecrawler.extract.rows.finding import find_selectors
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
 from sitecrawler.frontier.downloads import answer_of
 from sitecrawler.metakeys import FOUND_ON
 from sitecrawler.net.access import Access
 from sitecrawler.net.headers import follow_redirects, header, next_url
 from sitecrawler.net.robotsfile import RobotsFile, fetch_robots
+from sitecrawler.outputs.fields import ROWS_SHOWN
+from sitecrawler.outputs.selectors import SECONDS_TO_FIND
 from sitecrawler.spiders.survey.registration import look_up_registration
 from sitecrawler.spiders.survey.summary import Part
 from sitecrawler.spiders.survey.technologies import technologies_of
@@ -70,7 +74,8 @@ class SurveySpider(Spider):
             )
             page, findings["page"] = await self._page(response)
             findings["technologies"] = technologies_of(response) if isinstance(response, Response) else []
-            findings["browser"] = await self._needs_browser(response, page)
+            findings["browser"], shown = await self._needs_browser(response, page)
+            findings["list"] = await self._list(shown)
             findings["sitemaps"] = {"error": unreachable.text} if unreachable else await self._sitemaps(rules, url)
             proxy = self.access.proxy_for("https://whois.iana.org/") or self.access.proxy_for(url)
             findings["registration"] = await look_up_registration(hostname_of(url), self.settings, proxy)
@@ -123,27 +128,45 @@ class SurveySpider(Spider):
         seconds = time_limit(len(response.body), extraction)
         return await self._readers.call(seconds, read_page, source, extraction)
 
-    async def _needs_browser(self, response: Response | FetchError, page: Page | None) -> Part:
-        """Unless the HTML settles it, render the page and see whether its scripts add text or links."""
+    async def _needs_browser(self, response: Response | FetchError, page: Page | None) -> tuple[Part, Source | None]:
+        """See whether the page's scripts add text or links. Also return the page as a crawl would save it."""
         if page is None or not isinstance(response, TextResponse):
-            return {"error": "there is no page to judge by"}
-        if page.scripts is None or page.scripts.shell:
-            why = "the page is empty without its scripts" if page.scripts else "the page has no scripts"
-            return {"needed": page.scripts is not None, "why": why}
+            return {"error": "there is no page to judge by"}, None
+        before = Source(response.url, page.packed_body, response.encoding, "text/html")
+        if page.scripts is None:
+            return {"needed": False, "why": "the page has no scripts"}, before
+        of_a_shell = {"needed": True, "why": "the page is empty without its scripts"} if page.scripts.shell else None
         browser = Browser(self.crawler, Actions("", "", 0))
         try:
             rendering = await browser.render(document_of(response, None, self.access))
             shown = await self._read(response.replace(body=rendering.html, encoding="utf-8"))
-            before = Source(response.url, page.packed_body, response.encoding, "text/html")
             after = Source(response.url, shown.packed_body, "utf-8", "text/html")
             additions = await self._readers.call(30, additions_of, before, after)
         except (NoBrowserError, RenderError, UnreadableError) as error:
-            return {"error": f"the page has scripts, and could not be tried in a browser ({error})"}
+            problem = f"the page has scripts, and could not be tried in a browser ({error})"
+            return of_a_shell or {"error": problem}, before
         finally:
             await browser.close()
         new_links = {link for link in shown.links if site_of(link) == site_of(response.url)} - set(page.links)
         needed = bool(additions or new_links - {response.url})
-        return {"needed": needed, "why": f"its scripts add {'text or links' if needed else 'nothing'}"}
+        part = of_a_shell or {"needed": needed, "why": f"its scripts add {'text or links' if needed else 'nothing'}"}
+        return part, after if part["needed"] else before
+
+    async def _list(self, page: Source | None) -> Part:
+        """Find what `each=auto` would."""
+        if page is None:
+            return {"error": "there is no page to look at"}
+        try:
+            if not (
+                found := await self._readers.call(SECONDS_TO_FIND, find_selectors, page, Extraction(each=AUTO), AUTO)
+            ):
+                return {"rows": 0}
+            extraction = Extraction(fields=found["fields"], each=found["each"])
+            rows = (await self._readers.call(SECONDS_TO_FIND, extract_stored, page, extraction)).rows
+        except UnreadableError as error:
+            return {"error": str(error)}
+        filled = [{name: row[name] for name in found["fields"]} for row in rows if any(row.values())]
+        return {"rows": len(filled), "each": found["each"], "fields": found["fields"], "first": filled[:ROWS_SHOWN]}
 
     async def _sitemaps(self, rules: Robots, url: str) -> Part:
         """Count the URLs in the first few sitemaps: those of robots.txt, /sitemap.xml, and those that they list."""

@@ -4,8 +4,11 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from sitecrawler.columns import AUTO
 from sitecrawler.config.folders import suggested_folder
 from sitecrawler.invocation import Fix, command_line
+from sitecrawler.outputs.fields import preview, selector_options
+from sitecrawler.outputs.report.advice import counted
 from sitecrawler.urls.parts import path_of
 
 Part = dict[str, Any]  # of the findings, as --json prints it; one that failed has the key "error"
@@ -30,17 +33,36 @@ def describe(findings: Part) -> list[str]:
         ("Sitemaps", findings["sitemaps"], _sitemaps),
         ("Technologies", findings, lambda part: [", ".join(part["technologies"]) or "none recognised"]),
         ("Browser", findings["browser"], _browser),
+        ("List", findings["list"], _list),
         ("Registration", findings["registration"], _registration),
     ]
     lines = [findings["url"]]
     for name, part, lines_of in parts:
         first, *rest = [f"failed: {part['error']}"] if "error" in part else lines_of(part)
         lines += [f"  {name:<14}{first}", *(f"  {'':<14}{line}" for line in rest)]
-    return [*lines, "", f"To crawl it: {findings['command']}"] if findings["command"] else lines
+    if findings["command"]:
+        lines += ["", f"To crawl it: {findings['command']}"]
+    if findings["list"].get("rows"):
+        lines.append(f"For its list as a table: {_table_command(findings['page']['url'])}")
+    return lines
+
+
+def _table_command(url: str) -> str:
+    folder = f"{suggested_folder(url)}-table"
+    feed = f"{os.path.basename(folder)}.xlsx"
+    return command_line("crawl", "site", Fix("seed", url), Fix("each", AUTO), Fix("JOBDIR", folder), "-o", feed)
+
+
+def _list(part: Part) -> list[str]:
+    if not part["rows"]:
+        return ["none found"]
+    first_rows = preview(list(part["fields"]), part["first"])
+    options = selector_options(part["each"], part["fields"], pager_only=True)
+    return [f"{counted(part['rows'], 'row')} on this page. They begin:", *first_rows, options]
 
 
 def _page(part: Part) -> list[str]:
-    details = f', "{part["title"]}", {part["links"]:,} links' if "title" in part else ""
+    details = f', "{part["title"]}", {counted(part["links"], "link")}' if "title" in part else ""
     return [f"HTTP {part['status']}, {part['content_type']}{details}"]
 
 
@@ -59,10 +81,10 @@ def _robots(part: Part) -> list[str]:
 def _sitemaps(part: Part) -> list[str]:
     if not part["files"]:
         return ["none found"]
-    total = f"at least {part['urls']:,} URLs; {part['unread']:,} more sitemaps were not read"
-    lines = [total if part["unread"] else f"{part['urls']:,} URLs"]
+    total, unread = counted(part["urls"], "URL"), counted(part["unread"], "more sitemap was", "more sitemaps were")
+    lines = [f"at least {total}; {unread} not read" if part["unread"] else total]
     for file in part["files"]:
-        listed = f"{file['sitemaps']:,} sitemaps" if file.get("sitemaps") else f"{file.get('urls', 0):,} URLs"
+        listed = counted(file["sitemaps"], "sitemap") if file.get("sitemaps") else counted(file.get("urls", 0), "URL")
         lines.append(f"{file['url']}: {file.get('error', listed)}")
     return lines
 

@@ -1,0 +1,61 @@
+"""The URLs that a saved page's fields ask for: its rows' detail pages, and the files that `download` names."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.fields import Fields
+from sitecrawler.extract.page import extract_stored
+from sitecrawler.invocation import DETAIL_PREFIX
+from sitecrawler.job.reading.contents import stored_source
+from sitecrawler.job.reading.rows import detail_url, saved_pages_behind, stored_fields
+from sitecrawler.run import Run
+from sitecrawler.urls.files import names_a_file
+from sitecrawler.urls.kinds import Kind
+from sitecrawler.urls.parts import resolve
+
+_SECONDS = 60
+
+
+class FieldLinks:
+    """`extraction` gives the one that pages are read with now, since selectors may be found during the run."""
+
+    def __init__(self, run: Run, extraction: Callable[[], Extraction]) -> None:
+        given, self._downloads = run.config.extraction, run.config.options.download
+        self._run, self._extraction = run, extraction
+        self._detail_downloads = [name for name in given.details if name.replace(" ", "_") in self._downloads]
+        self.are_wanted = bool(self._downloads or given.details)
+        self.asked = (self._downloads, given.each, given.fields, given.details, given.detail_link)
+        #: A page's detail pages are saved after it, so to get their files it must be read again.
+        self.need_every_page = bool(self._detail_downloads)
+
+    async def of(self, url: str, key: int) -> list[tuple[str, Kind]]:
+        """Return the URLs of a saved page, each with what it is fetched as."""
+        db, extraction = self._run.job.db, self._extraction()
+        if (page := await self._run.in_job_thread(stored_fields, db, key)) is None:
+            return []
+        fields, rows = await self._current(page)
+        names = [name for name in extraction.fields if name.replace(" ", "_") in self._downloads]
+        files = [resolve(value, url) for name in names for value in fields.get(name, ())]
+        details = [
+            link for link in map(detail_url, rows if extraction.details else ()) if link and not names_a_file(link)
+        ]
+        if self._detail_downloads and details:
+            for link, detail in (await self._run.in_job_thread(saved_pages_behind, db, details)).items():
+                matches = (await self._current(detail))[0]
+                files += [
+                    resolve(each, link)
+                    for name in self._detail_downloads
+                    for each in matches.get(DETAIL_PREFIX + name, ())
+                ]
+        return [*((file, Kind.DOWNLOAD) for file in files if file), *((link, Kind.DETAIL) for link in details)]
+
+    async def _current(self, page: Any) -> tuple[Fields, list[Fields]]:
+        """Return a page's fields and rows. It is read again if it was stored with other selectors."""
+        run, extraction = self._run, self._extraction()
+        if page.extraction == extraction.extraction_hash:
+            return json.loads(page.fields or "{}"), json.loads(page.elements or "[]")
+        source = await run.in_job_thread(stored_source, run.job.db, page.url_key)
+        read = await run.readers.call(_SECONDS, extract_stored, source, extraction)
+        return read.fields, read.rows
