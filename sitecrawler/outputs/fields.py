@@ -10,7 +10,7 @@ from sitecrawler.extract.fields import Fields
 from sitecrawler.invocation import FIELD_PREFIX, Fix, Form, invocation, options
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.rows import Details, telling_new_rows
-from sitecrawler.outputs.report.advice import counted
+from sitecrawler.outputs.plurals import counted
 from sitecrawler.urls.scope import SkipReason
 
 ROWS_SHOWN = 3
@@ -85,9 +85,9 @@ def _unmatched(job: JobReader, argument: str, effect: str = "") -> str:
     left_out = skipped.get(SkipReason.FILTERED, 0) + skipped.get(SkipReason.DEPTH, 0)
     start = f"{argument} has matched nothing on the {counted(counts['saved'], 'saved page')}{effect}."
     if counts["pending"]:
-        return f"{start} It may on those that are pending."
+        return f"{start} The pages that have it may still be pending."
     if left_out:
-        return f"{start} It may on those that allow, deny, follow or the depth left out."
+        return f"{start} If it is right, allow, deny, follow or the depth left out the pages that have it."
     selector = job.arguments()[argument]
     if argument != "each" and selector.split()[-1].startswith(("img", "meta", "input")) and "::" not in selector:
         return f"{argument} gave no text. For an attribute, end it with one such as ::attr(src)."

@@ -7,7 +7,7 @@ from sitecrawler.invocation import Fix
 from sitecrawler.job import notes
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.urls import UrlHistory
-from sitecrawler.outputs.report.advice import counted
+from sitecrawler.outputs.plurals import counted
 from sitecrawler.urls.scope import GUESSES, SkipReason
 
 _PATTERNS_SHOWN = 5

@@ -10,7 +10,7 @@ from sitecrawler.invocation import Fix, Form, command_line, invocation
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.urls import UrlHistory
 from sitecrawler.outputs.fields import describe_fields
-from sitecrawler.outputs.report.advice import counted
+from sitecrawler.outputs.plurals import counted
 from sitecrawler.outputs.status import describe_counts
 from sitecrawler.run import Run
 from sitecrawler.urls.lists import place_in_list

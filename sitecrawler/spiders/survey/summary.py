@@ -8,7 +8,7 @@ from sitecrawler.columns import AUTO
 from sitecrawler.config.folders import suggested_folder
 from sitecrawler.invocation import Fix, command_line
 from sitecrawler.outputs.fields import preview, selector_options
-from sitecrawler.outputs.report.advice import counted
+from sitecrawler.outputs.plurals import counted
 from sitecrawler.urls.parts import path_of
 
 Part = dict[str, Any]  # of the findings, as --json prints it; one that failed has the key "error"
