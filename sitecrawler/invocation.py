@@ -10,7 +10,7 @@ from pathlib import Path
 from sitecrawler.errors import UserError
 from sitecrawler.shells import Shell, find_shell, quote, spell_program
 
-FIELD_PREFIX = "field."
+FIELD_PREFIX, DETAIL_PREFIX = COLUMN_PREFIXES = ("field.", "detail.")
 # The settings that the short command has an option for.
 SETTING_OPTIONS = {"JOBDIR": "--job", "DOWNLOAD_DELAY": "--delay"}
 
@@ -36,12 +36,12 @@ class Fix:
 
     def words(self, form: Form) -> list[str]:
         name, value = self.name, "true" if self.value is True else str(self.value)
-        field_name = name.removeprefix(FIELD_PREFIX)
+        field_name = name.partition(".")[2] or name
         if form is Form.PYTHON:
             literal = value if value.isdecimal() and name != "JOBDIR" else json.dumps(value, ensure_ascii=False)
             if name in SETTING_OPTIONS:
                 return [f"{SETTING_OPTIONS[name][2:]}={literal}"]
-            group = "fields" if field_name != name else "settings" if name.isupper() else None
+            group = f"{name.partition('.')[0]}s" if field_name != name else "settings" if name.isupper() else None
             return [f'{group}={{"{field_name}": {literal}}}' if group else f"{name}={literal}"]
         if form is Form.SHORT and name in SETTING_OPTIONS:
             return [SETTING_OPTIONS[name], value]

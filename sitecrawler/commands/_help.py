@@ -1,6 +1,6 @@
 """The text of `sitecrawler --help`, and the list of arguments in `scrapy crawl -h`."""
 
-from sitecrawler.config.arguments import FIELD, GROUPS, Argument
+from sitecrawler.config.arguments import GROUPS, NAMED, Argument
 from sitecrawler.invocation import Form, invocation, option_for
 
 COMMANDS = {
@@ -30,7 +30,7 @@ the site. Stop it any way you like: the same line resumes.
 Examples:
   sitecrawler example.com
   sitecrawler example.com/docs/ --scope path --text main-markdown -o book.md
-  sitecrawler example.com/top --each li.film --field name=h2 -o films.xlsx
+  sitecrawler example.com/top --each auto -o films.xlsx
   sitecrawler example.com --files pdf,docx
   sitecrawler search example.com annual budget"""
 _END = """\
@@ -83,7 +83,7 @@ def export_help(syntax: str, description: str) -> str:
 
 
 def _option(argument: Argument) -> str:
-    value = f"NAME={argument.value}" if argument.name == FIELD else argument.value
+    value = f"NAME={argument.value}" if argument.name in NAMED else argument.value
     return option_for(argument.name) if argument.is_flag else f"{option_for(argument.name)} {value}"
 
 

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING
 
 from sitecrawler import __version__
 from sitecrawler.commands._help import COMMANDS, EXPORT_FLAGS, short_help
-from sitecrawler.config.arguments import ARGUMENTS, FIELD
+from sitecrawler.config.arguments import ARGUMENTS, NAMED
 from sitecrawler.errors import ArgumentError, suggest
-from sitecrawler.invocation import FIELD_PREFIX, SETTING_OPTIONS, Fix, Form, invocation, option_for
+from sitecrawler.invocation import SETTING_OPTIONS, Fix, Form, invocation, option_for
 from sitecrawler.terminal import show
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _HELP = {"-h", "--help", "/?"}
 _HOST = re.compile(r"(?:[^\W_]|-)+(?:\.(?:[^\W_]|-)+)+/?|localhost")
 _ADDRESS = re.compile(r"[.:/\\]|^localhost$")
 
-_ARGUMENTS = {option_for(name): name for name in (*ARGUMENTS, FIELD)}
+_ARGUMENTS = {option_for(name): name for name in (*ARGUMENTS, *NAMED)}
 _SETTINGS = {option: name for name, option in SETTING_OPTIONS.items()}
 _FEEDS = ("-o", "-O", "--output", "--overwrite-output")
 _SCRAPY_OPTIONS = (*_FEEDS, "-a", "-s", "--set", "-L", "--loglevel", "--logfile", "--profile", "--pidfile")
@@ -147,7 +147,9 @@ def _add_url_list(line: CommandLine, settings: "Settings", *, resumed: bool) -> 
     if not is_named and "FEED_EXPORT_BATCH_ITEM_COUNT" not in line.settings:
         # A job remembers the feeds of priority `cmdline`. On resuming, that priority would replace its own feeds.
         priority = "project" if resumed else "cmdline"
-        settings.set("FEEDS", {**settings.getdict("FEEDS"), str(path).replace("%", "%%"): {"format": "csv"}}, priority)
+        # Columns that are chosen beside other feeds are meant for those.
+        options = {"format": "csv"} | ({"fields": ""} if line.feeds else {})
+        settings.set("FEEDS", {**settings.getdict("FEEDS"), str(path).replace("%", "%%"): options}, priority)
 
 
 def parse(words: list[str], own_flags: tuple[str, ...] = ()) -> CommandLine:
@@ -192,9 +194,9 @@ def _add(line: CommandLine, option: str, value: str) -> None:
         line.settings.update([_pair(option, value, Fix("DOWNLOAD_TIMEOUT", 60))])
     elif option == "-a":
         line.arguments.update([_pair(option, value, Fix("text", "main"))])
-    elif _ARGUMENTS.get(option) == FIELD:
-        name, selector = _pair(option, value, Fix("field.price", ".price"))
-        _set_once(line.arguments, FIELD_PREFIX + name, selector, f"{option} {name}")
+    elif _ARGUMENTS.get(option) in NAMED:
+        name, selector = _pair(option, value, Fix(f"{option[2:]}.price", ".price"))
+        _set_once(line.arguments, f"{option[2:]}.{name}", selector, f"{option} {name}")
     elif option in _ARGUMENTS:
         _set_once(line.arguments, _ARGUMENTS[option], value, option)
     else:

@@ -13,7 +13,7 @@ from sitecrawler.config.seeds import Seed, parse_seed
 from sitecrawler.config.userfiles import read_seeds
 from sitecrawler.errors import ArgumentError, suggest
 from sitecrawler.extract.extraction import Extraction
-from sitecrawler.extract.fields import check_css
+from sitecrawler.extract.selectors import check_css
 from sitecrawler.invocation import FIELD_PREFIX, Fix
 
 
@@ -89,7 +89,8 @@ def _check_selectors(options: Options, extraction: Extraction) -> None:
         if selector:
             check_css(name, selector)
     for name in options.download:
-        if name not in extraction.fields:
+        names = [each.replace(" ", "_") for each in (*extraction.fields, *extraction.details)]
+        if name not in names and not extraction.lacks_selectors:
             add_it = f"Add it: {Fix(FIELD_PREFIX + name, 'img::attr(src)')}"
-            fix = suggest(name, extraction.fields) if extraction.fields else add_it
+            fix = suggest(name, names) if names else add_it
             raise ArgumentError(f"download names {name}, which is no field.", fix=fix)

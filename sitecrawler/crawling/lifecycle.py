@@ -9,6 +9,7 @@ from scrapy.core.engine import EngineState
 
 from sitecrawler.crawling.respond import Responder
 from sitecrawler.frontier.committer import Committer
+from sitecrawler.frontier.fieldlinks import FieldLinks
 from sitecrawler.frontier.followups import FollowUps
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import Changes
@@ -29,7 +30,9 @@ class Lifecycle:
         self._parts = responder
         self._committer = committer
         self._log_in = log_in
-        self._follow_ups = FollowUps(responder.run, responder.intake)
+        self._follow_ups = FollowUps(
+            responder.run, responder.intake, FieldLinks(responder.run, lambda: responder.parser.extraction)
+        )
         self._is_logging_in = False  # only the spider's own log-in is queued
         self._followed_up_at = -1  # the committer's count of pages at the time
         self._ticker: asyncio.Task[None] | None = None
@@ -95,6 +98,7 @@ class Lifecycle:
             logging_in = self._background.spawn(self._log_in())
             self._background.on_stop(logging_in.cancel)
             await asyncio.wait([logging_in])
+        await self._parts.lists.open()
         await self._join()
         self._is_logging_in = await self._run.in_job_thread(queue_only_log_ins, self._run.job.db)
 

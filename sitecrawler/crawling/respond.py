@@ -22,6 +22,7 @@ from sitecrawler.crawling.facts import Attempt, ResponseFacts, Step
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.kinds.base import KINDS, kind_of
 from sitecrawler.crawling.learning import Learning
+from sitecrawler.crawling.lists import ListKeeper
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.redirects import RedirectRules
 from sitecrawler.crawling.rendering import Renderer
@@ -75,6 +76,7 @@ class Responder:
     sheets: SheetFetcher
     routes: Routes
     detours: Detours
+    lists: ListKeeper
 
     async def on_response(self, response: Response, **_: Any) -> AsyncIterator[Any] | None:
         assert response.request is not None
@@ -104,6 +106,8 @@ class Responder:
                 facts = more
                 if isinstance(decision, decisions.Hold):  # a host that asks for too long a wait uses up the retries
                     attempt = self._attempt(leased, facts)
+            if self.run.config.extraction.each and isinstance(decision, decisions.Save):
+                decision = decisions.Save(facts := await self.lists.with_rows(leased.lease, decision.facts))
             if (saved := await self._record(decision, context, attempt, facts)) is None:
                 return None
         except StoppedError:
@@ -227,7 +231,7 @@ class Responder:
             case decisions.Save(facts):
                 context.result, context.page = result_of(leased, facts, extraction), facts.page
                 text = facts.page.text if facts.page else await self.files.keep(leased, facts, context.result)
-                context.page_item = item_of(leased, context.result, facts.page, text, extraction)
+                context.page_item = item_of(leased, context.result, facts.page, text, facts.extraction or extraction)
                 if lease.distance == SEED and facts.redirect == lease.url + "/":
                     self.intake.starts.seed_is_folder(facts.redirect)
                 return facts

@@ -18,6 +18,7 @@ from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.hostrequests import HostRequests
 from sitecrawler.crawling.learning import Learning
 from sitecrawler.crawling.lifecycle import Lifecycle
+from sitecrawler.crawling.lists import ListKeeper
 from sitecrawler.crawling.outgoing import Outgoing, retry_times
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.redirects import RedirectRules
@@ -89,7 +90,12 @@ def build_crawl(run: Run, spider: RuleSpider) -> Crawl:
     renderer = Renderer(run, browser, parser, judge, driver, outbox)
     redirects = RedirectRules.of(run.settings, spider)
     errands = Errands(run, host_requests, driver)
-    helpers = SheetFetcher(run, errands, parser, outbox), routes, Detours(run, errands, outbox)
+    helpers = (
+        SheetFetcher(run, errands, parser, outbox),
+        routes,
+        Detours(run, errands, outbox),
+        ListKeeper(run, parser, outbox),
+    )
     responder = Responder(
         run, spider, intake, driver, finisher, redirects, parser, renderer, comparer, learning, walks, files, *helpers
     )

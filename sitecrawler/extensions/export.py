@@ -11,21 +11,24 @@ from scrapy.settings import BaseSettings, Settings
 from scrapy.spiderloader import get_spider_loader
 from scrapy.statscollectors import MemoryStatsCollector
 
+from sitecrawler.columns import finds_selectors, is_auto
 from sitecrawler.config.arguments import ARGUMENTS
-from sitecrawler.config.options import chunk_size_of
+from sitecrawler.config.options import chunk_size_of, follows_pager_only
 from sitecrawler.config.remembering import SavedConfig, merge_settings
+from sitecrawler.config.seeds import parse_seed
 from sitecrawler.config.settingcheck import check_settings
 from sitecrawler.errors import ArgumentError, suggest
 from sitecrawler.extensions.feeds import JobFeedExporter
-from sitecrawler.invocation import FIELD_PREFIX, Fix
+from sitecrawler.invocation import COLUMN_PREFIXES, Fix
 from sitecrawler.job import notes
 from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.feeds.contents import FeedContents, Subject
 from sitecrawler.outputs.feeds.files import FeedFiles
 from sitecrawler.outputs.feeds.options import DOCUMENT_FORMATS, NamedColumns, check_feeds, feeds_of, known_columns
+from sitecrawler.outputs.fields import describe_fields
 from sitecrawler.outputs.folder import update_folder
-from sitecrawler.outputs.status import describe_counts, unmatched_selectors
+from sitecrawler.outputs.status import describe_counts
 from sitecrawler.reporter import Reporter
 from sitecrawler.spiders.site import SiteSpider
 
@@ -70,7 +73,7 @@ def export_job(
         _run(JobFeedExporter(crawler).write(spider, job, reporter, subject))
     return [
         f"Exported: {describe_counts(reader)[1][0]}",
-        *unmatched_selectors(reader),
+        *describe_fields(reader),
         *reporter.notes,
         f"Lists and text: {job.folder}",
         *(f"Feed: {place}" for place in reporter.feeds),
@@ -94,8 +97,15 @@ def _subject(settings: BaseSettings, flags: Collection[str]) -> Subject:
 def _with_arguments(saved: SavedConfig, arguments: Mapping[str, str]) -> SavedConfig:
     known = [name for name, argument in ARGUMENTS.items() if argument.exports]
     for name in arguments:
-        if name not in known and not name.startswith(FIELD_PREFIX):
-            raise ArgumentError(f"export has no argument named {name}.", fix=suggest(name, [*known, "field.NAME"]))
+        if name not in known and not name.startswith(COLUMN_PREFIXES):
+            raise ArgumentError(
+                f"export has no argument named {name}.", fix=suggest(name, [*known, "field.NAME", "detail.NAME"])
+            )
+    both = {**saved.arguments, **arguments}
+    if follows_pager_only(both) and not (both.get("follow") or is_auto(saved.arguments)):
+        # `each=auto` in an export must not narrow the job's later crawls.
+        seeds = map(parse_seed, filter(None, [saved.seed, *saved.seeds]))
+        arguments = {**arguments, "follow": str(not all(each.walk for each in seeds))}
     saved.update_arguments(arguments)
     saved.extraction()  # raises if an argument has a wrong value
     chunk_size_of(saved.arguments)
@@ -104,6 +114,8 @@ def _with_arguments(saved: SavedConfig, arguments: Mapping[str, str]) -> SavedCo
 
 def _check_columns(settings: BaseSettings, contents: FeedContents, arguments: dict[str, str], subject: Subject) -> None:
     """Refuse unknown columns. Unlike a crawl, an export knows which ones the user's code has added."""
+    if finds_selectors(arguments) and subject.has_page_columns:
+        return  # its columns may not be known yet, so a wrong one is named when the feed is written
     ours = known_columns(arguments) if subject.has_page_columns else []
     for options in feeds_of(settings).values():
         named = NamedColumns.of(options["fields"])

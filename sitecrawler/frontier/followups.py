@@ -4,13 +4,12 @@ They are read from the job once its pages are done. So the same code serves a ne
 """
 
 import asyncio
-import json
-from typing import Any
 
 from scrapy import Request
 
-from sitecrawler.extract.page import Source, UnreadableError, embedded_in_stored, extract_stored
+from sitecrawler.extract.page import Source, UnreadableError, embedded_in_stored
 from sitecrawler.extract.pool import time_limit
+from sitecrawler.frontier.fieldlinks import FieldLinks
 from sitecrawler.frontier.intake import Intake, found_as
 from sitecrawler.job import notes
 from sitecrawler.job.reading.contents import SavedPage, saved_pages_after
@@ -20,7 +19,7 @@ from sitecrawler.run import Run
 from sitecrawler.urls.files import names_a_file
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Distance, Kind
-from sitecrawler.urls.parts import digest, resolve
+from sitecrawler.urls.parts import digest
 
 _LIKELY_RATIO = 10  # of a body to its packed size
 
@@ -28,26 +27,27 @@ _Reference = tuple[str, Kind, int]  # a URL, what it is found as, and its hints
 
 
 class FollowUps:
-    def __init__(self, run: Run, intake: Intake) -> None:
+    def __init__(self, run: Run, intake: Intake, fields: FieldLinks) -> None:
         config, stored = run.config, run.job.db.recall(notes.FOLLOW_UPS)
-        self._extraction, self._fields = config.extraction, config.options.download
+        self._extraction, self._fields = config.extraction, fields
         self._wants_files = bool(config.options.files)
         self._checks_assets = "assets" in config.options.check
         self._run = run
         self._readers = run.readers
         self._intake = intake
         self._outbox = intake.outbox
-        selectors = [(self._extraction.fields[name], self._extraction.each) for name in self._fields]
+        selectors = fields.asked if fields.are_wanted else ()
         self._asked = digest(repr((selectors, self._checks_assets, config.options.files.describe())))
         self._position = stored[1] if stored and stored[0] == self._asked else 0
         self._queued: Recent[_Reference, Distance] = Recent(10_000)
 
     @property
     def are_wanted(self) -> bool:
-        return bool(self._fields) or self._wants_files or self._checks_assets
+        return self._fields.are_wanted or self._wants_files or self._checks_assets
 
     async def catch_up(self) -> None:
         """Read the pages that were saved since the last call."""
+        self._position *= not self._fields.need_every_page
         while pages := await self._run.in_job_thread(saved_pages_after, self._run.job.db, self._position):
             for page, urls in zip(pages, await asyncio.gather(*map(self._urls_of, pages)), strict=True):
                 await self._outbox.reserve(0)
@@ -61,12 +61,9 @@ class FollowUps:
         seconds = time_limit(len(page.body) * _LIKELY_RATIO, self._extraction)
         urls: list[_Reference] = []
         try:
-            if self._fields:
-                fields: dict[str, Any] = json.loads(page.fields or "{}")
-                if page.extraction != self._extraction.extraction_hash:
-                    fields = (await self._readers.call(seconds, extract_stored, source, self._extraction)).fields
-                values = [value for name in self._fields for value in fields.get(name, ())]
-                urls += [(url, Kind.DOWNLOAD, 0) for value in values if (url := resolve(value, page.url))]
+            if self._fields.are_wanted:
+                found = await self._fields.of(page.url, page.key)
+                urls += [(url, kind, Hint.OFF_LIST.value * (kind == Kind.DETAIL)) for url, kind in found]
             if self._wants_files:  # these are among a page's links, unless an earlier release saved it
                 embedded = await self._readers.call(seconds, embedded_in_stored, source)
                 urls += [(url, Kind.PAGE, hints) for url, hints in embedded.items() if hints or names_a_file(url)]

@@ -98,6 +98,8 @@ def _improvements(row: dict[str, Any], link: Found) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     if link.distance < (row["unlinked"], row["depth"]):
         changes |= {"referrer": link.referrer, **link.distance._asdict()}
+    if link.kind == Kind.DETAIL:
+        return changes | ({} if link.skip else _as_detail(row, link))
     if (hints := row["hints"] & (link.hints | _VIEW) | (row["hints"] | link.hints) & _PERMISSIONS) != row["hints"]:
         changes |= {"hints": hints, "style": link.style}
     if link.skip:
@@ -117,6 +119,17 @@ def _improvements(row: dict[str, Any], link: Found) -> dict[str, Any]:
     elif state == _PENDING and -link.priority < row["precedence"]:
         changes["precedence"] = -link.priority
     return changes
+
+
+def _as_detail(row: dict[str, Any], link: Found) -> dict[str, Any]:
+    """The changes for a known URL that a row takes details from. It keeps its kind if that fetches it anyway."""
+    if row["state"] == _SKIPPED:
+        is_needed = row["reason"] not in (SkipReason.ROBOTS, SkipReason.ACTION, SkipReason.WALL, SkipReason.MISSING)
+        is_needed &= row["kind"] != Kind.DETAIL or row["reason"] != SkipReason.OFFSITE  # it is on a private address
+    else:
+        is_needed = row["kind"] < Kind.PAGE or (row["kind"], row["state"]) == (Kind.PAGE, _PENDING)
+    changes = {"hints": row["hints"] & ~_DOUBTS}  # so that it is not set aside as a sample
+    return changes | ({"kind": Kind.DETAIL.value, "request": link.request, **QUEUED} if is_needed else {})
 
 
 def _lifts_skip(row: dict[str, Any], link: Found) -> bool:

@@ -2,6 +2,8 @@
 
 from typing import Any, Generic, Literal, TypeVar
 
+from sitecrawler.columns import FoundSelectors
+
 T = TypeVar("T")
 
 
@@ -25,6 +27,7 @@ TEMPLATE = Note[list[int]]("template")  # the blocks that the main text leaves o
 TEMPLATE_BEFORE_REFRESH = Note[list[int]]("template before refresh")
 TEMPLATE_IS_FINAL = Note[bool]("template is final")
 FOLLOW_UPS = Note[list[int]]("follow-ups")  # a hash of what was asked for, and the last page that was read for it
+FOUND_SELECTORS = Note[FoundSelectors]("found selectors")
 FOLDERS = Note[list[str]]("folders")  # the seeds that turned out to be folders
 
 DETOURS = Note[list[str]]("detours")  # the hosts that have sent a seed back with a cookie

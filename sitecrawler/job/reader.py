@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from sitecrawler.columns import default_columns, field_names
+from sitecrawler.columns import default_columns, detail_names, field_names, with_found
 from sitecrawler.extract.extraction import Extraction, extraction_of
 from sitecrawler.job import notes
 from sitecrawler.job.cuts import CutRule, largest_cuts
@@ -17,8 +17,9 @@ from sitecrawler.job.job import Job
 from sitecrawler.job.notes import Note, T
 from sitecrawler.job.reading import urls as url_queries
 from sitecrawler.job.reading.contents import ContentReader, StoredResponse, stored_responses
-from sitecrawler.job.reading.items import ItemRequest, OwnItem, own_items, page_items
+from sitecrawler.job.reading.items import InlinkCounts, ItemRequest, OwnItem, own_items, page_items
 from sitecrawler.job.reading.pages import FieldLayout, PageQuery, StoredPage, survey_layout
+from sitecrawler.job.reading.rows import Details, pages_with_rows
 from sitecrawler.job.reading.urls import AuditReader, StoredUrl, UrlHistory
 from sitecrawler.job.reading.versions import VersionReader
 from sitecrawler.urls.responses import Outcome
@@ -76,6 +77,15 @@ class JobReader:
         layout, encoding = layout or self.layout(), self.extraction().encoding
         return page_items(self._db, self.arguments(), layout, request, encoding, self._if_present)
 
+    def pages_with_rows(self) -> Iterator[StoredPage]:
+        return pages_with_rows(self._db, self._pages(False, False))
+
+    def details(self) -> Details:
+        return Details(self._db, detail_names(self.arguments()))
+
+    def inlinks(self) -> InlinkCounts:
+        return InlinkCounts(self._db)
+
     def own_items(self) -> Iterator[OwnItem]:
         return own_items(self._db)
 
@@ -99,7 +109,10 @@ class JobReader:
         return self._db.recall(name)
 
     def arguments(self) -> dict[str, str]:
-        """Return the arguments that the job remembers."""
+        """Return the arguments that the job remembers, with the selectors that were found for `each=auto`."""
+        return with_found(self.given_arguments(), self.note(notes.FOUND_SELECTORS))
+
+    def given_arguments(self) -> dict[str, str]:
         return dict((self.note(notes.RECIPE) or {}).get("arguments", {}))
 
     def extraction(self) -> Extraction:

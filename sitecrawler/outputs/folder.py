@@ -22,6 +22,8 @@ from sitecrawler.outputs import pagefiles
 from sitecrawler.outputs.downloads import check_downloads
 from sitecrawler.outputs.files import replacing, writing_in
 from sitecrawler.outputs.parsing import answers_in_order, reader_call
+from sitecrawler.outputs.plurals import counted
+from sitecrawler.outputs.selectors import settle_selectors
 from sitecrawler.reporter import Reporter
 from sitecrawler.urls.filenames import text_file_name
 from sitecrawler.urls.responses import Outcome
@@ -35,6 +37,7 @@ def update_folder(job: Job, reporter: Reporter) -> None:
     with writing_in(job.folder, reporter):
         _write_lists(reader, reporter)
         crashed = bool(reader.note(notes.CRASHED))
+        settle_selectors(job)
         # The arguments are read from the job, because `export` may have changed them while a crawl ran.
         _reread_pages(reviser, os.path.abspath(job.folder), reader.extraction(), reporter)
         remove_retired_text_files(reader)
@@ -140,12 +143,13 @@ def _reread_pages(job: JobReviser, folder: str, extraction: Extraction, reporter
         edited += sum(answer[1] for _, answer in some if answer)
         reporter.progress("Reading the pages again", done, total)
     if unreadable:
-        reporter.note(f"{unreadable:,} pages could not be read again, and keep their earlier text and fields.")
+        reporter.note(f"{counted(unreadable, 'page')} could not be read again, so the earlier text and fields stay.")
     if too_large:
         reporter.note(
-            f"{too_large:,} pages keep their earlier text and fields: the new ones are too large. {RAISE_PACKET}"
+            f"The new text and fields of {counted(too_large, 'page')} are too large, so the old stay. {RAISE_PACKET}"
         )
     if edited:
         reporter.note(
-            f"{edited:,} text files were edited, so they keep their text. Delete one to have it written again."
+            f"{counted(edited, 'text file was', 'text files were')} edited, and not replaced."
+            " Delete one to have it written again."
         )

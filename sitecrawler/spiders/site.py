@@ -17,7 +17,7 @@ from sitecrawler.crawling.opening import open_run
 from sitecrawler.crawling.wiring import Crawl, build_crawl
 from sitecrawler.errors import ArgumentError, UserError, suggest
 from sitecrawler.frontier.intake import found_as
-from sitecrawler.invocation import FIELD_PREFIX
+from sitecrawler.invocation import COLUMN_PREFIXES
 from sitecrawler.metakeys import RESOLVED
 from sitecrawler.net.access import Access
 from sitecrawler.spiders.links import ResolvedLink, SiteLinkExtractor
@@ -61,7 +61,8 @@ class SiteSpider(CrawlSpider):
 
     @classmethod
     def _open(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        ours = {name: kwargs.pop(name) for name in list(kwargs) if name in ARGUMENTS or name.startswith(FIELD_PREFIX)}
+        names = [name for name in kwargs if name in ARGUMENTS or name.startswith(COLUMN_PREFIXES)]
+        ours = {name: kwargs.pop(name) for name in names}
         for name in kwargs:
             cls._check_own_argument(name)
         spider = super().from_crawler(crawler, *args, **kwargs)
@@ -87,7 +88,7 @@ class SiteSpider(CrawlSpider):
             fix = (
                 f"{name} is a setting: give it with -s."
                 if name.isupper()
-                else suggest(name, [*ARGUMENTS, "field.NAME"])
+                else suggest(name, [*ARGUMENTS, "field.NAME", "detail.NAME"])
             )
             raise ArgumentError(f"There is no argument named {name}.", fix=fix)
 

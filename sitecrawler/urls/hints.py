@@ -24,6 +24,7 @@ class Hint(IntFlag):
     ALLOW_OFFSITE = 1 << 14  # the request has the meta key `allow_offsite`
     FILE = 1 << 15  # markup or a redirect suggests that it is a file, whatever its name; one link is enough
     TITLED = 1 << 16  # its address reads like a command, but a link has shown it to be a title; one is enough
+    OFF_LIST = 1 << 19  # with `follow=pager`: it is no link of a list's pager
     DELISTED = 1 << 20  # a sitemap or a feed named it before the last refresh began, and nothing has named it since
     # Those that the `content` package sets.
     JUDGED = NOTHING_NEW | ACTION | SAMPLED | NAMES_NOTHING_NEW | NOT_NEXT | MAY_ACT | VIEW

@@ -13,6 +13,7 @@ class Kind(IntEnum):
     CHECK = 2  # only its status is asked for
     PAGE = 3
     DOWNLOAD = 4  # its body is kept even if it is no page
+    DETAIL = 6  # a page that only a row's details need; it takes no URL from a kind that has fetched it
 
     @classmethod
     def _missing_(cls, value: Any) -> Any:

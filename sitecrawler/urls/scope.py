@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -58,6 +58,7 @@ class ScopeRules:
     check: frozenset[str]
     refresh: bool
     retry_all: bool
+    pager_only: bool = field(default=False, kw_only=True)
 
 
 class Scope:
@@ -150,6 +151,8 @@ class Scope:
             return None
         if self._is_filtered(url) or (not options.follow and distance != LISTED):
             return SkipReason.FILTERED
+        if options.pager_only and hints & Hint.OFF_LIST:
+            return SkipReason.FILTERED
         if options.depth is not None and distance.depth > options.depth:
             return SkipReason.DEPTH
         if options.traps and repeats_itself(url):
@@ -169,6 +172,12 @@ class Scope:
             sorted((site, sorted(folders)) for site, folders in self._folders.items()),
             sorted(self._domains),
             [pattern and pattern.pattern for pattern in (options.allow, options.deny, options.allow_actions)],
-            [options.scope, options.follow, options.traps, options.depth, self._length_limit],
+            [
+                options.scope,
+                "pager" if options.pager_only else options.follow,
+                options.traps,
+                options.depth,
+                self._length_limit,
+            ],
             [self.guards_against_actions, sorted(options.check), options.files.describe()],
         ]

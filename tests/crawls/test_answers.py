@@ -24,7 +24,7 @@ def test_fields_have_one_type_a_column(site, job):
     assert films[site.url("/subject/1/")] == ["花样年华 2000", ["爱情", "剧情"], site.url("/subject/1/t/1"), None]
     assert films[site.url("/subject/2/")] == [None, ["喜剧"], None, None]
     assert job[site.url("/subject/1/")]["tags"] == "爱情; 剧情"
-    assert "field.none matched no page" in output
+    assert "field.none has matched nothing on the 3 saved pages" in output
 
 
 def test_export_gives_what_a_crawl_with_those_arguments_gives_with_no_network(site, make_job):

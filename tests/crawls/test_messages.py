@@ -21,7 +21,7 @@ from tests.support.web import HANG_UP, Answer
         ({"DEPTH_LIMT": "2"}, "Did you mean DEPTH_LIMIT?"),
         ({"scope": "any"}, "-a depth=2"),
         ({"seeds": "none.txt"}, "cannot read none.txt"),
-        ({"field.title": "h1"}, "clashes"),
+        ({"field.status": "h1"}, "clashes"),
         ({"field.x": "//a[nothing()]"}, "field.x"),
         ({"FORCE_CRAWLER_PROCESS": "1"}, "FORCE_CRAWLER_PROCESS is not supported"),
         ({"click": "a[["}, "click"),

@@ -15,10 +15,10 @@ from sitecrawler.extract.metadata import read_metadata
 from sitecrawler.extract.navigation import read_navigation
 from sitecrawler.extract.page import Source, pack, parse_stored
 from sitecrawler.extract.words import count_words
-from sitecrawler.job.reading.items import place_in_list
 from sitecrawler.outputs.feeds import spreadsheet
 from sitecrawler.outputs.feeds.exporters import JsonExporter, WorkbookExporter, XmlExporter
 from sitecrawler.outputs.feeds.options import NamedColumns
+from sitecrawler.urls.lists import place_in_list
 from sitecrawler.urls.parts import url_key
 from tests.support.cli import ROOT
 

@@ -203,7 +203,7 @@ def test_encoding_overrides_what_the_page_declares():
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"select": "p >"}, {"exclude": "//p"}, {"encoding": "gkb"}, {"encoding": "base64"}, {"each": "li"}]
+    "arguments", [{"select": "p >"}, {"exclude": "//p"}, {"encoding": "gkb"}, {"encoding": "base64"}, {"each": "li["}]
 )
 def test_a_wrong_argument_is_named(arguments):
     with pytest.raises(ArgumentError, match=next(iter(arguments))):
@@ -230,7 +230,7 @@ def test_a_wrong_argument_is_named(arguments):
 )
 def test_the_fields_of_each_row_are_relative_to_its_element(selector, values):
     html = "<h1>T</h1><b>no</b><ul><li id=x><a href=a><b>A</b></a> one<li id=y>two</ul>"
-    assert extract(html, each="li", **{"field.f": selector}).rows == [{"f": row} for row in values]
+    assert [row["f"] for row in extract(html, each="li", **{"field.f": selector}).rows] == values
 
 
 @pytest.mark.parametrize("selector", ["table > tr > td", "table > tbody > tr > td", "//table/tr/td"])

@@ -5,6 +5,7 @@ in that order, so it is neither missed nor read twice.
 """
 
 import json
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,13 +28,13 @@ class FieldLayout:
 
     fields: list[str]
     matched: set[str] = field(default_factory=set)  # fields that matched on some page
-    page_lists: set[str] = field(default_factory=set)  # fields that matched more than once on some page
-    row_lists: set[str] = field(default_factory=set)  # the same, within one element of `each`
+    page_lists: set[str] = field(default_factory=set)  # fields with several matches on at least half of their pages
+    row_lists: set[str] = field(default_factory=set)  # fields that matched more than once in some row of `each`
     has_rows: bool = False  # `each` matched on some page
     added_columns: dict[str, None] = field(default_factory=dict)  # by pipelines, in order
 
     def shape(self, matches: Fields, lists: set[str]) -> dict[str, Any]:
-        """Give each field one type in the whole job: a list if it is among `lists`, and else a value or None."""
+        """Make a field a list if it is among `lists` or has several matches, and else a value or None."""
         shaped: dict[str, Any] = {}
         for name in self.fields:
             values = matches.get(name, [])
@@ -45,17 +46,18 @@ def survey_layout(db: Database, fields: list[str]) -> FieldLayout:
     results, layout = db.schema.results, FieldLayout(fields)
     query = select(results.c.fields, results.c.elements, results.c.edits)
     query = query.where(or_(results.c.fields.is_not(None), results.c.edits.is_not(None)))
+    lead: Counter[str] = Counter()  # of the pages with several matches over those with one
     for matches, elements, edits in db.stream(query, results.c.id):
         for name, values in json.loads(matches).items() if matches else ():
             if values:
                 layout.matched.add(name)
-            if len(values) > 1:
-                layout.page_lists.add(name)
+                lead[name] += 1 if len(values) > 1 else -1
         for element in json.loads(elements) if elements else ():
             layout.has_rows = True
             layout.row_lists.update(name for name, values in element.items() if len(values) > 1)
         if edits and (changes := json.loads(edits)):
             layout.added_columns |= dict.fromkeys(changes["set"])
+    layout.page_lists = {name for name, count in lead.items() if count >= 0}
     return layout
 
 
@@ -126,9 +128,14 @@ class StoredPage:
         return layout.shape(json.loads(self._fields) if self._fields else {}, layout.page_lists)
 
     @property
+    def elements(self) -> list[Fields]:
+        """The matches in each element that `each` matches, as they are stored."""
+        return list(json.loads(self._elements or "[]"))
+
+    @property
     def rows(self) -> list[dict[str, Any]]:
         """The fields of each element that `each` matches."""
-        layout, elements = self._layout(), json.loads(self._elements or "[]")
+        layout, elements = self._layout(), self.elements
         # A pipeline sees the matches of all rows in one list. If it has kept their number, each goes back to its row.
         for name, values in (self.edited({}) or {}).items():
             if isinstance(values, list) and len(values) == sum(len(element.get(name, ())) for element in elements):

@@ -104,12 +104,13 @@ class FeedContents:
             compare = partial(with_changes, self._job, history=history, longest_diff=longest_diff)
         if options["format"] in _JSON_FORMATS and named.are_added:
             usual += [] if arguments.get("each") or arguments.get("text") == "none" else ["text"]
+        wants_dates = not {"published", "modified"}.isdisjoint(named.headings)
         request = ItemRequest(
             [name for name in dict.fromkeys([*usual, *named.headings]) if name in known],
             changed=changed,
             removed_text=changed or "text" in named.headings,
             compare=compare,
-            read_metadata=partial(parse_pages, function=read_metadata),
+            read_metadata=partial(parse_pages, function=partial(read_metadata, datelines=wants_dates)),
         )
         added = list(self._layout.added_columns)
         return FeedItems(map(PageItem, self._job.page_items(request, self._layout)), usual + added, known + added)

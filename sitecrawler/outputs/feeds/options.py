@@ -13,7 +13,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.conf import feed_complete_default_values_from_settings
 from w3lib.url import file_uri_to_path
 
-from sitecrawler.columns import COLUMNS, MORE_COLUMNS, default_columns
+from sitecrawler.columns import COLUMNS, MORE_COLUMNS, default_columns, finds_selectors
 from sitecrawler.errors import ArgumentError
 from sitecrawler.job.job import DATABASE_FILE, DERIVED_FILES, is_plain_path
 from sitecrawler.outputs.feeds.files import FeedFiles, FileFormat, is_device
@@ -73,6 +73,7 @@ def unknown_format(uri: str) -> ArgumentError:
 
 def check_feeds(settings: BaseSettings, files: FeedFiles, arguments: Mapping[str, str], *, extended: bool) -> None:
     """Raise `ArgumentError` for a feed that cannot be written. `extended`: the user's code may add columns or items."""
+    extended |= finds_selectors(arguments)
     for uri, options in feeds_of(settings).items():
         is_other_gzip = options["format"] == "gz" and not uri.lower().endswith(".warc.gz")
         if options["format"] not in settings.getwithbase("FEED_EXPORTERS") or is_other_gzip:

@@ -19,6 +19,7 @@ from sitecrawler.job.database import chunks, scratch_database
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.files import replacing
 from sitecrawler.outputs.parsing import parse_pages
+from sitecrawler.outputs.plurals import counted
 from sitecrawler.reporter import Reporter
 from sitecrawler.urls.parts import normalise, origin_of, site_of, target_of
 from sitecrawler.urls.responses import Outcome
@@ -49,7 +50,7 @@ def write_sitemap(job: JobReader, file: BinaryIO, path: Path | None, reporter: R
         _write_other_origins(scratch, others, path, reporter)
     if sizes.total() < counts[Outcome.SAVED]:
         reporter.note(
-            f"The sitemap lists {sizes.total():,} of the {counts[Outcome.SAVED]:,} saved pages."
+            f"The sitemap lists {sizes.total():,} of the {counted(counts[Outcome.SAVED], 'saved page')}."
             " It leaves out duplicates, and pages with noindex or another canonical URL."
         )
     if counts["pending"]:

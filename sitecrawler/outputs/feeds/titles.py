@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sitecrawler.extract.splitting import letters_of
-from sitecrawler.job.reading.items import place_in_list
+from sitecrawler.urls.lists import place_in_list
 
 _FEWEST_PAGES = 3  # that show what is the site's name
 _SEPARATOR = re.compile(r"( [-–—·»:/]{1,2} | ?[|｜_] ?|(?<=[\u4e00-\u9fff])[-–—]+|[-–—]+(?=[\u4e00-\u9fff]))")

@@ -8,6 +8,7 @@ from sitecrawler.config.options import parse_options
 from sitecrawler.config.remembering import SavedConfig
 from sitecrawler.invocation import Fix, command_line
 from sitecrawler.job.job import Job
+from sitecrawler.outputs.plurals import counted as counted
 
 
 class Advice(NamedTuple):
@@ -37,7 +38,3 @@ class Commands:
 
     def export(self, *options: str | Fix) -> str:
         return command_line("export", self._folder, *self._server, *options)
-
-
-def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

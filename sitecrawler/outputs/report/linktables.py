@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from sitecrawler.job.results import LOOP_ERROR
-from sitecrawler.outputs.report.advice import Advice, Commands, counted
+from sitecrawler.outputs.plurals import counted
+from sitecrawler.outputs.report.advice import Advice, Commands
 from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.table import MOST_ROWS, SOURCE, STATUS, URL, CellType, Column, Table
 from sitecrawler.urls.responses import Outcome

@@ -19,7 +19,8 @@ from sitecrawler.job.job import Job
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import timestamp
 from sitecrawler.outputs.files import replacing, writing_in
-from sitecrawler.outputs.report.advice import Advice, Commands, counted
+from sitecrawler.outputs.plurals import counted
+from sitecrawler.outputs.report.advice import Advice, Commands
 from sitecrawler.outputs.report.findings import Findings
 from sitecrawler.outputs.report.linktables import link_tables
 from sitecrawler.outputs.report.table import Table

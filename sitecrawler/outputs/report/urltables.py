@@ -8,7 +8,8 @@ from sitecrawler.job.cuts import CutRule
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.changes import last_changes
 from sitecrawler.outputs.diffs import within
-from sitecrawler.outputs.report.advice import Advice, Commands, counted
+from sitecrawler.outputs.plurals import counted
+from sitecrawler.outputs.report.advice import Advice, Commands
 from sitecrawler.outputs.report.findings import LINKED_FROM, MOST_TEXT_BYTES, Findings
 from sitecrawler.outputs.report.table import SOURCE, STATUS, TEXT, TITLE, URL, CellType, Column, Table
 from sitecrawler.urls.scope import SkipReason
