@@ -127,7 +127,7 @@ def _as_detail(row: dict[str, Any], link: Found) -> dict[str, Any]:
         is_needed = row["reason"] not in (SkipReason.ROBOTS, SkipReason.ACTION, SkipReason.WALL, SkipReason.MISSING)
         is_needed &= row["kind"] != Kind.DETAIL or row["reason"] != SkipReason.OFFSITE  # it is on a private address
     else:
-        is_needed = row["kind"] < Kind.PAGE or (row["kind"], row["state"]) == (Kind.PAGE, _PENDING)
+        is_needed = row["kind"] < Kind.PAGE or (row["kind"] == Kind.PAGE and row["state"] in (_PENDING, State.DEFERRED))
     changes = {"hints": row["hints"] & ~_DOUBTS}  # so that it is not set aside as a sample
     return changes | ({"kind": Kind.DETAIL.value, "request": link.request, **QUEUED} if is_needed else {})
 

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from sitecrawler.job.cuts import set_samples_aside
 from sitecrawler.job.database import Database
+from sitecrawler.job.reading.rows import may_have_rows
 from sitecrawler.job.schema import State
 from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.responses import Outcome
@@ -20,7 +21,7 @@ class PageLimit:
         is_saved = results.c.outcome == Outcome.SAVED.value
         # For a query on `urls`: fetching it may add a saved page.
         self.is_new_page: ColumnElement[bool] = (urls.c.kind == Kind.PAGE.value) & ~db.schema.has_result(is_saved)
-        self._count_saved = select(func.count()).select_from(results).where(is_saved)
+        self._count_saved = select(func.count()).where(may_have_rows(db))  # details do not count
         self._count_leased = select(func.count()).where(urls.c.state == State.LEASED.value, self.is_new_page)
         self._defer = update(urls).where(urls.c.state == State.PENDING.value, self.is_new_page)
 

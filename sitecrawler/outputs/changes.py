@@ -139,7 +139,7 @@ def change_items(job: JobReader, *, history: bool) -> Iterator[Row]:
     columns = change_columns(default_columns(arguments), arguments, history=history)
     columns += [] if arguments.get("each") else ["text"]
     compare = partial(with_changes, job, history=history)
-    return job.page_items(ItemRequest(columns, changed=True, removed_text=True, compare=compare))
+    return job.page_items(ItemRequest(columns, changed=True, history=history, removed_text=True, compare=compare))
 
 
 def change_columns(columns: list[str], arguments: Mapping[str, str], *, history: bool) -> list[str]:

@@ -59,7 +59,11 @@ def _summarise(run: Run) -> None:
     lines += [*describe_fields(job), *reporter.notes]
     lines.append(f"Lists{' and text' if run.config.extraction.extension else ''}: {job.folder}{os.sep}")
     lines += [f"Feed: {place}" for place in reporter.feeds]
-    lines += [_how_to_resume(run)] if unfinished else _what_to_try(run)
+    limit = run.config.options.limit
+    if unfinished and limit and counts["saved"] >= limit and not (reporter.interrupted or reporter.problems):
+        lines.append(f"The limit of {counted(limit, 'page')} is reached. {_how_to_lift_limit(run)}")
+    else:
+        lines += [_how_to_resume(run)] if unfinished else _what_to_try(run)
     reporter.terminal.say("\n".join(lines))
 
 
@@ -81,6 +85,12 @@ def _how_to_resume(run: Run) -> str:
     if _is_run_from_python():
         return f"To resume, run the crawl again with its job in {run.job.folder}"
     return f"Resume: {command_line(*_crawl_again(run))}"
+
+
+def _how_to_lift_limit(run: Run) -> str:
+    if _is_run_from_python():
+        return f"To go on, give a larger one or {Fix('limit', '')}"
+    return f"To go on: {command_line(*_crawl_again(run), Fix('limit', ''))}"
 
 
 def _what_to_try(run: Run) -> list[str]:

@@ -177,6 +177,7 @@ class Scope:
                 "pager" if options.pager_only else options.follow,
                 options.traps,
                 options.depth,
+                options.limit,
                 self._length_limit,
             ],
             [self.guards_against_actions, sorted(options.check), options.files.describe()],

@@ -45,6 +45,7 @@ COMPUTED: dict[str, Callable[[StoredPage], Any]] = {
 class ItemRequest:
     columns: list[str]
     changed: bool = False  # only what the last refresh added, changed or removed
+    history: bool = False  # a page may come in several versions, so equal rows are no repeats
     removed_text: bool = False  # `text` also has the last text of a removed page
     read_metadata: Callable[[Iterator[StoredPage]], Described] | None = None  # needed for the metadata columns
     compare: Callable[[Iterator[StoredPage]], Iterator[StoredPage]] | None = None  # adds what the pages were before
@@ -82,9 +83,10 @@ def page_items(
         if "text" in built_in and request.removed_text:
             getters["text"] = lambda page: page.text if page.packed_text else None
         edited = _page_items(described, getters, built_in.intersection(METADATA_COLUMNS))
-        items = (
-            _rows(edited, Details(db, detail_names(arguments))) if each else ((page.url, item) for page, item in edited)
-        )
+        if each:
+            items = _rows(edited, Details(db, detail_names(arguments)), each_once=not request.history)
+        else:
+            items = ((page.url, item) for page, item in edited)
         yield from _with_files(db, items, files, if_present) if files else (item for _, item in items)
 
 
@@ -114,13 +116,14 @@ def _page_items(
             yield page, edited
 
 
-def _rows(pages: Iterator[tuple[StoredPage, Item]], details: Details) -> Iterator[tuple[str, Item]]:
+def _rows(pages: Iterator[tuple[StoredPage, Item]], details: Details, *, each_once: bool) -> Iterator[tuple[str, Item]]:
     """Yield each row with the URL of its page."""
     with telling_new_rows() as are_new:
         for page, item in pages:
             elements = page.elements
             rows = map(or_, page.rows, details.of(elements))
-            for row in compress(rows, are_new(page.url, elements)) if elements else [{}]:
+            are_kept = are_new(page.url, elements) if each_once else [any(row.values()) for row in elements]
+            for row in compress(rows, are_kept) if elements else page.rows or [{}]:
                 yield page.url, item | {name: value for name, value in row.items() if name in item}
 
 

@@ -108,6 +108,7 @@ class FeedContents:
         request = ItemRequest(
             [name for name in dict.fromkeys([*usual, *named.headings]) if name in known],
             changed=changed,
+            history=history,
             removed_text=changed or "text" in named.headings,
             compare=compare,
             read_metadata=partial(parse_pages, function=partial(read_metadata, datelines=wants_dates)),
