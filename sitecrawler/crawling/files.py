@@ -1,6 +1,7 @@
 """Saving downloaded files: which bodies go to disk, and what becomes of them there."""
 
 import asyncio
+import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,8 +9,8 @@ from pathlib import Path
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.crawling.kinds.base import kind_of
 from sitecrawler.errors import cannot_write
-from sitecrawler.extract.documents import DocumentText, has_text
-from sitecrawler.extract.downloaded import format_of_file, formats_starting, text_of_file
+from sitecrawler.extract.documents import DocumentText, has_text, read_document
+from sitecrawler.extract.downloaded import format_of_file, formats_starting
 from sitecrawler.extract.page import UnreadableError, pack
 from sitecrawler.frontier.context import LeasedRequest, SkippedError
 from sitecrawler.job.downloads import linking_encoding
@@ -26,6 +27,9 @@ from sitecrawler.urls.scope import SkipReason
 
 _SECONDS, _SECONDS_PER_MEGABYTE = 30, 2  # to read a file's text
 _HTML = ("text/html", "application/xhtml+xml")
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf|\s)*<(?!svg)", re.I)
+_TEXT_TYPE = re.compile("^text/|javascript|json|xml$")
+_LARGEST_TEXT = 32 * 1024 * 1024
 
 
 class FileSaver:
@@ -45,13 +49,15 @@ class FileSaver:
         lease, formats = leased.lease, formats_starting(start)
         media, disposition = media_type(headers.get("Content-Type", "")), headers.get("Content-Disposition", "")
         is_file = bool(formats) or disposition.lower().startswith("attachment")
+        if lease.kind is Kind.ASSET and lease.hints & Hint.ASSET:
+            is_file = is_file or not _MARKUP.match(start)  # browsers take scripts and pictures whatever their type
         if self._keeps_any_type(lease):
             is_wanted = is_file or media not in _HTML
         else:
             name = sent_name(disposition.encode(errors="surrogateescape"))
             is_wanted = (is_file or not is_page_type(media)) and self._wanted.includes(lease.url, media, name, formats)
         if not is_wanted:
-            if not is_file and is_page_type(media) and self._is_guess(lease):
+            if not is_file and is_page_type(media) and (self._is_guess(lease) or _is_linked_asset(lease)):
                 self._refuse_unwanted_page(lease)
             return None
         self._incoming.mkdir(parents=True, exist_ok=True)
@@ -70,6 +76,8 @@ class FileSaver:
                 disposition, await self._run.in_job_thread(linking_encoding, self._run.job.db, lease.key)
             )
         try:
+            if lease.kind is Kind.ASSET and _TEXT_TYPE.search(media):
+                self._redact(draft)
             found = await asyncio.to_thread(format_of_file, str(draft))
             if not (self._keeps_any_type(lease) or self._wanted.includes(lease.url, media, suggested, [found])):
                 draft.unlink()
@@ -95,16 +103,23 @@ class FileSaver:
     def remove_drafts(self) -> None:
         shutil.rmtree(self._incoming, ignore_errors=True)
 
+    def _redact(self, draft: Path) -> None:
+        """A script that the site makes for its visitor may hold the session's ID, as a page may."""
+        if (redactor := self._run.access.redactor) and draft.stat().st_size <= _LARGEST_TEXT:
+            draft.write_bytes(redactor.redact(draft.read_bytes()))
+
     async def _read(self, draft: Path, extension: str, size: int) -> DocumentText:
+        if not has_text(extension):
+            return DocumentText("", "", "")
         try:
             seconds = _SECONDS + _SECONDS_PER_MEGABYTE * size / 1e6
-            return await self._run.readers.call(seconds, text_of_file, str(draft), extension)
+            return await self._run.readers.call(seconds, read_document, str(draft), extension)
         except UnreadableError as error:
             return DocumentText("", "", str(error))
 
     def _is_guess(self, lease: Lease) -> bool:
         """Whether the URL was admitted only because it may be a wanted file, which its response has to show."""
-        is_hinted = kind_of(lease).is_download and bool(lease.hints & Hint.FILE)
+        is_hinted = kind_of(lease).is_download and lease.kind is not Kind.ASSET and bool(lease.hints & Hint.FILE)
         return is_hinted and bool(self._wanted) and not self._wanted.is_named_by(lease.url)
 
     def _keeps_any_type(self, lease: Lease) -> bool:
@@ -119,3 +134,7 @@ class FileSaver:
 
     def _draft_of(self, leased: LeasedRequest) -> Path:
         return self._incoming / f"{leased.lease.key % 2**64:016x}"
+
+
+def _is_linked_asset(lease: Lease) -> bool:
+    return lease.kind is Kind.ASSET and not lease.hints & Hint.ASSET

@@ -1,49 +1,31 @@
-"""The URLs that a stored page refers to: its links, frames and assets with their texts, and its refresh."""
+"""The URLs that a stored page or style sheet refers to, with their texts. Also a page's anchors and its refresh."""
 
 import re
-from collections.abc import Iterator
-from enum import StrEnum
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
 
+from sitecrawler.extract.assets import ASSET_KINDS, Asset, Parts, ReferenceKind, asset_slots, css_parts
+from sitecrawler.extract.css import decode_asset
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.line import image_source
 from sitecrawler.extract.links import find_links, find_script_redirects, link_resolver, meta_refreshes, refresh_target
 from sitecrawler.extract.page import Source, decode_stored, parse_stored, unpack
 from sitecrawler.extract.text import fold
+from sitecrawler.urls.files import SHEET_TYPE
 from sitecrawler.urls.parts import resolve
 
-# HTML Standard, "parse a srcset attribute": a URL may hold commas, but does not end with one.
-_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|[^,]*)")
-_BACKGROUND = re.compile(r"""background(?:-image)?\s*:[^;]*?url\(\s*(?:"([^"]*)"|'([^']*)'|([^\s"')]+))""", re.I)
-_SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
 _LONGEST_TEXT = 300
-
+# Every page has a top. The others are routes, or values for a script or a viewer, as in `#page=2`.
+_NAMES_NO_ANCHOR = re.compile(r"top$|[/!?]|.*=", re.I)
+_RUNS_A_SCRIPT = frozenset({"onclick", "role", "aria-controls", "data-toggle", "data-bs-toggle"})
 
 # At most 99 seconds, as with Scrapy's METAREFRESH_MAXDELAY. A longer wait is a session's time-out, not a move.
-_SHORT_DELAY = re.compile(r"\s*\d{0,2}(?!\d)")
+SHORT_DELAY = re.compile(r"\s*\d{0,2}(?!\d)")
 _HEADER = re.compile(r"^refresh: (.*)", re.I | re.M)
 _ATTRIBUTE_VALUE = re.compile(rb"""refresh(?<=["'=\s]refresh)["'\s/>]""")
-
-
-class ReferenceKind(StrEnum):
-    LINK = "link"
-    FRAME = "frame"
-    IMAGE = "image"
-    SCRIPT = "script"
-    STYLE = "style"
-
-
-ASSET_KINDS = frozenset({ReferenceKind.IMAGE, ReferenceKind.SCRIPT, ReferenceKind.STYLE})
-
-_KIND_OF_RELATION = {
-    "stylesheet": ReferenceKind.STYLE,
-    "modulepreload": ReferenceKind.SCRIPT,
-    "icon": ReferenceKind.IMAGE,
-    "apple-touch-icon": ReferenceKind.IMAGE,
-}
 
 
 class Reference(NamedTuple):
@@ -51,62 +33,99 @@ class Reference(NamedTuple):
     text: str
     rel: str
     kind: ReferenceKind
+    anchor: str = ""  # that the link's fragment asks for, percent-decoded
+
+    @property
+    def address(self) -> str:
+        return f"{self.target}#{self.anchor}" if self.anchor else self.target
 
 
-def references_of(source: Source) -> list[Reference]:
-    """Return the references of a page whose body is packed: links and frames first, and then its assets."""
+class PageLinks(NamedTuple):
+    references: list[Reference]  # links and frames first, and then the assets
+    anchors: set[str] | None = None  # None if it is no HTML
+
+
+def references_of(source: Source) -> PageLinks:
+    """Read a page or a style sheet whose body is packed."""
+    if source.media_type == SHEET_TYPE:
+        return PageLinks([Reference(url, "", "", kind) for url, kind in assets_of(source).items()])
     parsed = parse_stored(source)
-    return references_in(source, *parsed) if parsed else []
+    return references_in(source, *parsed) if parsed else PageLinks([])
 
 
-def references_in(source: Source, dom: Dom, base: str) -> list[Reference]:
-    """Like `references_of`, for a page that is parsed already. The crawl's own rules decide what is a link."""
+def assets_of(source: Source) -> dict[str, ReferenceKind]:
+    """Return the URLs of the files that a browser loads with a page or a style sheet whose body is packed."""
+    if source.media_type == SHEET_TYPE:
+        parts = css_parts(decode_asset(unpack(source.body), source.encoding))
+        return dict(_resolved(parts, link_resolver(source.url, "utf-8")))
+    dom, base = parse_stored(source) or (None, "")
+    parts = [part for slot in asset_slots(dom.tree.root) for part in slot.parts] if dom and dom.tree.root else []
+    return dict(_resolved(parts, link_resolver(base, source.encoding)))
+
+
+def seconds_for_sheet(packed: Source) -> float:
+    """The CPU time that reading a style sheet may take. Its parser is far slower than that of pages."""
+    return 10 + len(packed.body) / 10_000
+
+
+def references_in(source: Source, dom: Dom, base: str) -> PageLinks:
+    """Like `references_of`, for a page that is parsed already. The crawl's own rules decide what is a link.
+
+    A link to a place on the same page is left out, unless the page lacks that place.
+    """
     followed = find_links(dom, base, source.encoding)
     followed = followed or find_script_redirects(dom, decode_stored(source), base, source.encoding)
-    target_of = cache(link_resolver(base, source.encoding))
-    references, seen = [], set()
+    target_of, anchors = cache(link_resolver(base, source.encoding)), _anchors_in(dom)
+    links, seen = [], set()
     for element in dom.elements("a", "area", "frame", "iframe", "link"):
         kind = ReferenceKind.FRAME if element.tag in ("frame", "iframe") else ReferenceKind.LINK
         href = element.attrs.get("src" if kind is ReferenceKind.FRAME else "href")
         if href is None or (target := target_of(href)) not in followed:
             continue
-        is_place_on_page = href.lstrip()[:1] in ("#", "") and "#" not in target
+        anchor = "" if "#" in target else _anchor_named_by(href, element)
+        is_place_on_page = href.lstrip()[:1] in ("#", "") and "#" not in target and (not anchor or anchor in anchors)
         if not is_place_on_page and (element.tag != "link" or target not in seen):
-            references.append(_reference(target, element, kind))
+            links.append(_reference(target, element, kind, anchor))
         seen.add(target)
-    references += [Reference(target, "", "", ReferenceKind.LINK) for target in followed if target not in seen]
-    for element, kind, addresses in _assets(dom):
-        targets = dict.fromkeys(target_of(address) for address in addresses if address and address.strip())
-        references += [_reference(target, element, kind) for target in targets if target]
-    return references
+    assets = _asset_references(dom, target_of)
+    seen.update(asset.target for asset in assets)
+    links += [Reference(target, "", "", ReferenceKind.LINK) for target in followed if target not in seen]
+    return PageLinks(links + assets, anchors)
 
 
-def _assets(dom: Dom) -> Iterator[tuple[LexborNode, ReferenceKind, list[str | None]]]:
-    """Yield each element that makes a browser load something, with the addresses that it may load."""
-    for element in dom.elements("img"):
-        yield element, ReferenceKind.IMAGE, [image_source(element), *_candidates(element)]
-    for element in dom.elements("source"):
-        yield element, ReferenceKind.IMAGE, [*_candidates(element)]
-    for element in dom.tree.css("video[poster], input[type=image i]"):
-        yield element, ReferenceKind.IMAGE, [element.attrs.get("poster" if element.tag == "video" else "src")]
-    for element in dom.tree.css("[style*='url(' i]"):
-        backgrounds = _BACKGROUND.findall(element.attrs.get("style") or "")
-        yield element, ReferenceKind.IMAGE, ["".join(spellings) for spellings in backgrounds]
-    for element in dom.elements("script"):
-        yield element, ReferenceKind.SCRIPT, [element.attrs.get("src")]
-    for element in dom.elements("link"):
-        relations = (element.attrs.get("rel") or "").lower().split()
-        if kind := next(filter(None, map(_KIND_OF_RELATION.get, relations)), None):
-            yield element, kind, [element.attrs.get("href")]
+def _asset_references(dom: Dom, target_of: Callable[[str], str | None]) -> list[Reference]:
+    """An element that names one URL twice, as in `src` and `srcset`, gives one reference."""
+    found = {
+        (element.mem_id, target): _reference(target, element, kind)
+        for element, _, parts in (asset_slots(dom.tree.root) if dom.tree.root else ())
+        if element.tag not in ("frame", "iframe")
+        for target, kind in _resolved(parts, target_of)
+    }
+    return list(found.values())
 
 
-def _candidates(image: LexborNode) -> Iterator[str]:
-    for name in _SOURCE_SETS:
-        yield from _CANDIDATE.findall(image.attrs.get(name) or "")
+def _resolved(parts: Parts, target_of: Callable[[str], str | None]) -> Iterator[tuple[str, ReferenceKind]]:
+    for part in parts:
+        if isinstance(part, Asset) and part.kind in ASSET_KINDS and (target := target_of(part.address)):
+            yield target, part.kind
 
 
-def _reference(target: str, element: LexborNode, kind: ReferenceKind) -> Reference:
-    return Reference(target, _text_of(element)[:_LONGEST_TEXT], fold(element.attrs.get("rel") or ""), kind)
+def _anchors_in(dom: Dom) -> set[str]:
+    """Code hosts put `user-content-` before an author's IDs, and a script then finds them without it."""
+    names = [element.id for element in dom.tree.css("[id]")] + [link.attrs.get("name") for link in dom.elements("a")]
+    return {each for name in names if name for each in (unquote(name), unquote(name).removeprefix("user-content-"))}
+
+
+def _anchor_named_by(href: str, link: LexborNode) -> str:
+    """Return "" if a browser would not look for the link's fragment in the page, or a script handles the click."""
+    fragment = href.strip().partition("#")[2].partition(":~:")[0]
+    if not fragment or _NAMES_NO_ANCHOR.match(fragment):
+        return ""
+    return "" if href[0] == "#" and not _RUNS_A_SCRIPT.isdisjoint(link.attributes) else unquote(fragment)
+
+
+def _reference(target: str, element: LexborNode, kind: ReferenceKind, anchor: str = "") -> Reference:
+    return Reference(target, _text_of(element)[:_LONGEST_TEXT], fold(element.attrs.get("rel") or ""), kind, anchor)
 
 
 def _text_of(element: LexborNode) -> str:
@@ -141,5 +160,5 @@ def header_refresh_of(header_lines: str, url: str) -> str | None:
 
 
 def _refresh_url(content: str, base: str, encoding: str) -> str | None:
-    href = refresh_target(content) if _SHORT_DELAY.match(content) else None
+    href = refresh_target(content) if SHORT_DELAY.match(content) else None
     return resolve(href, base, encoding) if href else None

@@ -1,4 +1,4 @@
-"""Bringing the job folder up to date with the database: the URL lists, the text files and the downloads."""
+"""Bringing the job folder up to date with the database: the URL lists, text files, downloads and mirror."""
 
 import csv
 import io
@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from functools import cache
 from typing import Any, BinaryIO
 
+from sitecrawler.config.options import parse_options
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import unpack
 from sitecrawler.extract.reader import Call
@@ -30,7 +31,7 @@ _PAGES_PER_COMMIT = 400
 
 
 def update_folder(job: Job, reporter: Reporter) -> None:
-    """Bring the lists, the text files and the downloads up to date. Called when a run ends, and by `export`."""
+    """Bring the lists, text files, downloads and mirror up to date. Called when a run ends, and by `export`."""
     reader, reviser = JobReader(job), JobReviser(job)
     with writing_in(job.folder, reporter):
         _write_lists(reader, reporter)
@@ -42,6 +43,10 @@ def update_folder(job: Job, reporter: Reporter) -> None:
         check_downloads(reader, reporter)
         if reader.note(notes.CRASHED):
             reviser.keep_note(notes.CRASHED, None)
+        if parse_options({"mirror": reader.arguments().get("mirror", "")}).mirror:
+            from sitecrawler.outputs.mirror.folder import update_mirror  # few jobs need it
+
+            update_mirror(reader, reporter)
 
 
 def remove_retired_text_files(job: JobReader) -> None:

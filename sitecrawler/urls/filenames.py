@@ -1,4 +1,4 @@
-"""The names of a page's text file and of a downloaded file.
+"""The names of a page's text file, of a downloaded file, and of their copies in the mirror.
 
 A name is a function of one URL and its response, so workers need not agree on it. Where the
 URL cannot be read back from the name, `~` and the URL's key are added, which keeps names distinct.
@@ -46,9 +46,29 @@ def download_name(url: str, key: int, sent_name: str, media_type: str, found: st
     return _name("files", url, key, _ending(extension), leaf=sent_name[: -len(sent) - 1] if sent else sent_name)
 
 
+def mirror_names(url: str, key: int, extension: str) -> tuple[str, str]:
+    """Return two paths for a URL's copy in the job folder: the site's own, and one that no other URL can have.
+
+    Scripts find their files by the site's names. Folders are in lower case, since Windows would merge those that
+    differ only in case.
+    """
+    path, *rest = _END_OF_PATH.split(target_of(url), maxsplit=1)
+    *folders, last = map(readable, path.split("/")[1:])
+    leaf = (last.removesuffix(extension) or "index") + (readable("".join(rest)) if extension.startswith(".htm") else "")
+    folders = [_folder(_host_of(url), _TEXT_FILE), *(_folder(caseless(folder), _ANY_FILE) for folder in folders)]
+    stem = "/".join(["mirror", *folders, safe_name(leaf)])
+    unique = _with_key(stem, key, extension)
+    return stem + extension if _length(stem + extension) <= LONGEST_NAME else unique, unique
+
+
+def caseless(name: str) -> str:
+    """Return one spelling for all names that Windows or macOS takes for the same."""
+    return unicodedata.normalize("NFKC", name.upper().casefold()).lower()
+
+
 def path_in(folder: str, name: str) -> str:
-    """Return the path of a text file or a download."""
-    if not name.startswith(("pages/", "files/")) or "/../" in name or "\\" in name:
+    """Return the path of a text file, a download or a file of the mirror."""
+    if not name.startswith(("pages/", "files/", "mirror/")) or "/../" in name or "\\" in name:
         raise OSError("the name leads out of the job folder")
     return long_path(f"{folder}/{name}")
 
@@ -67,8 +87,7 @@ def _ending(extension: str) -> str:
 
 def _name(root: str, url: str, key: int, extension: str, *, strip: int = 0, leaf: str = "") -> str:
     """`strip` characters are taken off the path's last part, or `leaf` stands in its place."""
-    authority = url.split("/", 3)[2]
-    host = authority.replace(":", "_") + ("_http" if url.startswith("http:") else "")
+    authority, host = url.split("/", 3)[2], _host_of(url)
     path, *rest = _END_OF_PATH.split(target_of(url), maxsplit=1)
     *folders, last = map(readable, path[: len(path) - strip].split("/")[1:])
     wanted = [host, *folders, (last or "index") + readable("".join(rest))]
@@ -86,8 +105,14 @@ def _name(root: str, url: str, key: int, extension: str, *, strip: int = 0, leaf
         and _length(stem) + len(extension) <= LONGEST_NAME
         and key == url_key(url)
     )
-    if exact:
-        return stem + extension
+    return stem + extension if exact else _with_key(stem, key, extension)
+
+
+def _host_of(url: str) -> str:
+    return url.split("/", 3)[2].replace(":", "_") + ("_http" if url.startswith("http:") else "")
+
+
+def _with_key(stem: str, key: int, extension: str) -> str:
     ending = "~" + b32encode(key.to_bytes(8, signed=True)).decode().rstrip("=").lower() + extension
     while _length(stem) + len(ending) > LONGEST_NAME:
         stem = stem[: min(len(stem) - 1, LONGEST_NAME)]

@@ -13,6 +13,8 @@ from sitecrawler.urls.kinds import LISTED, Distance, Kind
 from sitecrawler.urls.parts import path_of
 from sitecrawler.urls.responses import is_page_type, looks_like_log_in
 
+SHEET_TYPE = "text/css"
+
 # Python's own table is the same on every machine, unlike the system's, but it lacks these.
 _MORE_TYPES = {
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
@@ -115,12 +117,17 @@ def is_file_name(text: str) -> bool:
     return extension in _DATA or extension in _FILE_EXTENSIONS
 
 
+def is_static_file(url: str) -> bool:
+    """Whether the path names a file that a server sends as it is. `/icons/delete.png` deletes nothing."""
+    return names_a_file(url) or extension_of(path_of(url)) in ("css", "js", "mjs")
+
+
 def redirect_hints(url: str, target: str, kind: Kind, hints: int) -> int:
     """Return `Hint.FILE` if a redirect looks like a download's, or else 0. `kind` and `hints` are the link's.
 
     Storage hosts use signed URLs or put the file's name in the query, and download links often say so in their path.
     """
-    if kind is Kind.DOWNLOAD:
+    if kind in (Kind.DOWNLOAD, Kind.ASSET):
         return hints & Hint.FILE.value
     parameters = [pair for each in (url, target) for pair in parse_qsl(urlsplit(each).query)]
     is_signed = any(_SIGNATURE.search(name) for name, _ in parse_qsl(urlsplit(target).query))

@@ -13,6 +13,7 @@ class Kind(IntEnum):
     CHECK = 2  # only its status is asked for
     PAGE = 3
     DOWNLOAD = 4  # its body is kept even if it is no page
+    ASSET = 7  # a download that the mirror needs to show a page
 
     @classmethod
     def _missing_(cls, value: Any) -> Any:

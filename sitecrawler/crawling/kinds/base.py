@@ -64,6 +64,10 @@ class UrlKind:
         """Return None to follow the redirect."""
         return None
 
+    def after_file(self, attempt: Attempt, facts: ResponseFacts) -> Decision | None:
+        """Called for a success that is no page. Return None to record it."""
+        return None
+
     def refusal_of_page(self, attempt: Attempt) -> FetchError | None:
         """Return the error to record if the response is a web page, or None to save that."""
         return None

@@ -5,6 +5,8 @@ from sitecrawler.crawling.facts import Attempt, ResponseFacts
 from sitecrawler.crawling.kinds.base import UrlKind
 from sitecrawler.job.records import Lease
 from sitecrawler.scheduling.throttle import SHORT_WAIT
+from sitecrawler.urls.files import SHEET_TYPE
+from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.responses import REFUSES_ROBOTS, ErrorCode, FetchError, Outcome
 
@@ -19,7 +21,12 @@ class CheckKind(UrlKind):
     reaches_spider = False
 
     def wants_body(self, lease: Lease, media_type: str) -> bool:
-        return False
+        """A page's style sheet is read, so that its pictures and fonts can be checked too."""
+        return media_type == SHEET_TYPE and bool(lease.hints & Hint.ASSET)
+
+    def after_file(self, attempt: Attempt, facts: ResponseFacts) -> Decision | None:
+        needs_body = attempt.method == "HEAD" and self.wants_body(attempt.lease, facts.media_type or "")
+        return Resend(attempt.url, "GET") if needs_body else None
 
     def speaks_for_host(self, facts: ResponseFacts) -> bool:
         return False

@@ -1,18 +1,25 @@
 """A job's texts, bodies and downloads: for the job folder, the search index, archives, and the crawl itself."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import case, func, select
+from sqlalchemy import ColumnElement, case, func, select
 
-from sitecrawler.extract.page import Source, unpack
+from sitecrawler.errors import UserError
+from sitecrawler.extract.page import Source, pack, unpack
 from sitecrawler.job.database import Database
-from sitecrawler.job.downloads import is_as_downloaded, is_in_chunks, read_chunks, read_file
+from sitecrawler.job.downloads import is_as_downloaded, is_in_chunks, linking_encoding, read_chunks, read_file
+from sitecrawler.urls.files import SHEET_TYPE
 from sitecrawler.urls.kinds import Distance
 from sitecrawler.urls.parts import url_key
+
+_LARGEST_SHEET = 16 * 1024 * 1024
+_CHARSET = re.compile(r"""^content-type:.*charset=["']?([\w-]+)""", re.I | re.M)
 
 
 class StoredFile(NamedTuple):
@@ -37,6 +44,24 @@ class RetiredText(NamedTuple):
     packed: bytes
 
 
+class MirroredUrl(NamedTuple):
+    """A URL with what the mirror needs of its result. From `number` on, all is None if it has none."""
+
+    key: int
+    url: str
+    is_seed: bool
+    hints: int
+    reason: str | None  # why it was skipped
+    number: int | None
+    outcome: str | None
+    redirect_to: str | None
+    title: str | None
+    content_type: str | None
+    file: str | None
+    size: int | None
+    digest: int | None
+
+
 class ContentReader:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -59,6 +84,21 @@ class ContentReader:
 
     def download(self, key: int) -> Iterator[bytes]:
         return read_chunks(self._db, key)
+
+    def mirrored_urls(self) -> Iterator[MirroredUrl]:
+        """Yield every URL, in the order in which they were found."""
+        urls, results = self._db.schema.urls, self._db.schema.results
+        query = select(
+            *(urls.c.url_key, urls.c.url, self._db.schema.clicks() == 0, urls.c.hints, urls.c.reason),
+            *results.c["id", "outcome", "redirect_to", "title", "content_type", "file", "size", "digest"],
+        ).outerjoin_from(urls, results, urls.c.url_key == results.c.url_key)
+        return map(MirroredUrl._make, self._db.stream(query, urls.c.id))
+
+    def sheet(self, key: int, folder: Path) -> Source | None:
+        return stored_sheet(self._db, folder, key)
+
+    def encoding_of(self, key: int) -> str:
+        return _asset_encoding(self._db, key)
 
     def text(self, key: int) -> bytes:
         """Return a URL's text in UTF-8. It is empty if the job has none."""
@@ -159,6 +199,39 @@ def _unpacked(packed: bytes) -> Iterator[bytes]:
     yield unpack(packed)
 
 
+def stored_sheet(db: Database, folder: Path, key: int) -> Source | None:
+    """Return a style sheet that was downloaded or checked, with its body packed. None if the job has no such sheet."""
+    urls, results, responses = db.schema.urls, db.schema.results, db.schema.responses
+    query = select(urls.c.url, results.c.file, responses.c.body, is_in_chunks(db)).where(
+        urls.c.url_key == key,
+        urls.c.url_key == results.c.url_key,
+        responses.c.url_key == results.c.url_key,
+        _is_sheet(db),
+    )
+    for url, file, packed, is_in_job in db.rows(query):
+        if file:
+            with suppress(UserError):  # it was deleted, and the next run fetches it again
+                packed = pack(b"".join(read_chunks(db, key) if is_in_job else read_file(folder, file)))
+        if packed:
+            return Source(url, packed, _asset_encoding(db, key), SHEET_TYPE)
+    return None
+
+
+def _is_sheet(db: Database) -> ColumnElement[bool]:
+    results = db.schema.results
+    is_css = (results.c.content_type == SHEET_TYPE) | results.c.file.endswith(".css")
+    return is_css & (results.c.status == 200) & (results.c.size <= _LARGEST_SHEET) & ~db.schema.is_saved()
+
+
+def _asset_encoding(db: Database, key: int) -> str:
+    """The encoding that a browser takes a style sheet or a script to have: its header's, or else its page's."""
+    responses = db.schema.responses
+    for (headers,) in db.rows(select(responses.c.headers).where(responses.c.url_key == key)):
+        if declared := _CHARSET.search(headers):
+            return declared[1]
+    return linking_encoding(db, key) or "utf-8"
+
+
 class SavedPage(NamedTuple):
     distance: Distance
     key: int
@@ -171,16 +244,25 @@ class SavedPage(NamedTuple):
     position: int  # a page that is saved later, or again, has a higher one
 
 
-def saved_pages_after(db: Database, position: int, most: int = 50) -> list[SavedPage]:
+def saved_pages_after(db: Database, position: int, sheets_in: Path | None = None, most: int = 50) -> list[SavedPage]:
+    """With `sheets_in`, which is the job's folder, the style sheets count as pages."""
     urls, results, bodies = db.schema.urls, db.schema.results, db.schema.bodies
     query = select(
         *urls.c["unlinked", "depth", "url_key", "url"],
         *results.c["content_type", "extraction", "fields"],
         case((bodies.c.rendered_body.is_(None), bodies.c.encoding), else_="utf-8"),
         db.schema.final_body(),
-    ).where(db.schema.is_saved(), urls.c.url_key == results.c.url_key, bodies.c.url_key == results.c.url_key)
-    rows = next(db.pages(query, results.c.id, size=most, after=position), ())
-    return [SavedPage(Distance(row[0], row[1]), *row[2:]) for row in rows]
+    ).join_from(results, urls, urls.c.url_key == results.c.url_key)
+    query = query.outerjoin(bodies, bodies.c.url_key == results.c.url_key)
+    query = query.where(db.schema.is_saved() | _is_sheet(db) if sheets_in else db.schema.is_saved())
+    pages = []
+    for row in next(db.pages(query, results.c.id, size=most, after=position), ()):
+        page = SavedPage(Distance(row[0], row[1]), *row[2:])
+        if sheets_in and not page.body:
+            sheet = stored_sheet(db, sheets_in, page.key) or Source(page.url, pack(b""), "utf-8", SHEET_TYPE)
+            page = page._replace(content_type=SHEET_TYPE, encoding=sheet.encoding, body=sheet.body)
+        pages.append(page)
+    return pages
 
 
 def stored_source(db: Database, key_or_url: int | str) -> Source | None:
