@@ -63,8 +63,8 @@ def assets_of(source: Source) -> dict[str, ReferenceKind]:
     return dict(_resolved(parts, link_resolver(base, source.encoding)))
 
 
-def seconds_for_sheet(packed: Source) -> float:
-    """The CPU time that reading a style sheet may take. Its parser is far slower than that of pages."""
+def seconds_for_css(packed: Source) -> float:
+    """The CPU time for reading a style sheet, or a page that may be mostly one. CSS takes far longer than HTML."""
     return 10 + len(packed.body) / 10_000
 
 

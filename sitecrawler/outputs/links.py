@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sitecrawler.extract.assets import ReferenceKind
 from sitecrawler.extract.page import pack, unpack
 from sitecrawler.extract.reader import Call
-from sitecrawler.extract.references import PageLinks, Reference, references_of, seconds_for_sheet
+from sitecrawler.extract.references import PageLinks, Reference, references_of, seconds_for_css
 from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.parsing import answers_in_order
 from sitecrawler.outputs.urlindex import UrlIndex
@@ -70,4 +70,4 @@ class LinkStore:
 
     def _call_for(self, row: tuple[int, str]) -> Call | None:
         sheet = self._job.contents.sheet(row[0], self._job.folder)
-        return sheet and Call(seconds_for_sheet(sheet), references_of, (sheet,))
+        return sheet and Call(seconds_for_css(sheet), references_of, (sheet,))

@@ -52,6 +52,7 @@ def copies(job):
 
 def test_a_copy_shows_the_site_and_sends_it_nothing(site, outside, job, tab, tmp_path):
     images = '<img src="/thumb?id=1"><img src="http://cdn.test/a.svg"><img src="/icons/delete.svg">'
+    images += """<script>document.write('<img src="/Added/' + 'a.svg">')</script>"""
     head = '<link rel="stylesheet" href="/style.php"><script src="/config.js"></script>'
     site.page("/", ["/Old", "/app", "/account"], f'<p id="tile">{words("/")}</p>{images}', head=head)
     site.redirect("/Old", "/new/")
@@ -66,6 +67,7 @@ def test_a_copy_shows_the_site_and_sends_it_nothing(site, outside, job, tab, tmp
     site.answers |= {
         "/thumb?id=1": picture(11),
         "/icons/delete.svg": picture(13),
+        "/Added/a.svg": picture(15),
         "/style.php": sheet('@import "//cdn.test/css/more.css";'),
         "/config.js": Answer(f"var session = '{SESSION}'"),
     }
@@ -88,9 +90,9 @@ def test_a_copy_shows_the_site_and_sends_it_nothing(site, outside, job, tab, tmp
     site.log.clear()
     tab.goto((moved / "index.html").as_uri())
     tab.wait_for_selector("#tile")
-    tab.wait_for_load_state()
+    tab.wait_for_load_state("networkidle")
     assert (tab.evaluate(WIDTHS), tab.evaluate(TILE_WIDTH), tab.evaluate("typeof session")) == (
-        [11, 12, 13],
+        [11, 12, 13, 15],
         14,
         "string",
     )

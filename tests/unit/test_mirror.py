@@ -65,7 +65,7 @@ class Folder:
     def copy(self, html, *urls, **options):
         self.pages["/docs/page"] = html
         self.update(saved("/docs/page"), *urls, **options)
-        return re.sub("<meta charset.*?<meta.*?>(<script data-root.*?</script>)?", "", self["docs/page.html"], count=1)
+        return re.sub("<meta charset.*?<meta.*?>(<script data-site.*?</script>)?", "", self["docs/page.html"], count=1)
 
 
 @pytest.fixture

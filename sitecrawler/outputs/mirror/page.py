@@ -23,7 +23,7 @@ from sitecrawler.urls.parts import digest
 
 # Firefox does not take a `file:` URL for 'self'.
 _POLICY = "default-src 'self' file: data: blob: 'unsafe-inline' 'unsafe-eval'; form-action 'self' file:"
-_GUARD = re.sub(r"(?m)^(?://.*| +)|\n", "", files(__package__).joinpath("guard.js").read_text("utf-8"))
+_GUARD = re.sub(r"(?m)^ *(?://.*)?|\n", "", files(__package__).joinpath("guard.js").read_text("utf-8"))
 _BLANK = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg'/%3E"
 _DEEPEST_NESTING = 2
 _LARGEST_SPRITE = 4 * 1024 * 1024
@@ -48,7 +48,7 @@ def copy_of_page(html: str, dom: Dom, addresses: Addresses, *, is_rendered: bool
     assert root is not None and head is not None
     _rewrite(root, addresses, is_rendered=is_rendered)
     first = head.first_child
-    for element in _our_head(addresses.root, is_rendered):
+    for element in _our_head(addresses.site, is_rendered):
         (first.insert_before if first else head.insert_child)(element)
     # The parser keeps only the doctype's name, and the rest decides whether a browser lays the page out in quirks mode.
     doctype = _DOCTYPE.match(html)
@@ -58,7 +58,7 @@ def copy_of_page(html: str, dom: Dom, addresses: Addresses, *, is_rendered: bool
 @lru_cache(maxsize=100)
 def _our_head(way_up: str, is_rendered: bool) -> list[LexborNode]:
     policy = _POLICY + "; script-src 'none'" * is_rendered
-    guard = "" if is_rendered else f'<script data-root="{way_up}">{_GUARD}</script>'
+    guard = "" if is_rendered else f'<script data-site="{way_up}">{_GUARD}</script>'
     head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{policy}">{guard}'
     return Dom(head).tree.css("head > *")
 

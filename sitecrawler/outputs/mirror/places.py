@@ -52,7 +52,7 @@ class Addresses:
     def __init__(self, folder: str, path: str, look_up: LookUp, base: str, encoding: str) -> None:
         self.used: set[int] = set()  # the copy is out of date when one of these gets another place
         self.lacking: set[int] = set()  # the assets that have no copy
-        self.root = "../" * (path.count("/") - 1)  # the way up to `mirror/`
+        self.site = "../" * (path.count("/") - 2) or "./"  # the way up to its host's folder
         self._folder, self._directory = folder, posixpath.dirname(path)
         self._look_up = look_up
         self._base, self._encoding = base, encoding
