@@ -244,13 +244,15 @@ class SavedPage(NamedTuple):
     position: int  # a page that is saved later, or again, has a higher one
 
 
-def saved_pages_after(db: Database, position: int, sheets_in: Path | None = None, most: int = 50) -> list[SavedPage]:
-    """With `sheets_in`, which is the job's folder, the style sheets count as pages."""
+def saved_pages_after(
+    db: Database, position: int, sheets_in: Path | None = None, encoding: str = "", most: int = 50
+) -> list[SavedPage]:
+    """With `sheets_in`, which is the job's folder, the style sheets count as pages. `encoding` overrides the pages'."""
     urls, results, bodies = db.schema.urls, db.schema.results, db.schema.bodies
     query = select(
         *urls.c["unlinked", "depth", "url_key", "url"],
         *results.c["content_type", "extraction", "fields"],
-        case((bodies.c.rendered_body.is_(None), bodies.c.encoding), else_="utf-8"),
+        case((bodies.c.rendered_body.is_(None), encoding or bodies.c.encoding), else_="utf-8"),
         db.schema.final_body(),
     ).join_from(results, urls, urls.c.url_key == results.c.url_key)
     query = query.outerjoin(bodies, bodies.c.url_key == results.c.url_key)

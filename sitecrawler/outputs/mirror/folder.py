@@ -58,9 +58,12 @@ def _update(job: JobReader, reporter: Reporter) -> None:
         pages, seeds, downloads = index.counts()
         if not pages:
             return
-        is_changed = _write_copies(job, index, pages + downloads, reporter) or removed
-        if is_changed or min(size_on_disk(job.folder, name) for name in (_INDEX, _CONTENTS)) < 0:
-            _write_front_pages(job, index, reporter, has_one_seed=seeds == 1)
+        try:
+            is_changed = _write_copies(job, index, pages + downloads, reporter) or removed
+            if is_changed or min(size_on_disk(job.folder, name) for name in (_INDEX, _CONTENTS)) < 0:
+                _write_front_pages(job, index, reporter, has_one_seed=seeds == 1)
+        finally:
+            index.store_written()
         reporter.note(
             f"Offline copy: {job.folder / _INDEX} ({_count(pages, 'page')}, {_count(downloads, 'other file')})"
         )
@@ -79,16 +82,12 @@ def _write_copies(job: JobReader, index: MirrorIndex, total: int, reporter: Repo
 
     calls = (pair for copies in chunks(outdated(), 20) for pair in _calls_for(job, copies))
     due = unwritten = 0
-    try:
-        for (copy, _), written in answers_in_order(calls, lambda pair: pair[1]):
-            due += 1
-            if written:
-                index.note(copy, written)
-            elif size_on_disk(job.folder, copy.path) < 0:
-                unwritten += 1
-                example = copy.url
-    finally:
-        index.store_written()
+    for (copy, _), written in answers_in_order(calls, lambda pair: pair[1]):
+        due += 1
+        if written:
+            index.note(copy, written)
+        elif size_on_disk(job.folder, copy.path) < 0:
+            unwritten, example = unwritten + 1, copy.url
     if unwritten:
         reporter.note(f"The copy lacks {_count(unwritten, 'file')} that could not be read, such as {example}")
     return due
@@ -139,6 +138,7 @@ def _remove(folder: str, path: str) -> None:
 
 def _describe_lacking(index: MirrorIndex) -> Iterator[str]:
     lacking = index.lacking()
+    del lacking[Outcome.SAVED]  # the site itself shows no picture at a page's address
     if forbidden := lacking.pop(SkipReason.ROBOTS, 0):
         yield (
             f"The copy lacks {_count(forbidden, 'file')} that robots.txt forbids."
@@ -149,7 +149,7 @@ def _describe_lacking(index: MirrorIndex) -> Iterator[str]:
     if skipped := sum(lacking.pop(reason, 0) for reason in SkipReason):
         yield f"The copy lacks {_count(skipped, 'skipped file')} (see skipped.csv)."
     if lacking:
-        yield f"The copy lacks {_count(lacking.total(), 'file')} that the next crawl of this job is to fetch."
+        yield f"The copy lacks {_count(lacking.total(), 'file')} with no response yet."
 
 
 def _count(number: int, noun: str) -> str:

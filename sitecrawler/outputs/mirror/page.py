@@ -32,8 +32,12 @@ _DOCTYPE = re.compile(r"(?:\s|<!--(?>.*?-->)|<\?[^>]*>)*+(<!doctype[^>]*>)", re.
 _HINTS = frozenset("preconnect dns-prefetch prefetch prerender preload modulepreload manifest".split())
 _REPLACED_HEADERS = ("content-type", "content-security-policy")
 _GOES_TO = re.compile(
-    r"""(\blocation(?:\.href)?\s*=\s*|(?:\blocation\.(?:assign|replace)|window\.open|(?<![\w.])open)\(\s*)"""
-    r"""(["'])([^"'\\\s]+)\2(?!\s*\+)"""
+    r"""(?P<before>(?:\blocation(?:\.href)?\s*=|(?:\blocation\.(?:assign|replace)|window\.open|(?<![\w.])open)\()"""
+    r"""\s*["'])(?P<href>[^"'\s#][^"'\s]*)(?=["'](?!\s*\+))"""
+)
+_NAMES_A_FILE = re.compile(
+    r"""(?P<before>["'])(?P<href>(?:https?:)?\\?/[^"'\s?]{1,300}\.(?:js|css|png|jpe?g|gif|svg|webp|avif)"""
+    r"""(?:\?[^"'\s\\]*)?)(?=\\?["'])"""
 )
 _LOOKS_LIKE_AN_ADDRESS = re.compile(r"[/?]|\.[a-z]")
 _LIVE = ("http://", "https://")
@@ -105,7 +109,7 @@ def _adapt(element: LexborNode, addresses: Addresses, *, is_rendered: bool) -> b
         relations = (attributes.get("rel") or "").lower().split()
         # A script may turn a preloaded style sheet into a real one.
         return _HINTS.isdisjoint(relations) or "stylesheet" in relations or attributes.get("as") == "style"
-    if "location" in (code := element.text()) and (changed := _lead_to_copies(code, addresses)) != code:
+    if not is_rendered and (changed := _lead_to_copies(code := element.text(), addresses)) != code:
         _set_text(element, changed)
     return not is_rendered
 
@@ -198,13 +202,13 @@ def _rewrite_links(root: LexborNode, addresses: Addresses) -> None:
 
 
 def _lead_to_copies(code: str, addresses: Addresses) -> str:
-    """Change the addresses that a script plainly goes to, where they have a copy."""
+    """Change the addresses that a script plainly goes to, and the files that it names, to those of their copies."""
 
     def change(found: re.Match[str]) -> str:
-        start, quote, href = found.groups()
-        return f"{start}{quote}{(href[0] != '#' and addresses.copy_of(href)) or href}{quote}"
+        return found["before"] + (addresses.copy_of(found["href"].replace("\\/", "/")) or found["href"])
 
-    return _GOES_TO.sub(change, code)
+    code = _GOES_TO.sub(change, code) if "location" in code or "open(" in code else code
+    return _NAMES_A_FILE.sub(change, code)
 
 
 def _link_to(url: str) -> str:

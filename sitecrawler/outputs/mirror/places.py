@@ -73,8 +73,9 @@ class Addresses:
     def link(self, href: str) -> str:
         """Return where a link is to lead: to a copy, or else to the live site, unless it would act there."""
         if href.lstrip()[:1] in ("#", ""):
-            copy = self.copy_of(href)
-            return copy if copy and "#" in href and "#" not in copy else href
+            may_be_route = href[1:2] in ("/", "!") or ((page := self._place_of("")) and page.has_routes)
+            copy = self.copy_of(href) if may_be_route and href.strip("# ") else None
+            return copy if copy and "#" not in copy else href
         if copy := self.copy_of(href):
             return copy
         if (url := self._resolve(href)) is None:
@@ -98,7 +99,8 @@ class Addresses:
         if (url := self._resolve(address)) is None:
             return address if kind is ReferenceKind.FRAME else "about:invalid"
         key, place = self._look_up(url)
-        if not (copy := self.copy_of(address)):
+        is_page_for_picture = kind is ReferenceKind.IMAGE and place and not place.download
+        if not (copy := self.copy_of(address)) or is_page_for_picture:
             self.lacking.update([] if kind is ReferenceKind.FRAME else [key])
             return self._live(address).replace("\\", "%5C")
         # A browser loads no mask from a `file:` URL. And it resolves a variable's URL where the variable is used.
