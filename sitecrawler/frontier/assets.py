@@ -1,5 +1,6 @@
 """Finding the assets of a page or a style sheet for the queue, in a reader process."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from scrapy import Request
@@ -12,7 +13,7 @@ from sitecrawler.metakeys import HINTS
 from sitecrawler.urls.files import SHEET_TYPE, is_static_file
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Kind
-from sitecrawler.urls.parts import repeats_itself
+from sitecrawler.urls.parts import repeats_itself, resolve
 
 
 async def find_assets(readers: ReaderPool, packed: Source) -> dict[str, int]:
@@ -21,19 +22,28 @@ async def find_assets(readers: ReaderPool, packed: Source) -> dict[str, int]:
 
     urls = await readers.call(seconds_for_css(packed), assets_of, packed)
     return {
-        url: Hint.ASSET.value | Hint.TITLED.value * is_static_file(url)
+        url: _hints_of(url)
         for url in urls
         # With a wrong relative path, a sheet may import itself without end.
         if packed.media_type != SHEET_TYPE or not repeats_itself(url)
     }
 
 
-async def queue_assets_of_sample(readers: ReaderPool, intake: Intake, lease: Lease, rendered: Source) -> None:
-    """Call this for a page that was tried in the browser and is saved as it was sent.
+async def queue_what_scripts_load(
+    readers: ReaderPool, intake: Intake, lease: Lease, sample: Source | None, loaded: Iterable[str]
+) -> None:
+    """Queue the assets of a page that only the browser has seen, and that the stored page may not name.
 
-    Its scripts will run in the mirror too, and only the rendered page shows which files they add.
+    `sample` is the rendered page, if it is saved as it was sent. `loaded` are the browser's requests.
     """
-    with suppress(UnreadableError):
-        for url, hints in (await find_assets(readers, rendered)).items():
-            meta = {**found_as(url, lease.distance.one_click_on(), Kind.ASSET), HINTS: hints}
-            intake.add(Request(url, meta=meta), None, lease.key)
+    assets = {url: _hints_of(url) for url in map(resolve, loaded) if url}
+    if sample:
+        with suppress(UnreadableError):
+            assets |= await find_assets(readers, sample)
+    for url, hints in assets.items():
+        meta = {**found_as(url, lease.distance.one_click_on(), Kind.ASSET), HINTS: hints}
+        intake.add(Request(url, meta=meta), None, lease.key)
+
+
+def _hints_of(url: str) -> int:
+    return Hint.ASSET.value | Hint.TITLED.value * is_static_file(url)

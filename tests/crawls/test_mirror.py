@@ -59,7 +59,7 @@ def test_a_copy_shows_the_site_and_sends_it_nothing(site, outside, job, tab, tmp
     site.page("/new/", body=f'{words("new")}<img src="/secret/a.svg"><img src="/lost"><img src="http://dead.test/a">')
     site.redirect("/lost", "/")
     build = f"""document.head.appendChild(document.createElement("style")).sheet.insertRule("p {{ color: red }}");
-        root.insertAdjacentHTML("beforeend", "<p>{words("app")}</p>")"""
+        fetch("/data?key={SESSION}").then(data => data.json()).then(text => root.innerHTML += `<p>${{text}}</p>`)"""
     site.page("/app", body=f'<div id="root"></div><script>{build}</script>')
     acts = f"const live = {json.dumps(site.origin)}; if (location.protocol == 'file:') {{ {ACTS} }} ran = true"
     site.page("/account", body=f'{words("account")}<form action="/form" method="post"></form><script>{acts}</script>')
@@ -68,6 +68,7 @@ def test_a_copy_shows_the_site_and_sends_it_nothing(site, outside, job, tab, tmp
         "/thumb?id=1": picture(11),
         "/icons/delete.svg": picture(13),
         "/Added/a.svg": picture(15),
+        f"/data?key={SESSION}": Answer(json.dumps(words("app")), media="application/json"),
         "/style.php": sheet('@import "//cdn.test/css/more.css";'),
         "/config.js": Answer(f"var session = '{SESSION}'"),
     }
@@ -85,6 +86,9 @@ def test_a_copy_shows_the_site_and_sends_it_nothing(site, outside, job, tab, tmp
     assert "lacks 1 file that robots.txt forbids" in output and "lacks 1 file that failed" in output
     assert [asked.target for asked in outside.log if "Cookie" in asked.headers] == []
     assert [name for name, path in copies(job).items() if SESSION.encode() in path.read_bytes()] == []
+
+    assert SESSION not in job.feed.read_text("utf-8") and "data.json" not in copies(job)
+    assert [json.loads(path.read_text()) for path in (job.folder / "files").rglob("data*")] == [words("app")]
 
     moved = shutil.move(job.folder / "mirror", tmp_path / "elsewhere")
     site.log.clear()

@@ -77,7 +77,9 @@ class MirrorIndex:
             insert = "INSERT OR REPLACE" if key == url.key else "INSERT OR IGNORE"
             target = url.redirect_to and url_key(url.redirect_to)
             run(f"{insert} INTO urls VALUES (?, ?, ?)", (key, target, url.outcome or url.reason))
-            if url.file or url.outcome == Outcome.SAVED:
+            # What scripts asked for is only for the archive: they cannot read it from a folder.
+            is_data = url.hints & Hint.ASSET and (url.file or "").endswith(".json")
+            if (url.file and not is_data) or url.outcome == Outcome.SAVED:
                 path = self._add_copy(url, f"{edition} {url.digest if url.file else url.number}")
                 about = (url.file, url.content_type, url.size, url.digest) if url.file else (None,) * 4
                 run(f"{insert} INTO new_places VALUES (?, ?, ?, ?, ?, ?, 0)", (key, path, *about))

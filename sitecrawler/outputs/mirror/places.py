@@ -106,7 +106,8 @@ class Addresses:
         # A browser loads no mask from a `file:` URL. And it resolves a variable's URL where the variable is used.
         must_embed = "mask" in statement or statement.startswith("--")
         if place and must_embed and (data := self.content_of(address, _LARGEST_DATA_URL)):
-            return f"data:{place.content_type or ''};base64,{base64.b64encode(data).decode()}"
+            fragment = "".join(copy.partition("#")[1:])
+            copy = f"data:{place.content_type or ''};base64,{base64.b64encode(data).decode()}{fragment}"
         if kind is ReferenceKind.SCRIPT and "?" in url:  # a script may read its options from its own address
             return f"{copy.partition('#')[0]}?{url.partition('?')[2]}"
         return copy.replace('"', "%22").replace("\\", "%5C")
