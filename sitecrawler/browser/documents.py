@@ -98,6 +98,7 @@ class Rendering:
     complete: bool = True  # False if the deadline came first, or a script or data request failed
     cookies: list[Any] = field(default_factory=list)
     jar: Any = None  # the `cookiejar` that they belong in
+    loaded: set[str] = field(default_factory=set)  # see `Traffic.loaded`
 
 
 def forbids_scripts(response: Response) -> bool:

@@ -57,9 +57,20 @@
     return copy;
   };
 
+  // Rules that scripts insert into a style sheet are in no element's text. The mirror takes them from this attribute.
+  const noteAddedRules = () => {
+    const note = (element, sheets) => {
+      const rules = sheets.flatMap((sheet) => [...sheet.cssRules].map((rule) => rule.cssText)).join("\n");
+      if (rules) element.setAttribute("data-sitecrawler-rules", rules);
+    };
+    for (const style of document.querySelectorAll("style:empty")) note(style, style.sheet ? [style.sheet] : []);
+    note(document.documentElement, [...document.adoptedStyleSheets]);
+  };
+
   const serialise = (url) => {
     let page = document.documentElement;
     if (!page) return "";
+    noteAddedRules();
     const moved = document.baseURI.split("#")[0] !== url.split("#")[0];
     if (moved || rowKeeper.hasRows() || [...page.querySelectorAll("*")].some((element) => element.shadowRoot)) {
       const inert = document.implementation.createHTMLDocument();

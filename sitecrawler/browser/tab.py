@@ -118,7 +118,7 @@ class Tab:
         if snapshot.placeholder and not navigated_to and (self._traffic.failed or not complete):
             raise DataError("the page's data did not load") if complete else RenderError("timed out in the browser")
         complete = complete and not self._traffic.failed
-        return Rendering(snapshot.html, navigated_to, complete, cookies, meta.get("cookiejar"))
+        return Rendering(snapshot.html, navigated_to, complete, cookies, meta.get("cookiejar"), self._traffic.loaded)
 
     async def _apply(self, method: Any, deadline: float) -> _Snapshot:
         """Run one of the spider's `PageMethod`s, which may lead the tab to another page."""

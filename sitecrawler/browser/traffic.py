@@ -37,11 +37,13 @@ class Traffic:
         self.events = 0  # how many have started or ended
         self.failed = False  # one to the page's own origin has failed
         self.origin = ""
+        self.loaded: set[str] = set()  # the scripts and data that a replay of the page would ask for
 
     def restart(self, origin: str) -> None:
         self.interrupt()
         self.origin, self.failed = origin, False
         self.forget_polls()
+        self.loaded = set()
 
     def forget_polls(self) -> None:
         """Called before a click or a scroll, after which a repeated request may bring new content."""
@@ -57,6 +59,11 @@ class Traffic:
                 self.events += 1
 
     def on_response(self, response: Response) -> None:
+        if response.request in self._pending and response.request.method == "GET" and response.status == 200:
+            query = response.url.partition("?")[2]
+            is_data = "json" in response.headers.get("content-type", "") and not _NOISE.search(query)
+            if is_data or response.request.resource_type == "script":
+                self.loaded.add(response.url)
         if response.request in self._pending and (response.status >= 500 or response.status == 429):
             self.failed |= response.url.startswith(self.origin + "/")
 

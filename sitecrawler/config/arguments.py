@@ -150,7 +150,13 @@ GROUPS = {
             "check",
             "KINDS",
             "find broken links: external,files,assets or all",
-            "Only their status is asked for, and nothing is followed from them",
+            "Only their status is asked for. Style sheets are read too, for the files that they name",
+        ),
+        Argument(
+            "mirror",
+            "false|true",
+            "keep a copy of the site to read offline",
+            "It fetches what the pages need to be shown, from any public host, and writes [`mirror/`](mirror.md)",
         ),
     ),
     "JavaScript": (

@@ -66,6 +66,7 @@ def parse_options(arguments: Mapping[str, str], *, depth_limit: int = 0, walks_o
         files=parse_wanted_files(arguments.get("files", "")),
         download=tuple(download_names(arguments)),
         check=_checks(arguments.get("check", "")),
+        mirror=_switch(arguments, "mirror", default=False),
         refresh=_switch(arguments, "refresh", default=False),
         retry_all=_choice(arguments, "retry") == "all",
     )

@@ -124,7 +124,7 @@ def check_handlers_save_files(settings: BaseSettings) -> None:
         handler = settings.getdict("DOWNLOAD_HANDLERS").get(scheme)
         if handler and not issubclass(load_object(handler), load_object(_OUR_HANDLER)):
             raise ArgumentError(
-                f"files and download cannot work with {_path_of(handler)} in DOWNLOAD_HANDLERS.",
+                f"files, download and mirror cannot work with {_path_of(handler)} in DOWNLOAD_HANDLERS.",
                 fix=f"Leave it out, or subclass {_OUR_HANDLER}.",
             )
 

@@ -45,6 +45,8 @@ def decide(attempt: Attempt, facts: ResponseFacts, redirects: RedirectRules) -> 
         return decision
     if step < Step.FAILED and (decision := _after_redirect(attempt, facts, kind, redirects)):
         return decision
+    if not (page or facts.error or facts.redirect or facts.skip) and (decision := kind.after_file(attempt, facts)):
+        return decision
     if step < Step.COMPARED:
         return Compare()
     if facts.skip:

@@ -66,6 +66,8 @@ class ResponseFacts(NamedTuple):
 
     # What the later steps add.
     before_rendering: "ResponseFacts | None" = None
+    sample: Source | None = None  # the page as the browser showed it, if that had no more content
+    loaded: tuple[str, ...] = ()  # the URLs of the scripts and data that the browser fetched for the page
     postponed: UrlState | None = None  # there is no browser, or it is a list that is compared last
     needs_second_look: bool = False  # only another fetch can tell its changes from noise
     fingerprint: int | None = None  # of the page's own content

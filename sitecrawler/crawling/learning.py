@@ -19,7 +19,7 @@ from sitecrawler.job.reading.contents import stored_source
 from sitecrawler.job.records import Changes, Learnt
 from sitecrawler.run import Run
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.kinds import SEED
+from sitecrawler.urls.kinds import SEED, Kind
 from sitecrawler.urls.parts import normalise, url_key
 from sitecrawler.urls.responses import Outcome, looks_like_log_in
 from sitecrawler.urls.scope import SkipReason
@@ -101,6 +101,8 @@ class Learning:
         leased, page = context.leased, facts.page
         lease, sample, kind, is_stand_in = leased.lease, leased.sample, kind_of(leased.lease), bool(facts.stand_in)
         context.is_logged_in = self._scope.guards_against_actions
+        if lease.kind is Kind.ASSET and lease.hints & Hint.ASSET:
+            return  # a picture of its own, such as a QR code, does not make a page a find
         # A log-in form says nothing of the crawl if it is another site's, or if the credentials were left out.
         is_expected = attempt.is_offsite_file or (attempt.is_anonymous and facts.signature(lease.url).log_in)
         if kind.has_result and not (facts.sitemap or is_expected):

@@ -36,6 +36,8 @@ class Lifecycle:
         self._is_logging_in = False  # only the spider's own log-in is queued
         self._followed_up_at = -1  # the committer's count of pages at the time
         self._ticker: asyncio.Task[None] | None = None
+        self._following_up: asyncio.Task[None] | None = None
+        self._background.on_stop(lambda: self._following_up and self._following_up.cancel())
 
     def open(self) -> None:
         self._background.spawn(self._committer.run(self._begin))
@@ -53,9 +55,7 @@ class Lifecycle:
             return False
         if not self._follow_ups.are_wanted or self._followed_up_at == self._committer.committed:
             return True
-        self._followed_up_at = self._committer.committed
-        self._background.work += 1
-        self._background.on_stop(self._background.spawn(self._follow_up()).cancel)
+        self._start_follow_up()
         return False
 
     async def commit_last(self) -> None:
@@ -115,6 +115,11 @@ class Lifecycle:
         parts.learning.load(await run.in_job_thread(writer.learnt))
         parts.renderer.trials.recall(await run.in_job_thread(writer.render_rules))
 
+    def _start_follow_up(self) -> None:
+        self._followed_up_at = self._committer.committed
+        self._background.work += 1
+        self._following_up = self._background.spawn(self._follow_up())
+
     async def _follow_up(self) -> None:
         try:
             await self._follow_ups.catch_up()
@@ -138,5 +143,9 @@ class Lifecycle:
             # No signal says that the engine has begun to close, as on a CLOSESPIDER limit.
             if self._run.crawler.engine.state is EngineState.SPIDER_CLOSING:
                 self._background.stop()
+            is_busy = self._is_logging_in or self._background.work or self._background.stopping
+            has_news = self._committer.committed > max(self._followed_up_at, 0)
+            if self._follow_ups.are_wanted_early and has_news and not is_busy:
+                self._start_follow_up()
             self._committer.tick()
             await asyncio.sleep(_TICK)

@@ -38,7 +38,7 @@ def open_run(given: Given, crawler: Crawler) -> Run:
             job.check_folder_is_free()
         saved = SavedConfig.load(job.db) if resumed else SavedConfig()
         config = read_config(given, saved, settings, job.folder, resumed=resumed)
-        if config.options.files or config.options.download:
+        if config.options.files or config.options.download or config.options.mirror:
             check_handlers_save_files(settings)
         access = Access(config.arguments, config.seeds, settings)
         remembering.check_same_access(access.lacks(saved.needs), job.folder)

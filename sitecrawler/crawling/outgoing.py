@@ -92,7 +92,8 @@ class Outgoing:
         if lease.referrer and (referer := self._referers.referer(own, lease.referrer)):
             request.headers.setdefault("Referer", referer)
         # A rendered page is always fetched whole: its HTML may be unchanged though its scripts load new data.
-        if (previous := lease.previous) and self._writer.refreshing and not previous.rendered:
+        lacks_file = kind.is_download and lease.previous and not lease.previous.has_content  # a 304 would bring none
+        if (previous := lease.previous) and self._writer.refreshing and not (previous.rendered or lacks_file):
             # A second fetch looks for noise, and a page that keeps its ETag has none.
             etag = previous.etag if leased.etag is None else leased.etag
             for name, value in (

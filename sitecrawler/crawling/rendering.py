@@ -98,6 +98,8 @@ class Renderer:
             return static
         if not forced and await self.trials.gains(leased, static, rendered, complete=complete):
             return rendered
+        if rendered.page:
+            static = static._replace(sample=rendered.source(), loaded=rendered.loaded)
         # If the browser is stuck, as on a script that never arrives, the HTML's own text is better than an error.
         stuck = rendered.error and not rendered.error.transient and not (page.scripts and page.scripts.shell)
         return rendered if plan is Plan.RENDER and not (stuck and forced and not previous) else static
@@ -146,7 +148,8 @@ class Renderer:
             ), False
         shown = response.replace(cls=HtmlResponse, body=rendering.html, encoding="utf-8", flags=["playwright"])
         facts = await self._parser.parse(shown.replace(status=200))
-        facts = facts._replace(response=shown, before_rendering=static)
+        loaded = tuple(map(self._access.redactor.redact_text, rendering.loaded))
+        facts = facts._replace(response=shown, before_rendering=static, loaded=loaded)
         if facts.page and self._shown_by.get(facts.page.traits.signature) is None:
             self._shown_by[facts.page.traits.signature] = leased.lease.url
         if facts.page and target:

@@ -31,6 +31,7 @@ from sitecrawler.crawling.routes import Routes
 from sitecrawler.crawling.sheets import SheetFetcher
 from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.sitemaps import Sitemap
+from sitecrawler.frontier.assets import queue_what_scripts_load
 from sitecrawler.frontier.context import (
     LeasedRequest,
     NotRequestedError,
@@ -232,6 +233,8 @@ class Responder:
                 context.result, context.page = result_of(leased, facts, extraction), facts.page
                 text = facts.page.text if facts.page else await self.files.keep(leased, facts, context.result)
                 context.page_item = item_of(leased, context.result, facts.page, text, facts.extraction or extraction)
+                if facts.page and self.run.config.options.mirror:
+                    await queue_what_scripts_load(self.run.readers, self.intake, lease, facts.sample, facts.loaded)
                 if lease.distance == SEED and facts.redirect == lease.url + "/":
                     self.intake.starts.seed_is_folder(facts.redirect)
                 return facts
@@ -308,4 +311,5 @@ def _parsed_event(leased: LeasedRequest, facts: ResponseFacts) -> events.Parsed:
         failed=facts.error is not None and facts.error.transient,
         status=facts.status or 0,
         can_probe=is_plain_page and not leased.is_anonymous,
+        is_asset=leased.lease.kind is Kind.ASSET,
     )

@@ -68,7 +68,8 @@ def _add_response(result: Result, response: Response, method: str) -> None:
         if not is_secret_header(name)
         for value in values
     )
-    keeps_body = result.body is None and 0 < len(response.body) <= _LONGEST_ERROR_BODY
+    is_sheet = result.outcome is Outcome.CHECKED and response.status == 200  # a check reads no other body
+    keeps_body = result.body is None and response.body and (is_sheet or len(response.body) <= _LONGEST_ERROR_BODY)
     result.exchange = Exchange(
         method[:32],
         response.protocol,

@@ -1,4 +1,4 @@
-"""A downloaded file: its digest, its real format whatever the server says, its text, and saving it durably."""
+"""A downloaded file: its digest, its real format whatever the server says, and saving it durably."""
 
 import hashlib
 import mmap
@@ -6,7 +6,6 @@ import os
 import re
 from contextlib import suppress
 
-from sitecrawler.extract.documents import DocumentText, has_text, read_document
 from sitecrawler.urls.parts import digest
 
 START_BYTES = 128  # enough for each signature
@@ -57,11 +56,6 @@ def format_of_file(path: str) -> str:
             # A document's own parts are listed before those of one that is embedded in it.
             found = [(at.start(), name) for name in possible if (at := re.search(_MAIN_PARTS[name], content, re.S))]
     return min(found)[1] if found else ""
-
-
-def text_of_file(path: str, extension: str) -> DocumentText:
-    """Like `read_document`, but for any extension."""
-    return read_document(path, extension) if has_text(extension) else DocumentText("", "", "")
 
 
 def put_on_disk(draft: str, path: str, name: str) -> None:

@@ -9,7 +9,7 @@ from sitecrawler.extract.dates import iso_date
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.jsonld import as_list, describes_the_page, nodes_in, read_json_ld
 from sitecrawler.extract.page import Source, parse_stored
-from sitecrawler.extract.references import Reference, references_in
+from sitecrawler.extract.references import PageLinks, references_in
 from sitecrawler.extract.text import fold
 from sitecrawler.urls.parts import resolve, url_key
 
@@ -123,13 +123,13 @@ def _from_microdata(dom: Dom, name: str) -> str | None:
 class PageAudit(NamedTuple):
     is_canonical_html: bool
     description: str
-    references: list[Reference]
+    links: PageLinks
 
 
 def audit_page(source: Source) -> PageAudit:
     """Return all that the report needs of a stored page, from one parse."""
     if (parsed := parse_stored(source)) is None:
-        return PageAudit(False, "", [])
+        return PageAudit(False, "", PageLinks([]))
     metadata = _metadata_of(*parsed, source.encoding)
     description = (metadata["description"] or "")[:_LONGEST_DESCRIPTION]
     return PageAudit(is_canonical(source.url, metadata["canonical"]), description, references_in(source, *parsed))

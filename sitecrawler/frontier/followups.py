@@ -1,6 +1,6 @@
 """Queuing what stored pages refer to besides their links: the URLs in `download`'s fields, embedded files, assets.
 
-They are read from the job once its pages are done. So the same code serves a new crawl and a finished job.
+They are read from the job, after the pages are stored. So the same code serves a new crawl and a finished job.
 """
 
 import asyncio
@@ -9,6 +9,7 @@ from scrapy import Request
 
 from sitecrawler.extract.page import Source, UnreadableError, embedded_in_stored
 from sitecrawler.extract.pool import time_limit
+from sitecrawler.frontier.assets import find_assets
 from sitecrawler.frontier.fieldlinks import FieldLinks
 from sitecrawler.frontier.intake import Intake, found_as
 from sitecrawler.job import notes
@@ -16,7 +17,7 @@ from sitecrawler.job.reading.contents import SavedPage, saved_pages_after
 from sitecrawler.metakeys import HINTS
 from sitecrawler.recent import Recent
 from sitecrawler.run import Run
-from sitecrawler.urls.files import names_a_file
+from sitecrawler.urls.files import SHEET_TYPE, names_a_file
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Distance, Kind
 from sitecrawler.urls.parts import digest
@@ -31,47 +32,58 @@ class FollowUps:
         config, stored = run.config, run.job.db.recall(notes.FOLLOW_UPS)
         self._extraction, self._fields = config.extraction, fields
         self._wants_files = bool(config.options.files)
-        self._checks_assets = "assets" in config.options.check
+        checks_assets = "assets" in config.options.check
+        self._asset_kind = Kind.ASSET if config.options.mirror else Kind.CHECK if checks_assets else None
         self._run = run
         self._readers = run.readers
         self._intake = intake
         self._outbox = intake.outbox
         selectors = fields.asked if fields.are_wanted else ()
-        self._asked = digest(repr((selectors, self._checks_assets, config.options.files.describe())))
+        self._asked = digest(repr((selectors, self._asset_kind or False, config.options.files.describe())))
         self._position = stored[1] if stored and stored[0] == self._asked else 0
         self._queued: Recent[_Reference, Distance] = Recent(10_000)
 
     @property
     def are_wanted(self) -> bool:
-        return self._fields.are_wanted or self._wants_files or self._checks_assets
+        return self._fields.are_wanted or self._wants_files or bool(self._asset_kind)
+
+    @property
+    def are_wanted_early(self) -> bool:
+        """A mirror's files do not wait for the last page: their addresses may expire, and the crawl may be stopped."""
+        return self._asset_kind is Kind.ASSET and not self._fields.need_every_page
 
     async def catch_up(self) -> None:
         """Read the pages that were saved since the last call."""
-        self._position *= not self._fields.need_every_page
-        while pages := await self._run.in_job_thread(saved_pages_after, self._run.job.db, self._position):
+        job, in_thread = self._run.job, self._run.in_job_thread
+        if self._fields.need_every_page:
+            self._position = 0
+        newest = await in_thread(job.db.last_id, job.db.schema.results)
+        sheets_in = job.folder if self._asset_kind else None
+        while pages := await in_thread(saved_pages_after, job.db, self._position, sheets_in, self._extraction.encoding):
             for page, urls in zip(pages, await asyncio.gather(*map(self._urls_of, pages)), strict=True):
                 await self._outbox.reserve(0)
                 for reference in urls:
                     self._queue(reference, page)
             self._position = pages[-1].position
             self._outbox.note(notes.FOLLOW_UPS, [self._asked, self._position])
+        self._position = max(self._position, newest)  # or each call would go through the downloads again
 
     async def _urls_of(self, page: SavedPage) -> list[_Reference]:
         source = Source(page.url, page.body, page.encoding, page.content_type or "")
         seconds = time_limit(len(page.body) * _LIKELY_RATIO, self._extraction)
         urls: list[_Reference] = []
         try:
+            if self._asset_kind:
+                assets = await find_assets(self._readers, source)
+                urls += [(url, self._asset_kind, hints) for url, hints in assets.items()]
+            if source.media_type == SHEET_TYPE:
+                return urls
             if self._fields.are_wanted:
                 found = await self._fields.of(page.url, page.key)
                 urls += [(url, kind, Hint.OFF_LIST.value * (kind == Kind.DETAIL)) for url, kind in found]
             if self._wants_files:  # these are among a page's links, unless an earlier release saved it
                 embedded = await self._readers.call(seconds, embedded_in_stored, source)
                 urls += [(url, Kind.PAGE, hints) for url, hints in embedded.items() if hints or names_a_file(url)]
-            if self._checks_assets:
-                from sitecrawler.extract.references import ASSET_KINDS, references_of
-
-                references = await self._readers.call(seconds, references_of, source)
-                urls += [(each.target, Kind.CHECK, 0) for each in references if each.kind in ASSET_KINDS]
         except UnreadableError:
             pass  # it was read once, when it was saved, so only an overloaded machine gets here
         return urls

@@ -14,13 +14,14 @@ from sitecrawler.job.records import Found, unpack_keys
 from sitecrawler.job.schema import QUEUED, State
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import SEED, Distance, Kind
-from sitecrawler.urls.responses import Outcome
+from sitecrawler.urls.responses import ErrorCode, Outcome
 from sitecrawler.urls.scope import Admission, SkipReason
 
 # `Scope.admit`: from a URL, its distance, its kind and its hints to what is done with it.
 Admit = Callable[[str, Distance, Kind, int], Admission]
 
 _PENDING, _SKIPPED = State.PENDING.value, State.SKIPPED.value  # `.value` is slow, and each link needs one
+_ASSET = Kind.ASSET
 _REPEATED = Hint.REPEATED.value
 _VIEW = Hint.VIEW.value  # the first link decides, so that every run requests the URL with the same cookies
 # A URL has one of these hints if any link to it has. It has another hint only if all links to it have.
@@ -42,6 +43,9 @@ class Graph:
         self._links = select(urls.c.url_key, urls.c.unlinked, urls.c.depth, results.c.outcome, results.c.links).where(
             among, results.c.url_key == urls.c.url_key
         )
+        self._result = select(db.schema.has_content().label("has_content"), results.c.error_code).where(
+            results.c.url_key == bindparam("key")
+        )
         self._update = update(urls).where(urls.c.url_key == bindparam("key"))
 
     def add(self, connection: Connection, found: Sequence[Found]) -> set[int]:
@@ -60,6 +64,12 @@ class Graph:
         lowered = []
         for link in links:
             row = known[link.key]
+            if _ASSET in (link.kind, row["kind"]) and link.kind != row["kind"]:
+                stored = connection.execute(self._result, {"key": link.key}).first()
+                if link.kind is _ASSET and stored and stored.has_content:
+                    continue  # a page stays one, though a missing picture redirects to it
+                if link.kind is Kind.PAGE and stored and stored.error_code == ErrorCode.NOT_FOUND:
+                    row["kind"] = Kind.FILE  # it was refused for being a page, so the link takes over
             if changes := _improvements(row, link):
                 lowered += [link.key] * ("depth" in changes)
                 row |= changes

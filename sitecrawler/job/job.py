@@ -18,7 +18,7 @@ from sitecrawler.job.schema import FORMAT
 from sitecrawler.urls.parts import digest
 
 DATABASE_FILE = "job.sqlite"
-DERIVED_FILES = ("pages", "files", "urls.txt", "failed.txt", "pending.txt", "skipped.csv", "changes.csv")
+DERIVED_FILES = ("pages", "files", "mirror", "urls.txt", "failed.txt", "pending.txt", "skipped.csv", "changes.csv")
 _SHARED_MARK = "shared-job.txt"
 _LONGEST_WAIT_FOR_WORKERS = 60
 

@@ -37,6 +37,7 @@ class Parsed(UrlEvent):
     failed: bool = False  # with an error that is worth a retry
     status: int = 0  # 0 if there was no response
     can_probe: bool = False  # it is a plain page, which may be requested again to see whether the host is up
+    is_asset: bool = False  # a wall or an outage may spare these, so their success is no evidence
 
 
 @dataclass(slots=True)

@@ -206,6 +206,7 @@ class HostQueue:
             # After the first response of a wall, this many earlier requests can still bring their pages.
             window = 1 if self.throttle.delay else min(self.throttle.pace.recent_limit, _WIDEST_WINDOW)
             will_retry = event.failed and fetch.retries > fetch.failures
+            hurry = hurry or event.is_asset
             self._apply(self.health.hold(fetch, signature, window, will_retry=will_retry, hurry=hurry))
 
     def look_again(self, event: events.LookAgain, now: float) -> None:

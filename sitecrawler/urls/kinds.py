@@ -14,6 +14,7 @@ class Kind(IntEnum):
     PAGE = 3
     DOWNLOAD = 4  # its body is kept even if it is no page
     DETAIL = 6  # a page that only a row's details need; it takes no URL from a kind that has fetched it
+    ASSET = 7  # a download that the mirror needs to show a page
 
     @classmethod
     def _missing_(cls, value: Any) -> Any:

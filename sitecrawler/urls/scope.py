@@ -59,6 +59,7 @@ class ScopeRules:
     refresh: bool
     retry_all: bool
     pager_only: bool = field(default=False, kw_only=True)
+    mirror: bool = field(default=False, kw_only=True)
 
 
 class Scope:
@@ -147,6 +148,8 @@ class Scope:
             return SkipReason.ACTION
         if not is_link and options.deny and (options.deny.search(url) or options.deny.search(unquote(url))):
             return SkipReason.FILTERED
+        if kind is Kind.ASSET and not options.mirror:
+            return SkipReason.FILTERED
         if distance == SEED or not is_link:
             return None
         if self._is_filtered(url) or (not options.follow and distance != LISTED):
@@ -181,4 +184,5 @@ class Scope:
                 self._length_limit,
             ],
             [self.guards_against_actions, sorted(options.check), options.files.describe()],
+            *(["mirror"] if options.mirror else []),
         ]

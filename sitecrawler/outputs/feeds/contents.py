@@ -21,6 +21,7 @@ from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.items import ItemRequest, OwnItem
 from sitecrawler.job.reading.pages import FieldLayout
 from sitecrawler.outputs.feeds.options import NamedColumns, known_columns
+from sitecrawler.outputs.links import LinkStore
 from sitecrawler.outputs.parsing import parse_pages
 from sitecrawler.outputs.urlindex import RedirectChain, UrlIndex
 from sitecrawler.reporter import Reporter
@@ -146,18 +147,25 @@ def _rebuild(item: OwnItem) -> Any:
 
 
 def _link_rows(job: JobReader, reporter: Reporter) -> Iterator[dict[str, Any]]:
-    """Yield a row for each link, frame, image, script and style sheet of each saved page."""
+    """Yield a row for each link, frame and asset of each saved page, and of the style sheets that they use."""
     total = job.counts()[Outcome.SAVED]
     with scratch_database() as scratch:
         index = UrlIndex(scratch, job)
+        store = LinkStore(scratch, job, index)
         if unreadable := job.audit.unreadable_count():
             reporter.note(f"Links are not listed for the pages that could not be read: {unreadable:,}.")
-        for done, (page, references) in enumerate(parse_pages(job.pages(text=False), references_of)):
+        for done, (page, links) in enumerate(parse_pages(job.pages(text=False), references_of)):
             reporter.progress("Listing the links", done, total)
-            if references is None:
+            if links is None:
                 reporter.note("Some pages were too complex to read again, so their links are not listed.")
-            for target, text, rel, kind in references or ():
-                values = (page.url, target, text, rel, kind.value, *_outcome_and_status(index.follow(target)))
+            else:
+                store.add_page(page.key, page.url, links)
+        for _, source, references in chain(store.pages(), store.sheets()):
+            for link in references:
+                target, (outcome, status) = link.target, _outcome_and_status(index.follow(link.target))
+                if store.lacks_anchor(link):
+                    target, outcome = link.address, "no_anchor"
+                values = (source, target, link.text, link.rel, link.kind.value, outcome, status)
                 yield dict(zip(_LINK_COLUMNS, values, strict=True))
 
 
@@ -166,7 +174,7 @@ def _outcome_and_status(redirects: RedirectChain) -> tuple[str | None, int | Non
     first, last = redirects.first, redirects.last
     if first is None:
         return None, None
-    was_checked = first.kind == Kind.CHECK and last is not None and last.status is not None
+    was_checked = first.kind in (Kind.CHECK, Kind.ASSET) and last is not None and last.status is not None
     shown = last if last and (redirects.is_broken or was_checked) else first
     if shown.outcome == Outcome.SAVED and shown.redirect_to:
         return Outcome.REDIRECT.value, shown.status

@@ -10,10 +10,12 @@ from functools import partial
 from typing import Any
 
 from sitecrawler.columns import file_columns
+from sitecrawler.extract.assets import ASSET_KINDS
 from sitecrawler.extract.metadata import audit_page
-from sitecrawler.extract.references import ASSET_KINDS, Reference
+from sitecrawler.extract.references import Reference
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.pages import StoredPage
+from sitecrawler.outputs.links import LinkStore
 from sitecrawler.outputs.parsing import parse_pages
 from sitecrawler.outputs.urlindex import RedirectChain, UrlIndex
 from sitecrawler.reporter import Reporter
@@ -26,16 +28,18 @@ _TABLES = f"""
 CREATE TABLE pages (key INTEGER PRIMARY KEY, description, is_distinct, was_read, bundle);
 CREATE TABLE broken (url, status, problem, text, kind, source, times, key, failed_key);
 CREATE TABLE redirected (key, source, text, kind);
+CREATE TABLE missing_anchors (url, text, source);
 CREATE TABLE assets (link_key INTEGER PRIMARY KEY, url, kind, source);
 CREATE VIEW linked AS SELECT * FROM urls JOIN referrers USING (key);
 CREATE VIEW unchecked AS
     SELECT url, 'outside link' AS kind, source, 'external' AS argument FROM linked
-    WHERE outcome = 'skipped' AND reason = '{SkipReason.OFFSITE}' AND kind NOT IN ({Kind.SITEMAP}, {Kind.CHECK})
+    WHERE outcome = 'skipped' AND reason = '{SkipReason.OFFSITE}'
+        AND kind NOT IN ({Kind.SITEMAP}, {Kind.CHECK}, {Kind.ASSET})
     UNION ALL SELECT url, 'file', source, 'files' FROM linked WHERE outcome = 'file' AND status IS NULL
     UNION ALL SELECT url, kind, source, 'assets' FROM assets;
 CREATE VIEW refused AS
     SELECT * FROM linked WHERE error_code = '{ErrorCode.REFUSED}'
-        OR (outcome = 'skipped' AND kind = {Kind.CHECK} AND reason != '{SkipReason.FILTERED}');
+        OR (outcome = 'skipped' AND kind IN ({Kind.CHECK}, {Kind.ASSET}) AND reason != '{SkipReason.FILTERED}');
 CREATE VIEW unreadable AS
     SELECT url, status, reason, source FROM linked WHERE is_unreadable
     UNION ALL SELECT url, status, 'too complex to read again', source
@@ -192,20 +196,28 @@ class Findings:
     def _read_pages(self, job: JobReader, referrers: Referrers, reporter: Reporter) -> None:
         total = self.count("SELECT 1 FROM urls WHERE outcome = 'saved'")
         download_fields = file_columns(job.arguments()).values()
+        links = LinkStore(self._scratch, job, self.index)
         for done, (page, audit) in enumerate(parse_pages(job.pages(), audit_page)):
             reporter.progress("Reading the pages", done, total)
             bundle = None if self.texts.is_full else self.texts.add(page.url, page.text or "")
             is_distinct = bool(audit and audit.is_canonical_html and not page.duplicate_of)
             row = (page.key, audit and audit.description, is_distinct, audit is not None, bundle)
             self._scratch.execute("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?, ?)", row)
-            keys = self._note_references(audit.references if audit else [], page.url)
+            keys = self._note_references(audit.links.references if audit else [], page.url)
             keys.update(page.link_keys, map(url_key, _urls_in_fields(page, download_fields)))
             referrers.add_page(page.key, page.url, keys)
+            if audit:
+                links.add_page(page.key, page.url, audit.links)
+        for key, url, references in links.sheets():
+            referrers.add_page(key, url, self._note_references(references, url))
+        for _, source, references in links.pages():
+            lost = {(link.address, link.text, source): None for link in references if links.lacks_anchor(link)}
+            self._scratch.executemany("INSERT INTO missing_anchors VALUES (?, ?, ?)", lost)
 
     def _note_references(self, references: list[Reference], source: str) -> set[int]:
         """Record a page's broken, redirected and unchecked links. Return the keys of the targets that the job has."""
         keys = set()
-        for (target, text, _, kind), times in Counter(references).items():
+        for (target, text, _, kind), times in Counter(reference[:4] for reference in references).items():
             first, hops, _ = chain = self.index.follow(target)
             if first:
                 keys.add(first.key)
