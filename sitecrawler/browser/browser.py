@@ -23,7 +23,6 @@ PAGES_PER_BROWSER = 1000  # a new one gives back the memory that the old one gat
 
 _ATTEMPTS = 3
 _START_TIMEOUT = 60
-_GRACE = 12  # past the page's deadline, it is the browser or its driver that hangs
 
 
 class Browser:
@@ -64,8 +63,7 @@ class Browser:
                 handler.active += 1
                 handler.rendered += 1
                 try:
-                    async with asyncio.timeout(seconds + _GRACE):
-                        return await handler.render(document, self._actions, seconds)
+                    return await handler.render(document, self._actions, seconds)
                 except Exception as error:
                     detail = (str(error) or "it hangs").splitlines()[0]
                     if not await handler.is_alive():

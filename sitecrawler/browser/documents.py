@@ -1,10 +1,13 @@
 """What goes into the browser and what comes out. Importing this does not load Playwright."""
 
+import asyncio
 import re
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from scrapy.http import Response, TextResponse
 
@@ -15,11 +18,14 @@ from sitecrawler.net.redaction import Redactor
 from sitecrawler.urls.addresses import is_private
 from sitecrawler.urls.parts import hostname_of, origin_of, referer_header, site_of
 
+T = TypeVar("T")
+
 # These describe the transfer, or have had their effect.
 _DROPPED_HEADERS = frozenset(
     {"content-type", "content-length", "content-encoding", "content-disposition", "transfer-encoding", "set-cookie"}
 )
 _SANDBOX = re.compile(rb"(?:^|[;,])\s*sandbox\b(?![^;,]*allow-scripts)", re.I)
+_CLOSED_SHADOW_ROOT = re.compile(rb"""(<template\b[^<>]*shadowrootmode=["']?)closed""")  # no script could read it
 # Python's names for encodings, where a browser knows another.
 _LABELS = {
     "cp932": "shift_jis",
@@ -55,6 +61,45 @@ class NetworkRoute:
         return self.is_public and is_private(hostname_of(url))
 
 
+class Deadline:
+    """The time that the browser has for a page. It starts anew with each press, and waits for the host's turn."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.at = time.monotonic() + seconds
+
+    def renew(self, after: float = 0) -> None:
+        self.at = max(self.at, time.monotonic() + after + self.seconds)
+
+    async def run(self, work: Coroutine[Any, Any, T]) -> T:
+        """Await `work`, or raise `TimeoutError` when the time is up."""
+        task = asyncio.ensure_future(work)
+        try:
+            while not (await asyncio.wait([task], timeout=self.at - time.monotonic()))[0]:
+                if time.monotonic() >= self.at:
+                    raise TimeoutError
+            return task.result()
+        finally:
+            task.cancel()
+
+
+@dataclass(frozen=True)
+class PressRules:
+    """What the crawl lets the browser press on a page, and when. By default that is only what `Actions` ask for."""
+
+    presses_unasked: bool = False
+    refuses_cookies: bool = False
+    most_presses: int = 1000
+    largest: int = 16_000_000  # characters of HTML
+    retries: int = 0
+    # Books the host's next turn, after a pause of so many seconds if it has refused a request. Gives the seconds until
+    # then, or None if that is too long to wait.
+    book_turn: Callable[[float | None], Awaitable[float | None]] = lambda pause: asyncio.sleep(0, pause or 0)
+    allows: Callable[[str], bool] = lambda url: True  # by robots.txt
+    is_first_with: Callable[[int], bool] = lambda mark: True  # whether no other page has had the list with this hash
+    on_progress: Callable[[int], None] = lambda presses: None
+
+
 @dataclass(frozen=True)
 class Document:
     """A page that was fetched over HTTP. The browser is given it rather than asking the host again."""
@@ -71,6 +116,7 @@ class Document:
     read_only: bool = False  # its scripts may send nothing that could change the site
     meta: Mapping[str, Any] = field(default_factory=dict)  # its request's, for scrapy-playwright's keys
     redactor: Redactor = field(default_factory=Redactor)  # for what the browser gives back
+    rules: PressRules = field(default_factory=PressRules)
 
     @property
     def goto_options(self) -> Mapping[str, Any]:
@@ -91,6 +137,32 @@ class Actions:
     scroll: int
 
 
+class Ending(Enum):
+    """Why a list was not read to its end."""
+
+    NO_BROWSER = auto()
+    NOT_RENDERED = auto()
+    FAILED = auto()
+    PRESSES = auto()
+    SCROLLS = auto()
+    SIZE = auto()
+    ROBOTS = auto()
+    ACTION = auto()
+
+
+@dataclass
+class ListOutcome:
+    """What came of pressing and scrolling a page."""
+
+    ending: Ending | None = None
+    detail: str = ""
+    presses: int = 0  # and scrolls, that gave something new
+    turned: int = 0  # how many gave another page of a list, or its address
+
+    def end(self, ending: Ending, detail: str = "") -> None:
+        self.ending, self.detail = ending, detail
+
+
 @dataclass
 class Rendering:
     html: str = ""
@@ -98,6 +170,8 @@ class Rendering:
     complete: bool = True  # False if the deadline came first, or a script or data request failed
     cookies: list[Any] = field(default_factory=list)
     jar: Any = None  # the `cookiejar` that they belong in
+    lists: ListOutcome = field(default_factory=ListOutcome)
+    left_by_refusal: bool = False  # refusing cookies has loaded another document, which `html` is
 
 
 def forbids_scripts(response: Response) -> bool:
@@ -137,7 +211,7 @@ def document_of(
     return Document(
         url=url,
         headers=[*headers, ("Content-Type", f"text/html; charset={charset}")],
-        body=redactor.restore(response.body),
+        body=_CLOSED_SHADOW_ROOT.sub(rb"\1open", redactor.restore(response.body)),
         referrer=referrer and referer_header(redactor.restore_url(referrer), url),
         route=route,
         cookies=[] if meta.get("dont_merge_cookies") else _cookies_for(url, access, meta.get("cookiejar")),

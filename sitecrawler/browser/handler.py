@@ -16,7 +16,7 @@ from scrapy.utils.misc import load_object
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.page import PageMethod
 
-from sitecrawler.browser.documents import Actions, Document, Rendering
+from sitecrawler.browser.documents import Actions, Deadline, Document, Rendering
 from sitecrawler.browser.relay import RELAY_PAGE, RELAY_USER, Relays
 from sitecrawler.browser.tab import PAGES_PER_TAB, Tab
 from sitecrawler.recent import Recent
@@ -24,6 +24,7 @@ from sitecrawler.recent import Recent
 T = TypeVar("T")
 
 _PROBE_TIMEOUT = 10
+_GRACE = 12  # past the page's deadline, it is the browser or its driver that hangs
 _MOST_EMPTY_CONTEXTS = 32
 
 
@@ -88,11 +89,14 @@ class BrowserHandler(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
 
     async def render(self, document: Document, actions: Actions, seconds: float) -> Rendering:
         """Calls that were under way when the driver died never return, so `is_alive` is polled meanwhile."""
-        work = asyncio.ensure_future(self._render(document, actions, seconds))
+        deadline = Deadline(seconds)
+        work = asyncio.ensure_future(self._render(document, actions, deadline))
         # It may fail after we have given it up, and asyncio would print an error that nobody asked for.
         work.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             while not (await asyncio.wait([work], timeout=2))[0]:
+                if time.monotonic() > deadline.at + _GRACE:
+                    raise TimeoutError
                 if not await self.is_alive():
                     raise ConnectionError("it died")
             return work.result()
@@ -120,13 +124,13 @@ class BrowserHandler(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         route = {} if has_own_proxy and not document.route.proxy else await self._relays.options(document.route)
         return {**self._context_options, **own, **document.context, **route}
 
-    async def _render(self, document: Document, actions: Actions, seconds: float) -> Rendering:
+    async def _render(self, document: Document, actions: Actions, deadline: Deadline) -> Rendering:
         options, own = await self._options(document), document.meta
         kind = [document.route.is_public, document.read_only, bool(document.headers_for), document.session_storage]
         names = [own.get(key) for key in ("playwright_context", "cookiejar", "dont_merge_cookies")]
         context = str(hash(json.dumps([options, kind, names], sort_keys=True, default=repr)))
         tab = await self._take_tab(context)
-        deadline = time.monotonic() + seconds
+        deadline.renew()
 
         async def prepare(page: Page, request: Request) -> None:
             if document.cookies != self._cookies_given.get(context, []):
@@ -143,6 +147,7 @@ class BrowserHandler(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         async def render(_: Page) -> None:
             raise _RenderedError(await tab.render(actions, deadline))
 
+        timeout = deadline.seconds * 1000
         referrer = document.goto_options.get("referer", document.referrer)
         meta = {
             "verbatim_url": True,
@@ -153,7 +158,7 @@ class BrowserHandler(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
             "playwright_context_kwargs": options,
             "playwright_page_init_callback": prepare,
             "playwright_page_event_handlers": own.get("playwright_page_event_handlers"),
-            "playwright_page_goto_kwargs": {"wait_until": "commit", "timeout": seconds * 1000, "referer": referrer},
+            "playwright_page_goto_kwargs": {"wait_until": "commit", "timeout": timeout, "referer": referrer},
             "playwright_page_methods": [PageMethod(render)],
         }
         try:

@@ -1,11 +1,13 @@
-"""Deciding whether a request from a logged-in page's scripts only reads, or may change the site."""
+"""Deciding whether a request from a logged-in page's scripts, or from a press, only reads or may change the site."""
 
 import json
 import re
+from enum import Enum, auto
 from typing import Any
 from urllib.parse import parse_qsl
 
-from sitecrawler.urls.actions import is_action
+from sitecrawler.urls.actions import is_action, says_change
+from sitecrawler.urls.paging import PAGING
 from sitecrawler.urls.parts import path_of, target_of
 
 _READS = frozenset(
@@ -29,6 +31,47 @@ _MUTATION = re.compile(r"(?:^|\})[\s,]*mutation\b")
 # An app that cannot renew its access token shows only its log-in page.
 _RENEWS_TOKEN = re.compile(r"(?:auth|token|session|jwt)/refresh/?$|refresh[-_]?token/?$", re.I)
 _STATIC_FILE = re.compile(r"\.(?:m?js|css|wasm)$")
+_POSTBACK_KEYS = ("__EVENTTARGET", "__EVENTARGUMENT")  # with which ASP.NET names the control that was pressed
+_AFTER_AN_ID = re.compile(r"/\d+/[^\d/]")
+_ABOUT_COOKIES = re.compile("consent|cookie|gdpr|privacy", re.I)
+
+
+class Press(Enum):
+    """What is done to a page."""
+
+    SCROLL = auto()
+    PAGER = auto()  # a control whose words or shape are plainly a pager's
+    GUESS = auto()  # one that only stands where a pager would
+    ASKED = auto()  # by the arguments `click` and `scroll`
+    REFUSAL = auto()  # of cookies
+
+
+def may_send(press: Press, method: str, url: str, body: str, *, is_logged_in: bool) -> bool:
+    """Whether a request that a press has caused may leave. The less is known of the control, the more it must show."""
+    if press is Press.REFUSAL:
+        is_plain_read = only_reads(method, url, body) and not _AFTER_AN_ID.search(path_of(url))
+        return not is_logged_in or is_plain_read or bool(_ABOUT_COOKIES.search(path_of(url)))
+    if press is Press.ASKED and not is_logged_in:
+        return True
+    calls = [dict(parse_qsl(target_of(url).partition("?")[2])) | call for call in _calls_in(body)]
+    commands = [str(call[key]) for call in calls for key in (*_COMMAND_KEYS, *_POSTBACK_KEYS) if key in call]
+    names = [path_of(url).rstrip("/").rpartition("/")[2].partition(".")[0], *commands]
+    if method not in ("GET", "HEAD", "POST") or any(map(_mutates, calls)):
+        return False
+    asks_for_a_page = bool(PAGING.search(url) or PAGING.search(body))
+    if not is_logged_in:
+        is_command = any(map(says_change, names)) and not any(map(_names_a_read, map(_words, names)))
+        return not is_command and (press is not Press.GUESS or asks_for_a_page or only_reads(method, url, body))
+    names += [name for call in calls for name, value in call.items() if value and len(_words(name)) == 1]
+    names += [part for command in commands for part in re.split("[$:]|btn|lnk", command)]
+    if is_action(url) or (method == "POST" and any(says_change(name) or _is_write(name) for name in names)):
+        return only_reads(method, url, body)
+    is_plain = press in (Press.SCROLL, Press.ASKED) or (press is Press.PAGER and not _AFTER_AN_ID.search(path_of(url)))
+    return asks_for_a_page or (is_plain and only_reads(method, url, body))
+
+
+def _mutates(call: dict[str, Any]) -> bool:
+    return "_method" in call or bool(_MUTATION.search(_graphql_in(call) or ""))
 
 
 def only_reads(method: str, url: str, body: str) -> bool:

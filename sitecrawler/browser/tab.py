@@ -3,43 +3,41 @@
 import asyncio
 import json
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from functools import partial
-from importlib.resources import files
 from inspect import isawaitable
 from typing import Any, NamedTuple
 
 from playwright.async_api import CDPSession, Error, Page
 
-from sitecrawler.browser.documents import Actions, DataError, Document, RenderError, Rendering
+from sitecrawler.browser.documents import Actions, DataError, Deadline, Document, RenderError, Rendering
+from sitecrawler.browser.lists import ListReader
 from sitecrawler.browser.metakeys import page_methods
+from sitecrawler.browser.presses import Presses
+from sitecrawler.browser.script import script_for
 from sitecrawler.browser.traffic import Interceptor, Traffic, drop_writes
-from sitecrawler.extract.traits import MOUNT_POINTS, PLACEHOLDER, PLACEHOLDER_LENGTH
 from sitecrawler.recent import Recent
 
 PAGES_PER_TAB = 100  # Playwright keeps every request of a tab until it closes
-MOST_CLICKS = 1000
 
-_ROWS, _PAGE, _READ_ONLY = (
-    files(__package__).joinpath(f"{name}.js").read_text("utf-8") for name in ("rows", "page", "readonly")
-)
-_SCRIPT = f"(() => {{{_ROWS}{_PAGE}}})();"
-_FILL_SESSION_STORAGE = """
-for (const [name, value] of Object.entries((%s)[location.origin + "/"] || {})) sessionStorage[name] ??= value;
-"""
 # After these the tab is not reused, since what they leave behind must not reach the next page.
 _SPOILS_TAB = ("playwright_page_methods", "playwright_page_init_callback", "playwright_page_event_handlers")
 _PLACEHOLDER_WAIT = 4
 _RESTLESS_DOM_WAIT = 3  # a clock or a carousel never goes quiet
+_PRESS_WAIT = 0.4  # for such a page, after each press
 _LAST_SNAPSHOT_WAIT = 2
 
 
 class _Snapshot(NamedTuple):
-    """The page at one moment, from `quiet` in page.js."""
+    """The page at one moment, from `snapshot` in page.js."""
 
     html: str
     placeholder: bool  # it shows no text, or only such as "Loading"
     cookies: bool  # its scripts can see some
+    quiet: bool  # its DOM has stopped changing
+    asks_about_cookies: bool  # and has a control to refuse them
+    may_have_more: bool  # it has something like a pager, or its scripts would notice a scroll
 
 
 def _name_of(method: Any) -> str:
@@ -57,6 +55,7 @@ class Tab:
         self._interceptor = Interceptor(self._traffic)
         self._session: CDPSession
         self._document: Document
+        self._has_pressed = False
 
     @property
     def _navigated_to(self) -> str | None:
@@ -70,7 +69,7 @@ class Tab:
         elif "#" in document.url:
             await page.goto("about:blank")  # or the browser would only scroll
         self.uses = PAGES_PER_TAB if any(map(document.meta.get, _SPOILS_TAB)) else self.uses + 1
-        self._document = document
+        self._document, self._has_pressed = document, False
         self._interceptor.expect(document)
 
     async def _adopt(self, page: Page, document: Document) -> None:
@@ -79,48 +78,93 @@ class Tab:
         page.on("response", traffic.on_response)
         page.on("requestfinished", traffic.on_end)
         page.on("requestfailed", traffic.on_failure)
+        page.on("websocket", traffic.on_socket)
         page.on("close", lambda _: traffic.interrupt())
         page.on("crash", lambda _: traffic.interrupt())
         self._session = await page.context.new_cdp_session(page)
-        script = _SCRIPT + (_READ_ONLY if document.read_only else "")
-        if document.session_storage:
-            script += _FILL_SESSION_STORAGE % json.dumps(document.session_storage)
         if document.read_only:
             await page.route_web_socket("**", drop_writes)
+        script = script_for(document)
         await asyncio.gather(page.add_init_script(script), self._interceptor.attach(self._session, document))
 
-    async def render(self, actions: Actions, deadline: float) -> Rendering:
+    async def render(self, actions: Actions, deadline: Deadline) -> Rendering:
         assert self.page is not None
-        meta, complete, navigated_to = self._document.meta, True, None
+        meta, rendering = self._document.meta, Rendering(jar=self._document.meta.get("cookiejar"))
         methods = page_methods(meta)
         try:
-            async with asyncio.timeout(deadline - time.monotonic()):
-                snapshot = await self._wait_until_ready(actions, deadline)
-                while methods and not self._navigated_to:
-                    snapshot = await self._apply(methods[0], deadline)
-                    if self._interceptor.stopped_method:
-                        raise RenderError(
-                            f"the page method {_name_of(methods[0])} leads to an action or a private address"
-                        )
-                    del methods[0]
-                if not (navigated_to := self._navigated_to):
-                    snapshot = await self._act(actions, snapshot, deadline)
+            snapshot = await deadline.run(self._load(actions, methods, rendering, deadline))
+            rendering.navigated_to = self._navigated_to
         except TimeoutError:
             if methods:
                 raise RenderError(f"timed out before the page method {_name_of(methods[0])} was done") from None
-            complete, self.uses = False, PAGES_PER_TAB
+            rendering.complete, self.uses = False, PAGES_PER_TAB
             snapshot = await self._last_snapshot()
             if not snapshot.placeholder:
                 self._traffic.give_up_on_pending()
-        await self._call("freeze")
-        has_cookies = (snapshot.cookies or navigated_to or page_methods(meta)) and not meta.get("dont_merge_cookies")
-        cookies = await self.page.context.cookies(self._document.url) if has_cookies else []
-        if snapshot.placeholder and not navigated_to and (self._traffic.failed or not complete):
-            raise DataError("the page's data did not load") if complete else RenderError("timed out in the browser")
-        complete = complete and not self._traffic.failed
-        return Rendering(snapshot.html, navigated_to, complete, cookies, meta.get("cookiejar"))
+                self._traffic.interrupt()
+        has_failed = self._traffic.failed
+        has_nothing = snapshot.placeholder and not rendering.navigated_to and (has_failed or not rendering.complete)
+        rendering.html = snapshot.html
+        if not (rendering.navigated_to or rendering.left_by_refusal or has_nothing):
+            await self._read_lists(actions, rendering, deadline, snapshot)
+        await self._freeze()
+        may_have_cookies = snapshot.cookies or rendering.navigated_to or page_methods(meta) or self._has_pressed
+        if may_have_cookies and not meta.get("dont_merge_cookies"):
+            rendering.cookies = await self.page.context.cookies(self._document.url)
+        if has_nothing:
+            if rendering.complete:
+                raise DataError("the page's data did not load")
+            raise RenderError("timed out in the browser")
+        rendering.complete &= not has_failed
+        return rendering
 
-    async def _apply(self, method: Any, deadline: float) -> _Snapshot:
+    async def _load(self, actions: Actions, methods: list[Any], rendering: Rendering, deadline: Deadline) -> _Snapshot:
+        """Wait for the page, refuse its cookies, and run the spider's `methods`. Each is removed once it is done."""
+        snapshot = await self._settle()
+        if snapshot.asks_about_cookies and self._document.rules.refuses_cookies and not self._navigated_to:
+            rendering.left_by_refusal = await self._refuse_cookies(deadline)
+            snapshot = await self._settle()
+        snapshot = await self._wait_until_ready(actions, snapshot, deadline)
+        while methods and not self._navigated_to:
+            snapshot = await self._apply(methods[0])
+            if self._interceptor.stopped_method:
+                raise RenderError(f"the page method {_name_of(methods[0])} leads to an action or a private address")
+            del methods[0]
+        return snapshot
+
+    @asynccontextmanager
+    async def _pressing(self, deadline: Deadline, patience: float) -> AsyncIterator[ListReader]:
+        presses = Presses(self._session, self._interceptor.frame, self._document, self._traffic, deadline)
+        await self._interceptor.hand_over(presses)
+        reader = ListReader(self._call, self._document, presses, self._traffic, deadline, patience)
+        try:
+            yield reader
+        finally:
+            self.uses += PAGES_PER_TAB if reader.is_stuck else reader.outcome.presses
+            self._has_pressed |= bool(reader.outcome.presses or reader.outcome.turned)
+            if not reader.is_stuck:
+                await self._interceptor.hand_over(None)
+
+    async def _refuse_cookies(self, deadline: Deadline) -> bool:
+        """Returns whether that led to another document."""
+        self._has_pressed = True
+        async with self._pressing(deadline, _RESTLESS_DOM_WAIT) as reader:
+            return await reader.refuse_cookies()
+
+    async def _read_lists(self, actions: Actions, rendering: Rendering, deadline: Deadline, first: _Snapshot) -> None:
+        if actions.click or actions.scroll or (self._document.rules.presses_unasked and first.may_have_more):
+            async with self._pressing(deadline, _RESTLESS_DOM_WAIT if first.quiet else _PRESS_WAIT) as reader:
+                rendering.html, rendering.lists = await reader.read(actions, first.html), reader.outcome
+
+    async def _freeze(self) -> None:
+        """Keep the page from polling the site. If it hangs, what it has given is still good, but the tab is not."""
+        try:
+            async with asyncio.timeout(_LAST_SNAPSHOT_WAIT):
+                await self._call("freeze")
+        except (TimeoutError, Error):
+            self.uses = PAGES_PER_TAB
+
+    async def _apply(self, method: Any) -> _Snapshot:
         """Run one of the spider's `PageMethod`s, which may lead the tab to another page."""
         assert self.page is not None
         self._interceptor.lets_navigate = True
@@ -129,9 +173,9 @@ class Tab:
             result = call(*method.args, **method.kwargs)
             method.result = await result if isawaitable(result) else result
             with suppress(Error):  # a navigation interrupted the wait
-                return await self._settle(deadline)
+                return await self._settle()
             await self.page.wait_for_load_state("domcontentloaded")
-            return await self._settle(deadline)
+            return await self._settle()
         except TimeoutError:
             raise
         except Exception as error:
@@ -140,62 +184,32 @@ class Tab:
         finally:
             self._interceptor.lets_navigate = False
 
-    async def _wait_until_ready(self, actions: Actions, deadline: float) -> _Snapshot:
+    async def _wait_until_ready(self, actions: Actions, snapshot: _Snapshot, deadline: Deadline) -> _Snapshot:
         assert self.page is not None
         state = self._document.goto_options.get("wait_until")
         if state in ("load", "networkidle") and not self._navigated_to:
             await self.page.wait_for_load_state(state, timeout=0)
-        snapshot = await self._settle(deadline)
+            snapshot = await self._settle()
         if actions.wait_for and not self._navigated_to:
             await self.page.wait_for_selector(f"css={actions.wait_for}", state="attached", timeout=0)
-            snapshot = await self._settle(deadline)
-        until = min(time.monotonic() + _PLACEHOLDER_WAIT, deadline - 0.5)
+            snapshot = await self._settle()
+        until = min(time.monotonic() + _PLACEHOLDER_WAIT, deadline.at - 0.5)
         while snapshot.placeholder and not self._navigated_to and time.monotonic() < until:
             await asyncio.sleep(0.1)
-            snapshot = await self._settle(deadline)
+            snapshot = await self._settle()
         return snapshot
 
-    async def _act(self, actions: Actions, snapshot: _Snapshot, deadline: float) -> _Snapshot:
-        """Scroll and click until neither changes the page."""
-        scrolls, clicks = actions.scroll, MOST_CLICKS if actions.click else 0
-        while scrolls or clicks:
-            before = snapshot.html
-            if scrolls:
-                scrolls -= 1
-                snapshot = await self._scroll(deadline)
-            if clicks:
-                clicks -= 1
-                self._traffic.forget_polls()
-                if await self._call("click", actions.click):
-                    snapshot = await self._settle(deadline)
-            if snapshot.html == before:
-                break
-        return snapshot
-
-    async def _scroll(self, deadline: float) -> _Snapshot:
-        """Scroll to the end once. A list that draws only the rows in view takes several steps to get there."""
-        while True:
-            self._traffic.forget_polls()
-            await self._call("scroll")
-            snapshot = await self._settle(deadline)
-            rows = await self._call("keepRows")
-            if not rows["more"]:
-                return await self._snapshot(0) if rows["kept"] else snapshot
-
-    async def _settle(self, deadline: float) -> _Snapshot:
+    async def _settle(self) -> _Snapshot:
         """Wait until no data request is under way and the DOM is quiet, both at once."""
         while True:
-            if not await self._traffic.wait_until_idle(deadline):
-                raise TimeoutError
+            await self._traffic.wait_until_idle()
             events = self._traffic.events
             snapshot = await self._snapshot(0 if self._navigated_to else _RESTLESS_DOM_WAIT)
             if self._traffic.events == events or self._navigated_to:
                 return snapshot
 
     async def _snapshot(self, patience: float) -> _Snapshot:
-        placeholder = {"pattern": PLACEHOLDER, "length": PLACEHOLDER_LENGTH, "mounts": MOUNT_POINTS}
-        arguments = {"url": self._document.url, "patience": patience * 1000, "placeholder": placeholder}
-        return _Snapshot(**await self._call("quiet", arguments))
+        return _Snapshot(**await self._call("snapshot", {"url": self._document.url, "patience": patience * 1000}))
 
     async def _last_snapshot(self) -> _Snapshot:
         for stuck in (False, True):

@@ -2,12 +2,11 @@
 
 import asyncio
 import re
-import time
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from playwright.async_api import CDPSession, Error, Request, Response, WebSocketRoute
 
@@ -16,13 +15,21 @@ from sitecrawler.browser.readonly import only_reads, plainly_writes
 from sitecrawler.recent import Recent
 from sitecrawler.urls.parts import origin_of, resolve
 
+if TYPE_CHECKING:
+    from sitecrawler.browser.presses import Presses
+
 _AWAITED = frozenset({"xhr", "fetch", "script"})
-_POLLS = 3  # a request that is made this many times is polling, and is not awaited
+POLLS = 3  # a request that is made this many times is polling, and is not awaited
 # Cache-busting numbers: timestamps and `Math.random()`.
 _NOISE = re.compile(r"\d{10,}|0\.\d+")
 
 UNWANTED = ("Image", "Media", "Font")
 _MAYBE_PRIVATE = (*(f"*://{start}*" for start in "0123456789["), "*localhost*", "*.local*", "*.internal*", "*.arpa*")
+
+
+def name_of(url: str, body: object) -> str:
+    """Return what is the same each time that a script repeats a request."""
+    return _NOISE.sub("", f"{url}{body or ''}")
 
 
 class Traffic:
@@ -37,10 +44,13 @@ class Traffic:
         self.events = 0  # how many have started or ended
         self.failed = False  # one to the page's own origin has failed
         self.origin = ""
+        self.awaits_documents = False  # True while a press may load one
+        self.has_socket = False
 
     def restart(self, origin: str) -> None:
         self.interrupt()
-        self.origin, self.failed = origin, False
+        self.origin = origin
+        self.failed = self.awaits_documents = self.has_socket = False
         self.forget_polls()
 
     def forget_polls(self) -> None:
@@ -48,13 +58,16 @@ class Traffic:
         self._asked.clear()
 
     def on_request(self, request: Request) -> None:
-        if request.resource_type in _AWAITED:
-            name = _NOISE.sub("", request.url + (str(request.post_data_buffer) if request.method == "POST" else ""))
+        if request.resource_type in _AWAITED or (self.awaits_documents and request.resource_type == "document"):
+            name = name_of(request.url, request.post_data_buffer if request.method == "POST" else "")
             self._asked[name] += 1
-            if self._asked[name] < _POLLS and not self._long_polls.get(name):
+            if self._asked[name] < POLLS and not self._long_polls.get(name):
                 self._pending[request] = name
                 self._idle.clear()
                 self.events += 1
+
+    def on_socket(self, _: object) -> None:
+        self.has_socket = True
 
     def on_response(self, response: Response) -> None:
         if response.request in self._pending and (response.status >= 500 or response.status == 429):
@@ -75,13 +88,8 @@ class Traffic:
         self._pending.clear()
         self._idle.set()
 
-    async def wait_until_idle(self, deadline: float) -> bool:
-        try:
-            async with asyncio.timeout(deadline - time.monotonic()):
-                await self._idle.wait()
-        except TimeoutError:
-            return False
-        return True
+    async def wait_until_idle(self) -> None:
+        await self._idle.wait()
 
     def give_up_on_pending(self) -> None:
         """A request that outlasted one page's deadline is a long poll. Later pages do not wait for it."""
@@ -128,7 +136,9 @@ class Interceptor:
         self._session: CDPSession
         self._document: Document
         self._expecting = False
-        self._frame = ""
+        self._patterns: list[dict[str, str]] = []
+        self._presses: Presses | None = None
+        self.frame = ""
 
     async def attach(self, session: CDPSession, document: Document) -> None:
         """Start intercepting. Requests that need no decision do not pass through Python."""
@@ -139,7 +149,13 @@ class Interceptor:
         elif document.route.is_public and document.route.proxy:
             patterns += [{"urlPattern": pattern} for pattern in _MAYBE_PRIVATE]
         session.on("Fetch.requestPaused", self._decide)
+        self._patterns = patterns
         await session.send("Fetch.enable", {"patterns": patterns})
+
+    async def hand_over(self, presses: "Presses | None") -> None:
+        """Let `presses` decide on the page's requests for data, or with None take that back."""
+        self._presses, self._traffic.awaits_documents = presses, presses is not None
+        await self._session.send("Fetch.enable", {"patterns": self._patterns + (presses.PATTERNS if presses else [])})
 
     def expect(self, document: Document) -> None:
         self._document, self._expecting = document, True
@@ -148,8 +164,14 @@ class Interceptor:
         document, request = self._document, event["request"]
         is_document = event["resourceType"] == "Document"
         with suppress(Error):
-            if is_document and self._expecting and request["url"].startswith(origin_of(document.url)):
-                self._expecting, self.navigated_to, self._frame = False, None, event["frameId"]
+            presses = self._presses if self._presses and self._presses.handles(event) else None
+            if "responseStatusCode" in event or "responseErrorReason" in event:
+                if not (presses and await presses.retries(event)):
+                    await self._session.send("Fetch.continueRequest", {"requestId": event["requestId"]})
+            elif presses:
+                await presses.on_request(event)
+            elif is_document and self._expecting and request["url"].startswith(origin_of(document.url)):
+                self._expecting, self.navigated_to, self.frame = False, None, event["frameId"]
                 self._traffic.restart(origin_of(document.url))
                 # The crawl has the real status. Chromium would not show the page for some, such as 205.
                 answer = {"requestId": event["requestId"], "responseCode": 200}
@@ -159,7 +181,7 @@ class Interceptor:
             elif self._lets_through(event["resourceType"], request):
                 await continue_request(self._session, event, document)
             else:
-                is_navigation = is_document and event["frameId"] == self._frame
+                is_navigation = is_document and event["frameId"] == self.frame
                 self.stopped_method |= is_navigation and self.lets_navigate
                 if is_navigation and request["method"] == "GET":
                     self.navigated_to = request["url"] + request.get("urlFragment", "")

@@ -1,11 +1,11 @@
-"""Telling the user when log-in forms or captchas have kept a run from doing its job."""
+"""Telling the user when log-in forms, captchas or questions about cookies have kept a run from doing its job."""
 
 from collections import Counter
 
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.errors import UserError
 from sitecrawler.extract.traits import WallKind
-from sitecrawler.invocation import Fix
+from sitecrawler.invocation import Fix, command_line
 from sitecrawler.job.records import Lease
 from sitecrawler.scheduling.hoststatus import how_to_log_in
 from sitecrawler.urls.kinds import SEED
@@ -15,7 +15,7 @@ _FEWEST_GATES = 3
 
 
 class GateCount:
-    """Counts log-in forms and captchas, to find a wall that was there from the start. `scheduling` finds later ones."""
+    """Counts such gates, to find a wall that was there from the start. `scheduling` finds later ones."""
 
     def __init__(self) -> None:
         self._met: Counter[WallKind] = Counter()
@@ -47,6 +47,8 @@ class GateCount:
                 f"Run it again later with {Fix('DOWNLOAD_DELAY', '2')},"
                 f" or with a browser's cookies: {Fix('cookies', 'FILE')}"
             )
+            if gate is WallKind.COOKIES:
+                fix = f"Answer it yourself: {command_line('login', 'URL')}, then {Fix('cookies', 'FILE')}"
             fix = how_to_log_in() if gate is WallKind.LOG_IN else fix
             return UserError(f"{self._site} shows {gate} instead of its pages.{kept}", fix=fix)
         return None

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from scrapy.http import HtmlResponse, Response, TextResponse
@@ -11,6 +12,8 @@ from sitecrawler.browser import installing
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import (
     DataError,
+    Ending,
+    ListOutcome,
     NoBrowserError,
     RenderError,
     Rendering,
@@ -21,12 +24,16 @@ from sitecrawler.browser.documents import (
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.rendering import Plan
 from sitecrawler.crawling.facts import ResponseFacts
+from sitecrawler.crawling.lists import Lists
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.trials import BrowserTrials
 from sitecrawler.errors import UserError
+from sitecrawler.extract.consent import ACCEPTS
+from sitecrawler.extract.traits import WallKind
 from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.frontier.driver import Driver
-from sitecrawler.frontier.outbox import Outbox
+from sitecrawler.frontier.intake import Intake
+from sitecrawler.job.reading.contents import stored_source
 from sitecrawler.recent import Recent
 from sitecrawler.run import Run
 from sitecrawler.scheduling.states import UrlState
@@ -35,6 +42,7 @@ from sitecrawler.urls.parts import resolve
 from sitecrawler.urls.responses import ErrorCode, FetchError
 
 _SCRIPT = re.compile(rb"<script(?![^>]{0,200}json)", re.I)
+_LIST_IS_CUT = FetchError(ErrorCode.BROWSER, "the rest of its list did not load", retry_next_run=True)
 
 
 class _PostponedError(Exception):
@@ -44,18 +52,24 @@ class _PostponedError(Exception):
         self.state = state
 
 
+def _again(static: ResponseFacts, url: str) -> ResponseFacts:
+    """Return a redirect to a page that is to be asked for again, now that its cookies are refused."""
+    return ResponseFacts(static.response, static.media_type, redirect=url, before_rendering=static)
+
+
 class Renderer:
     def __init__(
-        self, run: Run, browser: Browser, parser: ResponseParser, judge: Judge, driver: Driver, outbox: Outbox
+        self, run: Run, browser: Browser, parser: ResponseParser, judge: Judge, driver: Driver, intake: Intake
     ) -> None:
-        self.trials = BrowserTrials(run, judge, outbox)
+        self.trials = BrowserTrials(run, judge, intake.outbox)
+        self._run, self._lists = run, Lists(run, driver)
         self._mode, self._largest = run.config.options.render, run.settings.getint("DOWNLOAD_MAXSIZE")
         self._access, self._scope = run.access, run.scope
         self._reporter, self._background = run.reporter, run.background
         self._browser = browser
         self._parser = parser
         self._driver = driver
-        self._outbox = outbox
+        self._outbox, self._starts = intake.outbox, intake.starts
         self._shown_by: Recent[int, str] = Recent(2_000)  # the first URL to show each page
         self._under_way: set[asyncio.Task[Any]] = set()
         self._offer: asyncio.Task[None] | None = None
@@ -74,16 +88,24 @@ class Renderer:
     async def improve(self, leased: LeasedRequest, static: ResponseFacts) -> ResponseFacts:
         """The response as a browser shows it, or `static` where that is enough."""
         try:
-            return await self._improve(leased, static)
+            facts = await self._improve(leased, static)
         except _PostponedError as postponed:
             return static._replace(postponed=postponed.state)
+        if (page := facts.page) and page.traits.gate is WallKind.COOKIES:
+            for link in [link for link, label in page.labels.items() if ACCEPTS.search(label[0])]:
+                del page.links[link]
+        return facts
 
     async def _improve(self, leased: LeasedRequest, static: ResponseFacts) -> ResponseFacts:
         assert static.response is not None
         page, mode, previous = static.page or static.shell, self._mode, leased.lease.previous
         forced = mode == "always" or bool(leased.request.meta.get("playwright")) or bool(previous and previous.rendered)
-        if page is None or mode == "never" or page.traits.plain:
+        if page is None or page.traits.plain:
             return static
+        if page.traits.gate is WallKind.COOKIES:
+            return await self._past_question(leased, static)
+        if mode == "never":
+            return self._with_list_unread(leased, static, ListOutcome(Ending.NOT_RENDERED))
         if (page.scripts or forced) and forbids_scripts(static.response):
             return static
         if static.shell:
@@ -92,15 +114,59 @@ class Renderer:
         if plan is Plan.STATIC:
             return static
         try:
-            rendered, complete = await self._render(leased, static, needed=plan is Plan.RENDER)
+            rendered, rendering = await self._render(leased, static, needed=plan is Plan.RENDER)
         except NoBrowserError:
             self._reporter.note("No browser was found, so pages with scripts were saved as the site sent them.")
-            return static
-        if not forced and await self.trials.gains(leased, static, rendered, complete=complete):
+            return self._with_list_unread(leased, static, ListOutcome(Ending.NO_BROWSER))
+        if rendering.left_by_refusal:
+            self.trials.give_up(leased, page)
+            return _again(static, leased.lease.url)
+        self._lists.report(leased.lease.url, rendering.lists)
+        if rendered.list_is_cut and await self._had_more(leased, rendered):
+            return ResponseFacts(static.response, static.media_type, _LIST_IS_CUT)
+        if not forced and await self.trials.gains(leased, static, rendered, rendering):
             return rendered
         # If the browser is stuck, as on a script that never arrives, the HTML's own text is better than an error.
         stuck = rendered.error and not rendered.error.transient and not (page.scripts and page.scripts.shell)
-        return rendered if plan is Plan.RENDER and not (stuck and forced and not previous) else static
+        if plan is Plan.RENDER and not (stuck and forced and not previous):
+            return rendered
+        if rendered.error:
+            return self._with_list_unread(leased, static, ListOutcome(Ending.FAILED, rendered.error.text))
+        return static._replace(list_is_cut=rendered.list_is_cut)
+
+    def _with_list_unread(self, leased: LeasedRequest, static: ResponseFacts, outcome: ListOutcome) -> ResponseFacts:
+        """Nothing was pressed on this page. Say so if its HTML has a pager."""
+        pager = static.page.scripts.pager if static.page and static.page.scripts else None
+        if not (pager and pager.goes_on):
+            return static
+        self._lists.report(leased.lease.url, outcome)
+        return static._replace(list_is_cut=True)
+
+    async def _had_more(self, leased: LeasedRequest, rendered: ResponseFacts) -> bool:
+        """Whether the job has more of a list than this try got before it broke off."""
+        run, lease = self._run, leased.lease
+        stored = await run.in_job_thread(stored_source, run.job.db, lease.key) if lease.previous else None
+        return bool(stored and rendered.page and len(stored.body) > len(rendered.page.packed_body))
+
+    async def _past_question(self, leased: LeasedRequest, static: ResponseFacts) -> ResponseFacts:
+        """Refuse the cookies that a page asks about in place of its content. If that fails, it stays a gate."""
+        assert static.page is not None and static.response is not None
+        if self._mode == "never" or leased.bounces or forbids_scripts(static.response):
+            return static
+        try:
+            rendered, rendering = await self._render(leased, static, needed=False)
+        except NoBrowserError:
+            self._reporter.note(f"Only a browser can refuse a site's cookies. {installing.FIX}")
+            return static
+        if rendered.error or (rendered.page and rendered.page.traits.gate is WallKind.COOKIES):
+            return static
+        came_from = leased.request.meta.get("redirect_urls")
+        if came_from:  # a job stores no cookies, so each run comes here first
+            self._starts.opens_with(leased.lease.key)
+        elif not rendering.left_by_refusal:
+            self._lists.report(leased.lease.url, rendering.lists)
+            return rendered
+        return _again(static, came_from[0] if came_from else leased.lease.url)
 
     async def _route(self, leased: LeasedRequest, missing: ResponseFacts) -> ResponseFacts:
         """Render a single-page app that is served with 404. Keep it unless it shows the app's not-found view."""
@@ -116,13 +182,14 @@ class Renderer:
 
     async def _render(
         self, leased: LeasedRequest, static: ResponseFacts, *, needed: bool
-    ) -> tuple[ResponseFacts, bool]:
+    ) -> tuple[ResponseFacts, Rendering]:
         response = static.response
         assert isinstance(response, TextResponse)
         if self._background.stopping:
             raise _PostponedError(UrlState.QUEUED)
         self._driver.move(leased.fetch, UrlState.RENDERING)
-        work = asyncio.ensure_future(self._in_browser(leased, response, needed=needed))
+        is_quick = not (static.page and static.page.scripts and static.page.scripts.pager.kind)
+        work = asyncio.ensure_future(self._in_browser(leased, response, needed=needed, is_quick=is_quick))
         self._under_way.add(work)
         try:
             rendering = await work
@@ -130,7 +197,7 @@ class Renderer:
             failure = FetchError(
                 ErrorCode.BROWSER, str(error), transient=isinstance(error, DataError), retry_next_run=True
             )
-            return ResponseFacts(response, static.media_type, failure), False
+            return ResponseFacts(response, static.media_type, failure), Rendering(complete=False)
         except asyncio.CancelledError:
             raise _PostponedError(UrlState.QUEUED) from None
         finally:
@@ -139,21 +206,25 @@ class Renderer:
         keep_cookies(rendering, self._access)
         target = resolve(rendering.navigated_to) if rendering.navigated_to else None
         if target and not names_a_file(target):
-            return ResponseFacts(response, static.media_type, redirect=target, before_rendering=static), True
+            return ResponseFacts(response, static.media_type, redirect=target, before_rendering=static), rendering
         if 0 < self._largest < len(rendering.html):
             return ResponseFacts(
                 response, static.media_type, FetchError(ErrorCode.TOO_LARGE, "larger than DOWNLOAD_MAXSIZE")
-            ), False
+            ), rendering
         shown = response.replace(cls=HtmlResponse, body=rendering.html, encoding="utf-8", flags=["playwright"])
         facts = await self._parser.parse(shown.replace(status=200))
-        facts = facts._replace(response=shown, before_rendering=static)
+        facts = facts._replace(
+            response=shown, before_rendering=static, list_is_cut=rendering.lists.ending is Ending.FAILED
+        )
         if facts.page and self._shown_by.get(facts.page.traits.signature) is None:
             self._shown_by[facts.page.traits.signature] = leased.lease.url
         if facts.page and target:
             facts.page.links[target] = 0
-        return facts, rendering.complete
+        return facts, rendering
 
-    async def _in_browser(self, leased: LeasedRequest, response: TextResponse, *, needed: bool) -> Rendering:
+    async def _in_browser(
+        self, leased: LeasedRequest, response: TextResponse, *, needed: bool, is_quick: bool
+    ) -> Rendering:
         document = document_of(
             response,
             leased.lease.referrer,
@@ -162,8 +233,8 @@ class Renderer:
             meta=leased.request.meta,
         )
         try:
-            async with nullcontext() if needed else self._samples:
-                return await self._browser.render(document)
+            async with self._samples if is_quick and not needed else nullcontext():
+                return await self._browser.render(replace(document, rules=self._lists.rules_for(leased)))
         except NoBrowserError as error:
             if not needed:
                 raise

@@ -1,7 +1,9 @@
 """Deciding from samples which pages the browser adds something to."""
 
+from sitecrawler.browser.documents import Ending, Rendering
 from sitecrawler.content.additions import added_links, additions_of
 from sitecrawler.content.judge import Judge
+from sitecrawler.content.links import name_in, turns_the_page
 from sitecrawler.content.rendering import Plan, RenderPlanner, RenderRule
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS
@@ -39,8 +41,13 @@ class BrowserTrials:
         is_suspect = bool(page.traits.gate or is_view or (own_size and is_tool))
         return self._sampler.plan(url, page.scripts, own_size, is_suspect=is_suspect)
 
+    def give_up(self, leased: LeasedRequest, page: Page) -> None:
+        """This sample has taught nothing, so another is to take its place."""
+        if page.scripts:
+            self._sampler.failed(leased.lease.url, page.scripts)
+
     async def gains(
-        self, leased: LeasedRequest, static: ResponseFacts, rendered: ResponseFacts, *, complete: bool
+        self, leased: LeasedRequest, static: ResponseFacts, rendered: ResponseFacts, rendering: Rendering
     ) -> bool:
         """Learn from a rendering. Returns whether it has own content or new links that the HTML lacks."""
         url, page = leased.lease.url, static.page
@@ -48,12 +55,22 @@ class BrowserTrials:
         if page.scripts is None or page.scripts.shell or "#" in url or self._sampler.is_settled(url, page.scripts):
             return False
         additions = await self._additions(url, page, static, rendered)
-        if not additions and (rendered.error or not complete):
+        is_kept_back = rendering.lists.ending in (Ending.ACTION, Ending.ROBOTS)
+        has_pager = is_kept_back or bool(rendering.lists.turned) or self._has_new_pager(page, rendered.page)
+        if not (additions or has_pager) and (rendered.error or rendered.list_is_cut or not rendering.complete):
             self._sampler.failed(url, page.scripts)
             return False
-        gains, rules = self._sampler.learn(url, page.scripts, additions)
+        gains, rules = self._sampler.learn(url, page.scripts, additions, has_pager=has_pager)
         self._outbox.add_render_rules(rules)
         return gains
+
+    def _has_new_pager(self, page: Page, shown: Page | None) -> bool:
+        """Whether a script has written a pager of links, where the HTML had signs of one."""
+        labels = shown.labels if shown and page.scripts and page.scripts.pager.kind else {}
+        return any(
+            link not in page.links and turns_the_page(name_in(label)) and self._scope.covers(link)
+            for link, label in labels.items()
+        )
 
     async def _additions(self, url: str, page: Page, static: ResponseFacts, rendered: ResponseFacts) -> set[int]:
         shown = rendered.page

@@ -6,14 +6,17 @@ This is only evidence. `content.standins` and `content.rendering` weigh it again
 import re
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import repeat
 from typing import NamedTuple
 from zlib import crc32
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract.blocks import FORM, MARGINS, TOP_HEADING, Block
+from sitecrawler.extract.blocks import FORM, HEADING, MARGINS, TOP_HEADING, Block
+from sitecrawler.extract.consent import asks_about_cookies
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.hashes import PageHashes, size_of, text_hash
+from sitecrawler.extract.pagers import PagerSigns, find_pager_signs
 from sitecrawler.urls.parts import digest
 from sitecrawler.urls.robots import forbids_indexing
 
@@ -30,23 +33,25 @@ _NOT_FOUND = re.compile(
     r"|不存在|未找到|找不到|見つかりません)\W*(?:$|[|:–—_-])",
     re.I,
 )
-_WIDGET = "[data-sitekey], #challenge-form, iframe[src*=captcha i], img[src*=captcha i], input[name*=captcha i]"
+CAPTCHA_WIDGET = "[data-sitekey], #challenge-form, iframe[src*=captcha i], img[src*=captcha i], input[name*=captcha i]"
 _WORD = re.compile(r"[0-9A-Za-z]+|\w")
 _DIGIT = re.compile(r"\d")
 _SHORT_NOTICE, _LONG_NOTICE = 200, 600  # characters of a wall's own text
 _MOST_LINKS = 10  # in the body of a wall
 
-# The browser runs this pattern too, so it must be valid in JavaScript.
+# The browser runs these patterns too, so they must be valid in JavaScript.
 PLACEHOLDER = r"loading|please wait|enable javascript|requires javascript|加载|载入|載入|请稍|読み込み"
+WAITING = rf"\W*(?:正在)?(?:{PLACEHOLDER})(?:中?\W*|.{{0,24}}(?:\.\.\.|…))"
 PLACEHOLDER_LENGTH = 120
 MOUNT_POINTS = ["root", "app", "__next", "__nuxt", "___gatsby", "swagger-ui"]
 
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript", "text/babel")
 _LITERALS = re.compile(r"""\d+|"[^"]*"|'[^']*'""")
 _DIGITS = re.compile(r"\d+")
-_WAITING = re.compile(rf"\W*(?:正在)?(?:{PLACEHOLDER})(?:中?\W*|.{{0,24}}(?:\.\.\.|…))", re.I)
+_WAITING = re.compile(WAITING, re.I)
 _LONGEST_WAITING = 40
 _MOST_PARTS = 60
+_STORY = re.compile(r"content|story|article|body|text|post|detail|entry|main|zoom", re.I)
 
 
 class WallKind(StrEnum):
@@ -54,6 +59,7 @@ class WallKind(StrEnum):
 
     LOG_IN = "a log-in form"
     CAPTCHA = "a captcha"
+    COOKIES = "a question about cookies"
 
 
 class PageTraits(NamedTuple):
@@ -79,8 +85,10 @@ def find_traits(dom: Dom, url: str, title: str, blocks: Sequence[Block], hashes:
     )
     body = [block for block in blocks if not block.flags & MARGINS or block.flags & TOP_HEADING]
     size = sum(len(block.text) - block.link_length for block in body if not block.flags & FORM and size_of(block))
-    widgets = dom.tree.css(_WIDGET) if next(dom.elements("form"), None) or size <= _LONG_NOTICE else []
+    widgets = dom.tree.css(CAPTCHA_WIDGET) if next(dom.elements("form"), None) or size <= _LONG_NOTICE else []
     traits = traits._replace(forms=traits.forms.union(map(_place_of, widgets)))
+    if asks_about_cookies(dom, blocks) and not any(element.id in MOUNT_POINTS for element in _empty_containers(dom)):
+        return traits._replace(gate=WallKind.COOKIES, is_bare=True, signature=digest(WallKind.COOKIES))
     # Some frameworks wrap the whole page in a form.
     if size > _LONG_NOTICE or sum(size_of(block) for block in body if block.flags & FORM) > _LONG_NOTICE:
         return traits
@@ -133,11 +141,12 @@ class Scripts(NamedTuple):
 
     parts: frozenset[int]  # a hash of each script, and of each empty container that one might fill
     shell: bool  # without scripts the page shows nothing, or a placeholder
-    waits: bool = False  # one of its blocks says "Loading..."
+    waits: bool = False  # one of its blocks says "Loading...", or the place for its story is empty
+    pager: PagerSigns = PagerSigns()
 
 
 def find_scripts(dom: Dom, blocks: Sequence[Block], text: str) -> Scripts | None:
-    """None for a page that runs no scripts."""
+    """None for a page that runs no scripts, and has no form that may be a pager."""
     scripts = set()
     for element in dom.elements("script"):
         if (element.attrs.get("type") or "").strip().lower() in _SCRIPT_TYPES:
@@ -146,12 +155,10 @@ def find_scripts(dom: Dom, blocks: Sequence[Block], text: str) -> Scripts | None
                 source.partition("?")[0].rpartition("/")[2] if source else _LITERALS.sub("", element.text()[:200])[:60]
             )
     if not scripts:
-        return None
-    empty = {
-        _DIGITS.sub("", element.id or "")
-        for element in dom.elements("div", "ul", "tbody", "main", "article", "section")
-        if (child := element.first_child) is None or (child.next is None and not (child.text_content or "x").strip())
-    }
+        pager = find_pager_signs(dom, blocks, (), has_scripts=False)
+        return Scripts(frozenset(), False, pager=pager) if pager.kind else None
+    containers = _empty_containers(dom)
+    empty = {_DIGITS.sub("", element.id or "") for element in containers}
     is_short = len(text) < PLACEHOLDER_LENGTH
     shell = not text or (is_short and (not empty.isdisjoint(MOUNT_POINTS) or bool(re.search(PLACEHOLDER, text, re.I))))
     waits = any(
@@ -160,4 +167,31 @@ def find_scripts(dom: Dom, blocks: Sequence[Block], text: str) -> Scripts | None
         if not b.flags & MARGINS
     )
     parts = sorted(crc32(part.encode()) for part in (*scripts, *(f"#{name}" for name in empty if name)))
-    return Scripts(frozenset(parts[:_MOST_PARTS]), shell, waits)
+    pager = find_pager_signs(dom, blocks, containers, has_scripts=True)
+    return Scripts(frozenset(parts[:_MOST_PARTS]), shell, waits or _lacks_its_story(dom, blocks, containers), pager)
+
+
+def _empty_containers(dom: Dom) -> list[LexborNode]:
+    return [
+        element
+        for element in dom.elements("div", "ul", "tbody", "main", "article", "section")
+        if (child := element.first_child) is None or (child.next is None and not (child.text_content or "x").strip())
+    ]
+
+
+def _lacks_its_story(dom: Dom, blocks: Sequence[Block], empty: Sequence[LexborNode]) -> bool:
+    """Whether the page has next to no prose, and a place for some that is empty or has only a script."""
+    size = 0
+    for block in blocks:
+        if (
+            not block.flags & (MARGINS | HEADING)
+            and (size := size + len(block.text) - block.link_length) > _LONG_NOTICE
+        ):
+            return False
+    holders = [script.parent for script in dom.elements("script")]
+    alone = [each for each in holders if each and each.tag not in ("head", "body") and len(list(each.iter())) == 1]
+    for place, has_script in (*zip(empty, repeat(False)), *zip(alone, repeat(True))):
+        is_named = place.tag in ("main", "article") or _STORY.search(f"{place.id} {place.attrs.get('class')}")
+        if (is_named or (size < _SHORT_NOTICE and (place.id or has_script))) and _is_in_body(place):
+            return True
+    return False

@@ -1,0 +1,299 @@
+"""Reading a list to its end: press and scroll for as long as that gives new rows, and keep what every state showed."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from html import escape
+from typing import Any
+
+from playwright.async_api import Error
+
+from sitecrawler.browser.documents import Actions, Deadline, Document, Ending, ListOutcome
+from sitecrawler.browser.presses import Presses
+from sitecrawler.browser.readonly import Press
+from sitecrawler.browser.states import Change, Gain, States
+from sitecrawler.browser.traffic import Traffic
+from sitecrawler.urls.paging import is_another_page
+
+Call = Callable[..., Awaitable[Any]]
+
+_PROOF = {Press.PAGER: Gain.ROWS, Press.GUESS: Gain.MORE_ROWS, Press.SCROLL: Gain.ANY, Press.ASKED: Gain.ANY}
+_LATE_ROWS_WAIT = 1.5  # seconds, for rows that come by a long timer or over a WebSocket
+_MOST_DRY_PAGERS = 4  # on one page
+_MOST_DRY_PAGES = 3  # in a row, of a list that has had new ones
+_MOST_SCREENS = 200  # of a virtual list, for each scroll to its end
+_MOST_WAITS = 100  # for the document that a form leads to
+_IDLE_TESTS = (16, 128)  # after so many presses, the page is left alone for a moment
+
+
+class _EndError(Exception):
+    """Nothing more is to be pressed on this page."""
+
+
+class ListReader:
+    """Reads all lists of one page. `call` runs a function of the page's script."""
+
+    def __init__(
+        self, call: Call, document: Document, presses: Presses, traffic: Traffic, deadline: Deadline, patience: float
+    ) -> None:
+        """`patience` is how many seconds the DOM gets to become quiet."""
+        self.outcome = ListOutcome()
+        self.is_stuck = False  # the tab is of no more use
+        self._call, self._document, self._rules = call, document, document.rules
+        self._presses, self._traffic, self._deadline, self._patience = presses, traffic, deadline, patience
+        self._address = document.url
+        self._has_begun = self._has_left = False
+        self._first: dict[str, Any] = {}
+        self._states: States | None = None
+        self._is_merged = False
+        self._links: dict[str, str] = {}  # the addresses that presses led to, each with a name
+        self._noise: set[str] = set()  # the places that get new content without a press
+        self._late = 0  # presses in a row whose rows came only after a wait
+        self._scrolls = 0
+
+    async def read(self, actions: Actions, html: str) -> str:
+        """Return the page with all its states. `html` is the page as it stands."""
+        try:
+            await self._deadline.run(self._read(actions))
+        except _EndError:
+            pass
+        except (TimeoutError, Error) as error:
+            self.is_stuck = True
+            if self.outcome.presses or self._presses.press is not Press.SCROLL:
+                is_late = isinstance(error, TimeoutError)
+                self.outcome.end(Ending.FAILED, "a press timed out" if is_late else "the browser failed")
+            else:
+                self._traffic.give_up_on_pending()
+        if self._states and self._is_merged:
+            html = f"<!doctype html>{self._first['head']}{self._states.body.html()}</html>"
+        links = "".join(
+            f'<a href="{escape(url)}" aria-label="{escape(name)}"></a>' for url, name in self._links.items()
+        )
+        before, end, after = html.rpartition("</body>")
+        return before + links + end + after if end else html + links
+
+    async def refuse_cookies(self) -> bool:
+        """Press the control that the page's last snapshot has offered. Returns whether that led to another document."""
+        self._presses.begin(Press.REFUSAL, self._address)
+        await self._call("press", 0)
+        await self._settle()
+        return self._presses.navigated
+
+    async def _read(self, actions: Actions) -> None:
+        is_unasked, done, is_first = self._rules.presses_unasked, set[str](), True
+        while True:
+            offer: dict[str, Any] = await self._call("pagers") if is_unasked else {"has_links": False, "pagers": []}
+            has_grown = False
+            if (is_unasked or actions.scroll) and (await self._call("prepareScrolling") or actions.scroll):
+                has_grown = await self._scroll(actions.scroll, has_links=offer["has_links"] and not actions.scroll)
+            if not (has_grown or is_first):
+                return
+            is_first, before = False, self.outcome.presses
+            if actions.click:
+                await self._click(actions.click)
+            if is_unasked and (offer["pagers"] or has_grown):
+                await self._turn_pages(done)
+            if self.outcome.presses == before:
+                return
+            done.clear()
+
+    # The three ways to get more
+
+    async def _click(self, selector: str) -> None:
+        """Press the user's control until it is gone or changes nothing."""
+        shown = set()
+        for _ in range(self._rules.most_presses):
+            if not await self._call("offer", selector):
+                return
+            shown.add((states := await self._fetch_first()).shown.key)
+            change = await self._press(Press.ASKED, 0)
+            if change:
+                self._keep(change)
+            elif self._note_link("›") or states.shown.key in shown:
+                return
+
+    async def _turn_pages(self, done: set[str]) -> None:
+        fruitless = 0
+        while fruitless < _MOST_DRY_PAGERS:
+            pager = next((each for each in (await self._call("pagers"))["pagers"] if each["id"] not in done), None)
+            if pager is None:
+                return
+            done.add(pager["id"])
+            fruitless += not await self._follow(pager)
+
+    async def _follow(self, pager: dict[str, Any] | None) -> bool:
+        """Press one pager to its end. Returns whether it gave anything."""
+        pages = dry = 0
+        shown: set[int] = set()  # a pager may stay on its last page, or go round to the first
+        while pager and dry < _MOST_DRY_PAGES:
+            # A control that has turned a page is a pager, but a logged-in crawl takes no chances.
+            is_sure = pager["is_sure"] or (pages and not self._document.read_only)
+            shown.add((await self._fetch_first()).shown.key)
+            change = await self._press(Press.PAGER if is_sure else Press.GUESS, pager["control"][0])
+            if self._note_link("›" if pager["is_sure"] else pager["control"][1]):
+                for control, name in pager["others"]:
+                    await self._press(Press.GUESS, control)
+                    if not self._note_link(name):
+                        break
+                return True
+            assert self._states is not None
+            if change and (pages or self._is_first_to_show(change)):
+                self._keep(change)
+                pages, dry = pages + 1, 0
+            elif not pages or self._states.shown.key in shown:
+                break
+            else:
+                dry += 1
+            offer = await self._call("pagers", {pager["id"]: pager["number"]})
+            pager = next((each for each in offer["pagers"] if each["id"] == pager["id"]), None)
+        return pages > 0
+
+    async def _scroll(self, most: int, *, has_links: bool) -> bool:
+        """Scroll to the end until that gives nothing. Returns whether it gave anything.
+
+        With `has_links` the list has a pager of links, so its further rows are left to their own pages.
+        """
+        await self._begin()
+        start = self._states and self._states.body, self._is_merged, self.outcome.turned
+        is_stepwise, screens, gains = False, 0, 0
+        while not (most and self._scrolls >= most) and screens < _MOST_SCREENS:
+            self._presses.begin(Press.ASKED if most else Press.SCROLL, self._address)
+            is_end = await self._call("scroll", is_stepwise)
+            change = await self._result(by_scrolling=True, is_patient=is_end and self.outcome.turned > 0 and gains > 0)
+            is_rows = change and change.gain(self._noise) is Gain.MORE_ROWS
+            if self._presses.link or (has_links and is_rows):  # as when the next article is put below this one
+                states = await self._fetch_first()
+                states.body, self._is_merged, self.outcome.turned = start[0] or states.first, *start[1:]
+                self._note_link("")
+                raise _EndError
+            if change and change.lost > 1 and not is_stepwise:  # a virtual list draws only the rows in view
+                is_stepwise = True
+                await self._call("scrollBack")
+                continue
+            screens = 0 if is_end or change else screens + 1
+            self._scrolls += is_end
+            if change:
+                self._keep(change)
+                gains += 1
+                if gains == 1 and is_rows and not self._is_first_to_show(change):
+                    break
+            elif is_end:
+                break
+        else:
+            self.outcome.end(Ending.SCROLLS)
+        return gains > 0
+
+    # One press
+
+    async def _begin(self) -> None:
+        if not self._has_begun:
+            self._has_begun = True
+            self._address = await self._call("begin", self._document.url)
+
+    async def _fetch_first(self) -> States:
+        if self._states is None:
+            await self._begin()
+            self._first = await self._call("first")
+            self._states = States(self._first.pop("rows"))
+        return self._states
+
+    async def _press(self, press: Press, control: int) -> Change | None:
+        await self._fetch_first()  # a form would take it away
+        self._presses.begin(press, self._address)
+        if self._traffic.has_socket:
+            await self._presses.take_turn()
+        await self._call("press", control)
+        return await self._result(by_scrolling=False, is_patient=press is not Press.GUESS)
+
+    async def _result(self, *, by_scrolling: bool, is_patient: bool) -> Change | None:
+        """Wait for what a press brings. Returns None if that is nothing new, and ends the list if it cannot go on."""
+        presses = self._presses
+        change = await self._look(by_scrolling)
+        until, is_late = time.monotonic() + _LATE_ROWS_WAIT, change is None
+        while is_patient and not (change or presses.link or presses.failure or presses.refused or presses.navigated):
+            if time.monotonic() > until:
+                break
+            await asyncio.sleep(0.1)
+            change = await self._look(by_scrolling)
+        # What the page shows after a failed request is most likely a message about it.
+        if presses.failure and not (change and change.gain(self._noise) is Gain.MORE_ROWS):
+            self.outcome.end(Ending.FAILED, presses.failure)
+            raise _EndError
+        is_pager = presses.refused_a_page or (presses.press is not Press.GUESS and not by_scrolling)
+        if presses.refused and is_pager and not change:
+            self.outcome.end(presses.refused)
+        self._late = (self._late + 1) * is_late if change else 0
+        if change and (self._late == _MOST_DRY_PAGES or self.outcome.presses in _IDLE_TESTS):
+            return await self._with_idle_test(change, by_scrolling)
+        return change
+
+    async def _with_idle_test(self, change: Change, by_scrolling: bool) -> Change:
+        """A ticker would make every press look fruitful. So see which places get new content with no press."""
+        assert self._states is not None
+        self._states.body = change.body
+        await asyncio.sleep(_LATE_ROWS_WAIT if self._late else _LATE_ROWS_WAIT / 2)
+        self._deadline.renew()
+        if unprompted := await self._look(by_scrolling):
+            self._noise.update(unprompted.places)
+            change.body = unprompted.body
+        return change
+
+    async def _look(self, by_scrolling: bool) -> Change | None:
+        presses = self._presses
+        await self._settle()
+        shown, opened, has_changed = await self._call("glance")
+        before, self._address = self._address, shown
+        if not presses.navigated and is_another_page(before, shown):
+            presses.link, self._has_left = shown, True
+        presses.link = presses.link or (None if by_scrolling else opened)
+        if presses.link or not has_changed:
+            return None
+        states = await self._fetch_first()
+        state = await self._call("state", self._first["base"])
+        change = states.add(state["rows"], by_scrolling=by_scrolling)
+        if state["has_gate"] and not self._first["has_gate"] and change.gain(self._noise) < Gain.MORE_ROWS:
+            presses.failure = "the site shows a log-in form or a captcha"
+        return change if change.gain(self._noise) >= _PROOF[presses.press] else None
+
+    async def _settle(self) -> None:
+        """Wait until no request is under way and the DOM is quiet, in whichever document the tab shows by then."""
+        waits = 0
+        while True:
+            await self._traffic.wait_until_idle()
+            events = self._traffic.events
+            try:
+                await self._call("quiet", self._patience * 1000)
+                # A response that has come takes a moment to replace the document, and a 204 never does.
+                is_leaving = self._presses.navigated and waits < _MOST_WAITS and await self._call("wasPressed")
+            except Error:
+                if not self._presses.navigated:
+                    raise
+                is_leaving = True
+            if is_leaving:
+                waits += 1
+                await asyncio.sleep(0.02)
+            elif self._traffic.events == events:
+                return
+
+    def _note_link(self, name: str) -> bool:
+        """Return whether the press only led to an address, and keep that as a link."""
+        if link := self._presses.link:
+            self._links.setdefault(link, name)
+            self.outcome.turned += name == "›" or name.isdecimal()
+            if self._has_left:
+                raise _EndError
+        return bool(link)
+
+    def _is_first_to_show(self, change: Change) -> bool:
+        """A list that many pages have beside their content is read on one of them."""
+        return self._rules.is_first_with(hash((change.digest, *self._presses.sent)))
+
+    def _keep(self, change: Change) -> None:
+        assert self._states is not None
+        self._states.body, self._is_merged = change.body, True
+        self.outcome.presses += 1
+        self.outcome.turned += change.gain(self._noise) >= (Gain.MORE_ROWS if change.by_scrolling else Gain.ROWS)
+        self._rules.on_progress(self.outcome.presses)
+        if self.outcome.presses >= self._rules.most_presses or change.body.length > self._rules.largest:
+            self.outcome.end(Ending.PRESSES if change.body.length <= self._rules.largest else Ending.SIZE)
+            raise _EndError
