@@ -2,27 +2,22 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from html import escape
 from typing import Any
 
 from playwright.async_api import Error
 
-from sitecrawler.browser.documents import Actions, Deadline, Document, Ending, ListOutcome
+from sitecrawler.browser.documents import Actions, Ending, ListOutcome
 from sitecrawler.browser.presses import Presses
 from sitecrawler.browser.readonly import Press
 from sitecrawler.browser.states import Change, Gain, States
-from sitecrawler.browser.traffic import Traffic
 from sitecrawler.urls.paging import is_another_page
-
-Call = Callable[..., Awaitable[Any]]
 
 _PROOF = {Press.PAGER: Gain.ROWS, Press.GUESS: Gain.MORE_ROWS, Press.SCROLL: Gain.ANY, Press.ASKED: Gain.ANY}
 _LATE_ROWS_WAIT = 1.5  # seconds, for rows that come by a long timer or over a WebSocket
 _MOST_DRY_PAGERS = 4  # on one page
 _MOST_DRY_PAGES = 3  # in a row, of a list that has had new ones
 _MOST_SCREENS = 200  # of a virtual list, for each scroll to its end
-_MOST_WAITS = 100  # for the document that a form leads to
 _IDLE_TESTS = (16, 128)  # after so many presses, the page is left alone for a moment
 
 
@@ -31,17 +26,14 @@ class _EndError(Exception):
 
 
 class ListReader:
-    """Reads all lists of one page. `call` runs a function of the page's script."""
+    """Reads all lists of one page."""
 
-    def __init__(
-        self, call: Call, document: Document, presses: Presses, traffic: Traffic, deadline: Deadline, patience: float
-    ) -> None:
-        """`patience` is how many seconds the DOM gets to become quiet."""
+    def __init__(self, presses: Presses) -> None:
         self.outcome = ListOutcome()
         self.is_stuck = False  # the tab is of no more use
-        self._call, self._document, self._rules = call, document, document.rules
-        self._presses, self._traffic, self._deadline, self._patience = presses, traffic, deadline, patience
-        self._address = document.url
+        self._presses, self._call, self._deadline = presses, presses.call, presses.deadline
+        self._document, self._rules = presses.document, presses.document.rules
+        self._address = self._document.url
         self._has_begun = self._has_left = False
         self._first: dict[str, Any] = {}
         self._states: States | None = None
@@ -63,7 +55,7 @@ class ListReader:
                 is_late = isinstance(error, TimeoutError)
                 self.outcome.end(Ending.FAILED, "a press timed out" if is_late else "the browser failed")
             else:
-                self._traffic.give_up_on_pending()
+                self._presses.traffic.give_up_on_pending()
         if self._states and self._is_merged:
             html = f"<!doctype html>{self._first['head']}{self._states.body.html()}</html>"
         links = "".join(
@@ -72,15 +64,8 @@ class ListReader:
         before, end, after = html.rpartition("</body>")
         return before + links + end + after if end else html + links
 
-    async def refuse_cookies(self) -> bool:
-        """Press the control that the page's last snapshot has offered. Returns whether that led to another document."""
-        self._presses.begin(Press.REFUSAL, self._address)
-        await self._call("press", 0)
-        await self._settle()
-        return self._presses.navigated
-
     async def _read(self, actions: Actions) -> None:
-        is_unasked, done, is_first = self._rules.presses_unasked, set[str](), True
+        is_unasked, is_first = self._rules.presses_unasked, True
         while True:
             offer: dict[str, Any] = await self._call("pagers") if is_unasked else {"has_links": False, "pagers": []}
             has_grown = False
@@ -92,10 +77,9 @@ class ListReader:
             if actions.click:
                 await self._click(actions.click)
             if is_unasked and (offer["pagers"] or has_grown):
-                await self._turn_pages(done)
+                await self._turn_pages()
             if self.outcome.presses == before:
                 return
-            done.clear()
 
     # The three ways to get more
 
@@ -112,8 +96,8 @@ class ListReader:
             elif self._note_link("›") or states.shown.key in shown:
                 return
 
-    async def _turn_pages(self, done: set[str]) -> None:
-        fruitless = 0
+    async def _turn_pages(self) -> None:
+        done, fruitless = set(), 0
         while fruitless < _MOST_DRY_PAGERS:
             pager = next((each for each in (await self._call("pagers"))["pagers"] if each["id"] not in done), None)
             if pager is None:
@@ -165,11 +149,10 @@ class ListReader:
                 states = await self._fetch_first()
                 states.body, self._is_merged, self.outcome.turned = start[0] or states.first, *start[1:]
                 self._note_link("")
-                raise _EndError
+                return False
             if change and change.lost > 1 and not is_stepwise:  # a virtual list draws only the rows in view
-                is_stepwise = True
                 await self._call("scrollBack")
-                continue
+                is_stepwise, is_end, change = True, False, await self._look(by_scrolling=True, is_due=True)
             screens = 0 if is_end or change else screens + 1
             self._scrolls += is_end
             if change:
@@ -199,10 +182,7 @@ class ListReader:
 
     async def _press(self, press: Press, control: int) -> Change | None:
         await self._fetch_first()  # a form would take it away
-        self._presses.begin(press, self._address)
-        if self._traffic.has_socket:
-            await self._presses.take_turn()
-        await self._call("press", control)
+        await self._presses.click(press, control, self._address)
         return await self._result(by_scrolling=False, is_patient=press is not Press.GUESS)
 
     async def _result(self, *, by_scrolling: bool, is_patient: bool) -> Change | None:
@@ -238,15 +218,16 @@ class ListReader:
             change.body = unprompted.body
         return change
 
-    async def _look(self, by_scrolling: bool) -> Change | None:
+    async def _look(self, by_scrolling: bool, *, is_due: bool = False) -> Change | None:
+        """Return what the page shows that is new. `is_due` says to look even if it has not changed since."""
         presses = self._presses
-        await self._settle()
+        await self._presses.settle()
         shown, opened, has_changed = await self._call("glance")
         before, self._address = self._address, shown
         if not presses.navigated and is_another_page(before, shown):
             presses.link, self._has_left = shown, True
         presses.link = presses.link or (None if by_scrolling else opened)
-        if presses.link or not has_changed:
+        if presses.link or not (has_changed or is_due):
             return None
         states = await self._fetch_first()
         state = await self._call("state", self._first["base"])
@@ -254,26 +235,6 @@ class ListReader:
         if state["has_gate"] and not self._first["has_gate"] and change.gain(self._noise) < Gain.MORE_ROWS:
             presses.failure = "the site shows a log-in form or a captcha"
         return change if change.gain(self._noise) >= _PROOF[presses.press] else None
-
-    async def _settle(self) -> None:
-        """Wait until no request is under way and the DOM is quiet, in whichever document the tab shows by then."""
-        waits = 0
-        while True:
-            await self._traffic.wait_until_idle()
-            events = self._traffic.events
-            try:
-                await self._call("quiet", self._patience * 1000)
-                # A response that has come takes a moment to replace the document, and a 204 never does.
-                is_leaving = self._presses.navigated and waits < _MOST_WAITS and await self._call("wasPressed")
-            except Error:
-                if not self._presses.navigated:
-                    raise
-                is_leaving = True
-            if is_leaving:
-                waits += 1
-                await asyncio.sleep(0.02)
-            elif self._traffic.events == events:
-                return
 
     def _note_link(self, name: str) -> bool:
         """Return whether the press only led to an address, and keep that as a link."""

@@ -109,6 +109,15 @@ calls.quiet = (patience) => {
   );
 };
 
+// A page that has no body, or has changed how the DOM behaves, is still to be read as it stands.
+const holds = (test) => {
+  try {
+    return test();
+  } catch {
+    return false;
+  }
+};
+
 calls.snapshot = async ({ url, patience }) => {
   const [quiet, page] = [await calls.quiet(patience), document.documentElement];
   return {
@@ -116,8 +125,8 @@ calls.snapshot = async ({ url, patience }) => {
     placeholder: showsPlaceholder(),
     cookies: !isSandboxed && document.cookie !== "",
     quiet,
-    asks_about_cookies: Boolean(document.body) && offerRefusal(),
-    may_have_more: Boolean(document.body) && (watchesScrolling() || findPagers().pagers.some(({ control }) => control)),
+    asks_about_cookies: holds(offerRefusal),
+    may_have_more: holds(watchesScrolling) || holds(() => findPagers().pagers.some(({ verdict }) => verdict)),
   };
 };
 

@@ -3,57 +3,7 @@ const FIELD = "textarea, input:not([type=hidden], [type=submit], [type=button], 
 const OPENS_SOMETHING = "[aria-haspopup], [role=tab], [role=menuitem], [data-toggle], [data-bs-toggle]";
 const ACTS =
   "[data-method]:not([data-method=get i]), [data-confirm], [hx-delete], [hx-put], [hx-patch], [onclick*=confirm]";
-const SHORTEST_ROW = 20; // bytes, on average
 const LONGEST_PAGER = 400; // characters, with a menu of page sizes
-
-const isRow = (element) =>
-  !element.matches("td, th, option, script, style, br") &&
-  !element.querySelector("[type=radio]") &&
-  (element.matches(":has(img)") || element.textContent.trim().length > 3) &&
-  (element.localName !== "p" || element.matches(":has(a)"));
-const hasRows = (elements, fewest) => {
-  const counts = {};
-  return elements.some((each) => isRow(each) && (counts[kindOf(each)] = (counts[kindOf(each)] || 0) + 1) >= fewest);
-};
-const holdsList = (element, fewest, depth = 8) =>
-  depth > 0 &&
-  (hasRows([...element.children], fewest) ||
-    [...element.children].some((child) => holdsList(child, fewest, depth - 1)));
-const siblings = (element, way, most) => {
-  const found = [];
-  while ((element = element[way]) && found.length < most)
-    if (!element.matches("script, style, br, hr, input, :empty")) found.push(element);
-  return found;
-};
-const isBesideList = (box) =>
-  lineage(box, 6).some((each) =>
-    ["previousElementSibling", "nextElementSibling"].some((way) => {
-      const near = siblings(each, way, 4);
-      return hasRows(near, 2) || near.some((one) => holdsList(one, 2));
-    }),
-  );
-// Whether an element is a list that is no menu, or ends with one.
-const isList = (element, depth = 4) => {
-  const children = [...element.children];
-  if (!depth || !children.length || element.matches("nav, header, form")) return false;
-  if (!hasRows(children, Math.max(3, children.length * 0.7))) return isList(children.at(-1), depth - 1);
-  return (
-    element.matches("tbody, :has(img)") ||
-    new Blob([element.textContent.replace(/\s+/g, " ")]).size >= SHORTEST_ROW * children.length
-  );
-};
-const isAloneUnderList = (control) => {
-  const isWrapper = (each) =>
-    each.childElementCount < 9 && textOf(each) === textOf(control) && each.querySelectorAll(CONTROL).length < 2;
-  const wrapper = lineage(control, 4).findLast((each) => each === control || isWrapper(each));
-  const before = siblings(wrapper, "previousElementSibling", 3);
-  if (!before.length || wrapper.nextElementSibling?.matches(CONTROL) || control.closest("header, footer, aside"))
-    return false;
-  return (
-    isList(before[0]) ||
-    (hasRows(before, 3) && kindOf(wrapper) !== kindOf(before[0]) && before[0].matches("li, tr, article, [class]"))
-  );
-};
 
 // A form with fields for a visitor to fill in is no pager's, unless it wraps the whole page, as ASP.NET's does.
 const isInOtherForm = (control) => {
@@ -148,97 +98,96 @@ const boxOf = (control) => {
 };
 
 const numberOf = (control) => Number(nameOf(control).match(/\d+/)[0]);
-const currentOf = (numbers) => {
-  const looks = numbers.map((each) =>
+
+// The number of the page that is shown: it is marked, it looks unlike the others, or it is no control. 0 if unknown.
+const currentOf = (box, numbers) => {
+  const look = (each) =>
     lineage(each, 2)
-      .map((one) => one.localName + classOf(one) + one.hasAttribute("href"))
-      .join(),
-  );
+      .map((one) => one.localName + classOf(one))
+      .join();
   const isMarked = (each) =>
     lineage(each, 2).some(
       (one) => one.matches("[aria-current]:not([aria-current=false])") || WORDS.current.test(classOf(one)),
     );
-  const marked = numbers.filter(isMarked);
-  const odd =
-    marked.length === 1
-      ? marked
-      : numbers.filter(
-          (each, at) => !each.matches(CONTROL) && looks.indexOf(looks[at]) === looks.lastIndexOf(looks[at]),
-        );
-  return odd.length === 1 ? numberOf(odd[0]) : 0;
+  const isOdd = (each) => !each.matches(CONTROL) && numbers.filter((other) => look(other) === look(each)).length === 1;
+  const found = [isMarked, isOdd].map((test) => numbers.filter(test)).find(({ length }) => length === 1);
+  if (found && numbers.length > 1) return numberOf(found[0]);
+  const values = numbers.map(numberOf);
+  const bare = textsIn(box)
+    .filter(({ parentElement }) => !parentElement.matches("option"))
+    .flatMap(({ data }) => data.match(/\d+/g) || []);
+  const fits = (value) => !values.includes(value) && (values.includes(value + 1) || values.includes(value - 1));
+  return (
+    bare
+      .map(Number)
+      .filter(fits)
+      .sort((a, b) => a - b)[0] || 0
+  );
 };
 
-// The page's pagers, each with the control that shows its next page. `reached` has the number that each has come to.
+// The parts of one pager, and the control among them that shows the page after `reached`.
+const readPager = (box, parts, reached) => {
+  parts.sort((a, b) => (isBefore(a.control, b.control) ? -1 : 1));
+  const having = (...roles) => parts.filter(({ role }) => roles.includes(role)).map(({ control }) => control);
+  const numbers = having("number");
+  const [values, marked] = [numbers.map(numberOf), numbers.length ? currentOf(box, numbers) : 0];
+  const isControl = (each) => each.matches(CONTROL) || (each.closest("td") === box.closest("td") && isClickable(each));
+  const isRun =
+    values.some((value, at) => values[at + 1] === value + 1 || (marked && Math.abs(value - marked) === 1)) &&
+    numbers.some(isControl);
+  const current = Math.max(marked, reached) || Math.min(...values);
+  // The next number comes first, since an arrow may lead to the last page or to the next ten.
+  const control =
+    (isRun && numbers[values.indexOf(current + 1)]) ||
+    having("next", "more")[0] ||
+    having("arrow").find((each) => !numbers.length || isBefore(numbers.at(-1), each)) ||
+    (!isRun && parts.length === 1 && parts[0].control);
+  const others = numbers.filter((each) => each !== control && numberOf(each) !== current && !isLink(each));
+  const role = parts.find((part) => part.control === control)?.role;
+  const isLone = role === "other" || (role === "number" && !isRun);
+  return { box, control, role, others, isRun, isLone, isMarked: isRun && marked > 0, number: isRun ? current + 1 : 0 };
+};
+
+// Whether the control is "sure" to be a pager's or only a "guess". Null if it is not to be pressed.
+const verdictOn = ({ box, control, role, isLone, isMarked }) => {
+  if (!control || leadsToAPage(control) || !isEnabled(control)) return null;
+  if (control.matches(`${OPENS_SOMETHING}, ${ACTS}`) || isInOtherForm(control)) return null;
+  const isWorded = role === "next" || role === "more";
+  if (!isWorded && !isClickable(control)) return null;
+  const isNamed = lineage(box, 3).some((each) => WORDS.pager.test(markupOf(each)));
+  if (isLone) return isAloneUnderList(control) || (isNamed && role === "number") ? "guess" : null;
+  if (isNamed || (role === "next" && WORDS.page.test(`${nameOf(control)} ${labelOf(control)}`))) return "sure";
+  const isPlain = isMarked || (isWorded && !WORDS.vague.test(nameOf(control)));
+  if (isPlain && lineage(box, 6).some((each) => siblings(each, "previousElementSibling", 3).some((one) => isList(one))))
+    return "sure";
+  return isBesideList(box) ? "guess" : null;
+};
+
+// The page's pagers. Those that may be pressed have a `verdict`. `reached` has the number that each has come to.
 const findPagers = (reached) => {
-  const boxes = new Map();
-  const names = {};
+  const [boxes, names, places] = [new Map(), new Map(), new Map()];
   for (const control of candidates()) {
     const role = roleOf(control);
     if (!role || !isShown(control)) continue;
-    names[nameOf(control)] = (names[nameOf(control)] || 0) + 1;
+    names.set(nameOf(control), (names.get(nameOf(control)) || 0) + 1);
     const box = role === "other" || role === "more" ? control : boxOf(control);
-    if (!boxes.has(box)) boxes.set(box, []);
-    boxes.get(box).push({ control, role });
+    boxes.set(box, [...(boxes.get(box) || []), { control, role }]);
   }
   const pagers = [];
-  const places = {};
   let hasLinks = selectAll("link[rel=next], a[rel=next], a[class*=next]").some(
     (link) => WORDS.paging.test(link.href) && !WORDS.data.test(link.href),
   );
   for (const [box, parts] of boxes) {
-    parts.sort((a, b) => (isBefore(a.control, b.control) ? -1 : 1));
-    const having = (...roles) => parts.filter(({ role }) => roles.includes(role)).map(({ control }) => control);
-    const numbers = having("number");
-    const values = numbers.map(numberOf);
-    const isRun =
-      values.some((value, at) => values[at + 1] === value + 1) &&
-      numbers.some(
-        (each) => each.matches(CONTROL) || (!each.closest("td") === !box.closest("td") && isClickable(each)),
-      );
-    const isRepeated = !isRun && names[nameOf(parts[0].control)] > 2; // it belongs to a row
-    if (isRepeated || lineage(box, 5).some((each) => WORDS.widget.test(markupOf(each)))) continue;
+    const isOfARow = parts.length === 1 && names.get(nameOf(parts[0].control)) > 2;
+    if (isOfARow || lineage(box, 5).some((each) => WORDS.widget.test(markupOf(each)))) continue;
     const place = lineage(box.parentElement, 30).map(kindOf).join();
-    const id = `${place} ${(places[place] = (places[place] || 0) + 1)}`;
-    const marked = isRun ? currentOf(numbers) : 0;
-    const current = Math.max(marked, reached?.[id] || 0) || Math.min(...values);
-    const follows = (each) => !numbers.length || isBefore(numbers.at(-1), each);
-    const arrows = having("arrow").filter(follows);
-    // The next number comes first, since an arrow may lead to the last page or to the next ten.
-    const control =
-      (isRun && numbers[values.indexOf(current + 1)]) ||
-      having("next", "more")[0] ||
-      arrows[0] ||
-      (!isRun && parts.length === 1 && parts[0].control);
-    const role = parts.find((part) => part.control === control)?.role;
-    const isNamed = lineage(box, 3).some((each) => WORDS.pager.test(markupOf(each)));
-    if (!control || leadsToAPage(control) || !isEnabled(control)) {
-      hasLinks ||= Boolean(control) && role !== "other" && leadsToAPage(control);
-      if (isRun || role === "next") pagers.push({ box });
-      continue;
-    }
-    if (control.matches(`${OPENS_SOMETHING}, ${ACTS}`) || isInOtherForm(control)) continue;
-    const isWorded = role === "next" || role === "more";
-    const isLone = role === "other" || (role === "number" && !isRun);
-    if (
-      !(isWorded || isClickable(control)) ||
-      (isLone && !isAloneUnderList(control) && !(isNamed && role === "number"))
-    )
-      continue;
-    const saysPage = role === "next" && WORDS.page.test(`${nameOf(control)} ${labelOf(control)}`);
-    if (!(saysPage || isNamed || isLone || isBesideList(box))) continue;
-    const isSure = saysPage || (isWorded && !WORDS.vague.test(nameOf(control))) || (!isLone && (isNamed || marked > 0));
-    const others = numbers.filter((each) => each !== control && numberOf(each) !== current && !isLink(each));
-    pagers.push({
-      box,
-      control,
-      others,
-      id,
-      role,
-      name: nameOf(control),
-      number: isRun ? current + 1 : 0,
-      isSure,
-      isLone,
-    });
+    const id = `${place} ${places.get(place) || 0}`;
+    const pager = { id, ...readPager(box, parts, reached?.[id] || 0) };
+    pager.verdict = verdictOn(pager);
+    hasLinks ||= Boolean(pager.control) && pager.role !== "other" && leadsToAPage(pager.control);
+    if (!pager.verdict && !pager.isRun && pager.role !== "next") continue;
+    places.set(place, (places.get(place) || 0) + 1);
+    pagers.push(pager);
   }
   // "Load more" beside a pager of links only saves a visitor the way to pages that the crawl reaches anyway.
   return { hasLinks, pagers: pagers.filter(({ role, isLone }) => !(hasLinks && (role === "more" || isLone))) };
@@ -251,14 +200,13 @@ calls.pagers = (reached) => {
   return {
     has_links: hasLinks,
     pagers: pagers
-      .filter(({ control }) => control)
-      .map(({ id, control, others, number, isSure, isLone }) => ({
+      .filter(({ verdict }) => verdict)
+      .map(({ id, control, others, number, verdict }) => ({
         id,
         control: offer(control),
         others: others.map(offer),
         number,
-        is_sure: isSure,
-        is_lone: isLone,
+        is_sure: verdict === "sure",
       })),
   };
 };

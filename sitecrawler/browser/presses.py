@@ -1,11 +1,12 @@
-"""The requests that a press or a scroll causes: which may leave, when, and what is done if the host refuses one."""
+"""One press or scroll, and the requests that it causes: which may leave, when, and what is done if one fails."""
 
 import asyncio
 import time
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-from playwright.async_api import CDPSession
+from playwright.async_api import CDPSession, Error
 
 from sitecrawler.browser.documents import Deadline, Document, Ending
 from sitecrawler.browser.readonly import Press, may_send
@@ -16,6 +17,9 @@ from sitecrawler.urls.paging import PAGING
 from sitecrawler.urls.parts import hostname_of, resolve, site_of
 from sitecrawler.urls.responses import REFUSAL_STATUSES, error_of_status
 
+Call = Callable[..., Awaitable[Any]]
+
+_MOST_WAITS = 100  # for the document that a form leads to
 _DATA = ("Document", "XHR", "Fetch")
 _SLOW_DOWN = (429, 503)
 _MOST_SLOW_DOWNS = 5  # for one request
@@ -30,10 +34,13 @@ class Presses:
         {"resourceType": "Ping"},
     ]
 
-    def __init__(self, session: CDPSession, frame: str, document: Document, traffic: Traffic, deadline: Deadline):
-        self._session, self._frame = session, frame
-        self._document, self._rules = document, document.rules
-        self._traffic, self._deadline = traffic, deadline
+    def __init__(
+        self, session: CDPSession, frame: str, call: Call, document: Document, traffic: Traffic, deadline: Deadline
+    ) -> None:
+        """`call` runs a function of the page's script."""
+        self.call, self.document, self.traffic, self.deadline = call, document, traffic, deadline
+        self.patience = 3.0  # the seconds that the DOM gets to become quiet
+        self._session, self._frame, self._rules = session, frame, document.rules
         self._turn: asyncio.Future[bool] | None = None
         self._hopeless: set[str] = set()  # the paths that have used up their retries
         self.begin(Press.SCROLL, document.url)
@@ -47,8 +54,35 @@ class Presses:
         self.refused: Ending | None = None  # why a request was kept back
         self.refused_a_page = False  # that request asked for another page of a list
         self.failure = ""  # why a request got no answer
-        self._traffic.forget_polls()
-        self._deadline.renew()
+        self.traffic.forget_polls()
+        self.deadline.renew()
+
+    async def click(self, press: Press, control: int, address: str) -> None:
+        """Click one of the controls that the page's script has offered."""
+        self.begin(press, address)
+        if self.traffic.has_socket:  # its messages cannot be held back
+            await self._take_turn()
+        await self.call("press", control)
+
+    async def settle(self) -> None:
+        """Wait until no request is under way and the DOM is quiet, in whichever document the tab shows by then."""
+        waits = 0
+        while True:
+            await self.traffic.wait_until_idle()
+            events = self.traffic.events
+            try:
+                await self.call("quiet", self.patience * 1000)
+                # A response that has come takes a moment to replace the document, and a 204 never does.
+                is_leaving = self.navigated and waits < _MOST_WAITS and await self.call("wasPressed")
+            except Error:
+                if not self.navigated:
+                    raise
+                is_leaving = True
+            if is_leaving:
+                waits += 1
+                await asyncio.sleep(0.02)
+            elif self.traffic.events == events:
+                return
 
     def handles(self, event: dict[str, Any]) -> bool:
         kind, request = event["resourceType"], event["request"]
@@ -60,7 +94,7 @@ class Presses:
         return bool(is_data and request["method"] != "OPTIONS") or kind == "Ping"
 
     async def on_request(self, event: dict[str, Any]) -> None:
-        request, document, is_page = event["request"], self._document, event["resourceType"] == "Document"
+        request, document, is_page = event["request"], self.document, event["resourceType"] == "Document"
         method, url, body = request["method"], resolve(request["url"]), request.get("postData", "")
         is_followed = "redirectedRequestId" in event or self.press is Press.REFUSAL
         self.navigated |= is_page and is_followed
@@ -76,7 +110,7 @@ class Presses:
             self._refuse(Ending.ROBOTS, url, body)
         else:
             self.sent[name := name_of(url, body)] += 1
-            if self.sent[name] >= POLLS or "redirectedRequestId" in event or await self.take_turn():
+            if self.sent[name] >= POLLS or "redirectedRequestId" in event or await self._take_turn():
                 self.navigated |= is_page
                 await continue_request(self._session, event, document)
                 return
@@ -92,7 +126,7 @@ class Presses:
         url, status = event["request"]["url"], event.get("responseStatusCode")
         error = error_of_status(status) if status and status >= 400 else None
         is_broken = event.get("responseErrorReason", "Aborted") != "Aborted"
-        is_own = hostname_of(url).split(".")[-2:] == hostname_of(self._document.url).split(".")[-2:]
+        is_own = hostname_of(url).split(".")[-2:] == hostname_of(self.document.url).split(".")[-2:]
         is_wanted = is_own or bool(PAGING.search(url) or PAGING.search(event["request"].get("postData", "")))
         if is_wanted and (is_broken or (error and (error.transient or status in REFUSAL_STATUSES))):
             if status not in REFUSAL_STATUSES and await self._wait_to_retry(event):
@@ -111,7 +145,7 @@ class Presses:
         asked = parse_retry_after(headers.get("retry-after", ""), time.time())
         if is_slow_down or asked is not None:
             return await self._wait(back_off(self._failures) if asked is None else asked)
-        self._deadline.renew(after=back_off(self._failures))
+        self.deadline.renew(after=back_off(self._failures))
         await asyncio.sleep(back_off(self._failures))
         return await self._wait(None)
 
@@ -124,11 +158,11 @@ class Presses:
             "Access-Control-Allow-Origin": origin,
             "Access-Control-Allow-Credentials": "true",
         }
-        self._traffic.forget_polls()
+        self.traffic.forget_polls()
         answer = {"responseCode": 307, "responseHeaders": [{"name": n, "value": v} for n, v in headers.items()]}
         await self._session.send("Fetch.fulfillRequest", {"requestId": event["requestId"], "body": "", **answer})
 
-    async def take_turn(self) -> bool:
+    async def _take_turn(self) -> bool:
         """Wait for the host's next turn. Requests that leave together share one."""
         if self._turn is None or self._turn.done():
             self._turn = asyncio.ensure_future(self._wait(None))
@@ -137,6 +171,6 @@ class Presses:
     async def _wait(self, pause: float | None) -> bool:
         if (seconds := await self._rules.book_turn(pause)) is None:
             return False
-        self._deadline.renew(after=seconds)
+        self.deadline.renew(after=seconds)
         await asyncio.sleep(seconds)
         return True

@@ -41,6 +41,10 @@ const openingTag = (element, base) => {
   return `<${element.localName}${[...element.attributes].map((each) => ` ${each.name}="${escaped(valueOf(each))}"`).join("")}>`;
 };
 
+// Whether a text is one that a list shows only until it has more rows.
+const isPassing = (text, holder) =>
+  WORDS.waiting.test(text) || (WORDS.more.test(text) && Boolean(holder?.closest(CONTROL)));
+
 // A lazy picture is the same picture before it has loaded.
 const pictureOf = (image) =>
   (image.dataset.src || image.dataset.original || image.getAttribute("src") || "").replace(/^data:.*/s, "");
@@ -79,7 +83,7 @@ const describe = (base) => {
     let [kind, content, start, end, parts] = ["#text", "", "", "", []];
     if (isText) {
       [start, content] = [escaped(node.data), node.data.trim()];
-      record.size = content.length < LONGEST_NAME && WORDS.waiting.test(content) ? 0 : content.length;
+      record.size = content.length < LONGEST_NAME && isPassing(content, node.parentElement) ? 0 : content.length;
     } else if (OPAQUE.has(node.localName)) {
       [kind, start, content] = [node.localName, node.outerHTML, node.localName === "math" ? node.textContent : ""];
       record.size = content.length;

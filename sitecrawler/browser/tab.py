@@ -3,8 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from inspect import isawaitable
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from sitecrawler.browser.documents import Actions, DataError, Deadline, Document
 from sitecrawler.browser.lists import ListReader
 from sitecrawler.browser.metakeys import page_methods
 from sitecrawler.browser.presses import Presses
+from sitecrawler.browser.readonly import Press
 from sitecrawler.browser.script import script_for
 from sitecrawler.browser.traffic import Interceptor, Traffic, drop_writes
 from sitecrawler.recent import Recent
@@ -132,29 +132,30 @@ class Tab:
             del methods[0]
         return snapshot
 
-    @asynccontextmanager
-    async def _pressing(self, deadline: Deadline, patience: float) -> AsyncIterator[ListReader]:
-        presses = Presses(self._session, self._interceptor.frame, self._document, self._traffic, deadline)
+    async def _start_pressing(self, deadline: Deadline) -> Presses:
+        presses = Presses(self._session, self._interceptor.frame, self._call, self._document, self._traffic, deadline)
         await self._interceptor.hand_over(presses)
-        reader = ListReader(self._call, self._document, presses, self._traffic, deadline, patience)
-        try:
-            yield reader
-        finally:
-            self.uses += PAGES_PER_TAB if reader.is_stuck else reader.outcome.presses
-            self._has_pressed |= bool(reader.outcome.presses or reader.outcome.turned)
-            if not reader.is_stuck:
-                await self._interceptor.hand_over(None)
+        return presses
 
     async def _refuse_cookies(self, deadline: Deadline) -> bool:
-        """Returns whether that led to another document."""
-        self._has_pressed = True
-        async with self._pressing(deadline, _RESTLESS_DOM_WAIT) as reader:
-            return await reader.refuse_cookies()
+        """Press the control that the last snapshot has offered. Returns whether that led to another document."""
+        presses, self._has_pressed = await self._start_pressing(deadline), True
+        await presses.click(Press.REFUSAL, 0, self._document.url)
+        await presses.settle()
+        await self._interceptor.hand_over(None)
+        return presses.navigated
 
     async def _read_lists(self, actions: Actions, rendering: Rendering, deadline: Deadline, first: _Snapshot) -> None:
-        if actions.click or actions.scroll or (self._document.rules.presses_unasked and first.may_have_more):
-            async with self._pressing(deadline, _RESTLESS_DOM_WAIT if first.quiet else _PRESS_WAIT) as reader:
-                rendering.html, rendering.lists = await reader.read(actions, first.html), reader.outcome
+        if not (actions.click or actions.scroll or (self._document.rules.presses_unasked and first.may_have_more)):
+            return
+        presses = await self._start_pressing(deadline)
+        presses.patience = _RESTLESS_DOM_WAIT if first.quiet else _PRESS_WAIT
+        reader = ListReader(presses)
+        rendering.html, rendering.lists = await reader.read(actions, first.html), reader.outcome
+        self._has_pressed |= bool(reader.outcome.presses or reader.outcome.turned)
+        self.uses += PAGES_PER_TAB if reader.is_stuck else reader.outcome.presses
+        if not reader.is_stuck:
+            await self._interceptor.hand_over(None)
 
     async def _freeze(self) -> None:
         """Keep the page from polling the site. If it hangs, what it has given is still good, but the tab is not."""

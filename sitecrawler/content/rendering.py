@@ -88,33 +88,11 @@ class RenderPlanner:
         rule, site = self._rule(pattern_of(url, scripts)), self._site(url)
         if rule.needs_browser or (scripts.pager != PagerSigns() and self._is_rendered_anyway(url, scripts)):
             return Plan.RENDER
-        if is_suspect:
+        if is_suspect and not scripts.pager.goes_on:
             return Plan.STATIC
         rule.pages += 1
         site.pages += 1
-        is_unsettled = rule.fruitless + rule.sampling < _SAMPLES
-        is_unfamiliar = own_size < _LONG_PAGE and not scripts.parts.issubset(site.parts)
-        spare = site.pages // _PAGES_PER_SAMPLE + 2 * site.gains
-        if scripts.pager.kind and _is_pager_due(rule, site, scripts.pager, spare):
-            pass
-        elif (
-            (scripts.waits or not own_size) and is_unsettled and site.hollow_samples < _FRUITLESS_HOLLOW_SAMPLES + spare
-        ):
-            site.hollow_samples += 1
-        elif (
-            scripts.pager.may_grow
-            and is_unsettled
-            and site.list_samples < _FRUITLESS_LIST_SAMPLES + spare
-            and site.samples >= _SAMPLES
-        ):
-            site.list_samples += 1
-        elif (
-            site.samples < _SAMPLES
-            or (site.samples < _FRUITLESS_SAMPLES + spare and (is_unfamiliar or (site.gains and is_unsettled)))
-            or rule.pages % _RECHECK_EVERY == 0
-        ):
-            site.samples += 1
-        else:
+        if not _takes_sample(rule, site, scripts, own_size):
             return Plan.STATIC
         site.parts = [*site.parts, *scripts.parts.difference(site.parts)][-_MOST_REMEMBERED:]
         site.under_way += 1
@@ -173,6 +151,29 @@ class RenderPlanner:
                 site.samples = max(site.samples - site.under_way, 0)
                 site.parts, site.under_way, site.hollow_samples, site.list_samples = [], 0, 0, 0
         return site
+
+
+def _takes_sample(rule: RenderRule, site: _Site, scripts: Scripts, own_size: int) -> bool:
+    """Whether the page is to be a sample. If so, it is counted against the allowance for its reason."""
+    is_unsettled = rule.fruitless + rule.sampling < _SAMPLES
+    is_unfamiliar = own_size < _LONG_PAGE and not scripts.parts.issubset(site.parts)
+    is_hollow, may_grow = scripts.waits or not own_size, scripts.pager.may_grow and site.samples >= _SAMPLES
+    spare = site.pages // _PAGES_PER_SAMPLE + 2 * site.gains
+    if scripts.pager.kind and _is_pager_due(rule, site, scripts.pager, spare):
+        return True
+    if is_hollow and is_unsettled and site.hollow_samples < _FRUITLESS_HOLLOW_SAMPLES + spare:
+        site.hollow_samples += 1
+    elif may_grow and is_unsettled and site.list_samples < _FRUITLESS_LIST_SAMPLES + spare:
+        site.list_samples += 1
+    elif (
+        site.samples < _SAMPLES
+        or (site.samples < _FRUITLESS_SAMPLES + spare and (is_unfamiliar or (site.gains and is_unsettled)))
+        or rule.pages % _RECHECK_EVERY == 0
+    ):
+        site.samples += 1
+    else:
+        return False
+    return True
 
 
 def _end_sample(rule: RenderRule, site: _Site) -> None:

@@ -25,7 +25,7 @@ class Lists:
         self._unread: Counter[Ending] = Counter()
         self._notes: dict[Ending, str] = {}
 
-    def rules_for(self, leased: LeasedRequest) -> PressRules:
+    def rules_for(self, leased: LeasedRequest, *, refuses_cookies: bool) -> PressRules:
         """The browser may call these from another thread, as it does on Windows."""
         loop, fetch, url = asyncio.get_running_loop(), leased.fetch, leased.lease.url
         host = self._driver.dispatcher.host_of(fetch)
@@ -47,7 +47,7 @@ class Lists:
 
         return PressRules(
             presses_unasked=is_ours,
-            refuses_cookies=is_ours and not leased.bounces,
+            refuses_cookies=is_ours and refuses_cookies,
             most_presses=self._settings.getint("LIST_MAX_PRESSES"),
             largest=min(_LARGEST, self._settings.getint("DOWNLOAD_MAXSIZE") // 2 or _LARGEST),
             retries=fetch.retries,

@@ -5,6 +5,7 @@ import re
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
+from weakref import WeakSet
 
 from scrapy.http import HtmlResponse, Response, TextResponse
 
@@ -71,6 +72,7 @@ class Renderer:
         self._driver = driver
         self._outbox, self._starts = intake.outbox, intake.starts
         self._shown_by: Recent[int, str] = Recent(2_000)  # the first URL to show each page
+        self._refused: WeakSet[LeasedRequest] = WeakSet()  # they are fetched again, with the refusal's cookie
         self._under_way: set[asyncio.Task[Any]] = set()
         self._offer: asyncio.Task[None] | None = None
         self._asked = False
@@ -93,7 +95,7 @@ class Renderer:
             return static._replace(postponed=postponed.state)
         if (page := facts.page) and page.traits.gate is WallKind.COOKIES:
             for link in [link for link, label in page.labels.items() if ACCEPTS.search(label[0])]:
-                del page.links[link]
+                page.links.pop(link, None)
         return facts
 
     async def _improve(self, leased: LeasedRequest, static: ResponseFacts) -> ResponseFacts:
@@ -120,6 +122,7 @@ class Renderer:
             return self._with_list_unread(leased, static, ListOutcome(Ending.NO_BROWSER))
         if rendering.left_by_refusal:
             self.trials.give_up(leased, page)
+            self._refused.add(leased)
             return _again(static, leased.lease.url)
         self._lists.report(leased.lease.url, rendering.lists)
         if rendered.list_is_cut and await self._had_more(leased, rendered):
@@ -151,7 +154,10 @@ class Renderer:
     async def _past_question(self, leased: LeasedRequest, static: ResponseFacts) -> ResponseFacts:
         """Refuse the cookies that a page asks about in place of its content. If that fails, it stays a gate."""
         assert static.page is not None and static.response is not None
-        if self._mode == "never" or leased.bounces or forbids_scripts(static.response):
+        came_from = leased.request.meta.get("redirect_urls")
+        if leased in self._refused:  # it asks even so, as a page does that is only there to ask
+            return _again(static, came_from[0]) if came_from else static
+        if self._mode == "never" or forbids_scripts(static.response):
             return static
         try:
             rendered, rendering = await self._render(leased, static, needed=False)
@@ -160,13 +166,13 @@ class Renderer:
             return static
         if rendered.error or (rendered.page and rendered.page.traits.gate is WallKind.COOKIES):
             return static
-        came_from = leased.request.meta.get("redirect_urls")
-        if came_from:  # a job stores no cookies, so each run comes here first
-            self._starts.opens_with(leased.lease.key)
-        elif not rendering.left_by_refusal:
+        if not rendering.left_by_refusal:
             self._lists.report(leased.lease.url, rendering.lists)
             return rendered
-        return _again(static, came_from[0] if came_from else leased.lease.url)
+        if came_from:  # a job stores no cookies, so each run comes here first
+            self._starts.opens_with(leased.lease.key)
+        self._refused.add(leased)
+        return _again(static, leased.lease.url)
 
     async def _route(self, leased: LeasedRequest, missing: ResponseFacts) -> ResponseFacts:
         """Render a single-page app that is served with 404. Keep it unless it shows the app's not-found view."""
@@ -216,6 +222,7 @@ class Renderer:
         facts = facts._replace(
             response=shown, before_rendering=static, list_is_cut=rendering.lists.ending is Ending.FAILED
         )
+        facts = facts._replace(was_paged=bool(rendering.lists.presses and rendering.lists.turned))
         if facts.page and self._shown_by.get(facts.page.traits.signature) is None:
             self._shown_by[facts.page.traits.signature] = leased.lease.url
         if facts.page and target:
@@ -234,7 +241,8 @@ class Renderer:
         )
         try:
             async with self._samples if is_quick and not needed else nullcontext():
-                return await self._browser.render(replace(document, rules=self._lists.rules_for(leased)))
+                rules = self._lists.rules_for(leased, refuses_cookies=leased not in self._refused)
+                return await self._browser.render(replace(document, rules=rules))
         except NoBrowserError as error:
             if not needed:
                 raise
