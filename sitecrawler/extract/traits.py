@@ -192,6 +192,8 @@ def _lacks_its_story(dom: Dom, blocks: Sequence[Block], empty: Sequence[LexborNo
     alone = [each for each in holders if each and each.tag not in ("head", "body") and len(list(each.iter())) == 1]
     for place, has_script in (*zip(empty, repeat(False)), *zip(alone, repeat(True))):
         is_named = place.tag in ("main", "article") or _STORY.search(f"{place.id} {place.attrs.get('class')}")
-        if (is_named or (size < _SHORT_NOTICE and (place.id or has_script))) and _is_in_body(place):
+        is_likely = size < _SHORT_NOTICE and (place.id or has_script)
+        # What follows a form waits for its answer, as the results of a search do.
+        if (is_named or (is_likely and not (place.parent and place.parent.css_first("form")))) and _is_in_body(place):
             return True
     return False
