@@ -32,6 +32,7 @@ REDIRECT_PRIORITY_ADJUST = 0  # a redirect keeps its depth, so it is near the fr
 DOWNLOADER_STATS = False
 MEMUSAGE_ENABLED = os.name != "nt" or bool(find_spec("psutil"))  # or it would only warn, at each start
 PLAYWRIGHT_MAX_PAGES_PER_CONTEXT = 8
+LIST_MAX_PRESSES = 2000
 
 JOB_DATABASE = None
 JOB_LEASE_SECONDS = 60

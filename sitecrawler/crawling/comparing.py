@@ -67,7 +67,7 @@ class Comparer:
         differs = changes and bool(changes.spots.difference(self._judge.noise.of(url)))
         if differs and self._judge.is_tool(url, leased.lease.hints, page):
             differs = False
-        if leased.request.method == "GET":
+        if leased.request.method == "GET" and not facts.was_paged:
             is_doubtful = differs and (self._quiet_looks.get(address_of(url).pattern) or 0) < _QUIET_LOOKS
             may_run_on_noise = is_endless or leased.sample is not None
             if not earlier and (is_doubtful or (may_run_on_noise and self._judge.wants_second_look(url, is_endless))):

@@ -16,7 +16,7 @@ from sitecrawler.urls.responses import FetchError
 
 
 class StoppedError(Exception):
-    """The run is stopping, so the page that needs the request stays pending."""
+    """The run is stopping or the host is paused for long, so the page that needs the request stays pending."""
 
 
 class Errands:
@@ -62,8 +62,10 @@ class Errands:
 
     async def _wait_for_turn(self, url: str, delay: float) -> None:
         """A host that the crawl takes no pages from has no queue to keep its `delay`."""
-        wait = self._dispatcher.take_turn(digest(site_of(url)), time.monotonic())
-        await asyncio.sleep(delay if wait is None else wait)
+        host = self._dispatcher.host(digest(site_of(url)))
+        if (wait := host.book_turn(time.monotonic()) if host else delay) is None:
+            raise StoppedError
+        await asyncio.sleep(wait)
 
 
 def is_kin(url: str, page: str) -> bool:

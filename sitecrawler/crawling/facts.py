@@ -68,6 +68,8 @@ class ResponseFacts(NamedTuple):
     before_rendering: "ResponseFacts | None" = None
     sample: Source | None = None  # the page as the browser showed it, if that had no more content
     loaded: tuple[str, ...] = ()  # the URLs of the scripts and data that the browser fetched for the page
+    was_paged: bool = False  # it has several pages of a list. A second fetch would repeat them, or start at the last
+    list_is_cut: bool = False  # its list goes on, and the next run may get the rest
     postponed: UrlState | None = None  # there is no browser, or it is a list that is compared last
     needs_second_look: bool = False  # only another fetch can tell its changes from noise
     fingerprint: int | None = None  # of the page's own content

@@ -98,7 +98,7 @@ class Lifecycle:
             logging_in = self._background.spawn(self._log_in())
             self._background.on_stop(logging_in.cancel)
             await asyncio.wait([logging_in])
-        await self._parts.lists.open()
+        await self._parts.rows.open()
         await self._join()
         self._is_logging_in = await self._run.in_job_thread(queue_only_log_ins, self._run.job.db)
 

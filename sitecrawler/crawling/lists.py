@@ -1,128 +1,88 @@
-"""What a crawl does for `each`: finding the rows on the seed, and keeping to the pages of their list."""
+"""The crawl's side of reading a list in the browser: the host's pace and rules, and saying what is left."""
 
 import asyncio
-import re
-from contextlib import suppress
-from dataclasses import replace
+import time
+from collections import Counter
 
-from sitecrawler.columns import AUTO, FoundSelectors, finds_selectors, with_found
-from sitecrawler.content.links import name_in, turns_the_page
-from sitecrawler.crawling.facts import ResponseFacts
-from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS, ResponseParser
-from sitecrawler.extract.extraction import extraction_of
-from sitecrawler.extract.fields import MAIN_LINK
-from sitecrawler.extract.links import NO_LABEL
-from sitecrawler.extract.page import Page, UnreadableError, extract_stored
-from sitecrawler.extract.rows.pager import links_by_markup
-from sitecrawler.frontier.outbox import Outbox
-from sitecrawler.job import notes
-from sitecrawler.job.records import Lease
-from sitecrawler.outputs.selectors import SECONDS_TO_FIND, settle_selectors
+from sitecrawler.browser import installing
+from sitecrawler.browser.documents import Ending, ListOutcome, PressRules
+from sitecrawler.frontier.context import LeasedRequest
+from sitecrawler.frontier.driver import Driver
+from sitecrawler.invocation import Fix
+from sitecrawler.recent import Recent
 from sitecrawler.run import Run
-from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.kinds import Kind
-from sitecrawler.urls.lists import place_in_list
-from sitecrawler.urls.parts import path_of
+from sitecrawler.urls.kinds import SEED
 
-_MORE = re.compile(r"(?<![a-z])(?:next|more|older)(?![a-z])|更多|下一?[页頁]|次の")
+_LARGEST = 16_000_000  # characters of HTML, which keeps a list within the limits on a page
+_PRESSES_PER_NOTICE = 100
 
 
-class ListKeeper:
-    def __init__(self, run: Run, parser: ResponseParser, outbox: Outbox) -> None:
-        self._run, self._parser, self._outbox = run, parser, outbox
-        self._arguments, self._asked = run.config.arguments, run.config.extraction
-        self._finds, self._follows_pager = finds_selectors(self._arguments), run.config.options.pager_only
-        self._found_on = ""
-        self._turn = asyncio.Lock()
+class Lists:
+    def __init__(self, run: Run, driver: Driver) -> None:
+        self._settings, self._reporter = run.settings, run.reporter
+        self._driver = driver
+        self._read_on: Recent[int, str] = Recent(2_000)  # the first URL to show each list
+        self._unread: Counter[Ending] = Counter()
+        self._notes: dict[Ending, str] = {}
 
-    async def open(self) -> None:
-        """Take up the selectors of an earlier run, or find them in the pages that it saved."""
-        if self._finds and self._run.config.resumed:
-            await self._run.in_job_thread(settle_selectors, self._run.job)
-            await self._recall()
+    def rules_for(self, leased: LeasedRequest, *, refuses_cookies: bool) -> PressRules:
+        """The browser may call these from another thread, as it does on Windows."""
+        loop, fetch, url = asyncio.get_running_loop(), leased.fetch, leased.lease.url
+        host = self._driver.dispatcher.host(fetch.host)
+        assert host is not None
+        is_ours = not leased.request.meta.get("playwright_page_methods")  # or the spider drives the page
 
-    async def with_rows(self, lease: Lease, facts: ResponseFacts) -> ResponseFacts:
-        """Called for each page that is to be saved. Returns it with its rows, and with its links marked."""
-        if self._finds and facts.page and lease.kind != Kind.DETAIL:
-            with suppress(UnreadableError):
-                facts = await self._with_found(lease, facts, facts.page)
-        if self._follows_pager and (page := facts.page):
-            for url in page.links.keys() - await self._links_to_follow(lease.url, facts, page):
-                page.links[url] |= Hint.OFF_LIST.value
-        return facts
+        async def book(pause: float | None) -> float | None:
+            return host.book_turn(time.monotonic(), pause)
 
-    async def _links_to_follow(self, url: str, facts: ResponseFacts, page: Page) -> set[str]:
-        extraction, marked, in_rows = self._parser.extraction, set[str](), set[str]()
-        if not page.rows:
-            return frames_of(page) if extraction.lacks_selectors else set()
-        with suppress(UnreadableError):
-            marked, in_rows = await self._run.readers.call(
-                READ_AGAIN_SECONDS, links_by_markup, facts.source(), extraction.each
-            )
-        return pager_of(url, page, marked, in_rows)
+        def is_first_with(mark: int) -> bool:
+            self._read_on[mark] = first = self._read_on.get(mark) or url
+            return first == url or leased.lease.distance == SEED
 
-    async def _with_found(self, lease: Lease, facts: ResponseFacts, page: Page) -> ResponseFacts:
-        parser, readers = self._parser, self._run.readers
-        async with self._turn:
-            if parser.extraction.lacks_selectors:
-                await self._recall()  # another worker may have had the seed
-            may_have_the_list = self._asked.each != AUTO or lease.distance.depth == 0 or self._follows_pager
-            # The page that they were found on may have been redesigned since, or have turned out to need a browser.
-            previous = lease.previous if lease.url == self._found_on else None
-            are_outdated = previous is not None and (not page.rows or previous.rendered != facts.rendered)
-            if (parser.extraction.lacks_selectors and may_have_the_list) or are_outdated:
-                from sitecrawler.extract.rows.finding import find_selectors
+        def on_progress(presses: int) -> None:
+            if presses % _PRESSES_PER_NOTICE == 0:
+                loop.call_soon_threadsafe(
+                    self._reporter.terminal.notice, f"{url}: {presses:,} pages of its list so far."
+                )
 
-                source, asked = facts.source()._replace(url=lease.url), self._arguments["each"]
-                if found := await readers.call(SECONDS_TO_FIND, find_selectors, source, self._asked, asked):
-                    self._outbox.note(notes.FOUND_SELECTORS, found)
-                    self._use(found)
-        extraction, read_with = parser.extraction, facts.extraction or self._asked
-        if (read_with.each, read_with.fields) == (extraction.each, extraction.fields):
-            return facts
-        extraction = replace(extraction, template=read_with.template)
-        again = await readers.call(READ_AGAIN_SECONDS, extract_stored, facts.source(), extraction, page.packed_text)
-        return facts._replace(page=page._replace(fields=again.fields, rows=again.rows), extraction=extraction)
+        return PressRules(
+            presses_unasked=is_ours,
+            refuses_cookies=is_ours and refuses_cookies,
+            most_presses=self._settings.getint("LIST_MAX_PRESSES"),
+            largest=min(_LARGEST, self._settings.getint("DOWNLOAD_MAXSIZE") // 2 or _LARGEST),
+            retries=fetch.retries,
+            book_turn=lambda pause: asyncio.wrap_future(asyncio.run_coroutine_threadsafe(book(pause), loop)),
+            allows=lambda target: not fetch.obeys_robots or host.robots_allow(target),
+            is_first_with=is_first_with,
+            on_progress=on_progress,
+        )
 
-    async def _recall(self) -> None:
-        found = await self._run.in_job_thread(self._run.job.db.recall, notes.FOUND_SELECTORS)
-        if found and found["asked"] == self._arguments["each"]:
-            self._use(found)
-
-    def _use(self, found: FoundSelectors) -> None:
-        self._found_on, extraction = found["url"], extraction_of(with_found(self._arguments, found))
-        self._parser.extraction = replace(self._parser.extraction, each=extraction.each, fields=extraction.fields)
+    def report(self, url: str, outcome: ListOutcome) -> None:
+        """Have the summary say that a list goes on. It names the first list for each cause, and counts the others."""
+        if (ending := outcome.ending) is None:
+            return
+        notes, others = self._reporter.notes, self._unread[ending]
+        self._unread[ending] += 1
+        if others:
+            first = self._notes[ending]
+            at = next(at for at, note in enumerate(notes) if note.startswith(first))
+            notes[at] = f"{first}\n  The same holds for {others:,} more."
+        else:
+            self._notes[ending] = f"The list at {url} {_explain(outcome)}"
+            notes.append(self._notes[ending])
 
 
-def pager_of(url: str, page: Page, marked: set[str], in_rows: set[str]) -> set[str]:
-    """Return the links that may lead to other pages of this page's list. The sets are those of `links_by_markup`.
-
-    A wrong one costs a request and a missed one the rest of the list, so any number or arrow outside the rows will do.
-    """
-    own_list, stem = place_in_list(url)[0], re.sub(r"(?:\d+/?|/)?(?:\.\w+)?$", "", path_of(url))
-    main_links = {link for row in page.rows for link in row.get(MAIN_LINK, ())}
-    numbered = {link for link in page.links if (place := place_in_list(link))[0] == own_list and place[1] >= 0}
-
-    def may_turn_the_page(link: str) -> bool:
-        if link in marked or link not in page.labels or place_in_list(link)[0] == own_list:
-            return True  # a link with no label came from the browser or from a header
-        name = name_in(page.labels[link])
-        if link in main_links or (link in in_rows and not path_of(link).startswith(stem)):
-            return False
-        if numbered and name.isdecimal():
-            return False  # the pages' numbers are in their URLs, so this is another number, such as a size
-        # "More" and "Last chance" may be menus' words, and an icon or a letter anything.
-        is_doubtful = name in ("more", "更多") or bool(re.search(r"[a-z] (?!page)[a-z]", name))
-        if turns_the_page(name) and not is_doubtful:
-            return link not in in_rows or not name.isdecimal() or path_of(link) == path_of(url)
-        is_alike = path_of(link).startswith(stem) if stem else path_of(link) == path_of(url)
-        return is_alike and link not in in_rows and (len(name) < 2 or turns_the_page(name) or bool(_MORE.search(name)))
-
-    return set(filter(may_turn_the_page, page.links))
-
-
-def frames_of(page: Page) -> set[str]:
-    """Return the links that no visitor clicks, such as frames: the list may be behind one."""
+def _explain(outcome: ListOutcome) -> str:
+    read, again = f"goes on after page {outcome.presses + 1:,}", Fix("refresh", True)
     return {
-        url for url, hints in page.links.items() if page.labels.get(url, NO_LABEL) == NO_LABEL and not hints & Hint.FEED
-    }
+        Ending.NO_BROWSER: f"goes on, but only a browser can turn its pages. {installing.FIX}",
+        Ending.NOT_RENDERED: f"goes on, but only a browser can turn its pages. Add {Fix('render', 'auto')}",
+        Ending.FAILED: f"{read}, but the rest did not load ({outcome.detail}). The next run tries it again.",
+        Ending.PRESSES: f"{read}. To read more, add {Fix('LIST_MAX_PRESSES', 'N')} {again}",
+        Ending.SCROLLS: f"{read}. To read more, add a larger {Fix('scroll', 'N')} {again}",
+        Ending.SIZE: f"{read}, but one page can hold no more. Crawl it in parts, such as by year or by category.",
+        Ending.ROBOTS: f"{read}, but the site's robots.txt forbids the rest.",
+        Ending.ACTION: (
+            f"{read}, but nothing shows that its pager only reads. If it does, add {Fix('actions', 'follow')} {again}"
+        ),
+    }[outcome.ending or Ending.FAILED]

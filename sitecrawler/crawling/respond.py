@@ -22,15 +22,16 @@ from sitecrawler.crawling.facts import Attempt, ResponseFacts, Step
 from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.kinds.base import KINDS, kind_of
 from sitecrawler.crawling.learning import Learning
-from sitecrawler.crawling.lists import ListKeeper
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.redirects import RedirectRules
 from sitecrawler.crawling.rendering import Renderer
 from sitecrawler.crawling.results import item_of, result_of
 from sitecrawler.crawling.routes import Routes
+from sitecrawler.crawling.rows import RowFinder
 from sitecrawler.crawling.sheets import SheetFetcher
 from sitecrawler.crawling.walks import Walks
 from sitecrawler.extract.sitemaps import Sitemap
+from sitecrawler.extract.traits import WallKind
 from sitecrawler.frontier.assets import queue_what_scripts_load
 from sitecrawler.frontier.context import (
     LeasedRequest,
@@ -77,7 +78,7 @@ class Responder:
     sheets: SheetFetcher
     routes: Routes
     detours: Detours
-    lists: ListKeeper
+    rows: RowFinder
 
     async def on_response(self, response: Response, **_: Any) -> AsyncIterator[Any] | None:
         assert response.request is not None
@@ -108,7 +109,7 @@ class Responder:
                 if isinstance(decision, decisions.Hold):  # a host that asks for too long a wait uses up the retries
                     attempt = self._attempt(leased, facts)
             if self.run.config.extraction.each and isinstance(decision, decisions.Save):
-                decision = decisions.Save(facts := await self.lists.with_rows(leased.lease, decision.facts))
+                decision = decisions.Save(facts := await self.rows.with_rows(leased.lease, decision.facts))
             if (saved := await self._record(decision, context, attempt, facts)) is None:
                 return None
         except StoppedError:
@@ -305,6 +306,8 @@ def _parsed_event(leased: LeasedRequest, facts: ResponseFacts) -> events.Parsed:
     kind, signature = kind_of(leased.lease), facts.signature(leased.lease.url)
     speaks_for_host = kind.speaks_for_host(facts) and not (leased.is_anonymous and signature.log_in)
     is_plain_page = facts.page is not None and kind.is_rendered and leased.request.method == "GET"
+    if facts.page and facts.page.traits.gate is WallKind.COOKIES:  # waiting would not answer it; the browser may
+        speaks_for_host = is_plain_page = False
     return events.Parsed(
         leased.fetch,
         signature if speaks_for_host else Signature(digest(leased.lease.url)),

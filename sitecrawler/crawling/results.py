@@ -38,7 +38,7 @@ def result_of(leased: LeasedRequest, facts: ResponseFacts, extraction: Extractio
     elif page and fetched.page:
         result.outcome, result.title, result.digest = Outcome.SAVED, page.title, page.digest
         result.fingerprint, result.has_changed = facts.fingerprint, facts.has_changed
-        result.links_digest = page.links_digest
+        result.links_digest, result.transient = page.links_digest, facts.list_is_cut
         result.extraction, result.fields = (
             (facts.extraction or extraction).extraction_hash,
             json.dumps(page.fields) if page.fields else None,

@@ -18,13 +18,13 @@ from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.hostrequests import HostRequests
 from sitecrawler.crawling.learning import Learning
 from sitecrawler.crawling.lifecycle import Lifecycle
-from sitecrawler.crawling.lists import ListKeeper
 from sitecrawler.crawling.outgoing import Outgoing, retry_times
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.redirects import RedirectRules
 from sitecrawler.crawling.rendering import Renderer
 from sitecrawler.crawling.respond import Responder
 from sitecrawler.crawling.routes import Routes
+from sitecrawler.crawling.rows import RowFinder
 from sitecrawler.crawling.sheets import SheetFetcher
 from sitecrawler.crawling.walks import Walks
 from sitecrawler.frontier.committer import Committer
@@ -87,14 +87,14 @@ def build_crawl(run: Run, spider: RuleSpider) -> Crawl:
 
     # From a response to its result.
     finisher, files, comparer = Finisher(run, driver, outbox), FileSaver(run), Comparer(run, judge)
-    renderer = Renderer(run, browser, parser, judge, driver, outbox)
+    renderer = Renderer(run, browser, parser, judge, driver, intake)
     redirects = RedirectRules.of(run.settings, spider)
     errands = Errands(run, host_requests, driver)
     helpers = (
         SheetFetcher(run, errands, parser, outbox),
         routes,
         Detours(run, errands, outbox),
-        ListKeeper(run, parser, outbox),
+        RowFinder(run, parser, outbox),
     )
     responder = Responder(
         run, spider, intake, driver, finisher, redirects, parser, renderer, comparer, learning, walks, files, *helpers

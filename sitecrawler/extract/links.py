@@ -92,6 +92,15 @@ def absolute(href: str, base: str, encoding: str) -> str:
     return joined if url is None else "".join((url.partition("#")[0], *joined.partition("#")[1:]))
 
 
+def anchors_in(dom: Dom) -> set[str]:
+    """The places that a link's fragment can name, percent-decoded.
+
+    Code hosts put `user-content-` before an author's IDs, and a script then finds them without it.
+    """
+    names = [element.id for element in dom.tree.css("[id]")] + [link.attrs.get("name") for link in dom.elements("a")]
+    return {each for name in names if name for each in (unquote(name), unquote(name).removeprefix("user-content-"))}
+
+
 def meta_refreshes(dom: Dom) -> Iterator[str]:
     for element in dom.elements("meta"):
         if (element.attrs.get("http-equiv") or "").strip().lower() == "refresh":

@@ -11,7 +11,14 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.extract.assets import ASSET_KINDS, Asset, Parts, ReferenceKind, asset_slots, css_parts
 from sitecrawler.extract.css import decode_asset
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.links import find_links, find_script_redirects, link_resolver, meta_refreshes, refresh_target
+from sitecrawler.extract.links import (
+    anchors_in,
+    find_links,
+    find_script_redirects,
+    link_resolver,
+    meta_refreshes,
+    refresh_target,
+)
 from sitecrawler.extract.page import Source, decode_stored, parse_stored, unpack
 from sitecrawler.extract.text import fold
 from sitecrawler.urls.files import SHEET_TYPE
@@ -75,7 +82,7 @@ def references_in(source: Source, dom: Dom, base: str) -> PageLinks:
     """
     followed = find_links(dom, base, source.encoding)
     followed = followed or find_script_redirects(dom, decode_stored(source), base, source.encoding)
-    target_of, anchors = cache(link_resolver(base, source.encoding)), _anchors_in(dom)
+    target_of, anchors = cache(link_resolver(base, source.encoding)), anchors_in(dom)
     links, seen = [], set()
     for element in dom.elements("a", "area", "frame", "iframe", "link"):
         kind = ReferenceKind.FRAME if element.tag in ("frame", "iframe") else ReferenceKind.LINK
@@ -108,12 +115,6 @@ def _resolved(parts: Parts, target_of: Callable[[str], str | None]) -> Iterator[
     for part in parts:
         if isinstance(part, Asset) and part.kind in ASSET_KINDS and (target := target_of(part.address)):
             yield target, part.kind
-
-
-def _anchors_in(dom: Dom) -> set[str]:
-    """Code hosts put `user-content-` before an author's IDs, and a script then finds them without it."""
-    names = [element.id for element in dom.tree.css("[id]")] + [link.attrs.get("name") for link in dom.elements("a")]
-    return {each for name in names if name for each in (unquote(name), unquote(name).removeprefix("user-content-"))}
 
 
 def _anchor_named_by(href: str, link: LexborNode) -> str:

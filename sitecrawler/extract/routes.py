@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from sitecrawler.extract.blocks import MARGINS
-from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.hashes import pictures_of, words_of
-from sitecrawler.extract.links import Label, absolute, find_links
+from sitecrawler.extract.links import Label, absolute, anchors_in, find_links
 from sitecrawler.extract.page import Source, blocks_of, parse_stored
 from sitecrawler.urls.parts import normalise
 
@@ -31,12 +30,12 @@ def routes_in(packed: Source, is_app: bool) -> dict[str, Label]:
         return {}
     (dom, base), page = parsed, packed.url.partition("#")[0]
     is_app = is_app or any("hashchange" in script.text() for script in dom.elements("script"))
-    anchors = _anchors_of(dom)
+    anchors = anchors_in(dom)
     routes: dict[str, Label] = {}
     for link in dom.elements("a", "area"):
         href = link.attrs.get("href") or ""
         fragment = href.partition("#")[2].strip()
-        if fragment[:1] in "/!" or _NO_ROUTE.fullmatch(fragment) or not anchors.isdisjoint(_spellings(fragment)):
+        if fragment[:1] in "/!" or _NO_ROUTE.fullmatch(fragment) or unquote(fragment) in anchors:
             continue
         is_control = any(name in link.attrs for name in _OF_A_CONTROL) or link.attrs.get("role") == "button"
         if is_spelled_as_route(fragment) or (is_app and not is_control):
@@ -48,7 +47,7 @@ def routes_in(packed: Source, is_app: bool) -> dict[str, Label]:
 
 def has_anchor(packed: Source, url: str) -> bool:
     parsed, fragment = parse_stored(packed), url.partition("#")[2]
-    return parsed is not None and not _anchors_of(parsed[0]).isdisjoint(_spellings(fragment))
+    return parsed is not None and unquote(fragment) in anchors_in(parsed[0])
 
 
 def shows_more(shown: Source, others: Sequence[Source], fewest_words: int) -> bool:
@@ -68,13 +67,3 @@ def _content_of(packed: Source) -> tuple[set[str], set[str]]:
     targets.update(find_links(*parsed, packed.encoding) if parsed else ())
     targets -= {packed.url, packed.url.partition("#")[0]}
     return {word for block in blocks for word in words_of(block.text)[0]}, targets
-
-
-def _anchors_of(dom: Dom) -> set[str | None]:
-    """GitHub and others put a prefix before the IDs in users' text, and a script finds them without it."""
-    names = [element.id for element in dom.tree.css("[id]")] + [link.attrs.get("name") for link in dom.elements("a")]
-    return {name.removeprefix("user-content-") for name in names if name} | {*names}
-
-
-def _spellings(fragment: str) -> tuple[str, str]:
-    return fragment, unquote(fragment)

@@ -81,9 +81,13 @@ class Starts:
 
     def repeats_log_in(self, key: int, page: int | None) -> bool:
         """Take note of a log-in form. Returns whether to send it even if an earlier run did: its cookies are gone."""
-        if page is not None and page not in self._log_in_pages and len(self._log_in_pages) < _MOST_LOG_IN_PAGES:
-            self._log_in_pages.append(page)
-            self._outbox.note(notes.LOG_IN_PAGES, list(self._log_in_pages))
+        self.opens_with(page)
         is_first = key not in self._log_ins
         self._log_ins.add(key)
         return is_first
+
+    def opens_with(self, page: int | None) -> None:
+        """Have later runs ask for this page before all others, since it gets the cookies that they need."""
+        if page is not None and page not in self._log_in_pages and len(self._log_in_pages) < _MOST_LOG_IN_PAGES:
+            self._log_in_pages.append(page)
+            self._outbox.note(notes.LOG_IN_PAGES, list(self._log_in_pages))

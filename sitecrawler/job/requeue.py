@@ -149,6 +149,19 @@ def redo_static_pages(db: Database, connection: Connection) -> None:
     connection.execute(update(results).where(static).values(pattern=None, etag=None, modified=None))
 
 
+def redo_turned_away(db: Database, connection: Connection) -> None:
+    """Queue, once, the URLs that redirected to a question about cookies which has since been refused."""
+    urls, results = db.schema.urls, db.schema.results
+    if not (keys := db.get(connection, notes.LOG_IN_PAGES)):
+        return
+    redirects = results.c.outcome == Outcome.REDIRECT.value
+    answered = select(urls.c.url).where(urls.c.url_key.in_(keys), urls.c.url_key == results.c.url_key, redirects)
+    questions = list(connection.scalars(answered))
+    sent_there = select(results.c.url_key).where(redirects, results.c.redirect_to.in_(questions))
+    is_due = (urls.c.url_key.in_(sent_there), urls.c.state == State.DONE.value, urls.c.bounced == 0)
+    connection.execute(db.schema.requeue(*is_due).values(bounced=1))
+
+
 def queue_only_log_ins(db: Database) -> bool:
     """Let a spider that logs in by itself do so again, before the rest of a resumed job is requested.
 

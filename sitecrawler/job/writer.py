@@ -97,6 +97,7 @@ class JobWriter:
         if claim.idle:
             queue.release_all(connection)  # leases whose claim was committed but never confirmed
             requeue.redo_static_pages(self._db, connection)
+            requeue.redo_turned_away(self._db, connection)
         if self._db.shared and claim.scan:
             queue.reap(connection)
         if self._db.shared and (changes or claim.scan):

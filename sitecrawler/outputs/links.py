@@ -3,6 +3,7 @@
 import pickle
 import sqlite3
 from collections.abc import Iterator
+from urllib.parse import quote
 
 from sitecrawler.extract.assets import ReferenceKind
 from sitecrawler.extract.page import pack, unpack
@@ -12,6 +13,7 @@ from sitecrawler.job.reader import JobReader
 from sitecrawler.outputs.parsing import answers_in_order
 from sitecrawler.outputs.urlindex import UrlIndex
 from sitecrawler.urls.parts import digest
+from sitecrawler.urls.responses import Outcome
 
 Document = tuple[int, str, list[Reference]]  # its key, its URL and its references
 
@@ -55,9 +57,12 @@ class LinkStore:
                     yield key, url, links.references
 
     def lacks_anchor(self, link: Reference) -> bool:
-        """Whether the link ends at a saved page that has no place of its fragment's name."""
+        """Whether the link ends at a saved page that has neither a place nor a route of its fragment's name."""
         page = self._index.follow(link.target).last if link.anchor else None
-        return page is not None and not self._has(page.key, link.anchor) and self._has(page.key, "")
+        if page is None or self._has(page.key, link.anchor) or not self._has(page.key, ""):
+            return False
+        route = self._index.follow(f"{link.target}#{quote(link.anchor, safe='/=&?')}").last
+        return route is None or route.key == page.key or route.outcome != Outcome.SAVED
 
     def _note_sheets(self, references: list[Reference]) -> None:
         ends = (self._index.follow(each.target).last for each in references if each.kind is ReferenceKind.STYLE)

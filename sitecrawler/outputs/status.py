@@ -74,7 +74,7 @@ def _meanings() -> dict[str | None, str]:
             f"nothing shows that it only reads, and the crawl is logged in; {Fix('allow_actions', 'REGEX')} follows it"
         ),
         SkipReason.VARIANT: f"links like it showed nothing that the job lacked; {Fix('traps', 'off')} follows it",
-        SkipReason.WALL: "it showed a log-in form or a captcha; the next run asks for it again",
+        SkipReason.WALL: "it showed a log-in form, a captcha or a cookie question; the next run asks for it again",
         SkipReason.ROBOTS: "the site's robots.txt forbids it",
         SkipReason.TRAP: f"it looks like part of an endless set of URLs; {Fix('traps', 'off')} follows it",
         SkipReason.MISSING: f"other IDs gave the same page; {Fix('traps', 'off')} keeps it",

@@ -13,6 +13,7 @@ from sitecrawler.scheduling.throttle import SUSPECT, Limits
 _HOST_EVENTS: dict[type, Callable[[HostQueue, Any, float], None]] = {
     events.Leased: HostQueue.leased,
     events.Responded: HostQueue.responded,
+    events.Rendered: HostQueue.rendered,
     events.Retry: HostQueue.retry,
     events.LookAgain: HostQueue.look_again,
     events.Woken: HostQueue.woken,
@@ -80,18 +81,13 @@ class Dispatcher:
             host.advance(now)
         return None
 
-    def take_turn(self, key: int, now: float) -> float | None:
-        """Give a host's next turn to a request that has no lease. Return the wait, or None for an unknown host."""
-        if (host := self._hosts.get(key)) is None:
-            return None
-        wait = max(host.throttle.ready_at() - now, 0)
-        host.throttle.sent(now + wait)
-        return wait
-
     def take_actions(self) -> list[Action]:
         actions = self._actions.copy()
         self._actions.clear()
         return actions
+
+    def host(self, key: int) -> HostQueue | None:
+        return self._hosts.get(key)
 
     def may_send(self) -> bool:
         """Whether `next_fetch` is worth calling."""

@@ -48,6 +48,13 @@ class Moved(UrlEvent):
 
 
 @dataclass(slots=True)
+class Rendered(UrlEvent):
+    """The page's scripts have asked its host for data."""
+
+    answers: Sequence[tuple[int, float]]  # each request's status, and the seconds that it took
+
+
+@dataclass(slots=True)
 class Retry(UrlEvent):
     """It failed and has a retry left, which it takes after a back-off."""
 

@@ -1,5 +1,7 @@
 """Telling a host's pace what each of its responses means: a time, a refusal, or the outcome of a retry."""
 
+from http import HTTPStatus
+
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.actions import Action, RecordPace
 from sitecrawler.scheduling.ceiling import TOO_MANY_REQUESTS
@@ -47,13 +49,21 @@ class Feedback:
                 pace.retried(status, has_worked=False)
             # Without a retry, nothing would show whether it was the URL's own error.
             is_checked = fetch.retries or status == TOO_MANY_REQUESTS or fetch.retry_after is not None
-            if is_checked and pace.refused(status, fetch.at_once, fetch.sent_at, now):
-                self._throttle.pause(now + _REST)
-                self._rested_at = now
+            if is_checked:
+                self._refused(status, fetch.at_once, fetch.sent_at, now)
         elif fetch.seconds is not None:
             if earlier is not None:
                 pace.retried(earlier, has_worked=True)
             pace.answered(Timing(fetch.sent_at, fetch.at_once, fetch.seconds, fetch.lag), now)
+        self._record()
+
+    def unleased(self, status: int, seconds: float, in_flight: int, now: float) -> None:
+        """Take in the response to a request of the browser's. No retry checks it, so only 429 is a refusal."""
+        at_once = max(in_flight, 1)
+        if status == TOO_MANY_REQUESTS:
+            self._refused(status, at_once, now - seconds, now)
+        elif status < HTTPStatus.BAD_REQUEST:
+            self._throttle.pace.answered(Timing(now - seconds, at_once, seconds), now)
         self._record()
 
     def blocked(self, now: float) -> None:
@@ -69,6 +79,11 @@ class Feedback:
         fetch.failures += 1
         fetch.not_before = self._now + back_off(fetch.failures)
         return True
+
+    def _refused(self, status: int, at_once: int, sent_at: float, now: float) -> None:
+        if self._throttle.pace.refused(status, at_once, sent_at, now):
+            self._throttle.pause(now + _REST)
+            self._rested_at = now
 
     def _may_refuse_with_403(self, event: events.Parsed) -> bool:
         fetch, ceiling = event.fetch, self._throttle.pace.ceiling

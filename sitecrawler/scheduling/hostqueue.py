@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.actions import Action, LogIn, Notice, Probe, Record, RecordProbeUrl, Release, WakeAt
+from sitecrawler.scheduling.ceiling import TOO_MANY_REQUESTS
 from sitecrawler.scheduling.feedback import Feedback
 from sitecrawler.scheduling.health import Health, ReleasePlan
 from sitecrawler.scheduling.hoststatus import HostStatus
@@ -69,6 +70,22 @@ class HostQueue:
         fetch.recoveries = self.health.recoveries
         if fetch.goes_out:
             self.throttle.sent(now)
+
+    def book_turn(self, now: float, pause: float | None = None) -> float | None:
+        """Give the next turn to a request that has no lease, such as a pager's, and return the seconds until then.
+
+        `pause` is given if the host has asked the last one to slow down. None is returned if it asks for too long.
+        """
+        if pause is not None:
+            self.feedback.unleased(TOO_MANY_REQUESTS, 0, self.census.in_flight, now)
+            self.status.obey_retry_after(pause, now)
+        if self.throttle.paused_until - now > self._limits.patience:
+            return None
+        self.throttle.sent(turn := max(now, self.throttle.ready_at()))
+        return turn - now
+
+    def robots_allow(self, url: str) -> bool:
+        return self._robots.allow(url)
 
     def advance(self, now: float, *, hurry: bool = False, out_of_memory: bool = False) -> None:
         """Make each move that is due. `hurry` stops responses from waiting for later ones."""
@@ -208,6 +225,11 @@ class HostQueue:
             will_retry = event.failed and fetch.retries > fetch.failures
             hurry = hurry or event.is_asset
             self._apply(self.health.hold(fetch, signature, window, will_retry=will_retry, hurry=hurry))
+
+    def rendered(self, event: events.Rendered, now: float) -> None:
+        for status, seconds in event.answers:
+            self.feedback.unleased(status, seconds, self.census.in_flight, now)
+        self.throttle.charge(len(event.answers), now)
 
     def look_again(self, event: events.LookAgain, now: float) -> None:
         event.fetch.not_before = now + _SECOND_LOOK

@@ -46,6 +46,11 @@ class HostRobots:
         self._status.move(HostState.ROBOTS_DUE)
         return None
 
+    def allow(self, url: str) -> bool:
+        """Whether the rules that have been read so far allow the URL."""
+        rules = self._by_origin.get(origin_of(url))
+        return not (rules and rules.robots) or rules.robots.allows(url)
+
     def request(self) -> ReadRobots:
         fetch, origin = self._fetch, origin_of(self._fetch.url)
         is_new = not self._has_served(origin)

@@ -76,6 +76,11 @@ class Throttle:
         if self._turns:
             self._turns.popleft()
 
+    def charge(self, requests: int, now: float) -> None:
+        """Make up for requests that did not wait for a turn, so that the rate which the host accepts is kept."""
+        if requests and self.pace.interval:
+            self._last_sent = max(self._last_sent, now - self.pace.interval) + requests * self.pace.interval
+
     def seconds_to_book(self, waiting: int) -> float:
         """How much of the host's time to book in the job, for this many queued URLs."""
         if not (self._shared and self.delay and waiting) or self._turns:

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sitecrawler.columns import with_found
-from sitecrawler.crawling.lists import pager_of
+from sitecrawler.crawling.rows import pager_of
 from sitecrawler.errors import ArgumentError
 from sitecrawler.extract.extraction import extraction_of
 from sitecrawler.extract.page import Source, extract_stored, pack, read_page

@@ -19,6 +19,7 @@ from sitecrawler.outputs.mirror.copies import write_download, write_page
 from sitecrawler.outputs.mirror.index import Copy, MirrorIndex
 from sitecrawler.outputs.mirror.places import INDEX_FILE
 from sitecrawler.outputs.parsing import answers_in_order
+from sitecrawler.outputs.plurals import counted
 from sitecrawler.reporter import Reporter
 from sitecrawler.urls.filenames import path_in
 from sitecrawler.urls.responses import Outcome
@@ -65,7 +66,7 @@ def _update(job: JobReader, reporter: Reporter) -> None:
         finally:
             index.store_written()
         reporter.note(
-            f"Offline copy: {job.folder / _INDEX} ({_count(pages, 'page')}, {_count(downloads, 'other file')})"
+            f"Offline copy: {job.folder / _INDEX} ({counted(pages, 'page')}, {counted(downloads, 'other file')})"
         )
         for line in _describe_lacking(index):
             reporter.note(line)
@@ -89,7 +90,7 @@ def _write_copies(job: JobReader, index: MirrorIndex, total: int, reporter: Repo
         elif size_on_disk(job.folder, copy.path) < 0:
             unwritten, example = unwritten + 1, copy.url
     if unwritten:
-        reporter.note(f"The copy lacks {_count(unwritten, 'file')} that could not be read, such as {example}")
+        reporter.note(f"The copy lacks {counted(unwritten, 'file')} that could not be read, such as {example}")
     return due
 
 
@@ -141,16 +142,12 @@ def _describe_lacking(index: MirrorIndex) -> Iterator[str]:
     del lacking[Outcome.SAVED]  # the site itself shows no picture at a page's address
     if forbidden := lacking.pop(SkipReason.ROBOTS, 0):
         yield (
-            f"The copy lacks {_count(forbidden, 'file')} that robots.txt forbids."
+            f"The copy lacks {counted(forbidden, 'file')} that robots.txt forbids."
             f" If the site is yours or its owner agrees, add {Fix('ROBOTSTXT_OBEY', 'False')}"
         )
     if failed := lacking.pop(Outcome.FAILED, 0):
-        yield f"The copy lacks {_count(failed, 'file')} that failed (see failed.txt)."
+        yield f"The copy lacks {counted(failed, 'file')} that failed (see failed.txt)."
     if skipped := sum(lacking.pop(reason, 0) for reason in SkipReason):
-        yield f"The copy lacks {_count(skipped, 'skipped file')} (see skipped.csv)."
+        yield f"The copy lacks {counted(skipped, 'skipped file')} (see skipped.csv)."
     if lacking:
-        yield f"The copy lacks {_count(lacking.total(), 'file')} with no response yet."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+        yield f"The copy lacks {counted(lacking.total(), 'file')} with no response yet."

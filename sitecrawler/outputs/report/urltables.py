@@ -47,7 +47,7 @@ _SKIP_REASONS = {
     SkipReason.ACTION: "it may change the site",
     SkipReason.MISSING: "other IDs gave the same page",
     SkipReason.TOO_LONG: "longer than URLLENGTH_LIMIT",
-    SkipReason.WALL: "a log-in form or a captcha",
+    SkipReason.WALL: "a log-in form, a captcha or a question about cookies",
 }
 _WITH_REFERRERS = "LEFT JOIN referrers USING (key)"
 _SKIPPED = f"SELECT url, reason, {LINKED_FROM} FROM urls {_WITH_REFERRERS} WHERE outcome = 'skipped'"
