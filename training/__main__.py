@@ -1,10 +1,11 @@
-"""Train the main-content model, or score it with whole hosts held out. docs/text.md says how."""
+"""Train the main-content model, or score it with whole hosts held out. training/README.md says how."""
 
 import argparse
 import gc
 import json
 from collections import Counter, defaultdict
-from itertools import compress
+from functools import cache
+from itertools import compress, cycle
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from sitecrawler.extract.text import write_text
 from training.labels import Scores, words_of
 from training.pages import read_examples
 from training.trees import fit_trees
+from training.variants import foreign, variant_of
 from training.words import WordCounts
 
 FOLDS = 5
@@ -25,25 +27,28 @@ CREDITS = (
     "and article-extraction-benchmark (Scrapinghub, MIT)."
 )
 
+_variant_of = cache(variant_of)  # every fold uses it
+
 
 def train(examples, counts):
     """Return the model as plain data."""
     examples = [example for example in examples if example.outline and example.wanted]
     # The trees must learn how far to trust the word weights on a host that those have not seen.
-    rows = {}
+    rows, labels, weights = [], [], []
     for fold in range(INNER_FOLDS):
         words = counts.fit([example for example in examples if example.fold(INNER_FOLDS) != fold])
-        rows |= {
-            example: words.describe(example.outline)[0] for example in examples if example.fold(INNER_FOLDS) == fold
-        }
-    base, trees = fit_trees(
-        [row for example in examples for row in rows[example]],
-        np.concatenate([example.labels for example in examples]),
-        np.concatenate([example.weights * IMPORTANCE.get(example.source, 1) for example in examples]),
-    )
+        vocabularies = cycle(foreign(words))
+        for example in examples:
+            if example.fold(INNER_FOLDS) == fold:
+                variants = [] if example.source == "chinese" else [(_variant_of(example), next(vocabularies))]
+                for page, vocabulary in [(example, words), *variants]:
+                    rows += vocabulary.describe(page.outline)[0]
+                    labels.append(page.labels)
+                    weights.append(page.weights * (IMPORTANCE.get(page.source, 1) if page is example else 1))
+    base, trees = fit_trees(rows, np.concatenate(labels), np.concatenate(weights))
     words = counts.fit(examples)
-    weights = {"names": words.names, "text": words.text, "kinds": words.kinds}
-    return {"credits": CREDITS, **weights, "base": base, "trees": trees}
+    of_words = {"names": words.names, "text": words.text, "kinds": words.kinds}
+    return {"credits": CREDITS, **of_words, "base": base, "trees": trees}
 
 
 def cross_validate(examples, counts):

@@ -22,6 +22,7 @@ class Example:
     url: str
     host: str
     wanted: Counter
+    parsed: tuple  # its layout, its tree and its address
     outline: Outline | None  # None if the page shows no text
     labels: np.ndarray  # the share of each block that is content
     weights: np.ndarray  # how much each block matters to the page's score
@@ -38,30 +39,23 @@ def read_examples(path):
 def _example(record):
     dom, url = Dom(record.html), record.url
     layout, _ = PageText(dom, "http://site.test/", "utf-8", Extraction("main")).narrowed()
-    outline = Outline(layout, dom, url or "http://site.test/") if any(b.text for b in layout.blocks) else None
-    _let_go_of_the_tree(layout)
+    parsed = layout, dom, url or "http://site.test/"
+    outline = Outline(*parsed) if any(block.text for block in layout.blocks) else None
     words = [words_of(block.text) for block in layout.blocks]
     wanted = Counter(words_of(record.content))
     judged = np.array(outline.is_candidate if outline else [False] * len(words), bool)
     labels = np.array(label_blocks(words, record.content))[judged]
-    sizes = np.array([len(block) + 1.0 for block in words])[judged]
-    # A word matters more to the score of a short page. The floor keeps long manuals from counting for nothing.
-    weights = np.minimum(sizes / min(0.7 * wanted.total() + 0.25 * sizes.sum() + 30, 4000), 0.15)
-    return Example(record.source, record.kind, url, _site_of(url), wanted, outline, labels, weights)
+    weights = weights_of(np.array([len(block) for block in words])[judged], wanted.total())
+    return Example(record.source, record.kind, url, _site_of(url), wanted, parsed, outline, labels, weights)
+
+
+def weights_of(lengths, wanted):
+    """A word matters more to the score of a short page. The floor keeps long manuals from counting for nothing."""
+    sizes = lengths + 1.0
+    return np.minimum(sizes / min(0.7 * wanted + 0.25 * sizes.sum() + 30, 4000), 0.15)
 
 
 def _site_of(url):
     """Subdomains of a site share their markup, so they count as one host."""
     labels = (urlsplit(url).hostname or "").split(".")
     return ".".join(labels[-3:] if len(labels) > 2 and len(labels[-1]) == 2 and len(labels[-2]) <= 3 else labels[-2:])
-
-
-def _let_go_of_the_tree(layout):
-    """The parsed trees of all the pages would take gigabytes."""
-    for block in layout.blocks:
-        block.spans = block.parts = block.cells = ()
-        box = block.box
-        while box is not None and box.node is not None:
-            box.node, box = None, box.parent
-    for box in layout.boxes:
-        box.node = None

@@ -27,7 +27,13 @@ MAIN = 1 << 12
 ARTICLE = 1 << 13
 FORM = 1 << 14
 DIALOG = 1 << 15
+CALLOUT = 1 << 16  # a note or a warning in a box of its own
+DATED = 1 << 17  # it has a `time` element
+POPUP = 1 << 18  # its class, and not its role, says that it is a dialog
+TAB_LIST = 1 << 19  # a row of tabs; the boxes inside it do not inherit this
 MARGINS = NAV | HEADER | FOOTER | ASIDE | DIALOG  # the landmarks around the content
+
+_INHERITED = ~TAB_LIST
 
 HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
@@ -58,6 +64,18 @@ _FLAGS_OF_ROLE: dict[str | None, int] = {
     "search": FORM,
     "dialog": DIALOG,
     "alertdialog": DIALOG,
+    "tablist": TAB_LIST,
+}
+_LONGEST_CALLOUT = 40  # blocks
+_CALLOUT_TAGS = ("div", "aside", "section", "details", "p")
+_FLAGS_OF_CLASS = {
+    **dict.fromkeys(
+        "admonition admonitionblock theme-admonition callout alert markdown-alert custom-block notecard notices note "
+        "tip warning caution important danger starlight-aside confluence-information-macro".split(),
+        CALLOUT,
+    ),
+    **dict.fromkeys("modal modal-dialog modal-content modal-body popup ui-dialog layui-layer".split(), POPUP),
+    **dict.fromkeys("tabs nav-tabs tabbed-labels tablist tab-list tab-nav tab-hd tab-title".split(), TAB_LIST),
 }
 # On these an id is usually an anchor made from the text, which would give each page places of its own.
 _TAGS_WITH_LASTING_IDS = frozenset("div li ul nav header footer aside main form table td p".split())
@@ -76,6 +94,7 @@ class Style(IntEnum):
     MONOSPACE = auto()
     STRUCK = auto()
     FORMULA = auto()
+    CHECKBOX = auto()
 
 
 # The first of a block's `parts` that a style covers, the one after the last, the style, and its element.
@@ -97,18 +116,19 @@ class Box:
         self.parent = parent
         self.start = self.end = start
         self.marker = ""  # the number or letter of an item in an ordered list
-        self.is_numbered: bool = parent is not None and parent.is_numbered  # it is or lies in an item with a marker
         self.attributes = attributes = node.attributes
         if parent is None:
             # The classes of `body` often name the page, so they are no part of a place.
             self.place = self.flags = 0
+            self.is_numbered = False  # it is or lies in an item with a marker
             return
         if attributes:
             name, flags = _describe(tag, attributes.get("class"), attributes.get("id"), attributes.get("role"))
         else:
             name, flags = _describe(tag)
         self.place = crc32(name, parent.place)
-        self.flags = flags | parent.flags
+        self.flags = flags | parent.flags & _INHERITED
+        self.is_numbered = parent.is_numbered
 
 
 class Block:
@@ -137,13 +157,24 @@ class Block:
         return box
 
 
+def is_callout(box: Box) -> bool:
+    """Whether the box is a whole note or warning. Some sites give the same classes to all of a page's content."""
+    if not box.flags & CALLOUT or box.parent is None or box.parent.flags & CALLOUT:
+        return False
+    return box.end - box.start <= _LONGEST_CALLOUT and box.node.css_first("h1") is None
+
+
 @lru_cache(maxsize=8192)
 def _describe(
     tag: str, classes: str | None = None, identifier: str | None = None, role: str | None = None
 ) -> tuple[bytes, int]:
     """Return an element's step in a `place`, without what varies between a site's pages, and its flags."""
+    names = classes.lower().split() if classes else []
+    flags = _FLAGS_OF_TAG.get(tag, 0) | _FLAGS_OF_ROLE.get(role, 0)
+    for known in _FLAGS_OF_CLASS.keys() & names:
+        flags |= _FLAGS_OF_CLASS[known] & (~0 if tag in _CALLOUT_TAGS else ~CALLOUT)
     # Later classes tend to name the page's category, author or state.
-    first = next(filterfalse(_STATE_CLASS.search, classes.lower().split()), "") if classes else ""
+    first = next(filterfalse(_STATE_CLASS.search, names), "")
     lasting = identifier if identifier and tag in _TAGS_WITH_LASTING_IDS and first != "section" else ""
     name = _NUMBER.sub("", f"#{lasting}.{first}") if lasting or first else "#."
-    return f"/{tag}{name}".encode(), _FLAGS_OF_TAG.get(tag, 0) | _FLAGS_OF_ROLE.get(role, 0)
+    return f"/{tag}{name}".encode(), flags

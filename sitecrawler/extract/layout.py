@@ -9,10 +9,12 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract import preformatted
-from sitecrawler.extract.blocks import CODE, NAV, Block, Box, Style
+from sitecrawler.extract.blocks import CODE, TAB_LIST, Block, Box, Style
 from sitecrawler.extract.dom import COMMENT_ID, tag_id
 from sitecrawler.extract.line import Leave, Line
+from sitecrawler.extract.numbering import number_items
 from sitecrawler.extract.tables import rows_of
+from sitecrawler.extract.tabs import tabs_with_panels
 from sitecrawler.extract.text import plain
 
 _UNSEEN_TAGS = "style template noscript iframe noembed noframes datalist canvas title rp head".split()
@@ -29,12 +31,7 @@ _STYLES = {
 _MAY_TOUCH = frozenset(map(tag_id, "a span b strong i em small time ins cite abbr font".split()))
 _LAST_STANDARD_TAG = 1000  # a custom element's id is far larger
 
-_UNNUMBERED_LIST = re.compile(r"crumb|comment|children|pagina|carousel|menu|nav|unstyled|list-none", re.I)
-_NO_MARKERS = re.compile(r"list-style(?:-type)?\s*:\s*none", re.I)
 _SETS_APART = re.compile(r"line-through|display\s*:\s*(?:block|flex)", re.I)
-_ROMAN = tuple(
-    zip((1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1), "m cm d cd c xc l xl x ix v iv i".split(), strict=True)
-)
 _FIRST_UNSPACED = "\u2e80"  # from here on, scripts put no spaces between words
 
 
@@ -48,9 +45,11 @@ class TextLayout:
     def __init__(self, left_out: Mapping[int, LexborNode], base: str, styled: bool = False) -> None:
         self.blocks: list[Block] = []
         self.boxes: list[Box] = []  # parents come before their children; the inside of a table of data is left out
-        self._left_out, self._line, self._styled = left_out, Line(base, styled), styled
+        self.styled = styled
+        self._left_out, self._line = left_out, Line(base, styled)
         self._breaks = 0  # `<br>` elements since the last block
-        self._markers: dict[int, str] = {}  # of the items of ordered lists, by their `mem_id`
+        # For boxes that are still to come, by their `mem_id`: an item's number, or a panel's tab.
+        self._labels: dict[int, str | LexborNode] = {}
         self._box: Box  # the innermost one that is open
 
     def add(self, roots: Iterable[LexborNode]) -> "TextLayout":
@@ -70,6 +69,10 @@ class TextLayout:
             else:
                 self._walk(root)
         self._end_block()
+        for tab in self._labels.values():
+            if not isinstance(tab, str):  # its panel is left out
+                self._add_tab(tab)
+        self._labels.clear()
         if are_rows:
             self._leave_table(first_inside)
         outer.end = len(self.blocks)
@@ -77,47 +80,59 @@ class TextLayout:
     def _walk(self, root: LexborNode) -> None:
         # This loop runs for every node of every page, so it makes few calls. It has a stack of its own,
         # since pages nest without limit.
-        line, left_out, markers = self._line, self._left_out, self._markers
-        parts, handler_of = line.parts, _handlers(self._styled).get
-        enter_box, leave_box = self._enter_box, self._leave_box
-        stack: list[tuple[LexborNode, Leave | None]] = []
+        line, left_out, labels = self._line, self._left_out, self._labels
+        parts, take, blocks, boxes = line.parts, line.take, self.blocks, self.boxes
+        handlers = _handlers(self.styled)
+        stack: list[tuple[LexborNode, Any]] = []
         node: LexborNode | None = root
         closed: Any = None  # the element that ended just before `node`
+        leave: Any  # the element's box, or else what to call when it ends
         while True:
             if node is None:
                 closed, leave = stack.pop()
-                if leave is not None:
+                if leave.__class__ is Box:
+                    if parts and (block := take(leave, self._breaks == 1)) is not None:
+                        blocks.append(block)
+                    leave.end, self._box, self._breaks = len(blocks), leave.parent, 0
+                elif leave is not None:
                     leave()
                 if not stack:
                     return
                 node = closed.next
-                continue
-            if (text := node.text_content) is not None:
+            elif (text := node.text_content) is not None:
                 if parts or not text.isspace():
                     parts.append(text)
                 node, closed = node.next, None
-                continue
-            if left_out and stack and node.mem_id in left_out:
+            elif left_out and node.mem_id in left_out and stack:
                 node = node.next
-                continue
-            tag = node.tag_id
-            touches = closed is not None and parts and (tag in _MAY_TOUCH or tag > _LAST_STANDARD_TAG)
-            if touches and _are_separate_words(closed, node, parts[-1]):
-                parts.append(" ")
-            if (handler := handler_of(tag)) is None:
-                leave = None
-            elif handler.__class__ is str:
-                box = enter_box(node, handler)
-                if markers and node.mem_id in markers:
-                    box.marker, box.is_numbered = markers.pop(node.mem_id), True
-                leave = leave_box
-            elif (leave := handler[0](self if handler[1] else line, node)) is None:
-                if not stack:
-                    return
-                node = node.next
-                continue
-            stack.append((node, leave))
-            node, closed = node.first_child, None
+            else:
+                tag = node.tag_id
+                handler: Any = handlers.get(tag)
+                if handler.__class__ is str:
+                    if parts:
+                        self._end_block()
+                    leave = self._box = box = Box(node, handler, self._box, len(blocks))
+                    boxes.append(box)
+                    self._breaks = 0
+                    if labels and node.mem_id in labels:
+                        self._add_label(node.mem_id)
+                    if box.flags & TAB_LIST and self._hold_tabs(node):
+                        stack.append((node, box))
+                        node = None
+                        continue
+                else:
+                    touches = closed is not None and parts and (tag in _MAY_TOUCH or tag > _LAST_STANDARD_TAG)
+                    if touches and _are_separate_words(closed, node, parts[-1]):
+                        parts.append(" ")
+                    if handler is None:
+                        leave = None
+                    elif (leave := handler[0](self if handler[1] else line, node)) is None:
+                        if not stack:
+                            return
+                        node = node.next
+                        continue
+                stack.append((node, leave))
+                node, closed = node.first_child, None
 
     def _end_block(self) -> None:
         if (block := self._line.take(self._box, self._breaks == 1)) is not None:
@@ -134,12 +149,33 @@ class TextLayout:
 
     def _leave_box(self) -> None:
         box: Any = self._box
-        if self._line.parts and (block := self._line.take(box, self._breaks == 1)) is not None:
-            self.blocks.append(block)
+        self._end_block()
         box.end, self._box, self._breaks = len(self.blocks), box.parent, 0
 
+    def _hold_tabs(self, tab_list: LexborNode) -> bool:
+        """Keep each tab for the top of its panel. Return False if the tabs must stay where they are."""
+        pairs = tabs_with_panels(tab_list)
+        if not pairs or any(element.mem_id in self._left_out for pair in pairs for element in pair):
+            return False
+        if any(panel.mem_id in self._labels for _, panel in pairs):
+            return False
+        self._labels.update({panel.mem_id: tab for tab, panel in pairs})
+        return True
+
+    def _add_label(self, element: int) -> None:
+        if isinstance(label := self._labels.pop(element), str):
+            self._box.marker, self._box.is_numbered = label, True
+        else:
+            self._add_tab(label)
+
+    def _add_tab(self, tab: LexborNode) -> None:
+        """A tab names its panel as a `summary` names its `details`, so it is laid out as one."""
+        self._enter_box(tab, "summary")
+        self._line.parts += [f" {block.text}" for block in TextLayout(self._left_out, "").add([tab]).blocks]
+        self._leave_box()
+
     def _enter_ordered_list(self, node: LexborNode) -> Leave:
-        self._markers.update(_number_items(self._enter_box(node, "ol")))
+        self._labels.update(number_items(self._enter_box(node, "ol")))
         return self._leave_box
 
     def _enter_table(self, node: LexborNode) -> Leave | None:
@@ -208,7 +244,9 @@ def _handlers(styled: bool) -> dict[int, Any]:
         "rt": Line.add_reading,
         "ruby": Line.enter_ruby,
         "script": Line.add_script,
+        "select": Line.add_select,
         "svg": Line.add_drawing,
+        "time": Line.enter_time,
     }
     return {
         COMMENT_ID: (Line.pass_over, False),
@@ -230,8 +268,6 @@ def _are_separate_words(left: LexborNode, right: LexborNode, before: str) -> boo
     if not (first.isalnum() or first in "$€£¥"):
         return False
     ours, theirs = left.attributes, right.attributes
-    if left.tag == "a" and right.tag == "a":
-        return ours.get("href") != theirs.get("href") or first.isupper()
     if "-" in (right.tag or "") or _SETS_APART.search(f"{ours.get('style')} {theirs.get('style')}"):
         return True
     if last >= _FIRST_UNSPACED or first >= _FIRST_UNSPACED or (len(before) == 1 and before.isalpha()):
@@ -241,38 +277,3 @@ def _are_separate_words(left: LexborNode, right: LexborNode, before: str) -> boo
     # An editor's spans carry a style or a language, and a counter has one for each digit.
     is_plain = left.tag == "span" and len(before) > 1 and "style" not in ours and "lang" not in ours
     return is_plain or ours.get("class") != theirs.get("class")
-
-
-def _number_items(box: Box) -> dict[int, str]:
-    """Return the marker of each item of an ordered list, by the item's `mem_id`."""
-    attributes = box.attributes
-    names = f"{attributes.get('class')} {attributes.get('id')}"
-    if box.flags & NAV or _UNNUMBERED_LIST.search(names) or _NO_MARKERS.search(attributes.get("style") or ""):
-        return {}
-    items = [child for child in box.node.iter() if child.tag == "li"]
-    step = -1 if "reversed" in attributes else 1
-    number = _integer(attributes.get("start"), len(items) if step < 0 else 1)
-    markers = {}
-    for item in items:
-        number = _integer(item.attrs.get("value"), number)
-        markers[item.mem_id] = _numeral(number, attributes.get("type") or "1") + "."
-        number += step
-    return markers
-
-
-def _integer(value: str | None, default: int) -> int:
-    return int(value) if value and re.fullmatch(r"\s*-?[0-9]{1,9}\s*", value) else default
-
-
-def _numeral(number: int, kind: str) -> str:
-    if kind not in ("a", "A", "i", "I") or not 0 < number < 4000:
-        return str(number)
-    numeral = ""
-    if kind in "aA":
-        while number:
-            number, letter = divmod(number - 1, 26)
-            numeral = chr(ord("a") + letter) + numeral
-    for value, letters in _ROMAN:
-        count, number = divmod(number, value)
-        numeral += letters * count
-    return numeral.upper() if kind.isupper() else numeral

@@ -7,7 +7,8 @@ from functools import lru_cache, partial
 from ada_url import join_url
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract.blocks import CONTROL, IMAGE, Block, Box, Span, Style
+from sitecrawler.extract.blocks import CONTROL, DATED, IMAGE, Block, Box, Span, Style
+from sitecrawler.extract.controls import shown_options, shows_a_state
 from sitecrawler.extract.formulas import formula_text, subscript, superscript
 from sitecrawler.extract.text import fold
 from sitecrawler.urls.parts import folder_of
@@ -16,6 +17,7 @@ from sitecrawler.urls.parts import folder_of
 Leave = Callable[[], object]
 
 _PERMALINK_TEXTS = frozenset(("¶", "#", "§", "🔗", "\uf0c1"))
+_CHECKBOXES = ("[ ]", "[x]")
 _LONGEST_CACHED = 300
 
 _join_cached = lru_cache(maxsize=2000)(join_url)
@@ -38,7 +40,8 @@ class Line:
         self._readings: list[str] = []
         self._links: list[tuple[LexborNode, str]] = []
         self._link: LexborNode | None = None  # the one that is open
-        self._link_start = 0  # its first part
+        self._link_start = self._link_end = 0  # its first part, and the part after the last link that ended
+        self._flags = 0
         self._linked = self._in_controls = 0  # characters
         self._taken = 0  # blocks
 
@@ -53,18 +56,17 @@ class Line:
         if self._styled:
             self._hand_over_spans(block)
         if block is not None:
-            if self._linked:
-                block.link_length = self._linked if self._linked <= len(text) else len(text) or 1
-            if self._in_controls and 2 * self._in_controls > len(text):
-                block.flags |= CONTROL
-            if self._images:
-                block.images, self._images = self._images, []
-                block.flags |= IMAGE
             if self._links:
-                block.links = self._links
-        if self._links:
+                block.links, self._links = self._links, []
+                block.link_length = self._linked if self._linked <= len(text) else len(text) or 1
+            if self._in_controls and 2 * self._in_controls > len(text) and not text.startswith(_CHECKBOXES):
+                block.flags |= CONTROL
+            if self._flags:
+                block.flags |= self._flags
+                block.images, self._images = self._images, []
+        elif self._links:
             self._links = []
-        self._linked = self._in_controls = 0
+        self._linked = self._in_controls = self._flags = 0
         self._taken += 1
         parts.clear()
         return block
@@ -93,10 +95,26 @@ class Line:
         if text in _PERMALINK_TEXTS and "#" in (link.attrs.get("href") or ""):
             parts[start:] = [""] * (len(parts) - start)
         else:
+            if start and text and not parts[start - 1][-1:].isspace():
+                self._set_apart(link, start)
             self._add_link(link, text)
-        self._link = None
+        self._link, self._link_end = None, len(parts)
         if self._styled:
             self._leave_style()
+
+    def _set_apart(self, link: LexborNode, start: int) -> None:
+        """Put a space before a link that touches another, or that is a badge after a word. A style sheet parts them."""
+        parts = self.parts
+        if (before := next((at for at in reversed(range(start)) if parts[at]), None)) is None:
+            return
+        last, first = parts[before][-1], "".join(parts[start:])[0]
+        if self._links and before < self._link_end:
+            is_the_same = self._links[-1][0].attributes.get("href") == link.attributes.get("href")
+            is_apart = first.isupper() if is_the_same else last not in "/.-_([]" and first not in "/.,;:([)"
+        else:
+            is_in_a_word = (last + first).isalnum() and (last + first).isascii()
+            is_apart = is_in_a_word and link.prev is None and link.parent is not None and _is_badge(link.parent)
+        parts[before] += " " * is_apart
 
     def _add_link(self, link: LexborNode, text: str) -> None:
         self._linked += len(text) or bool(self._images)
@@ -122,10 +140,24 @@ class Line:
         self.parts.append(" ")
 
     def add_input(self, node: LexborNode) -> None:
-        attributes = node.attrs
-        label = attributes.get("value") or "" if attributes.get("type") in ("submit", "button", "reset") else ""
+        attributes = node.attributes
+        kind = attributes.get("type")
+        if kind == "checkbox" and shows_a_state(attributes):
+            self.parts.append(" ")
+            self._add_span(_CHECKBOXES["checked" in attributes], Style.CHECKBOX, node)
+        self._add_control(attributes.get("value") or "" if kind in ("submit", "button", "reset") else "")
+
+    def add_select(self, node: LexborNode) -> None:
+        self._add_control(", ".join(filter(None, [fold(option.text()) for option in shown_options(node)])))
+
+    def _add_control(self, label: str) -> None:
         self._in_controls += len(label)
-        self.parts.append(f" {label} ")
+        self.parts.append(f" {label} " if label else " ")
+
+    def enter_time(self, node: LexborNode) -> Leave:
+        self._flags |= DATED
+        self.parts.append("")  # so that the flag ends with this block even if it is empty
+        return _nothing
 
     def enter_struck(self, node: LexborNode) -> Leave:
         """Put spaces around struck text, so that an old price and the new one do not become one number."""
@@ -141,10 +173,11 @@ class Line:
         return leave
 
     def add_image(self, node: LexborNode) -> None:
-        if "emoji" in (node.attrs.get("class") or "") and (emoji := node.attrs.get("alt")):
+        attributes = node.attributes
+        if "emoji" in (attributes.get("class") or "") and (emoji := attributes.get("alt")):
             self.parts.append(emoji)
         else:
-            self._add_source(image_source(node), Style.PICTURE, node)
+            self._add_source(_source_among(attributes), Style.PICTURE, node)
 
     def add_media(self, node: LexborNode) -> None:
         self._add_source(media_source(node), Style.MEDIA, node)
@@ -154,6 +187,7 @@ class Line:
             is_shared = len(source) < _LONGEST_CACHED and source[0] not in "?#"
             with suppress(ValueError):
                 self._images.append(_join_cached(self._folder, source) if is_shared else join_url(self._base, source))
+                self._flags |= IMAGE
                 self._add_span("", style, node)
 
     def add_drawing(self, node: LexborNode) -> None:
@@ -166,7 +200,7 @@ class Line:
 
     def add_script(self, node: LexborNode) -> None:
         """MathJax 2 keeps a formula in a script, and draws it just before that."""
-        if (node.attrs.get("type") or "").startswith("math/tex"):
+        if (node.attributes.get("type") or "").startswith("math/tex"):
             before = node.prev
             if before is None or not before.is_element_node or not before.css_matches("math"):
                 self._add_span(node.text(), Style.FORMULA, node)
@@ -218,9 +252,16 @@ def _nothing() -> None:
     return None
 
 
+def _is_badge(wrapper: LexborNode) -> bool:
+    return wrapper.tag == "span" and "class" in wrapper.attributes
+
+
 def image_source(image: LexborNode) -> str:
     """Return the address that the image has once it has loaded, as the page writes it. A tracking pixel has none."""
-    attributes = image.attributes
+    return _source_among(image.attributes)
+
+
+def _source_among(attributes: dict[str, str | None]) -> str:
     for name in _LAZY_SOURCES:
         if source := attributes.get(name):
             return source.strip()

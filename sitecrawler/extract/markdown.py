@@ -7,7 +7,20 @@ from itertools import groupby
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract.blocks import CODE, HEADING, HEADING_TAGS, ITEM, QUOTE, ROW, Block, Box, Span, Style
+from sitecrawler.extract.blocks import (
+    CALLOUT,
+    CODE,
+    HEADING,
+    HEADING_TAGS,
+    ITEM,
+    QUOTE,
+    ROW,
+    Block,
+    Box,
+    Span,
+    Style,
+    is_callout,
+)
 from sitecrawler.extract.line import image_source, media_source
 from sitecrawler.extract.links import absolute
 from sitecrawler.extract.preformatted import language_of
@@ -15,8 +28,9 @@ from sitecrawler.extract.text import fold
 from sitecrawler.urls.parts import folder_of
 
 _DEEPEST = 20  # lists and quotes inside this many others are not indented further
+_CONTAINED = ITEM | QUOTE | CALLOUT
 
-Containers = tuple[Box, ...]  # the list items, definitions and quotes around a block, from the outside in
+Containers = tuple[Box, ...]  # the list items, definitions, quotes and callouts around a block, from the outside in
 
 # An underscore inside a word, and a `*`, `~` or `<` between spaces, mean nothing in Markdown.
 _MARKUP = re.compile(
@@ -96,7 +110,7 @@ class _BlockWriter:
         return "<br>".join(lines).replace("|", "\\|")
 
     def _add(self, box: Box, text: str, is_paragraph: bool = False) -> None:
-        containers = self._containers(box) if box.flags & (ITEM | QUOTE) else ()
+        containers = self._containers(box) if box.flags & _CONTAINED else ()
         depth = len(containers)  # of those that have started already
         while depth and containers[depth - 1] not in self._indents:
             depth -= 1
@@ -108,7 +122,7 @@ class _BlockWriter:
                 opening += ": " if is_paragraph and container is containers[-1] else step
             else:
                 opening += (mark := _opening(container))
-                step = mark if container.tag == "blockquote" else " " * (mark.index(" ") + 1)
+                step = " " * (mark.index(" ") + 1) if container.tag == "li" else mark
             self._indents[container] = indent = indent + step
         if self.pieces:
             is_tight = depth < len(containers) and self._continues_list(containers[depth], opening)
@@ -121,7 +135,7 @@ class _BlockWriter:
 
     def _continues_list(self, container: Box, opening: str) -> bool:
         """Whether the block that starts this container needs no empty line before it."""
-        if self._last is None or container.tag == "blockquote":
+        if self._last is None or container.tag not in ("li", "dd"):
             return False
         if container.tag == "dd":
             return self._last.tag == "dt" and opening.endswith(": ")
@@ -133,19 +147,19 @@ class _BlockWriter:
     def _containers(self, box: Box) -> Containers:
         unknown = []
         ancestor: Box | None = box
-        while ancestor is not None and ancestor.flags & (ITEM | QUOTE) and ancestor not in self._containers_of:
+        while ancestor is not None and ancestor.flags & _CONTAINED and ancestor not in self._containers_of:
             unknown.append(ancestor)
             ancestor = ancestor.parent
         containers = self._containers_of.get(ancestor, ()) if ancestor else ()
         for inner in reversed(unknown):
-            if inner.tag in ("li", "dd", "blockquote") and len(containers) < _DEEPEST:
+            if (inner.tag in ("li", "dd", "blockquote") or is_callout(inner)) and len(containers) < _DEEPEST:
                 containers = (*containers, inner)
             self._containers_of[inner] = containers
         return containers
 
 
 def _opening(container: Box) -> str:
-    if container.tag == "blockquote":
+    if container.tag != "li":
         return "> "
     # Markdown numbers its lists only with digits, so a letter follows a bullet.
     return (
@@ -223,6 +237,8 @@ class _InlineWriter:
         if style is Style.FORMULA:
             # TeX ignores these spaces, and they keep a reader without formulas from seeing a tag or a link.
             return fold(text) and f"${fold(text).replace('<', '< ').replace('](', '] (').replace('`', '‘')}$"
+        if style is Style.CHECKBOX:
+            return text
         if style is Style.MEDIA:
             return (url := self._url(media_source(node))) and f"[{node.tag}]({url})"
         alt, url = escape(fold(node.attrs.get("alt") or "")), self._url(image_source(node))

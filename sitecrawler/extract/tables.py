@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from selectolax.lexbor import LexborNode
+
 from sitecrawler.extract.blocks import CODE, CONTROL, HEADING, IMAGE, ROW, Block, Box
 
 _WIDEST_SPAN = 100
@@ -32,11 +34,11 @@ def rows_of(table: Box, inside: Sequence[Box], blocks: Sequence[Block]) -> list[
                 columns.append(())
             first = len(columns)
             columns.append(blocks[cell.start : cell.end])
-            if cell.attributes:
+            if "colspan" in cell.attributes:
                 columns += [()] * (min(_span(cell, "colspan"), _WIDEST_SPAN) - 1)
-                if "rowspan" in cell.attributes:
-                    end = number + (_span(cell, "rowspan") or len(cells))
-                    covered.update(dict.fromkeys(range(first, len(columns)), end))
+            if "rowspan" in cell.attributes:
+                end = number + (_span(cell, "rowspan") or len(cells))
+                covered.update(dict.fromkeys(range(first, len(columns)), end))
         if (room := room - len(columns)) < 0:
             return None  # its spans would multiply the text
         rows += blocks[done : box.start]
@@ -87,10 +89,15 @@ def _span(cell: Box, name: str) -> int:
 def _row(box: Box, columns: list[Sequence[Block]], blocks: Sequence[Block]) -> Block:
     row = Block(box, "\t".join([cell[0].text if len(cell) == 1 else _join(cell) for cell in columns]).rstrip("\t"))
     row.cells = columns
-    row.images = [image for block in blocks for image in block.images]
-    row.links = [link for block in blocks for link in block.links]
-    row.flags |= ROW | (IMAGE if row.images else 0)
-    row.link_length = min(sum([block.link_length for block in blocks]), len(row.text) or 1)
+    images: list[str] = []
+    links: list[tuple[LexborNode, str]] = []
+    linked = 0
+    for block in blocks:
+        images += block.images
+        links += block.links
+        linked += block.link_length
+    row.images, row.links, row.link_length = images, links, min(linked, len(row.text) or 1)
+    row.flags |= ROW | (IMAGE if images else 0)
     return row
 
 

@@ -1,64 +1,68 @@
 """Choosing the main content: the model's prediction, and the structure that belongs with it."""
 
-import re
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import accumulate, compress, groupby, pairwise
+from itertools import accumulate, compress
 from operator import mul
 
-from sitecrawler.extract.blocks import ASIDE, CODE, CONTROL, DIALOG, FOOTER, HEADING, ITEM, NAV, ROW, Block
+from sitecrawler.extract.blocks import CODE, HEADING, Block
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.hashes import is_template
 from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.maintext.furniture import drop_furniture, drop_repeated_facts
 from sitecrawler.extract.maintext.model import Prediction, shipped_model
-from sitecrawler.extract.maintext.outline import Outline, running_sums
+from sitecrawler.extract.maintext.outline import SHORTEST_LEAD, Outline, is_dateline, running_sums
+from sitecrawler.extract.maintext.structure import BOILERPLATE, FOR_A_HEADING, add_labels, add_offer, complete_structure
+from sitecrawler.extract.maintext.threads import complete_thread
 
-_BOILERPLATE = NAV | ASIDE | FOOTER | DIALOG | CONTROL
-
-# The least chance that keeps a block which stands in the right place.
-_FOR_A_HEADING = 0.05
-_FOR_A_POST = 0.03
-_IN_A_MANUAL = 0.04
-_IN_A_GAP = 0.02
-_FOR_A_FOLDED_ANSWER = 0.05
-_FOR_LINKS_IN_A_GAP = 0.15
-
+_BESIDE_A_STORY = 0.6  # times the chance of its surest paragraph
 _MOST_TEMPLATE = 0.4  # of what seems to be content
-_SHORTEST_PASSAGE = 150  # bytes
-_LABEL_TAGS = ("summary", "dt", "table")  # the last holds a table's caption
-_PRICE = re.compile(r"[$€£¥￥] ?\d|\d ?[€元]")
-_LONGEST_PRICE = 60  # characters
-_NEAR_THE_TITLE = 8  # blocks
 
 
 def main_blocks(layout: TextLayout, dom: Dom, url: str, template: Collection[int]) -> list[Block]:
     """Return the main content, which is never empty on a page that has text."""
     if not any(block.text for block in layout.blocks):
         return layout.blocks
-    page = Outline(layout, dom, url)
+    page = Outline(layout, dom, url, template)
     prediction = shipped_model().predict(page)
     if template:
         prediction = prediction._replace(chances=_without_template(page, prediction.chances, template))
     kept = iter(choose(page, prediction))
-    return _with_images(layout.blocks, [is_candidate and next(kept) for is_candidate in page.is_candidate], template)
+    taken = [is_candidate and next(kept) for is_candidate in page.is_candidate]
+    # Only Markdown, for which blocks are styled, shows images.
+    return _with_images(layout.blocks, taken, template) if layout.styled else list(compress(layout.blocks, taken))
 
 
 def choose(page: Outline, prediction: Prediction) -> list[bool]:
     """Return whether each block of the outline is kept."""
     chances = prediction.chances
     least = _threshold(chances, page.sizes)
+    if prediction.kinds <= {"article"}:
+        least = max(least, _threshold_beside_a_story(page, chances))
     kept = [chance >= least for chance in chances]
-    _complete_body(page, prediction, kept)
-    _complete_tables_and_lists(page, kept)
-    _add_structure(page, chances, kept)
-    if "forum" in prediction.kinds or not prediction.kinds & {"article", "documentation"}:
-        _complete_posts(page, chances, kept)
-        _drop_copies(page, kept)
-    _add_headings(page, chances, kept)
+    complete_structure(page, prediction, kept)
+    drop_furniture(page, chances, kept)
+    complete_thread(page, prediction, kept)
+    add_labels(page, chances, kept)
     if page.title is not None:
-        _add_price(page, page.title, kept)
+        drop_repeated_facts(page, page.title, kept)
+        add_offer(page, page.title, kept)
         _keep_title_once(page, page.title, kept)
     return kept
+
+
+def _threshold_beside_a_story(page: Outline, chances: Sequence[float]) -> float:
+    """A short story may stand among long lists of teasers, whose small chances add up to more than its own.
+
+    A story has a dateline. In a list the surest paragraph is one of many, each in an element of its own.
+    """
+    title = page.lead if page.title is None else page.title
+    paragraphs = [at for at, size in enumerate(page.sizes) if size >= SHORTEST_LEAD]
+    if not paragraphs or not any(map(is_dateline, page.blocks[max(title - 3, 0) : title + 6])):
+        return 0
+    surest = max(paragraphs, key=chances.__getitem__)
+    place = page.blocks[surest].box.place
+    parents = {block.box.parent for block in page.blocks if block.box.place == place}
+    return _BESIDE_A_STORY * chances[surest] if len(parents) < 3 else 0
 
 
 def _without_template(page: Outline, chances: list[float], template: Collection[int]) -> list[float]:
@@ -83,7 +87,7 @@ def _without_template(page: Outline, chances: list[float], template: Collection[
             is_repeated and holder.parent not in own for holder, is_repeated in zip(page.holders, repeated, strict=True)
         ]
     return [
-        min(chance, _FOR_A_HEADING if block.flags & (HEADING | CODE) else 0.0) if is_repeated else chance
+        min(chance, FOR_A_HEADING if block.flags & (HEADING | CODE) else 0.0) if is_repeated else chance
         for block, chance, is_repeated in zip(page.blocks, chances, repeated, strict=True)
     ]
 
@@ -98,103 +102,13 @@ def _threshold(chances: Sequence[float], sizes: Sequence[int]) -> float:
     return min(max(0.8 * best_f1 - 0.14, best_f1 / 2), ranked[0][0])
 
 
-def _complete_body(page: Outline, prediction: Prediction, kept: list[bool]) -> None:
-    """In the element that holds the text of a manual, keep all that is not surely something else."""
-    gains = running_sums([size if is_kept else -size for size, is_kept in zip(page.sizes, kept, strict=True)])
-    body = max(page.groups, key=lambda group: gains[group.end] - gains[group.start])
-    inside = range(body.start, body.end)
-    if not body.number:  # the page has no such element, so its menus are as much inside as its text
-        inside = range(kept.index(True), len(kept) - kept[::-1].index(True))
-    if "documentation" in prediction.kinds or any(page.blocks[at].flags & CODE for at in inside):
-        for at in inside:
-            if prediction.chances[at] >= _IN_A_MANUAL and not page.blocks[at].flags & _BOILERPLATE & ~ASIDE:
-                kept[at] = True
-
-
-def _complete_tables_and_lists(page: Outline, kept: list[bool]) -> None:
-    """Keep all the rows of a table, or items of a list, that is mostly kept."""
-    owners = [
-        holder if block.flags & ROW else holder.parent if holder.tag in ("li", "dt", "dd") else None
-        for block, holder in zip(page.blocks, page.holders, strict=True)
-    ]
-    end = 0
-    for owner, members in groupby(owners):
-        start, end = end, end + len(list(members))
-        if owner is not None and any(some := kept[start:end]):
-            sizes = page.sizes[start:end]
-            if 2 * sum(map(mul, some, sizes)) >= sum(sizes):
-                kept[start:end] = [True] * len(sizes)
-
-
-def _add_structure(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
-    """Keep the lists, tables and code that stand between or right after the content's paragraphs, on less evidence."""
-    for before, after in pairwise([*compress(range(len(kept)), kept), len(kept)]):
-        if after == before + 1:
-            continue
-        end = page.group_of_block[before].end
-        is_between = after < end or (after < len(kept) and page.group_of_block[after].start <= before)
-        for at in range(before + 1, after if is_between else min(after, end)):
-            block = page.blocks[at]
-            flags = block.flags
-            is_structure = flags & (CODE | ROW | ITEM) and not flags & _BOILERPLATE & ~page.blocks[before].flags
-            is_mostly_links = 2 * block.link_length > len(block.text)
-            if is_structure and (is_between or not is_mostly_links):
-                kept[at] = chances[at] >= (_FOR_LINKS_IN_A_GAP if is_mostly_links else _IN_A_GAP)
-            elif is_between and _is_folded(block):
-                kept[at] = chances[at] >= _FOR_A_FOLDED_ANSWER
-            elif not (is_between or block.flags & HEADING):
-                break
-
-
-def _is_folded(block: Block) -> bool:
-    """Whether the block is a question or an answer that a click unfolds."""
-    boxes = (block.box, block.box.parent or block.box)
-    return any(box.tag == "details" or "hidden" in box.attributes for box in boxes) and not block.link_length
-
-
-def _add_price(page: Outline, title: int, kept: list[bool]) -> None:
-    """Keep a price near the title. The training data often leaves it out, but a reader wants it."""
-    for at, block in enumerate(page.blocks[title : title + _NEAR_THE_TITLE], title):
-        if len(block.text) < _LONGEST_PRICE and not block.link_length and _PRICE.search(block.text):
-            kept[at] = kept[at] or not block.flags & _BOILERPLATE
-            return
-
-
-def _complete_posts(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
-    """Keep a forum's short replies, which have the same place in their posts as the long ones that are kept."""
-    parents: dict[int, set[object]] = defaultdict(set)  # of the kept blocks in each place
-    for block in compress(page.blocks, kept):
-        parents[block.box.place].add(block.box.parent)
-    for at, block in enumerate(page.blocks):
-        others = parents.get(block.box.place, ())
-        if len(others) > 1 and block.box.parent not in others and 2 * block.link_length < len(block.text):
-            kept[at] = kept[at] or chances[at] >= _FOR_A_POST
-
-
-def _drop_copies(page: Outline, kept: list[bool]) -> None:
-    """Drop a passage that repeats in another place: it quotes an earlier post, or is a copy for narrow screens."""
-    first_places: dict[str, int] = {}
-    for at, block in enumerate(page.blocks):
-        if kept[at] and page.sizes[at] >= _SHORTEST_PASSAGE and not block.flags & (CODE | ROW):
-            kept[at] = first_places.setdefault(block.text, block.box.place) == block.box.place
-
-
-def _add_headings(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
-    for at in reversed(range(len(kept) - 1)):
-        if kept[at + 1] and not kept[at]:
-            block = page.blocks[at]
-            kept[at] = block.box.tag in _LABEL_TAGS or (bool(block.flags & HEADING) and chances[at] >= _FOR_A_HEADING)
-
-
 def _keep_title_once(page: Outline, position: int, kept: list[bool]) -> None:
     """Keep the title, and drop its copies above or right below it, which are breadcrumbs or banners."""
     title = page.blocks[position]
     for at, block in enumerate(page.blocks[: position + 4]):
         if block.box is title.box and title.flags & HEADING:
             kept[at] = True  # each line of it
-        elif (block.text == title.text and not block.flags & CODE) or (
-            at < position and block.text.lower() == page.site_name
-        ):
+        elif (block.text == title.text and not block.flags & CODE) or (at < position and page.is_banner(block)):
             kept[at] = False
     kept[position] = True
 
@@ -207,7 +121,7 @@ def _with_images(blocks: list[Block], taken: list[bool], template: Collection[in
 
     first, last = taken.index(True), len(taken) - taken[::-1].index(True) - 1
     for number, block in enumerate(blocks):
-        if block.text or block.flags & _BOILERPLATE or (template and is_template(block, template)):
+        if block.text or block.flags & BOILERPLATE or (template and is_template(block, template)):
             continue
         if not texts[first] <= texts[number] <= texts[last] + 1:
             continue  # other text stands between it and the content

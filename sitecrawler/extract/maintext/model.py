@@ -12,7 +12,15 @@ from typing import Any, NamedTuple
 
 from sitecrawler.extract.blocks import Box
 from sitecrawler.extract.maintext.features import feature_rows
-from sitecrawler.extract.maintext.outline import Outline, element_name, words_of_block, words_of_element
+from sitecrawler.extract.maintext.outline import (
+    NAMELESS,
+    OPENING,
+    Name,
+    Outline,
+    element_name,
+    words_of_block,
+    words_of_element,
+)
 
 MODEL_FILE = Path(__file__).with_name("model.json")
 PAGE_KINDS = (("documentation",), ("article",), ("forum",), ("product",), ("collection", "listing"), ("service",))
@@ -46,27 +54,34 @@ class WordWeights:
     ) -> None:
         self.names, self.text, self.kinds = names, text, kinds
         self._of_element = lru_cache(maxsize=8192)(self._weigh_element)
+        self._of_opening = lru_cache(maxsize=2000)(self._weigh_opening)  # a site's pages share many lines
 
     def describe(self, page: Outline) -> tuple[list[bytes], list[int]]:
         """Return the features of each block, and the score of each kind of page."""
         names: dict[Box | None, tuple[int, int, int]] = {None: (0, 0, 0)}
-        kind_words = {EVERY_PAGE, *page.kind_words}
+        elements = {}  # a page has many of each name
         for box in page.boxes:
-            inside, close, words = self._of_element(box.tag, element_name(box.attributes) if box.attributes else "")
+            inside, close, words = self._of_element(
+                box.tag, element_name(box.attributes) if box.attributes else NAMELESS
+            )
+            elements[id(words)] = words
             path, near, lowest = names[box.parent]
             names[box] = (path + inside, near // 2 + close, inside if inside < lowest else lowest)
-            kind_words.update(words)
-        weight_of = self.text.get
-        text_scores = [sum(filter(None, map(weight_of, words_of_block(block.text)))) for block in page.blocks]
+        kind_words = {EVERY_PAGE}.union(page.kind_words, *elements.values())
+        text_scores = [self._of_opening(block.text[:OPENING]) for block in page.blocks]
         kinds = list(map(sum, zip(*filter(None, map(self.kinds.get, kind_words)), strict=True)))
         return feature_rows(page, names, text_scores, kinds), kinds
 
-    def _weigh_element(self, tag: str, name: str) -> tuple[int, int, list[str]]:
+    def _weigh_opening(self, text: str) -> int:
+        return sum(filter(None, map(self.text.get, words_of_block(text))))
+
+    def _weigh_element(self, tag: str, name: Name) -> tuple[int, int, list[str]]:
         words = words_of_element(tag, name)
         inside = near = 0
         for weights in filter(None, map(self.names.get, words)):
             inside, near = inside + weights[0], near + weights[1]
-        return round(inside / sqrt(len(words))), round(near / sqrt(len(words))), words
+        root = sqrt(len(words))
+        return round(inside / root), round(near / root), [word for word in words if word in self.kinds]
 
 
 class Model:
@@ -105,24 +120,23 @@ class Forest:
         offsets = _offsets(count) if count > _FEW else _offsets_of_few(count)
         everyone = offsets[0]
         total = everyone * (_BIAS + self._base)
-        splits, arrivals = self._roots.copy(), [everyone] * len(self._roots)  # both grow as the loop goes on
-        for (feature, threshold, gain, on_left, on_right), blocks in zip(splits, arrivals, strict=True):
-            if right := (columns[feature] + offsets[threshold]) & blocks:
-                total += right * gain
-                if on_right:
-                    splits.append(on_right)
-                    arrivals.append(right)
-                if on_left and right != blocks:
-                    splits.append(on_left)
-                    arrivals.append(blocks ^ right)
-            elif on_left:
-                splits.append(on_left)
-                arrivals.append(blocks)
+        pending = [(root, everyone) for root in self._roots]  # it grows where blocks go both ways
+        for split, blocks in pending:
+            while split:
+                feature, threshold, gain, split, on_right = split
+                if right := (columns[feature] + offsets[threshold]) & blocks:
+                    total += right * gain
+                    if right == blocks:
+                        split = on_right
+                    else:
+                        blocks ^= right
+                        if on_right:
+                            pending.append((on_right, right))
         lanes = struct.unpack(f"<{count}H", (total >> 8).to_bytes(2 * count, "little"))
         return [lane - _BIAS for lane in lanes]
 
 
-def _linked(tree: Sequence[Split], number: int) -> tuple[Any, ...]:
+def _linked(tree: Sequence[Split], number: int) -> Any:
     """Return a split with those that follow it in place of their numbers."""
     *test, on_left, on_right = tree[number]
     return (*test, on_left and _linked(tree, on_left), on_right and _linked(tree, on_right))

@@ -1,13 +1,15 @@
 """A page as the model sees it: its blocks of text, their groups, its title, and the words that have weights."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cached_property, lru_cache
 from itertools import accumulate, compress, pairwise
 from urllib.parse import urlsplit
 
 from sitecrawler.extract.blocks import (
     ARTICLE,
     CONTROL,
+    DATED,
     FOOTER,
     HEADER,
     HEADING,
@@ -19,42 +21,27 @@ from sitecrawler.extract.blocks import (
     Box,
 )
 from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.hashes import key_of
 from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.maintext.cues import CHINESE_WORD, ENGLISH, has_a_date
 from sitecrawler.extract.text import title_of
 
 _TERM = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 _TITLE_SEPARATOR = re.compile(r" [-–—·»] |[|_]")
 _LONGEST_TITLE = 250
+_LONGEST_DATELINE = 120  # characters
+SHORTEST_LEAD = 90  # bytes
+_SENTENCE_ENDS = frozenset('.。!?！？”")）')
 _LEAST_BESIDE_MENUS = 200  # characters
 
 _WORD_OF_A_NAME = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _WORD = re.compile(r"[^\W\d_]+|[©|»>:?$€£%]")
+_ASCII_WORD = re.compile(r"[a-z]+|[|>:?$%]")  # the same, in half the time
 _LONGEST_NAME = 200
-_OPENING = 48  # characters
+OPENING = 48  # characters
 
-# The labelled pages are nearly all in English. These let the model read the same cues in Chinese.
-_ENGLISH = {
-    chinese: word
-    for word, translations in {
-        "copyright": "版权 版權 转载 轉載 ICP 备案",
-        "disclaimer": "声明 聲明 免责",
-        "previous": "上一篇 上一页 上一頁 上一条",
-        "next": "下一篇 下一页 下一頁 下一条",
-        "related": "相关 相關 推荐 推薦 猜你 热门 熱門 排行",
-        "share": "分享 收藏 打印 点赞",
-        "reply": "回复 回覆 举报 只看 楼主",
-        "comments": "评论 評論",
-        "posted": "发表于 發表於 发布 来源 來源 作者 编辑 責編 责编",
-        "views": "浏览 阅读 点击",
-        "login": "登录 登錄 注册",
-        "subscribe": "关注 扫码 二维码 下载",
-        "tags": "标签 標籤 关键词",
-        "home": "首页 首頁 当前位置 返回",
-        "joined": "积分 帖子 威望 金币",
-    }.items()
-    for chinese in translations.split()
-}
-_CHINESE_WORD = re.compile("|".join(_ENGLISH))
+Name = tuple[str | None, ...]  # what the page's author calls an element
+NAMELESS = (None,) * 4
 
 
 class Group:
@@ -70,17 +57,18 @@ class Group:
 class Outline:
     """The page must have text. `blocks` has those that may be content, and positions count only these."""
 
-    def __init__(self, layout: TextLayout, dom: Dom, url: str) -> None:
+    def __init__(
+        self, layout: TextLayout, dom: Dom, url: str, template: Collection[int] = (), is_candidate: Sequence[bool] = ()
+    ) -> None:
         boxes, blocks = layout.boxes, layout.blocks
         self.kind_words = _words_of_page(url, dom)
-        self.is_candidate = _candidates(blocks)  # for each block of the layout
+        self.is_candidate = is_candidate or _candidates(blocks)  # for each block of the layout
         self.blocks = list(compress(blocks, self.is_candidate))
-        positions = running_sums(self.is_candidate)
+        self._positions = positions = running_sums(self.is_candidate)
         self.after_image = {positions[number] for number, block in enumerate(blocks) if not block.text}
         self.boxes = [box for box in boxes if positions[box.end] > positions[box.start]]
         # In UTF-8 a Chinese character weighs about as much as the part of an English word that says the same.
-        self.encoded = [block.text.encode() for block in self.blocks]
-        self.sizes = list(map(len, self.encoded))
+        self.sizes = [len(block.text.encode()) for block in self.blocks]
 
         self.groups = [Group(0, 0, len(self.blocks), boxes[0], 0)]
         group_of: dict[Box | None, Group] = {None: self.groups[0]}
@@ -95,19 +83,31 @@ class Outline:
         self.holders = [block.holder if block.cells else block.box for block in self.blocks]
         self.group_of_block = [group_of[box] for box in self.holders]
         title = title_of(dom)
-        self.site_name = _site_name(title)
-        self.title = _find_title(self.blocks, title.lower(), self.site_name)
+        self._site_name, self._template = _site_name(title), template
+        self.title = _find_title(self, title.lower())
+        self.lead = _find_lead(self)
+
+    @cached_property
+    def is_dated(self) -> list[bool]:
+        """Whether each block is a short line with a date."""
+        return list(map(is_dateline, self.blocks))
+
+    def is_banner(self, block: Block) -> bool:
+        """Whether the block may be the site's name: the `<title>` ends with it, or most pages have this heading."""
+        return block.text.lower() == self._site_name or bool(block.flags & HEADING and key_of(block) in self._template)
+
+    def extent(self, box: Box) -> range:
+        """Return the positions of the blocks in one of `boxes`."""
+        return range(self._positions[box.start], self._positions[box.end])
 
 
 def _candidates(blocks: Sequence[Block]) -> list[bool]:
     """Return whether each block may be content.
 
-    A third of a page's blocks are options and menu links, which are content only if nothing else is.
+    A third of a page's blocks are menu links, which are content only if nothing else is.
     """
     candidates = [
-        block.link_length < len(block.text) - 1
-        if block.flags & (NAV | FOOTER)
-        else bool(block.text) and block.box.tag != "option"
+        block.link_length < len(block.text) - 1 if block.flags & (NAV | FOOTER) else bool(block.text)
         for block in blocks
     ]
     if sum([len(block.text) for block in compress(blocks, candidates)]) < _LEAST_BESIDE_MENUS:
@@ -121,15 +121,17 @@ def _site_name(title: str) -> str:
     return parts[-1].strip() if len(parts) > 1 else ""
 
 
-def _find_title(blocks: Sequence[Block], title: str, site_name: str) -> int | None:
+def _find_title(page: Outline, title: str) -> int | None:
     """Return the position of the block that names the page: one like its `<title>`, or else its first `h1`."""
     terms = set(_TERM.findall(title))
+    lengths = range(len(title) // 3 + 1, len(title) + 1)  # of a block that is no heading
     best, best_score = None, 0.0
-    for position, block in enumerate(blocks):
+    top_headings = [*{block.box: None for block in page.blocks if block.flags & TOP_HEADING}]
+    for position, block in enumerate(page.blocks):
         text, flags = block.text, block.flags
-        if len(text) > _LONGEST_TITLE or flags & CONTROL:
+        if not (flags & HEADING or (len(text) in lengths and not block.link_length and text.lower() in title)):
             continue
-        if not (flags & HEADING or (3 * len(text) > len(title) and not block.link_length and text.lower() in title)):
+        if len(text) > _LONGEST_TITLE or flags & CONTROL:
             continue
         own = set(_TERM.findall(text.lower()))
         shared = len(own & terms)
@@ -141,28 +143,57 @@ def _find_title(blocks: Sequence[Block], title: str, site_name: str) -> int | No
         elif not flags & HEADING:
             score *= 0.6
         is_in_site_header = flags & (HEADER | MAIN | ARTICLE) == HEADER
-        if flags & MARGINS & ~HEADER or (is_in_site_header and text.lower() == site_name):
+        has_a_rival = len(top_headings) > 1 and block.box is top_headings[0]
+        if flags & MARGINS & ~HEADER or (
+            (is_in_site_header or block.link_length or has_a_rival) and page.is_banner(block)
+        ):
             score *= 0.3
         if score > best_score:
             best, best_score = position, score
     return best
 
 
-def element_name(attributes: dict[str, str | None]) -> str:
-    """Return what the page's author calls an element."""
+def _find_lead(page: Outline) -> int:
+    """Return the position of the first paragraph of prose below the title, or else of the title."""
+    title = page.title or 0
+    for position in range(title + 1, len(page.blocks)):
+        block = page.blocks[position]
+        if page.sizes[position] >= SHORTEST_LEAD and 3 * block.link_length < len(block.text) and is_sentence(block):
+            return position
+    return title
+
+
+def is_dateline(block: Block) -> bool:
+    return len(block.text) <= _LONGEST_DATELINE and bool(block.flags & DATED or has_a_date(block.text))
+
+
+def is_sentence(block: Block) -> bool:
+    """Whether the block ends as a sentence does, and is not cut short as a teaser is."""
+    return block.text[-1] in _SENTENCE_ENDS and block.text[-2:] != ".."
+
+
+def element_name(attributes: dict[str, str | None]) -> Name:
     get = attributes.get
-    return f"{get('class') or ''} {get('id') or ''} {get('role') or ''} {get('itemprop') or ''}"[-_LONGEST_NAME:]
+    return get("class"), get("id"), get("role"), get("itemprop")
 
 
-def words_of_element(tag: str, name: str) -> list[str]:
-    words = [word.lower() for word in _WORD_OF_A_NAME.findall(name)]
+def is_named(box: Box, words: frozenset[str]) -> bool:
+    """Whether the page's author calls the box by one of these words."""
+    return bool(box.attributes) and not words.isdisjoint(words_of_element(box.tag, element_name(box.attributes)))
+
+
+@lru_cache(maxsize=8192)
+def words_of_element(tag: str, name: Name) -> list[str]:
+    text = " ".join([part or "" for part in name])[-_LONGEST_NAME:]
+    words = [word.lower() for word in _WORD_OF_A_NAME.findall(text)]
     return list(dict.fromkeys([f"<{tag}>", *words, *map("-".join, pairwise(words))]))
 
 
 def _words_of_page(url: str, dom: Dom) -> list[str]:
     """Return the words in a page's URL and Open Graph type that suggest its kind."""
     path = urlsplit(url).path.lower().strip("/")
-    types = [meta.attrs.get("content") for meta in dom.elements("meta") if meta.attrs.get("property") == "og:type"]
+    metas = [meta.attributes for meta in dom.elements("meta")]
+    types = [meta.get("content") for meta in metas if meta.get("property") == "og:type"]
     return [
         *[f"/{word}" for word in re.findall("[a-z]+", path)],
         f"folders:{path.count('/') if path else None}",
@@ -173,11 +204,10 @@ def _words_of_page(url: str, dom: Dom) -> list[str]:
 
 def words_of_block(text: str) -> list[str]:
     """Return a block's first few words, which are enough to recognise boilerplate."""
-    opening = text[:_OPENING]
-    words = _WORD.findall(opening.lower())
-    if not opening.isascii():
-        words += [_ENGLISH[chinese] for chinese in _CHINESE_WORD.findall(opening)]
-    return words
+    opening = text[:OPENING]
+    if opening.isascii():
+        return _ASCII_WORD.findall(opening.lower())
+    return _WORD.findall(opening.lower()) + [ENGLISH[chinese] for chinese in CHINESE_WORD.findall(opening)]
 
 
 def running_sums(values: Sequence[int]) -> list[int]:

@@ -1,0 +1,84 @@
+"""Rules that drop what reads like content and is none: dialogs, forms, suggestions, and an article's small print."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+from sitecrawler.extract.blocks import DIALOG, FORM, HEADING, POPUP, Block, Box
+from sitecrawler.extract.maintext import cues
+from sitecrawler.extract.maintext.outline import Outline, is_named, running_sums
+
+_TEXT_FIELDS = "textarea, input[type=text], input[type=email], input[type=password], input:not([type])"
+# The least chances that keep a block.
+_SURE = 0.9
+_NEVER = 2.0
+
+_NEARLY_ALL = 0.9  # of the text that is kept
+_LONGEST_HEADING = 60  # bytes
+_LONGEST_SMALL_PRINT = 600  # bytes
+_LAST_LINES = 6
+_SHORTEST_PROSE = 250  # bytes
+_NEAR_THE_TITLE = 8  # blocks
+
+
+def drop_furniture(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
+    """Nothing is dropped that holds the title, or is most of the text of a page: some sites put all in a form."""
+    before = running_sums([size * is_kept for size, is_kept in zip(page.sizes, kept, strict=True)])
+
+    def drop(part: range, least: float) -> None:
+        if page.title not in part and before[part.stop] - before[part.start] < _NEARLY_ALL * before[-1]:
+            for at in part:
+                kept[at] = kept[at] and chances[at] >= least
+
+    for box in page.boxes:
+        if box.flags & (DIALOG | POPUP | FORM):
+            inside = page.extent(box)
+            if before[inside.stop] > before[inside.start] and (least := _least_chance_in(box)):
+                drop(inside, least)
+    for at, size in enumerate(page.sizes):
+        if size < _LONGEST_HEADING and before[at] < before[-1] and _heads_suggestions(page.blocks[at]):
+            drop(_suggestions_under(page, at), _NEVER)
+    for at in list(compress(range(len(kept)), kept))[1:][-_LAST_LINES:]:
+        if page.sizes[at] <= _LONGEST_SMALL_PRINT and cues.SMALL_PRINT.match(page.blocks[at].text):
+            drop(range(at, at + 1), _NEVER if page.sizes[at] < _LONGEST_HEADING else _SURE)
+
+
+def _least_chance_in(box: Box) -> float:
+    is_dialog = box.parent is not None and box.flags & (DIALOG | POPUP) and not box.parent.flags & (DIALOG | POPUP)
+    if is_dialog or (box.flags & FORM and is_named(box, cues.HINT_NAMES)):
+        return _NEVER
+    return _SURE if box.tag == "form" and box.node.css_first(_TEXT_FIELDS) is not None else 0
+
+
+def _heads_suggestions(block: Block) -> bool:
+    return bool(block.flags & HEADING or not block.link_length) and bool(cues.SUGGESTIONS_HEADING.match(block.text))
+
+
+def _suggestions_under(page: Outline, heading: int) -> range:
+    """Return the heading with the element that follows it, if that leads to other pages."""
+    if heading + 1 == len(page.blocks):
+        return range(heading, heading + 1)
+    group, end = page.group_of_block[heading], heading + 2
+    if group.number and group.start == heading:
+        end = group.end
+    else:
+        group = page.group_of_block[heading + 1]
+        while group.start > heading:
+            group, end = page.groups[group.parent], group.end
+    rank = page.blocks[heading].box.tag if page.blocks[heading].flags & HEADING else "h2"
+    for at in range(heading + 1, end):
+        block = page.blocks[at]
+        is_another_section = block.flags & HEADING and "h1" <= block.box.tag <= rank and not block.link_length
+        if is_another_section or page.sizes[at] - block.link_length > _SHORTEST_PROSE:
+            end = at
+            break
+    is_linked = any(block.link_length for block in page.blocks[heading + 1 : end])
+    return range(heading, end if is_linked else heading)
+
+
+def drop_repeated_facts(page: Outline, title: int, kept: list[bool]) -> None:
+    """Drop a line near the title, such as "In stock", that a table of facts has too, with its label."""
+    rows = [block for block in compress(page.blocks, kept) if len(block.cells) == 2]
+    if values := {row.text.partition("\t")[2] for row in rows}:
+        for at, block in enumerate(page.blocks[title : title + _NEAR_THE_TITLE], title):
+            if block.text in values and block.box.tag in ("p", "div"):
+                kept[at] = False

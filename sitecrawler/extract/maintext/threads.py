@@ -1,0 +1,133 @@
+"""What is kept of a thread or a ticket: every post with its byline, and the ticket's fields."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import compress
+
+from sitecrawler.extract.blocks import CODE, DIALOG, FOOTER, HEADING, NAV, ROW
+from sitecrawler.extract.maintext import cues
+from sitecrawler.extract.maintext.model import Prediction
+from sitecrawler.extract.maintext.outline import Outline, is_dateline, is_named
+from sitecrawler.extract.maintext.posts import Post, find_lone_posts, find_posts
+
+# The least chances that keep a block.
+_FOR_A_REPLY = 0.03
+_BESIDE_A_BODY = 0.9
+
+# In bytes:
+_SHORTEST_PASSAGE = 150
+_LONGEST_ROW = 200
+_LONGEST_LABEL = 60
+
+_FEWEST_PARAGRAPHS = 4
+_FARTHEST_VALUE = 12  # blocks from its label
+
+
+def complete_thread(page: Outline, prediction: Prediction, kept: list[bool]) -> None:
+    """Keep the posts, unless they are comments under an article."""
+    chances, kinds = prediction
+    has_the_path = not cues.THREAD_PATHS.isdisjoint(page.kind_words)
+    may_be_any = has_the_path or "forum" in kinds or not kinds
+    if not may_be_any and kinds & {"article", "documentation"} and not _may_be_a_thread(page, kept):
+        return
+    fields = _ticket_fields(page, fewest=2 if has_the_path else 3) if may_be_any else []
+    is_discussion = "forum" in kinds or has_the_path or bool(fields)
+    posts = find_posts(page, chances, by_authors=is_discussion)
+    if is_discussion:
+        posts += list(find_lone_posts(page, chances, posts))
+    elif not (_are_the_content(page, posts, kept) or (not kinds and _are_replies(page, posts))):
+        posts = []
+    is_text = not (posts or is_discussion) and bool(kinds & {"article", "documentation"})
+    if not is_text:
+        _keep_short_replies(page, chances, kept)
+    for post in posts:
+        _keep_post(page, chances, post, kept)
+    if not is_text:
+        _drop_copies(page, kept)
+    for post in posts:
+        if not any(kept[at] for at in post.body):  # all that it says is a copy
+            _keep_post(page, chances, post, kept)
+    for at in fields:
+        kept[at] = True
+
+
+def _may_be_a_thread(page: Outline, kept: list[bool]) -> bool:
+    """A thread that passes for an article has next to nothing kept, or has dates between the kept blocks."""
+    positions = list(compress(range(len(kept)), kept))
+    return len(positions) < _FEWEST_PARAGRAPHS or any(
+        is_dateline(page.blocks[at]) for at in range(positions[0] + 2, positions[-1]) if not kept[at]
+    )
+
+
+def _are_the_content(page: Outline, posts: Sequence[Post], kept: list[bool]) -> bool:
+    inside = sum([page.sizes[at] for post in posts for at in post.body if kept[at]])
+    return len(posts) > 1 and 2 * inside > sum(compress(page.sizes, kept))
+
+
+def _are_replies(page: Outline, posts: Sequence[Post]) -> bool:
+    """Whether they follow the title, and each has more in its byline than a bare date."""
+    are_signed = all(len(post.byline) > 1 or page.blocks[post.byline[0]].links for post in posts)
+    return len(posts) > 1 and posts[0].extent.start > (page.title or 0) and are_signed
+
+
+def _keep_post(page: Outline, chances: Sequence[float], post: Post, kept: list[bool]) -> None:
+    """Keep its byline and body, and drop the short lines among those, such as the author's rank."""
+    for at in range(post.extent.start, max(post.body[-1], *post.byline)):
+        is_headline = page.blocks[at].flags & HEADING and page.blocks[at].link_length
+        if chances[at] < _BESIDE_A_BODY and page.sizes[at] <= _LONGEST_LABEL and not is_headline:
+            kept[at] = False
+    for at in (*post.byline, *post.body):
+        kept[at] = True
+
+
+def _keep_short_replies(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
+    """Where posts have no bylines, a short one still has the same place as the long ones that are kept."""
+    parents: dict[int, set[object]] = defaultdict(set)  # of the kept blocks in each place
+    for block in compress(page.blocks, kept):
+        parents[block.box.place].add(block.box.parent)
+    for at, block in enumerate(page.blocks):
+        others = parents.get(block.box.place, ())
+        if len(others) > 1 and block.box.parent not in others and 2 * block.link_length < len(block.text):
+            kept[at] = kept[at] or chances[at] >= _FOR_A_REPLY
+
+
+def _drop_copies(page: Outline, kept: list[bool]) -> None:
+    """Drop a passage that repeats in another place: it quotes an earlier post, or is a copy for narrow screens."""
+    first_places: dict[str, int] = {}
+    for at, block in enumerate(page.blocks):
+        if kept[at] and page.sizes[at] >= _SHORTEST_PASSAGE and not block.flags & (CODE | ROW):
+            kept[at] = first_places.setdefault(block.text, block.box.place) == block.box.place
+            if not kept[at] and cues.QUOTING.search(page.blocks[at - 1].text):
+                kept[at - 1] = False  # or else the reply would seem to be the quotation
+
+
+def _ticket_fields(page: Outline, fewest: int) -> list[int]:
+    """Return the positions of a ticket's fields, such as its status, if the page has so many of their labels."""
+    found: dict[str, int] = {}
+    for at, (block, size) in enumerate(zip(page.blocks, page.sizes, strict=True)):
+        if size <= (_LONGEST_ROW if block.cells else _LONGEST_LABEL) and not block.flags & (
+            NAV | FOOTER | DIALOG | CODE
+        ):
+            for cell in block.text.split("\t") if block.cells else (block.text,):
+                if label := cues.TICKET_FIELD.match(cell):
+                    found.setdefault(label[1].lower(), at)
+    labels = set(found.values())
+    if len(found) < fewest or len(labels) < 2:  # in one row, they head the columns of a list
+        return []
+    positions: list[int] = []
+    for at in labels:
+        if page.blocks[at].cells:
+            positions += page.extent(page.holders[at])
+        elif not cues.TICKET_FIELD.fullmatch(page.blocks[at].text):
+            positions.append(at)
+        elif (value := _value_after(page, at)) is not None and value not in labels:
+            positions += (at, value)
+    return positions
+
+
+def _value_after(page: Outline, label: int) -> int | None:
+    """The value follows the label, or else the menu from which to choose another."""
+    for at, box in enumerate(page.holders[label + 1 : label + _FARTHEST_VALUE], label + 1):
+        if not is_named(box, cues.MENU_NAMES) and not is_named(box.parent or box, cues.MENU_NAMES):
+            return at if page.sizes[at] <= _LONGEST_ROW else None
+    return None
