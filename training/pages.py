@@ -33,10 +33,10 @@ class Example:
 
 
 def read_examples(path):
-    return [_example(record) for record in read_records(path)]
+    return [example_of(record) for record in read_records(path)]
 
 
-def _example(record):
+def example_of(record):
     dom, url = Dom(record.html), record.url
     layout, _ = PageText(dom, "http://site.test/", "utf-8", Extraction("main")).narrowed()
     parsed = layout, dom, url or "http://site.test/"

@@ -90,10 +90,10 @@ class TextLayout:
         while True:
             if node is None:
                 closed, leave = stack.pop()
-                if leave.__class__ is Box:
+                if leave is self._box:
                     if parts and (block := take(leave, self._breaks == 1)) is not None:
                         blocks.append(block)
-                    leave.end, self._box, self._breaks = len(blocks), leave.parent, 0
+                    leave.end, self._box, self._breaks = len(blocks), leave.parent or leave, 0
                 elif leave is not None:
                     leave()
                 if not stack:

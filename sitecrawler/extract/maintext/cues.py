@@ -74,6 +74,7 @@ TICKET_FIELD = re.compile(
     r"|milestone|component|labels|状态|优先级|严重程度|指派给|负责人|处理人) ?(?:[:：]|$)",
     re.I,
 )
+STATUS = re.compile(r"open|closed|merged|resolved|开启中|已关闭|已解决", re.I)
 QUOTING = re.compile(r"(?:said|wrote|说|写道) ?[:：]\W*$|^Originally Posted by|^Quote from")
 PRICE = re.compile(r"[$€£¥￥] ?\d|\d ?[€元]")
 VARIANT_LABEL = re.compile(
@@ -81,11 +82,12 @@ VARIANT_LABEL = re.compile(
     r"(?:sizes?|colou?rs?|variants?|尺码|尺寸|规格|颜色)(?: ?[:：]| |$)",
     re.I,
 )
-NO_VARIANT = re.compile(r"add to|buy|cart|guide|chart|quantity|购|数量", re.I)
+SHOP_BUTTON = re.compile(r"add to|buy|cart|guide|chart|quantity|write a review|购|数量", re.I)
 ATTACHMENTS_LABEL = re.compile(r"\W*(?:(?:相关)?(?:附件|附表)(?:下载|列表)?|attachments?\b)[\W\d]*", re.I)
 SMALL_PRINT = re.compile(
     r"\W*(?:(?:责任)?编辑 ?[:：|丨/]|責任編輯|责编|[上下]一[篇条页][:： ]"
-    r"|(?:免责|版权|特别|郑重)?声明[:：】]|扫一扫|打印本页|关闭窗口|分享到)"
+    r"|(?:免责|版权|特别|郑重)?声明[:：】]|扫一扫|打印本页|关闭窗口|分享到|暂无评[论价]"
+    r"|[\w ]{0,30}\b(?:[Nn]o|not have any) (?:reviews|comments) yet|Be the first to (?:review|comment))"
 )
 AUTHOR_LABEL = re.compile(r"(?:author|from|by|posted by|作者|发件人)(?: ?[:：]| )", re.I)
 SUGGESTIONS_HEADING = re.compile(

@@ -39,7 +39,8 @@ def drop_furniture(page: Outline, chances: Sequence[float], kept: list[bool]) ->
             drop(_suggestions_under(page, at), _NEVER)
     for at in list(compress(range(len(kept)), kept))[1:][-_LAST_LINES:]:
         if page.sizes[at] <= _LONGEST_SMALL_PRINT and cues.SMALL_PRINT.match(page.blocks[at].text):
-            drop(range(at, at + 1), _NEVER if page.sizes[at] < _LONGEST_HEADING else _SURE)
+            is_headed = bool(page.blocks[at - 1].flags & HEADING) and before[at + 1] == before[-1]
+            drop(range(at - is_headed, at + 1), _NEVER if page.sizes[at] < _LONGEST_HEADING else _SURE)
 
 
 def _least_chance_in(box: Box) -> float:

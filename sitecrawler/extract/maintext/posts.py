@@ -81,11 +81,13 @@ def find_lone_posts(page: Outline, chances: Sequence[float], series: Sequence[Po
 
 def _series_of(page: Outline, chances: Sequence[float], marks: list[int]) -> list[list[Post]]:
     """`marks` are the positions of lines of which each post may have one."""
-    alike: dict[tuple[str, str], dict[Box, int]] = defaultdict(dict)
+    alike: dict[tuple[str, str], list[int]] = defaultdict(list)
     for at in marks:
         if (box := page.blocks[at].box).parent is not None and _may_start_a_post(page, at):
-            alike[_step(box), _step(box.parent)].setdefault(box, at)
-    tried = sorted([[*each.values()] for each in alike.values() if len(each) > 1], key=len, reverse=True)[:_MOST_TRIED]
+            others = alike[_step(box), _step(box.parent)]
+            if not (others and others[-1] == at - 1):  # or else it is a second line of one byline
+                others.append(at)
+    tried = sorted([each for each in alike.values() if len(each) > 1], key=len, reverse=True)[:_MOST_TRIED]
     return [_read(page, chances, each, _extents(page, each)) for each in tried]
 
 
@@ -93,9 +95,8 @@ def _merit(page: Outline, chances: Sequence[float], posts: list[Post]) -> float:
     """The same posts can be found by several dates. That of the posting is the one with a time, or marked up as one."""
     dates = [page.blocks[post.byline[-1]] for post in posts]
     exact = sum([bool(block.flags & DATED) or bool(_TIME.search(block.text)) for block in dates])
-    return sum([_weight(page, chances, at) for post in posts for at in post.body]) * math.pow(
-        len(posts) + 4 * exact, 0.2
-    )
+    weight = sum([_weight(page, chances, at) for post in posts for at in post.body])
+    return weight * math.pow(len(posts) + 4 * exact, 0.2)
 
 
 def _may_start_a_post(page: Outline, at: int) -> bool:
@@ -212,7 +213,7 @@ def _byline(page: Outline, mark: int, lines: list[_Line], author_slot: int | Non
 
 
 def _may_be_a_name(text: str) -> bool:
-    return 1 < len(text) <= _LONGEST_NAME and not _COUNTER.fullmatch(text)
+    return 1 < len(text) <= _LONGEST_NAME and text.count(" ") < 5 and not _COUNTER.fullmatch(text)
 
 
 def _is_author(block: Block) -> bool:

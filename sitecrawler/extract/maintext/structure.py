@@ -32,6 +32,7 @@ _IN_A_MANUAL = 0.04
 _IN_A_GAP = 0.02
 _FOR_A_FOLDED_ANSWER = 0.05
 _FOR_LINKS_IN_A_GAP = 0.15
+_FOR_TEXT_IN_A_GAP = 0.5
 
 _LABEL_TAGS = ("summary", "dt", "table")  # the last holds a table's caption
 _LONGEST_LABEL = 60  # characters
@@ -49,8 +50,9 @@ def complete_structure(page: Outline, prediction: Prediction, kept: list[bool]) 
     _complete_tables_and_lists(page, kept)
     _add_structure(page, chances, kept)
     _complete_callouts(page, chances, kept)
+    tried: set[Box] = set()
     for before, gap in _gaps(kept):
-        _add_contents(page, before, gap, kept)
+        _add_contents(page, before, gap, tried, kept)
         _add_attachments(page, chances, gap, kept)
 
 
@@ -68,13 +70,15 @@ def add_labels(page: Outline, chances: Sequence[float], kept: list[bool]) -> Non
 
 
 def add_offer(page: Outline, title: int, kept: list[bool]) -> None:
-    """Keep a price near the title, and the sizes or colours. The labels often lack them, but a reader wants them."""
+    """Keep a price near the title and the sizes or colours, but no buttons. The training data often lacks them all."""
     blocks = page.blocks
     price = next((at for at in range(len(blocks))[title : title + _NEAR_THE_TITLE] if _is_price(blocks[at])), None)
     if price is None:
         return
     kept[price] = kept[price] or not blocks[price].flags & BOILERPLATE
     for at, block in enumerate(blocks[title + 1 : price + _NEAR_THE_PRICE], title + 1):
+        if len(block.text) < _LONGEST_LABEL // 2 and (block.flags & CONTROL or block.link_length == len(block.text)):
+            kept[at] = kept[at] and not cues.SHOP_BUTTON.match(block.text)
         label = cues.VARIANT_LABEL.match(block.text)
         if label and not block.link_length and not block.flags & BOILERPLATE & ~CONTROL:
             if block.flags & CONTROL and label.end() < len(block.text):
@@ -94,7 +98,7 @@ def _choices_after(page: Outline, label: int) -> range:
         block = blocks[end]
         if not (block.flags & (CONTROL | ITEM) or block.link_length) or len(block.text) > 2 * _LONGEST_LABEL:
             break
-        if cues.NO_VARIANT.search(block.text):
+        if cues.SHOP_BUTTON.search(block.text):
             break
         end += 1
     return range(label + 1, end)
@@ -148,14 +152,18 @@ def _add_structure(page: Outline, chances: Sequence[float], kept: list[bool]) ->
                 kept[at] = chances[at] >= (_FOR_LINKS_IN_A_GAP if is_mostly_links else _IN_A_GAP)
             elif is_between and _is_folded(block):
                 kept[at] = chances[at] >= _FOR_A_FOLDED_ANSWER
+            elif is_between and not (is_mostly_links or flags & BOILERPLATE or at in page.after_image):
+                kept[at] = chances[at] >= _FOR_TEXT_IN_A_GAP
             elif not (is_between or block.flags & HEADING):
                 break
 
 
 def _is_folded(block: Block) -> bool:
-    """Whether the block is a question or an answer that a click unfolds."""
-    boxes = (block.box, block.box.parent or block.box)
-    return any(box.tag == "details" or "hidden" in box.attributes for box in boxes) and not block.link_length
+    """Whether the block is a question or an answer that a click unfolds, or in a tab's panel."""
+    return not block.link_length and any(
+        box.tag == "details" or "hidden" in box.attributes or box.attributes.get("role") == "tabpanel"
+        for box in (block.box, block.box.parent or block.box)
+    )
 
 
 def _complete_callouts(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
@@ -169,17 +177,17 @@ def _complete_callouts(page: Outline, chances: Sequence[float], kept: list[bool]
                     kept[at] = kept[at] or not page.blocks[at].flags & CONTROL
 
 
-def _add_contents(page: Outline, before: int, gap: range, kept: list[bool]) -> None:
+def _add_contents(page: Outline, before: int, gap: range, tried: set[Box], kept: list[bool]) -> None:
     """Keep a table of contents that goes on from the text, and whose entries are other pages."""
     first = next((at for at in gap[:_NEAR_THE_TEXT] if page.blocks[at].link_length), None)
     if first is None or page.blocks[first].flags & BOILERPLATE or before < (page.title or 0):
         return
     box: Box | None = page.holders[first]
-    while box is not None and (inside := page.extent(box)).start > (page.title or 0):
+    while box is not None and box not in tried and (inside := page.extent(box)).start > (page.title or 0):
         if _is_contents(page, box, inside, kept):
             for at in inside:
                 kept[at] = kept[at] or not page.blocks[at].flags & BOILERPLATE
-            return
+        tried.add(box)
         box = box.parent
 
 

@@ -1,6 +1,6 @@
 """What is kept of a thread or a ticket: every post with its byline, and the ticket's fields."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import compress
 
@@ -40,14 +40,11 @@ def complete_thread(page: Outline, prediction: Prediction, kept: list[bool]) -> 
     is_text = not (posts or is_discussion) and bool(kinds & {"article", "documentation"})
     if not is_text:
         _keep_short_replies(page, chances, kept)
-    for post in posts:
-        _keep_post(page, chances, post, kept)
+    _keep_posts(page, chances, posts, kept)
     if not is_text:
         _drop_copies(page, kept)
-    for post in posts:
-        if not any(kept[at] for at in post.body):  # all that it says is a copy
-            _keep_post(page, chances, post, kept)
-    for at in fields:
+    _keep_posts(page, chances, [post for post in posts if not any(kept[at] for at in post.body)], kept)  # mere copies
+    for at in set(fields).difference(*[range(post.extent.start, post.body[-1]) for post in posts]):
         kept[at] = True
 
 
@@ -70,14 +67,19 @@ def _are_replies(page: Outline, posts: Sequence[Post]) -> bool:
     return len(posts) > 1 and posts[0].extent.start > (page.title or 0) and are_signed
 
 
-def _keep_post(page: Outline, chances: Sequence[float], post: Post, kept: list[bool]) -> None:
-    """Keep its byline and body, and drop the short lines among those, such as the author's rank."""
-    for at in range(post.extent.start, max(post.body[-1], *post.byline)):
-        is_headline = page.blocks[at].flags & HEADING and page.blocks[at].link_length
-        if chances[at] < _BESIDE_A_BODY and page.sizes[at] <= _LONGEST_LABEL and not is_headline:
-            kept[at] = False
-    for at in (*post.byline, *post.body):
-        kept[at] = True
+def _keep_posts(page: Outline, chances: Sequence[float], posts: Sequence[Post], kept: list[bool]) -> None:
+    """Keep each byline and body. Drop short lines between those, such as a rank, and any that several posts have."""
+    copies = Counter([page.blocks[at].text for post in posts for at in post.extent])
+    for post in posts:
+        end, opening = max(post.body[-1], *post.byline), page.blocks[post.body[0]].text[:_LONGEST_LABEL]
+        for at in compress(post.extent, kept[post.extent.start : post.extent.stop]):
+            block = page.blocks[at]
+            if page.sizes[at] > _LONGEST_LABEL:
+                kept[at] = len(opening) < _LONGEST_LABEL or not block.text.startswith(opening)  # its source, to edit
+            elif not (block.flags & HEADING and block.link_length):  # a headline
+                kept[at] = copies[block.text] == 1 and (at > end or chances[at] >= _BESIDE_A_BODY)
+        for at in (*post.byline, *post.body):
+            kept[at] = True
 
 
 def _keep_short_replies(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
@@ -114,7 +116,8 @@ def _ticket_fields(page: Outline, fewest: int) -> list[int]:
     labels = set(found.values())
     if len(found) < fewest or len(labels) < 2:  # in one row, they head the columns of a list
         return []
-    positions: list[int] = []
+    title = page.title or 0
+    positions = [at for at in range(len(page.blocks))[title : title + 5] if cues.STATUS.fullmatch(page.blocks[at].text)]
     for at in labels:
         if page.blocks[at].cells:
             positions += page.extent(page.holders[at])
