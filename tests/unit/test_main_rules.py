@@ -19,6 +19,9 @@ POSTS = {
     "panel": "<div class=row><dl><dt><a href=/member/1>{author}</a><dd>Joined: 2 Jan 201{n}<dd>Posts: 4{n}</dl>"
     "<div><div class=when>{date}</div><div class=body><p>{body}</div><a href=/r>Reply</a></div></div>",
     "unnamed": "<div class=a><div class=b>{author}</div><div class=c>{date}</div><div class=d>{body}</div></div>",
+    "day-and-time": "<div class=mail><h2 class=name>{author}</h2><div class=day>{date}<div class=t>9:0{n} a.m.</div>"
+    "</div><div class=text>{body}</div></div>",
+    "one-cell": "<span>{author} added on {date}:</span><div class=text><p>{body}</div><hr>",
     "signed-below": "<div class=item><div class=text><p>{body}</div><div class=foot><div class=user>{author}</div>"
     "<div class=when>{date}</div></div></div>",
     "flat": "<h4><a href=/u/1>{author}</a> {date}</h4><p>{body}</p>",
@@ -118,6 +121,10 @@ def test_furniture_inside_the_content_is_dropped(furniture):
 @pytest.mark.parametrize("inside", [TITLE + TEXT, TEXT])
 def test_a_page_that_lies_in_a_form_or_a_dialog_is_kept(wrapper, inside):
     assert_in_order(read(wrapper.format(inside)), STORY)
+
+
+def test_a_page_of_nothing_but_dialogs_has_a_main_text():
+    assert STORY[0] in read(each("<div role=dialog><p>{}</div>"), title="")
 
 
 @pytest.mark.parametrize(

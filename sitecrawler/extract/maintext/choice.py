@@ -15,6 +15,7 @@ from sitecrawler.extract.maintext.structure import BOILERPLATE, FOR_A_HEADING, a
 from sitecrawler.extract.maintext.threads import complete_thread
 
 _BESIDE_A_STORY = 0.6  # times the chance of its surest paragraph
+_MOST_TEASERS = 100  # blocks; more are a list, which the story only introduces
 _MOST_TEMPLATE = 0.4  # of what seems to be content
 
 
@@ -37,7 +38,9 @@ def choose(page: Outline, prediction: Prediction) -> list[bool]:
     chances = prediction.chances
     least = _threshold(chances, page.sizes)
     if prediction.kinds <= {"article"}:
-        least = max(least, _threshold_beside_a_story(page, chances))
+        higher = _threshold_beside_a_story(page, chances)
+        if sum([least <= chance < higher for chance in chances]) <= _MOST_TEASERS:
+            least = max(least, higher)
     kept = [chance >= least for chance in chances]
     complete_structure(page, prediction, kept)
     drop_furniture(page, chances, kept)
@@ -47,7 +50,7 @@ def choose(page: Outline, prediction: Prediction) -> list[bool]:
         drop_repeated_facts(page, page.title, kept)
         add_offer(page, page.title, kept)
         _keep_title_once(page, page.title, kept)
-    return kept
+    return kept if any(kept) else [chance >= least for chance in chances]
 
 
 def _threshold_beside_a_story(page: Outline, chances: Sequence[float]) -> float:
@@ -99,7 +102,7 @@ def _threshold(chances: Sequence[float], sizes: Sequence[int]) -> float:
     right = accumulate([chance * size for chance, size in ranked])
     taken = accumulate([size for _, size in ranked])
     best_f1 = max([2 * hits / (size + expected) for hits, size in zip(right, taken, strict=True)])
-    return min(max(0.8 * best_f1 - 0.14, best_f1 / 2), ranked[0][0])
+    return min(max(best_f1 - 0.32, 0.4 * best_f1), ranked[0][0])
 
 
 def _keep_title_once(page: Outline, position: int, kept: list[bool]) -> None:

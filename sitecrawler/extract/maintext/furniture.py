@@ -12,7 +12,10 @@ _TEXT_FIELDS = "textarea, input[type=text], input[type=email], input[type=passwo
 _SURE = 0.9
 _NEVER = 2.0
 
-_NEARLY_ALL = 0.9  # of the text that is kept
+# Shares of the text that is kept.
+_NEARLY_ALL = 0.9
+_MOST_IN_A_FORM = 0.4
+
 _LONGEST_HEADING = 60  # bytes
 _LONGEST_SMALL_PRINT = 600  # bytes
 _LAST_LINES = 6
@@ -24,8 +27,8 @@ def drop_furniture(page: Outline, chances: Sequence[float], kept: list[bool]) ->
     """Nothing is dropped that holds the title, or is most of the text of a page: some sites put all in a form."""
     before = running_sums([size * is_kept for size, is_kept in zip(page.sizes, kept, strict=True)])
 
-    def drop(part: range, least: float) -> None:
-        if page.title not in part and before[part.stop] - before[part.start] < _NEARLY_ALL * before[-1]:
+    def drop(part: range, least: float, most: float = _NEARLY_ALL) -> None:
+        if page.title not in part and before[part.stop] - before[part.start] < most * before[-1]:
             for at in part:
                 kept[at] = kept[at] and chances[at] >= least
 
@@ -33,7 +36,7 @@ def drop_furniture(page: Outline, chances: Sequence[float], kept: list[bool]) ->
         if box.flags & (DIALOG | POPUP | FORM):
             inside = page.extent(box)
             if before[inside.stop] > before[inside.start] and (least := _least_chance_in(box)):
-                drop(inside, least)
+                drop(inside, least, _MOST_IN_A_FORM if box.tag == "form" else _NEARLY_ALL)
     for at, size in enumerate(page.sizes):
         if size < _LONGEST_HEADING and before[at] < before[-1] and _heads_suggestions(page.blocks[at]):
             drop(_suggestions_under(page, at), _NEVER)

@@ -23,6 +23,7 @@ _TIME = re.compile(r"\d:\d\d")
 _MOST_TRIED = 6  # sets of like lines
 _SURE_SERIES = 3  # posts
 _LONGEST_NAME = 40  # characters
+_LONGEST_TIME = 12  # bytes
 _SHORTEST_HEADLINE = 24  # bytes
 _MOST_HOLDERS = 20
 _ASIDE_OF_THE_MARK = 1 << 40  # set in the slot of a box that is not around the mark
@@ -61,17 +62,19 @@ def find_posts(page: Outline, chances: Sequence[float], by_authors: bool) -> lis
 def find_lone_posts(page: Outline, chances: Sequence[float], series: Sequence[Post]) -> Iterator[Post]:
     """Yield the posts that are like no other, such as a ticket's only comment. Their elements' names must say so."""
     taken = {at for post in series for at in post.extent}
+    tried: set[Box] = set()
     for at, is_dated in enumerate(page.is_dated):
         if not is_dated or at in taken or not _may_start_a_post(page, at):
             continue
         found: list[Post] = []
         box: Box | None = page.holders[at]
         for _ in range(_MOST_WRAPPERS):
-            if box is None or not taken.isdisjoint(extent := page.extent(box)):
+            if box is None or box in tried or not taken.isdisjoint(extent := page.extent(box)):
                 break
-            if found and any(page.is_dated[found[-1].extent.stop : extent.stop][:-1]):
+            if found and any(page.is_dated[found[-1].extent.stop : extent.stop - 1]):
                 break  # it holds a later post too
             if is_named(box, cues.POST_NAMES):
+                tried.add(box)
                 found += _read(page, chances, [at], [extent])
             box = box.parent
         if found:
@@ -204,8 +207,10 @@ def _author_slot(page: Outline, lines: list[list[_Line]]) -> int | None:
 
 def _byline(page: Outline, mark: int, lines: list[_Line], author_slot: int | None) -> list[int]:
     byline = [mark]
-    if (after := mark + 1) <= lines[-1].at and page.is_dated[after] and page.sizes[after] < 12:
-        byline.append(after)  # the time of day
+    for first, second in ((mark - 1, mark), (mark, mark + 1)):  # the day and the time may each have a line
+        are_dates = lines[0].at <= first and second <= lines[-1].at and page.is_dated[first] and page.is_dated[second]
+        if are_dates and page.sizes[first] < _LONGEST_NAME and page.sizes[second] < _LONGEST_TIME:
+            byline = [first, second]
     names = [at for at, slot, _ in lines if slot == author_slot and at not in byline]
     names = [at for at in names if _may_be_a_name(page.blocks[at].text)]
     author = max(names, key=lambda at: _is_author(page.blocks[at]), default=None)

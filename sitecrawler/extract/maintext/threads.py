@@ -19,6 +19,7 @@ _SHORTEST_PASSAGE = 150
 _LONGEST_ROW = 200
 _LONGEST_LABEL = 60
 
+_NO_FIELD = NAV | FOOTER | DIALOG | CODE
 _FEWEST_PARAGRAPHS = 4
 _FARTHEST_VALUE = 12  # blocks from its label
 
@@ -68,16 +69,16 @@ def _are_replies(page: Outline, posts: Sequence[Post]) -> bool:
 
 
 def _keep_posts(page: Outline, chances: Sequence[float], posts: Sequence[Post], kept: list[bool]) -> None:
-    """Keep each byline and body. Drop short lines between those, such as a rank, and any that several posts have."""
+    """Keep each byline and body. Drop short lines above the body, such as a rank, and any that several posts have."""
     copies = Counter([page.blocks[at].text for post in posts for at in post.extent])
     for post in posts:
-        end, opening = max(post.body[-1], *post.byline), page.blocks[post.body[0]].text[:_LONGEST_LABEL]
+        opening = page.blocks[post.body[0]].text[:_LONGEST_LABEL]
         for at in compress(post.extent, kept[post.extent.start : post.extent.stop]):
             block = page.blocks[at]
             if page.sizes[at] > _LONGEST_LABEL:
                 kept[at] = len(opening) < _LONGEST_LABEL or not block.text.startswith(opening)  # its source, to edit
             elif not (block.flags & HEADING and block.link_length):  # a headline
-                kept[at] = copies[block.text] == 1 and (at > end or chances[at] >= _BESIDE_A_BODY)
+                kept[at] = copies[block.text] == 1 and (at > post.body[0] or chances[at] >= _BESIDE_A_BODY)
         for at in (*post.byline, *post.body):
             kept[at] = True
 
@@ -107,9 +108,7 @@ def _ticket_fields(page: Outline, fewest: int) -> list[int]:
     """Return the positions of a ticket's fields, such as its status, if the page has so many of their labels."""
     found: dict[str, int] = {}
     for at, (block, size) in enumerate(zip(page.blocks, page.sizes, strict=True)):
-        if size <= (_LONGEST_ROW if block.cells else _LONGEST_LABEL) and not block.flags & (
-            NAV | FOOTER | DIALOG | CODE
-        ):
+        if size <= (_LONGEST_ROW if block.cells else _LONGEST_LABEL) and not block.flags & _NO_FIELD:
             for cell in block.text.split("\t") if block.cells else (block.text,):
                 if label := cues.TICKET_FIELD.match(cell):
                     found.setdefault(label[1].lower(), at)
