@@ -15,7 +15,7 @@ from sitecrawler.urls.parts import digest
 TEXT_MODES = ("all", "main", "markdown", "main-markdown", "none")
 
 # Raise this when the main text or the Markdown of a page changes, so that jobs read their pages again.
-_REVISION = 2
+_REVISION = 3
 _FIELD_BITS = 32  # the low bits of the hash, which are all that fields change
 _NAME = re.compile(r"""\w[^,;="']*(?<! )""")
 

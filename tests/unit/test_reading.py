@@ -36,7 +36,7 @@ def read(html, media="text/html", **extraction):
         ("<p>x</p><pre>if a:\n    <b>b</b>  c\n\n\td</pre>y", "x\nif a:\n    b  c\n\n\td\ny"),
         ("<script>s</script><style>s</style><noscript>s</noscript>a<p hidden>s<p style='DISPLAY: none'>s", "a"),
         ("<body style='display:none'>a<p style='border:none'>b<svg><title>s</title></svg>", "a\nb"),
-        ("<button>a</button><button>b</button><select><option>c<option>d</select>", "a b\nc\nd"),
+        ("<button>a</button><button>b</button><select><option>c<option>d</select>", "a b c"),
         ("<div><template shadowrootmode=open>a<template>s</template></template></div>", "a"),
         ("Donau&shy;dampf<wbr>schiff", "Donaudampfschiff"),
         ("a\x1b[31mb &lt;c&gt;", "a[31mb <c>"),
