@@ -5,7 +5,7 @@ at once, and the retries then show whether that was right: a refused URL works l
 """
 
 import math
-from collections import deque
+from collections import Counter, deque
 
 TOO_MANY_REQUESTS = 429
 
@@ -38,7 +38,7 @@ class Ceiling:
         self._rises = 0  # in a row
         self._rate_cuts = 0  # since the last rise
         self._unavoidable = 0  # errors among the latest responses that the host gives at any pace
-        self._belief: dict[int, int] = {}  # by status: how many more of its URLs worked later than did not
+        self._belief = Counter({TOO_MANY_REQUESTS: 1})  # by status: how many more URLs worked later than did not
         self._proven = (self.at_once, self.interval)  # when a refused URL last worked
 
     def accepted(self, at_once: int, *, may_rise: bool) -> None:
@@ -57,7 +57,7 @@ class Ceiling:
     def refused(self, status: int, at_once: int, sent_at: float, now: float, *, workers: int = 1) -> bool:
         """Take in an error; `status` is 0 if there was no response. Returns whether the host needs a rest."""
         self._responses += 1
-        if self._belief.get(status, 1) < 0:
+        if self._belief[status] < 0:
             return False
         if sent_at <= self._lowered_at:
             # The more of the requests that were in flight are refused too, the fewer the host takes.
@@ -105,13 +105,17 @@ class Ceiling:
 
     def retried(self, status: int, *, has_worked: bool) -> None:
         """A URL that got this status has worked after all, or has run out of retries."""
-        before = self._belief.get(status, 1)
+        before = self._belief[status]
         self._belief[status] = max(-_MOST_BELIEF, min(before + (1 if has_worked else -1), _MOST_BELIEF))
         if has_worked:
             self._proven = (self.at_once, self.interval)
         elif before == 0:
             self.set(max(self.at_once, self._proven[0]), min(self.interval, self._proven[1]))
             self._lowered_at = -math.inf
+
+    def is_refusal(self, status: int) -> bool:
+        """Whether URLs with this status have turned out to work later."""
+        return self._belief[status] > 0
 
     def fresh_refusals(self) -> int:
         """How many requests were refused just now. Their places stay empty while it is unclear why."""

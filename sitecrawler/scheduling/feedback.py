@@ -49,7 +49,7 @@ class Feedback:
                 pace.retried(status, has_worked=False)
             # Without a retry, nothing would show whether it was the URL's own error.
             is_checked = fetch.retries or status == TOO_MANY_REQUESTS or fetch.retry_after is not None
-            if is_checked:
+            if is_checked and (earlier is None or pace.ceiling.is_refusal(status)):
                 self._refused(status, fetch.at_once, fetch.sent_at, now)
         elif fetch.seconds is not None:
             if earlier is not None:
