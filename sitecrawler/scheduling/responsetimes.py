@@ -127,7 +127,9 @@ class ResponseTimes:
             if number <= at_once * 0.75 and len(calm) < 2 * _MANY_SAMPLES:
                 calm += self._by_number[number]
         is_known = len(calm) >= _LEAST_SAMPLES
-        if is_known and _slowdown(times, calm, at_once) > 1:
+        # A number that has long been fine is looked at again and again, so chance has more tries.
+        errors = _STANDARD_ERRORS * (1.4 if self._count > len(times) else 1)
+        if is_known and _slowdown(times, calm, at_once, errors) > 1:
             self._begin_trial(_Trial(self.at_once, at_once, times, calm), at_once, now)
         elif at_once > START + 0.5 and (not is_known or self._since_trial > _RESPONSES_BETWEEN_TRIALS):
             self._begin_trial(_Trial(self.at_once, at_once, times, ()), at_once, now)

@@ -72,7 +72,9 @@ class Throttle:
         return max(self._turns[0], ready_at) if self._turns else math.inf
 
     def sent(self, now: float) -> None:
-        self._last_sent = now
+        # A timer rings a little late, which must not add up. But no gap may be shorter than the delay.
+        credit = max(min(self.pace.interval / 5, self.pace.interval - self.delay), 0)
+        self._last_sent = max(min(now, self.ready_at()), now - credit)
         if self._turns:
             self._turns.popleft()
 

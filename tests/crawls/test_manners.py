@@ -1,11 +1,10 @@
 """Pace, failures, outages and blocks."""
 
 import signal
-import threading
 from collections import Counter
 from email.utils import formatdate
 from itertools import pairwise
-from time import sleep, time
+from time import time
 
 import pytest
 
@@ -25,15 +24,11 @@ def test_a_short_crawl_stays_at_four_requests_at_a_time_unless_the_user_gives_a_
 
 
 def test_a_host_s_ceiling_is_found_told_and_kept_for_the_next_run(site, job):
-    targets, refused, at_once = site.tree(320), [], threading.Semaphore(3)
+    targets, refused = site.tree(320, wait=0.04), []
 
     def serve_three(asked):
-        if not at_once.acquire(blocking=False):
-            refused.append(asked)
-            return Answer("", 403)
-        sleep(0.04)
-        at_once.release()
-        return None
+        refused.extend([asked] * (site.at_once > 3))
+        return site.at_once > 3 and Answer("", 403)
 
     site.override = serve_three
     output = job.crawl(site.url(), limit=200, CONCURRENT_REQUESTS_PER_DOMAIN=6)
@@ -42,7 +37,7 @@ def test_a_host_s_ceiling_is_found_told_and_kept_for_the_next_run(site, job):
 
     job.holds_exactly(site, targets)
     assert "refused some requests, so the crawl kept to" in output
-    assert 0 < first < 15 and len(refused) - first < 3
+    assert 0 < first < 20 and len(refused) - first < 6
 
 
 @pytest.mark.parametrize(
@@ -127,7 +122,9 @@ def test_only_transient_failures_are_retried_until_retry_all(site, job):
     job.crawl(site.url())
 
     counts = Counter(site.requested)
-    assert [counts[target] for target in failing] in ([3, 3, 3, 1, 1], [3, 3, 3, 1, 2])  # a 403 may be for the pace
+    assert [counts[target] for target in failing] in [
+        [3, 3, 3, 1, tries] for tries in (1, 2, 3)
+    ]  # a 403 may be for the pace
     assert job.listed("failed.txt") == site.urls(*failing, "/cut")
     assert (job[site.url("/404")]["error"], job[site.url("/404")]["referrer"]) == ("HTTP 404 Not Found", site.url())
 

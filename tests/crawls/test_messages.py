@@ -111,7 +111,7 @@ def test_a_terminal_shows_live_progress(site, job):
     job.command("crawl", "site", "-a", f"seed={site.url()}", stderr=terminal).ends()
 
     shown = os.read(screen, 100_000).decode()
-    assert re.search(r"saved \d+  failed 0  pending \d+  [\d.]+ pages/s  depth \d\r\x1b\[2K", shown)
+    assert re.search(r"saved \d+  failed 0  pending \d+  [\d.]+ pages/s, \d at a time  depth \d\r\x1b\[2K", shown)
     assert "Finished: 80 saved" in shown
 
 

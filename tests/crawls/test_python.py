@@ -55,7 +55,7 @@ def test_a_crawl_in_an_event_loop_is_resumed_read_and_exported(site, job, here, 
     [
         ({"scope": "any"}, "such as depth=2"),
         ({"depth": -1}, "depth cannot be '-1'"),
-        ({"output": "a.doc"}, "Unrecognized output format"),
+        ({"output": "a.doc"}, "has an unknown format"),
         ({"settings": {"ITEM_PIPELINES": {lambda: 0: 1}}}, "a module that can be imported"),
         ({"seed": ["a.test"]}, 'seeds="FILE"'),
     ],

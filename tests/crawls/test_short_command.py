@@ -51,7 +51,7 @@ def test_arguments_are_options_of_a_crawl_and_of_an_export(site, job):
         (["--depth", "2"], "No URL was given"),
         (["search", "job"], "sitecrawler search JOB WORDS"),
         (["a.test", "--scope", "any"], "such as --depth 2"),
-        (["a.test", "-o", "a.doc"], "Error: Unrecognized output format"),
+        (["a.test", "-o", "a.doc"], "Error: The feed a.doc has an unknown format"),
     ],
 )
 def test_a_mistake_makes_no_request_and_no_folder(job, outside, words, phrase):

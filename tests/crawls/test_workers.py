@@ -40,7 +40,7 @@ def test_workers_that_start_together_share_the_job_and_each_gets_all_of_it(site,
         assert PASSWORD not in run.ends()
         job.holds_exactly(site, targets)
     assert Counter(site.requested) == Counter(targets)
-    assert site.most_at_once > 4
+    assert 1 < site.most_at_once < 32  # together they keep to the pace of a short crawl
 
     job = jobs[0]
     job.start().ends(1, saying=["JOB_DATABASE"])

@@ -48,7 +48,7 @@ class Site:
     def __init__(self, tls=None):
         self.answers, self.log, self.bytes_sent, self.most_at_once = {}, [], 0, 0
         self.override = self.otherwise = lambda asked: None
-        self._at_once, self._lock = 0, threading.Lock()
+        self.at_once, self._lock = 0, threading.Lock()
         site = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -81,13 +81,13 @@ class Site:
         asked = Asked(client.path, client.headers, time.monotonic(), body, client.command)
         with self._lock:
             self.log.append(asked)
-            self._at_once += 1
-            self.most_at_once = max(self.most_at_once, self._at_once)
+            self.at_once += 1
+            self.most_at_once = max(self.most_at_once, self.at_once)
             answer = self.override(asked) or self.answers.get(asked.target) or self.otherwise(asked)
             answer = (answer(asked) if callable(answer) else answer) or Answer("No such page", 404)
         time.sleep(answer.wait)
         with self._lock:
-            self._at_once -= 1
+            self.at_once -= 1
         if answer is HANG_UP:
             client.close_connection = True
             return

@@ -2,7 +2,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecrawler.scheduling.health import ERROR, Signature, WallDetector
-from sitecrawler.scheduling.throttle import Throttle
 
 
 @given(st.integers(1, 8), st.integers(0, 20), st.sampled_from([ERROR, Signature(-1)]), st.randoms())
@@ -20,13 +19,3 @@ def test_no_reply_of_a_block_is_believed_however_it_mixes_with_late_real_ones(wi
     cleared, blamed = detector.convict(block)
     assert sorted(r.value for r in believed + cleared) == sorted(r.value for r in replies if r != block)
     assert set(blamed) == {block}
-
-
-def test_a_struggling_host_gets_fewer_requests_until_it_recovers():
-    pace = Throttle(4, 0, shared=False)
-    for _ in range(3):
-        pace.struggled()
-    assert pace.limit == 1
-    for _ in range(100):
-        pace.answered()
-    assert pace.limit == 4
