@@ -16,7 +16,7 @@ from sitecrawler.run import Run
 from sitecrawler.urls.kinds import SEED, Kind
 from sitecrawler.urls.parts import hostname_of, site_of, target_of, url_key
 
-MOST_DETOURS = 2  # after which a URL is taken to redirect to where they end
+_MOST_DETOURS = 2  # after which a URL is taken to redirect to where they end
 _MOST_HOPS = 10
 _MOST_REMEMBERED = 100
 _NO_BODY = {WANTS_BODY: lambda status, headers: False}
@@ -37,7 +37,15 @@ class Detours:
         self._turn = asyncio.Lock()
         self._returns = 0
 
-    async def take(self, leased: LeasedRequest, facts: ResponseFacts) -> str | None:
+    async def end_of(self, leased: LeasedRequest, facts: ResponseFacts) -> str | None:
+        """Return where a redirect leads, or None if the URL is to be asked for again with its new cookie."""
+        end = await self._take(leased, facts)
+        if not end or leased.bounces >= _MOST_DETOURS:
+            return end or facts.redirect
+        leased.bounces += 1
+        return None
+
+    async def _take(self, leased: LeasedRequest, facts: ResponseFacts) -> str | None:
         """Follow a redirect that may be a detour. Return where it came back to, or None. Raises `StoppedError`."""
         lease, target = leased.lease, facts.redirect
         if not (target and self._access.uses_cookies and leased.request.method == "GET") or leased.is_anonymous:

@@ -9,7 +9,6 @@ from scrapy.core.engine import EngineState
 
 from sitecrawler.crawling.respond import Responder
 from sitecrawler.frontier.committer import Committer
-from sitecrawler.frontier.fieldlinks import FieldLinks
 from sitecrawler.frontier.followups import FollowUps
 from sitecrawler.job.reader import JobReader
 from sitecrawler.job.records import Changes
@@ -23,21 +22,20 @@ _MOST_HOSTS_NAMED = 3
 
 class Lifecycle:
     def __init__(
-        self, responder: Responder, committer: Committer, log_in: Callable[[], Coroutine[Any, Any, None]] | None
+        self,
+        responder: Responder,
+        committer: Committer,
+        follow_ups: FollowUps,
+        log_in: Callable[[], Coroutine[Any, Any, None]] | None,
     ) -> None:
         self.exit_status: int | None = None  # known once the run is closed
         self._run, self._background = responder.run, responder.run.background
         self._parts = responder
         self._committer = committer
         self._log_in = log_in
-        self._follow_ups = FollowUps(
-            responder.run, responder.intake, FieldLinks(responder.run, lambda: responder.parser.extraction)
-        )
+        self._follow_ups = follow_ups
         self._is_logging_in = False  # only the spider's own log-in is queued
-        self._followed_up_at = -1  # the committer's count of pages at the time
         self._ticker: asyncio.Task[None] | None = None
-        self._following_up: asyncio.Task[None] | None = None
-        self._background.on_stop(lambda: self._following_up and self._following_up.cancel())
 
     def open(self) -> None:
         self._background.spawn(self._committer.run(self._begin))
@@ -53,10 +51,7 @@ class Lifecycle:
         if self._parts.learning.try_again():
             self._committer.tick()
             return False
-        if not self._follow_ups.are_wanted or self._followed_up_at == self._committer.committed:
-            return True
-        self._start_follow_up()
-        return False
+        return not self._follow_ups.start()
 
     async def commit_last(self) -> None:
         """Make the last commit. The scheduler calls this when it closes, and a pipeline may do so earlier."""
@@ -115,18 +110,6 @@ class Lifecycle:
         parts.learning.load(await run.in_job_thread(writer.learnt))
         parts.renderer.trials.recall(await run.in_job_thread(writer.render_rules))
 
-    def _start_follow_up(self) -> None:
-        self._followed_up_at = self._committer.committed
-        self._background.work += 1
-        self._following_up = self._background.spawn(self._follow_up())
-
-    async def _follow_up(self) -> None:
-        try:
-            await self._follow_ups.catch_up()
-        finally:
-            self._background.work -= 1
-        self._committer.tick()
-
     def _store_last_notes(self) -> None:
         job, reporter, changes = self._run.job, self._run.reporter, Changes()
         if not self._background.failed:
@@ -143,9 +126,7 @@ class Lifecycle:
             # No signal says that the engine has begun to close, as on a CLOSESPIDER limit.
             if self._run.crawler.engine.state is EngineState.SPIDER_CLOSING:
                 self._background.stop()
-            is_busy = self._is_logging_in or self._background.work or self._background.stopping
-            has_news = self._committer.committed > max(self._followed_up_at, 0)
-            if self._follow_ups.are_wanted_early and has_news and not is_busy:
-                self._start_follow_up()
+            if not self._is_logging_in:
+                self._follow_ups.start_early()
             self._committer.tick()
             await asyncio.sleep(_TICK)

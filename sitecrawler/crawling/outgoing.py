@@ -5,19 +5,22 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from scrapy import Request
 from scrapy.settings import BaseSettings
 
+from sitecrawler.crawling.files import FileSaver
 from sitecrawler.crawling.kinds.base import kind_of
-from sitecrawler.crawling.respond import Responder
-from sitecrawler.frontier.context import LeasedRequest
+from sitecrawler.frontier.context import LeasedRequest, RuleSpider
+from sitecrawler.frontier.intake import Intake
 from sitecrawler.frontier.referers import Referers
 from sitecrawler.job.records import Lease
 from sitecrawler.job.writer import JobWriter
 from sitecrawler.metakeys import ANONYMOUS, FETCH, FOUND_ON, WANTS_BODY
 from sitecrawler.net.robotsfile import NAMED_IN
 from sitecrawler.net.slots import DownloadSlots
+from sitecrawler.run import Run
 from sitecrawler.scheduling.states import Fetch
 from sitecrawler.scheduling.throttle import MOST_CRASHES
 from sitecrawler.urls.hints import Hint
@@ -29,11 +32,20 @@ _REPEATED = Hint.REPEATED.value
 
 
 class Outgoing:
-    def __init__(self, responder: Responder, writer: JobWriter) -> None:
-        settings = responder.run.settings
-        self._spider, self._intake, self._files = responder.spider, responder.intake, responder.files
-        self._callback, self._errback = responder.on_response, responder.on_failure
-        self._writer, self._scope = writer, responder.run.scope
+    def __init__(
+        self,
+        run: Run,
+        spider: RuleSpider,
+        intake: Intake,
+        files: FileSaver,
+        writer: JobWriter,
+        callback: Callable[..., Any],
+        errback: Callable[..., Any],
+    ) -> None:
+        settings = run.settings
+        self._spider, self._intake, self._files = spider, intake, files
+        self._callback, self._errback = callback, errback
+        self._writer, self._scope = writer, run.scope
         self._slots, self._referers = DownloadSlots(settings), Referers(settings)
         self._retry_times = retry_times(settings)
 

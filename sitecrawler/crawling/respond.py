@@ -1,26 +1,22 @@
 """The callback and errback of every request: parse, decide, act, and then call the spider's own."""
 
 from collections.abc import AsyncIterator
-from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass
-from inspect import isawaitable
 from typing import Any, assert_never
 
 from scrapy import Request
-from scrapy.http import HtmlResponse, Response
+from scrapy.http import Response
 from scrapy.spidermiddlewares.httperror import HttpError
-from scrapy.utils.spider import iterate_spider_output
 from twisted.python.failure import Failure
 
 from sitecrawler.crawling import decisions
 from sitecrawler.crawling.comparing import Comparer
 from sitecrawler.crawling.decide import decide
-from sitecrawler.crawling.detours import MOST_DETOURS, Detours
+from sitecrawler.crawling.detours import Detours
 from sitecrawler.crawling.errands import StoppedError
 from sitecrawler.crawling.facts import Attempt, ResponseFacts, Step
 from sitecrawler.crawling.files import FileSaver
-from sitecrawler.crawling.kinds.base import KINDS, kind_of
+from sitecrawler.crawling.kinds.base import kind_of
 from sitecrawler.crawling.learning import Learning
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.redirects import RedirectRules
@@ -29,32 +25,29 @@ from sitecrawler.crawling.results import item_of, result_of
 from sitecrawler.crawling.routes import Routes
 from sitecrawler.crawling.rows import RowFinder
 from sitecrawler.crawling.sheets import SheetFetcher
+from sitecrawler.crawling.spideroutput import SpiderOutput
 from sitecrawler.crawling.walks import Walks
-from sitecrawler.extract.sitemaps import Sitemap
 from sitecrawler.extract.traits import WallKind
 from sitecrawler.frontier.assets import queue_what_scripts_load
 from sitecrawler.frontier.context import (
     LeasedRequest,
     NotRequestedError,
     ResponseContext,
-    RuleSpider,
     SkippedError,
     begin_context,
 )
 from sitecrawler.frontier.driver import Driver
 from sitecrawler.frontier.finishing import Finisher
-from sitecrawler.frontier.intake import Intake, found_as
+from sitecrawler.frontier.intake import Intake
 from sitecrawler.invocation import Fix
-from sitecrawler.items import PageItem
-from sitecrawler.metakeys import FETCH, FOUND_AS, HINTS
+from sitecrawler.metakeys import FETCH
 from sitecrawler.net.headers import header
 from sitecrawler.run import Run
 from sitecrawler.scheduling import events
 from sitecrawler.scheduling.health import Signature
 from sitecrawler.scheduling.states import UrlState
-from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.kinds import LISTED, SEED, Kind
-from sitecrawler.urls.parts import digest, over_http, resolve, site_of
+from sitecrawler.urls.kinds import SEED, Kind
+from sitecrawler.urls.parts import digest, over_http
 
 _FEW_LINKS = 100
 
@@ -64,7 +57,6 @@ class Responder:
     """Both callbacks are coroutines, so their work is done before any spider middleware can delay or drop it."""
 
     run: Run
-    spider: RuleSpider
     intake: Intake
     driver: Driver
     finisher: Finisher
@@ -79,6 +71,7 @@ class Responder:
     routes: Routes
     detours: Detours
     rows: RowFinder
+    output: SpiderOutput
 
     async def on_response(self, response: Response, **_: Any) -> AsyncIterator[Any] | None:
         assert response.request is not None
@@ -99,8 +92,11 @@ class Responder:
             if response is not None:
                 self.renderer.expect(response)
             facts = await self.parser.parse_answer(leased, response, failure.value if failure else None)
-            if facts.redirect and (facts := await self._after_detour(leased, facts)).postponed:
-                return None
+            if facts.redirect and self.redirects.follows(leased.request.meta, facts):
+                if (end := await self.detours.end_of(leased, facts)) is None:
+                    self.driver.move(leased.fetch, UrlState.QUEUED)
+                    return None
+                facts = facts._replace(redirect=end)
             attempt = self._attempt(leased, facts)
             while not isinstance(decision := decide(attempt, facts, self.redirects), decisions.Final):
                 if (more := await self._carry_out(decision, leased, attempt, facts, failure)) is None:
@@ -121,18 +117,7 @@ class Responder:
         if response is not None:
             context.referrer_policy = header(response, "Referrer-Policy")
         # With a page, it was an app's route that answers 404, or only the second fetch failed.
-        return self._outputs(context, saved, None if saved.page else failure)
-
-    async def _after_detour(self, leased: LeasedRequest, facts: ResponseFacts) -> ResponseFacts:
-        """Queue the URL again if its redirect has led round by another host, since the crawl now has a cookie."""
-        with suppress(StoppedError):
-            end = self.redirects.follows(leased.request.meta, facts) and await self.detours.take(leased, facts)
-            if not end or leased.bounces >= MOST_DETOURS:
-                return facts._replace(redirect=end or facts.redirect)
-        leased.bounces += 1
-        self.driver.move(leased.fetch, UrlState.TRUSTED)
-        self.driver.move(leased.fetch, UrlState.QUEUED)
-        return facts._replace(postponed=UrlState.QUEUED)
+        return self.output.of(context, saved, None if saved.page else failure)
 
     def _attempt(self, leased: LeasedRequest, facts: ResponseFacts) -> Attempt:
         lease, fetch, own, response = leased.lease, leased.fetch, leased.request, facts.response
@@ -239,67 +224,6 @@ class Responder:
                 if lease.distance == SEED and facts.redirect == lease.url + "/":
                     self.intake.starts.seed_is_folder(facts.redirect)
                 return facts
-
-    async def _outputs(
-        self, context: ResponseContext, facts: ResponseFacts, failure: Failure | None
-    ) -> AsyncIterator[Any]:
-        """Yield what Scrapy is to take from the response: its item, and the requests and items that it leads to."""
-        leased, response = context.leased, facts.response
-        if item := context.page_item:
-            yield PageItem(deepcopy(item) if context.page and context.page.fields else item)
-        if facts.redirect and self.redirects.follows(leased.request.meta, facts):
-            if not context.ends_here:
-                yield self.redirects.request_for_target(leased, facts)
-        elif facts.sitemap and response:
-            async for request in self._listed(facts.sitemap, response, is_feed=bool(leased.lease.hints & Hint.FEED)):
-                yield request
-        elif kind_of(leased.lease).reaches_spider:
-            if item and facts.page and response:
-                for request in _requests_of_other_kinds(leased, response):
-                    yield request
-            output = self._call_spider(leased, facts, failure)
-            if isawaitable(output):
-                output = await output
-            if isinstance(output, AsyncIterator):
-                async for each in output:
-                    yield each
-            elif not isinstance(output, Failure):
-                for each in iterate_spider_output(output):
-                    yield each
-
-    async def _listed(self, sitemap: Sitemap, response: Response, *, is_feed: bool) -> AsyncIterator[Request]:
-        for url in sitemap.sitemaps:
-            is_beside_index = site_of(url) == site_of(response.url)  # which robots.txt may have named on any host
-            yield Request(url, meta=found_as(url, LISTED, Kind.SITEMAP) | {"allow_offsite": is_beside_index})
-        for count, url in enumerate(sitemap.pages):
-            if count % 1000 == 0:
-                await self.intake.outbox.reserve(0)
-            if request := self.spider.request_for_listed(url, response):
-                request.meta[FOUND_AS] = (LISTED, Kind.PAGE)
-                request.meta[HINTS] = 0 if is_feed else Hint.LISTED.value
-                yield request
-
-    def _call_spider(self, leased: LeasedRequest, facts: ResponseFacts, failure: Failure | None) -> Any:
-        own, response = leased.request, facts.response
-        if failure is not None:
-            is_file = isinstance(failure.value, NotRequestedError) and not facts.error
-            return None if is_file or own.errback is None else own.errback(failure)
-        if response is None or (facts.error and response.status < 300):
-            return None
-        if leased.pages_only and not (facts.page or facts.error or facts.redirect):
-            return None  # a file, whose body was not read
-        if facts.page and facts.page.links and not isinstance(response, HtmlResponse):
-            response = response.replace(cls=HtmlResponse)  # it came without a Content-Type
-        return (own.callback or self.spider._parse)(response, **own.cb_kwargs)
-
-
-def _requests_of_other_kinds(leased: LeasedRequest, response: Response) -> list[Request]:
-    return [
-        Request(url, meta=found_as(url, leased.lease.distance.one_click_on(), kind.number))
-        for kind in KINDS.values()
-        for address in kind.find(response)
-        if (url := resolve(address, response.url))
-    ]
 
 
 def _parsed_event(leased: LeasedRequest, facts: ResponseFacts) -> events.Parsed:

@@ -26,12 +26,15 @@ from sitecrawler.crawling.respond import Responder
 from sitecrawler.crawling.routes import Routes
 from sitecrawler.crawling.rows import RowFinder
 from sitecrawler.crawling.sheets import SheetFetcher
+from sitecrawler.crawling.spideroutput import SpiderOutput
 from sitecrawler.crawling.walks import Walks
 from sitecrawler.frontier.committer import Committer
 from sitecrawler.frontier.context import RuleSpider
 from sitecrawler.frontier.downloads import DownloadWatch
 from sitecrawler.frontier.driver import Driver
+from sitecrawler.frontier.fieldlinks import FieldLinks
 from sitecrawler.frontier.finishing import Finisher
+from sitecrawler.frontier.followups import FollowUps
 from sitecrawler.frontier.intake import Intake
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job.writer import JobWriter
@@ -90,18 +93,28 @@ def build_crawl(run: Run, spider: RuleSpider) -> Crawl:
     renderer = Renderer(run, browser, parser, judge, driver, intake)
     redirects = RedirectRules.of(run.settings, spider)
     errands = Errands(run, host_requests, driver)
-    helpers = (
+    responder = Responder(
+        run,
+        intake,
+        driver,
+        finisher,
+        redirects,
+        parser,
+        renderer,
+        comparer,
+        learning,
+        walks,
+        files,
         SheetFetcher(run, errands, parser, outbox),
         routes,
         Detours(run, errands, outbox),
         RowFinder(run, parser, outbox),
+        SpiderOutput(spider, redirects, outbox),
     )
-    responder = Responder(
-        run, spider, intake, driver, finisher, redirects, parser, renderer, comparer, learning, walks, files, *helpers
-    )
-    outgoing = Outgoing(responder, writer)
+    outgoing = Outgoing(run, spider, intake, files, writer, responder.on_response, responder.on_failure)
     committer = Committer(run, spider, writer, outbox, driver, learning, outgoing.take)
-    lifecycle = Lifecycle(responder, committer, login.log_in if login else None)
+    follow_ups = FollowUps(run, intake, FieldLinks(run, lambda: parser.extraction), committer)
+    lifecycle = Lifecycle(responder, committer, follow_ups, login.log_in if login else None)
 
     connect = run.crawler.signals.connect
     connect(finisher.item_scraped, signals.item_scraped)

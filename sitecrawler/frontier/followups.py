@@ -10,6 +10,7 @@ from scrapy import Request
 from sitecrawler.extract.page import Source, UnreadableError, embedded_in_stored
 from sitecrawler.extract.pool import time_limit
 from sitecrawler.frontier.assets import find_assets
+from sitecrawler.frontier.committer import Committer
 from sitecrawler.frontier.fieldlinks import FieldLinks
 from sitecrawler.frontier.intake import Intake, found_as
 from sitecrawler.job import notes
@@ -28,7 +29,7 @@ _Reference = tuple[str, Kind, int]  # a URL, what it is found as, and its hints
 
 
 class FollowUps:
-    def __init__(self, run: Run, intake: Intake, fields: FieldLinks) -> None:
+    def __init__(self, run: Run, intake: Intake, fields: FieldLinks, committer: Committer) -> None:
         config, stored = run.config, run.job.db.recall(notes.FOLLOW_UPS)
         self._extraction, self._fields = config.extraction, fields
         self._wants_files = bool(config.options.files)
@@ -42,17 +43,35 @@ class FollowUps:
         self._asked = digest(repr((selectors, self._asset_kind or False, config.options.files.describe())))
         self._position = stored[1] if stored and stored[0] == self._asked else 0
         self._queued: Recent[_Reference, Distance] = Recent(10_000)
+        self._committer, self._background = committer, run.background
+        self._started_at = -1  # the committer's count of pages at the time
+        self._task: asyncio.Task[None] | None = None
+        run.background.on_stop(lambda: self._task and self._task.cancel())
 
-    @property
-    def are_wanted(self) -> bool:
-        return self._fields.are_wanted or self._wants_files or bool(self._asset_kind)
+    def start(self) -> bool:
+        """Start reading in the background, if pages were committed since the last time. Returns whether it did."""
+        are_wanted = self._fields.are_wanted or self._wants_files or self._asset_kind
+        if not are_wanted or self._started_at == self._committer.committed:
+            return False
+        self._started_at = self._committer.committed
+        self._background.work += 1
+        self._task = self._background.spawn(self._work())
+        return True
 
-    @property
-    def are_wanted_early(self) -> bool:
+    def start_early(self) -> None:
         """A mirror's files do not wait for the last page: their addresses may expire, and the crawl may be stopped."""
-        return self._asset_kind is Kind.ASSET and not self._fields.need_every_page
+        is_free = self._committer.committed and not (self._background.work or self._background.stopping)
+        if self._asset_kind is Kind.ASSET and not self._fields.need_every_page and is_free:
+            self.start()
 
-    async def catch_up(self) -> None:
+    async def _work(self) -> None:
+        try:
+            await self._catch_up()
+        finally:
+            self._background.work -= 1
+        self._committer.tick()
+
+    async def _catch_up(self) -> None:
         """Read the pages that were saved since the last call."""
         job, in_thread = self._run.job, self._run.in_job_thread
         if self._fields.need_every_page:

@@ -62,6 +62,7 @@ URL_MOVES: dict[UrlState, dict[UrlState, str]] = {
         _U.HELD: "it is parsed",
         _U.SUSPECTED: "it is an error, or reads like a wall",
         _U.TRUSTED: "its outcome was known without a request",
+        _U.QUEUED: "it has got a cookie by way of another host, or the run stopped on that way",
         _U.WITHDRAWN: "a seed without a scheme has no https",
     },
     _U.HELD: {_U.TRUSTED: "the host answers other URLs differently", _U.QUEUED: "it turns out to be a wall"},
