@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, S
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
+from http.cookiejar import Cookie
 from typing import Any, TypeVar
 
 from scrapy.http import Response, TextResponse
@@ -274,15 +275,24 @@ def _context_options(url: str, access: Access) -> dict[str, Any]:
     return options
 
 
-def keep_cookies(rendering: Rendering, access: Access) -> None:
-    """Keep the cookies that the page's scripts set, for the next HTTP request."""
-    put_in_jar(rendering.cookies, access, rendering.jar)
+def keep_cookies(rendering: Rendering, url: str, access: Access) -> None:
+    """Keep the cookies that the page's scripts set, for the next HTTP request.
+
+    The browser also holds those that pages pass only to the pages they lead to, and these must not reach the others.
+    """
+    for cookie in map(_from_playwright, rendering.cookies):
+        if rendering.jar is None and access.trails.has_had(cookie.name):
+            access.trails.update(url, cookie)
+        else:
+            access.jar_named(rendering.jar).set_from_page(cookie)
 
 
-def put_in_jar(cookies: Iterable[Mapping[str, Any]], access: Access, jar: Any = None) -> None:
-    """Add cookies in Playwright's form to one of the run's jars."""
-    for each in cookies:
-        name, value, domain, path = each["name"], each["value"], each["domain"], each["path"]
-        access.jar_named(jar).set_from_page(
-            make_cookie(name, value, domain, path, subdomains=domain[0] == ".", secure=each["secure"])
-        )
+def put_in_jar(cookies: Iterable[Mapping[str, Any]], access: Access) -> None:
+    """Add cookies in Playwright's form to the run's jar."""
+    for cookie in map(_from_playwright, cookies):
+        access.jar.set_from_page(cookie)
+
+
+def _from_playwright(cookie: Mapping[str, Any]) -> Cookie:
+    name, value, domain, path = cookie["name"], cookie["value"], cookie["domain"], cookie["path"]
+    return make_cookie(name, value, domain, path, subdomains=domain[0] == ".", secure=cookie["secure"])

@@ -215,7 +215,7 @@ class Renderer:
         finally:
             self._under_way.discard(work)
             self._driver.move(leased.fetch, UrlState.TRUSTED)
-        keep_cookies(rendering, self._access)
+        keep_cookies(rendering, self._access.redactor.restore_url(response.url), self._access)
         target = resolve(rendering.navigated_to) if rendering.navigated_to else None
         if target and not names_a_file(target):
             return ResponseFacts(response, static.media_type, redirect=target, before_rendering=static), rendering

@@ -16,6 +16,7 @@ from sitecrawler.recent import Recent
 from sitecrawler.run import Run
 from sitecrawler.urls.kinds import SEED
 from sitecrawler.urls.parts import normalise, site_of
+from sitecrawler.urls.responses import SHORT_PAGE
 from sitecrawler.urls.scope import SkipReason
 
 # Most pages are ruled out by these, without another parse.
@@ -76,7 +77,9 @@ class Routes:
             others += filter(None, [await self._run.in_job_thread(stored_source, self._run.job.db, url)])
         elif static.page.scripts and static.page.scripts.shell:
             return True
-        fewest_words = _FEWEST_WORDS if _is_guess(lease.url) and not is_spelled_as_route(fragment) else 1
+        # The scripts of a long page add a few words whatever the fragment is, such as a date.
+        is_doubtful = len(static.page.text) > SHORT_PAGE or (_is_guess(lease.url) and not is_spelled_as_route(fragment))
+        fewest_words = _FEWEST_WORDS if is_doubtful else 1
         with suppress(UnreadableError):
             return await self._readers.call(READ_AGAIN_SECONDS, shows_more, shown.source(), others, fewest_words)
         return True

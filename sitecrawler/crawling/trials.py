@@ -56,13 +56,20 @@ class BrowserTrials:
             return False
         additions = await self._additions(url, page, static, rendered)
         is_kept_back = rendering.lists.ending in (Ending.ACTION, Ending.ROBOTS)
-        has_pager = is_kept_back or bool(rendering.lists.turned) or self._has_new_pager(page, rendered.page)
+        # Some scripts page through rows that the HTML has anyway, or load them a second time.
+        has_more = bool(additions or (rendered.page and self._has_other_links(page, rendered.page)))
+        has_turned = bool(rendering.lists.turned) and has_more
+        has_pager = is_kept_back or has_turned or self._has_new_pager(page, rendered.page)
         if not (additions or has_pager) and (rendered.error or rendered.list_is_cut or not rendering.complete):
             self._sampler.failed(url, page.scripts)
             return False
         gains, rules = self._sampler.learn(url, page.scripts, additions, has_pager=has_pager)
         self._outbox.add_render_rules(rules)
         return gains
+
+    def _has_other_links(self, page: Page, shown: Page) -> bool:
+        """Whether the browser shows links that the HTML lacks, even if the job knows them from elsewhere."""
+        return any(map(self._scope.covers, shown.links.keys() - page.links.keys()))
 
     def _has_new_pager(self, page: Page, shown: Page | None) -> bool:
         """Whether a script has written a pager of links, where the HTML had signs of one."""

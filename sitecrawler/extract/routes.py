@@ -58,7 +58,8 @@ def shows_more(shown: Source, others: Sequence[Source], fewest_words: int) -> bo
         words, targets = words - other_words, targets - other_targets
     # A script that does not know the route may repeat it, as in "No such page: setup".
     echoes = words_of(unquote(shown.url.partition("#")[2]))[0] if fewest_words > 1 else ()
-    return bool(targets) or len(words.difference(echoes)) >= fewest_words
+    counted = [word for word in words.difference(echoes) if fewest_words == 1 or not word.isdecimal()]
+    return bool(targets) or len(counted) >= fewest_words
 
 
 def _content_of(packed: Source) -> tuple[set[str], set[str]]:

@@ -18,6 +18,7 @@ class Trails:
 
     def __init__(self) -> None:
         self._jars: Recent[str, BoundedJar] = Recent(1_000)
+        self._names: Recent[str, bool] = Recent(1_000)
         self.is_in_use = False
 
     def cookies_of(self, url: str) -> list[Cookie]:
@@ -39,7 +40,19 @@ class Trails:
             jar.set_from_page(cookie)
         for cookie in cookies:
             jar.set_cookie_if_ok(cookie, request)
+            self._names[cookie.name] = True
         self._jars[request.url], self.is_in_use = jar, True
+
+    def has_had(self, name: str) -> bool:
+        return bool(self._names.get(name))
+
+    def update(self, url: str, cookie: Cookie) -> None:
+        """Give a new value to a cookie that the page has. Others are what other pages have left in the browser."""
+        own = self.cookies_of(url)
+        if any(each.name == cookie.name for each in own):
+            self._jars[url] = jar = BoundedJar()
+            for each in (*own, cookie):
+                jar.set_from_page(each)
 
     def forget(self, url: str) -> None:
         self._jars.pop(url)

@@ -197,3 +197,28 @@ def test_a_question_that_can_only_be_accepted_is_a_wall(site, job):
 
     assert job.saved == [] and set(site.requested) == {"/", "/consent"}
     assert all(each.method == "GET" for each in site.log)
+
+
+def test_auto_takes_its_rows_from_every_page_that_a_script_turns(site, job):
+    scripted(site, "films", NEXT, pages=4)
+
+    job.crawl(site.url("/films"), each="auto", feed=("-o", "rows.jsonl"))
+
+    assert re.findall(r"films-(\d+)", (job.place / "rows.jsonl").read_text()) == [str(n) for n in range(12)]
+
+
+def test_a_script_that_pages_through_rows_of_the_html_needs_no_browser_and_a_sample_s_cookies_stay_its_own(site, job):
+    pages = [rows("whole", page) for page in range(3)]
+    script = (
+        f"<script>const pages = {pages}; let at = 0; go = (n) => list.innerHTML = pages[at = Math.min(n, 2)]; go(0)"
+    )
+    whole = markup(f"<h1>List</h1><ul id=list>{''.join(pages)}</ul>{NEXT}{script}</script>")
+    site.answers["/whole"] = Answer(whole, headers={"Set-Cookie": "viewed=1; Path=/"})
+    site.page("/", ["/whole", "/other"])
+    site.page("/other", ["/last"], wait=4)
+    site.page("/last")
+
+    job.crawl(site.url())
+
+    assert (numbers(job, site, "whole"), job[site.url("/whole")]["rendered"]) == (list(range(9)), "False")
+    assert [asked.headers["Cookie"] for asked in site.log if asked.target == "/last"] == [None]
