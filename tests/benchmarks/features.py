@@ -1,7 +1,7 @@
 """Each feature on a made-up site, through the command and through Python.
 
-Arguments: any of `command`, `python` and `exports`, and the sizes in pages. `exports` compares the exports that read
-each page again with those of the checkout that the environment variable BASELINE names.
+Arguments: any of `command`, `python`, `reading`, `tables` and `exports`, and the sizes in pages. `exports` compares the
+exports that read each page again with those of the checkout that the environment variable BASELINE names.
 """
 
 import os
@@ -65,6 +65,27 @@ def python(seed, folder):
     return {name: [sys.executable, "-c", f"from sitecrawler import *; {call}"] for name, call in calls.items()}
 
 
+def reading(seed, folder):
+    """The last step is the yardstick for the others. It comes last because it changes the job's text."""
+    return {
+        "crawl": runs.ours(seed, folder),
+        "export to an EPUB": on_job("export", "-O", "book.epub"),
+        "export to a .txt book": on_job("export", "-O", "book.txt"),
+        "export --chunks": on_job("export", "--chunks", "-O", "chunks.jsonl"),
+        "export text=main-markdown": on_job("export", text="main-markdown"),
+    }
+
+
+def tables(seed, folder):
+    fields = {"field.title": "h3", "field.link": "a::attr(href)", "field.text": "p"}
+    return {
+        "crawl": runs.ours(seed, folder),
+        "export with selectors": on_job("export", "-O", "given.csv", each=".card", **fields),
+        "export without rows": on_job("export", "-O", "urls.csv", each="", **dict.fromkeys(fields, "")),
+        "export each=auto": on_job("export", "-O", "auto.csv", each="auto"),
+    }
+
+
 def exports(seed, folder):
     """Each version works on a job of its own, and they take turns."""
     versions = {"now": [], "baseline": ["env", f"PYTHONPATH={os.environ['BASELINE']}"]}
@@ -79,7 +100,7 @@ def exports(seed, folder):
 def main(words):
     for pages in [int(word) for word in words if word.isdecimal()] or (10_000, 100_000):
         for steps in [globals()[word] for word in words if not word.isdecimal()] or (command, python):
-            with made_up(pages=pages, sitemap=True) as (origin,), runs.scratch() as folder:
+            with made_up(pages=pages, sitemap=True, cards=steps is tables) as (origin,), runs.scratch() as folder:
                 for name, step in steps(origin + "/p/0", folder).items():
                     seconds, megabytes = runs.seconds_and_memory(step, folder)
                     print(f"{pages:,} pages, {name}: {seconds:.2f} s, {megabytes} MB", flush=True)

@@ -109,7 +109,9 @@ def made_up(**shape):
             server.terminate()
 
 
-async def serve(pages, fan_out=10, latency=0.0, words=300, hosts=1, slow_hosts=0, app_every=0, sitemap=False):
+async def serve(
+    pages, fan_out=10, latency=0.0, words=300, hosts=1, slow_hosts=0, app_every=0, sitemap=False, cards=False
+):
     """`/p/N` links to its `fan_out` children. `/times` gives when each page was first and last asked for."""
     rng = random.Random(0)
     vocabulary = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=rng.randint(2, 9))) for _ in range(30_000)]
@@ -118,7 +120,9 @@ async def serve(pages, fan_out=10, latency=0.0, words=300, hosts=1, slow_hosts=0
 
     def content(number):
         children = range(number * fan_out + 1, min((number + 1) * fan_out + 1, pages))
-        text = "".join(f"<p>{line}.</p>" for line in random.Random(number).choices(sentences, k=words // 15))
+        lines = random.Random(number).choices(sentences, k=words // 15)
+        card = '<div class="card"><h3><a href="http://shop.test/{0}/{1}">{2:.20}</a></h3><p>{2}.</p></div>'
+        text = "".join(card.format(number, n, line) if cards else f"<p>{line}.</p>" for n, line in enumerate(lines))
         links = "".join(f'<a href="/p/{child}">more</a> ' for child in children)
         name = " ".join(random.Random(-number).choices(vocabulary, k=4))
         return f"<h1>{name}</h1>{text}<p>{name} 第{number}章</p>{links}"
