@@ -28,9 +28,8 @@ class Ceiling:
         self._refusals: deque[tuple[int, int]] = deque()  # the latest: each one's number, and how many were at once
         self._refused_with = 0  # the fewest at once, among the refusals that last lowered it
         self._lowered_at = -math.inf
-        self._accepted = self._late = (
-            0  # since then: the responses that were no error, and refusals of earlier requests
-        )
+        self._accepted = 0  # since then: the responses that were no error
+        self._late = 0  # since then: the refusals of earlier requests
         self._unchanged = 0  # responses accepted since the last change
         self._most_in_use = 0  # at once, among those
         self._before_rise: tuple[float, float] | None = None  # while more is being tried
