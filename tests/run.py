@@ -39,8 +39,10 @@ def main():
     run(PYTHON, "-m", "ruff", "format", "--check")
     run(PYTHON, "-m", "mypy")
     run(PYTHON.with_name("lint-imports"))
+    # Under PYTHONDONTWRITEBYTECODE, each of some thousand processes would compile the package again.
+    run(PYTHON, "-m", "compileall", "-q", "sitecrawler")
     # The tests mostly wait for servers, so more of them run at once than there are cores.
-    run(PYTHON, "-m", "pytest", "-q", "-n", "4", *sys.argv[1:])
+    run(PYTHON, "-m", "pytest", "-q", "-n", "4", "--dist", "worksteal", *sys.argv[1:])
 
 
 if __name__ == "__main__":
