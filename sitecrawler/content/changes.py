@@ -3,20 +3,22 @@
 It serves twice: what differs between two fetches is noise, and a page has changed if it differs anywhere else.
 """
 
+import pickle
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.extract.blocks import MARGINS, TOP_HEADING, Block, Box
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.hashes import EMBEDDED, TITLE, embedded_in, key_of, pictures_of, positions, size_of, text_hash
+from sitecrawler.extract.links import link_resolver
 from sitecrawler.extract.modes import PageText
-from sitecrawler.extract.page import Source, decode_stored, parse_stored
-from sitecrawler.extract.styles.linked import sheets_frame
+from sitecrawler.extract.page import Page, Source, decode_stored, parse_stored, read_with_blocks
+from sitecrawler.extract.styles.linked import LinkedSheets, sheets_frame
 from sitecrawler.extract.text import title_of
-from sitecrawler.urls.parts import resolve
 
 # An age is a clock that moves too slowly for two fetches to show it. Within a sentence it is a fact like any other.
 _AGE = re.compile(
@@ -55,11 +57,26 @@ class _Line(NamedTuple):
         return self.position if self.size else self.place
 
 
-def compare(old: Source, new: Source, template: Collection[int]) -> Differences:
+def read_new_version(
+    source: Source,
+    extraction: Extraction,
+    noise: Collection[int],
+    sheets: LinkedSheets | None,
+    stored_digests: tuple[int | None, int | None],
+    template: Collection[int],
+) -> Page:
+    """Read a page that the job has. If it may have changed, add the `lines` that spare `compare` a second parse."""
+    page, parsed = read_with_blocks(source, extraction, noise, sheets)
+    if parsed is None or (page.digest, page.links_digest) == stored_digests:
+        return page
+    return page._replace(lines=pickle.dumps(_lines_in(parsed, template)))
+
+
+def compare(old: Source, new: Source, template: Collection[int], new_lines: bytes | None = None) -> Differences:
     """Both bodies are packed. Changes to the site's template, such as to a box of recent posts, are left out."""
     if not sheets_frame(old.body):  # it may have been saved without its style sheets, which is no change
         old = old._replace(body=sheets_frame(new.body) + old.body)
-    before, after = _lines_of(old, template), _lines_of(new, template)
+    before, after = _lines_of(old, template), pickle.loads(new_lines) if new_lines else _lines_of(new, template)
     furniture = _furniture(before) | _furniture(after)
     gone, come = _lacking(before, after, furniture), _lacking(after, before, furniture)
     counters: dict[tuple[int, str], list[_Line]] = {}
@@ -75,21 +92,16 @@ def compare(old: Source, new: Source, template: Collection[int]) -> Differences:
     shared = spots | {line.spot for line in others if line.in_margin}
     spots |= {line.spot for line in others}
     # A site shuffles its lists of links at will, but not its paragraphs.
-    if (
-        not spots
-        and len(
-            {
-                tuple(line.text for line in lines if line.size and line.place not in furniture)
-                for lines in (before, after)
-            }
-        )
-        > 1
-    ):
+    if not spots and _paragraphs(before, furniture) != _paragraphs(after, furniture):
         spots = {_ORDER}
     rotating, whole = (sum(line.size for line in lines if not line.in_margin) for lines in (others, before + after))
     is_other_page = rotating > 2 * _LARGEST_ROTATING_TEXT and 2 * rotating > whole
     is_list = not others and sum(bool(line.targets) and not line.in_margin for line in after) > 2
     return Differences(spots, shared, {line.position for line in gone + come}, is_other_page, is_list)
+
+
+def _paragraphs(lines: list[_Line], furniture: set[int]) -> list[str]:
+    return [line.text for line in lines if line.size and line.place not in furniture]
 
 
 def _lacking(lines: list[_Line], others: list[_Line], furniture: set[int]) -> list[_Line]:
@@ -124,13 +136,16 @@ def _lines_of(source: Source, template: Collection[int]) -> list[_Line]:
     if (parsed := parse_stored(source)) is None:
         texts = decode_stored(source).splitlines()
         return [_Line(0, number << 32, text, (), len(text)) for number, text in enumerate(texts)]
-    dom, base = parsed
-    blocks, embedded = PageText(dom, base, source.encoding, Extraction()).whole.blocks, embedded_in(dom)
+    return _lines_in(PageText(*parsed, source.encoding, Extraction()), template)
+
+
+def _lines_in(page: PageText, template: Collection[int]) -> list[_Line]:
+    blocks, embedded, url_of = page.whole.blocks, embedded_in(page.dom), link_resolver(page.base, page.encoding)
     named, core = positions([block.box.place for block in blocks] + [EMBEDDED] * len(embedded)), _core(blocks, template)
-    lines = [_Line(TITLE, TITLE, title_of(dom), (), 1)]
+    lines = [_Line(TITLE, TITLE, title_of(page.dom), (), 1)]
     for n, block in enumerate(blocks):
         text = block.text if block.text.endswith((".", "。", "!", "?")) and size_of(block) else _AGE.sub("", block.text)
-        links = (resolve(link.attrs.get("href") or "", base, source.encoding) for link, _ in block.links)
+        links = (url_of(link.attrs.get("href") or "") for link, _ in block.links)
         targets = (*pictures_of(block), *map(_without_tokens, filter(None, links)))
         in_margin = bool(block.flags & MARGINS)
         in_core = n in core and not in_margin
@@ -141,6 +156,7 @@ def _lines_of(source: Source, template: Collection[int]) -> list[_Line]:
     ]
 
 
+@lru_cache(maxsize=2000)  # most links are those of menus
 def _without_tokens(url: str) -> str:
     """A token in a query belongs to a session or to a form, and outlasts two fetches."""
     address = address_of(url)

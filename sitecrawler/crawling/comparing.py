@@ -109,7 +109,7 @@ class Comparer:
             return None
         try:
             return await self._readers.call(
-                READ_AGAIN_SECONDS, compare, old, facts.source(), self._judge.templates.of(url)
+                READ_AGAIN_SECONDS, compare, old, facts.source(), self._judge.templates.of(url), page.lines
             )
         except UnreadableError:
             return None

@@ -1,18 +1,20 @@
 """Turning one of Scrapy's responses into what it means for the crawl."""
 
 import errno
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Awaitable, Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from scrapy.http import Response, TextResponse
 from scrapy.utils.misc import load_object
 
+from sitecrawler.content.changes import read_new_version
 from sitecrawler.content.judge import Judge
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.crawling.kinds.base import kind_of
 from sitecrawler.errors import cannot_write
 from sitecrawler.extract.downloaded import formats_starting
+from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.links import header_links
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_page
 from sitecrawler.extract.pool import ReaderDiedError, time_limit
@@ -20,6 +22,7 @@ from sitecrawler.extract.reader import ParserError
 from sitecrawler.extract.sitemaps import is_sitemap, read_sitemap
 from sitecrawler.extract.styles.linked import LinkedSheets
 from sitecrawler.frontier.context import LeasedRequest, NotRequestedError, SkippedError
+from sitecrawler.job.records import PreviousResult
 from sitecrawler.net.failures import fetch_error_of
 from sitecrawler.net.headers import escaped_header, header, redirect_target
 from sitecrawler.recent import Recent
@@ -27,7 +30,7 @@ from sitecrawler.run import Run
 from sitecrawler.urls import responses
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.parts import site_of
-from sitecrawler.urls.responses import ErrorCode, FetchError, error_of_status
+from sitecrawler.urls.responses import ErrorCode, FetchError, Outcome, error_of_status
 
 READ_AGAIN_SECONDS = 60  # for a reader, on pages that have been read in time before
 _LARGEST_SHELL = 200_000
@@ -63,6 +66,7 @@ class ResponseParser:
         kind, statuses = kind_of(leased.lease), leased.request.meta.get("redirect_http_codes")
         facts = await self.parse(
             response,
+            previous=leased.lease.previous,
             may_be_sitemap=kind.may_be_sitemap(leased.lease),
             redirect_statuses=None if statuses is None else set(map(int, statuses)),
         )
@@ -73,7 +77,12 @@ class ResponseParser:
         return facts
 
     async def parse(
-        self, response: Response, *, may_be_sitemap: bool = False, redirect_statuses: Container[int] | None = None
+        self,
+        response: Response,
+        *,
+        previous: PreviousResult | None = None,
+        may_be_sitemap: bool = False,
+        redirect_statuses: Container[int] | None = None,
     ) -> ResponseFacts:
         status, media_type = response.status, responses.media_type(header(response, "Content-Type"))
         facts = ResponseFacts(
@@ -90,7 +99,7 @@ class ResponseParser:
             return facts._replace(error=error)
         if status == 304 or "download_stopped" in response.flags or "saved_to_file" in response.flags:
             return facts
-        return await self._read(facts, response, may_be_sitemap=may_be_sitemap)
+        return await self._read(facts, response, previous, may_be_sitemap=may_be_sitemap)
 
     def _of_exception(self, leased: LeasedRequest, exception: BaseException) -> ResponseFacts:
         if isinstance(exception, SkippedError):
@@ -104,7 +113,9 @@ class ResponseParser:
             error = replace(error, transient=isinstance(exception, self._retry_exceptions))
         return ResponseFacts(error=error)
 
-    async def _read(self, facts: ResponseFacts, response: Response, *, may_be_sitemap: bool) -> ResponseFacts:
+    async def _read(
+        self, facts: ResponseFacts, response: Response, previous: PreviousResult | None, *, may_be_sitemap: bool
+    ) -> ResponseFacts:
         body, media, extraction = response.body, facts.media_type or "", self.extraction
         seconds = time_limit(len(body), extraction)
         try:
@@ -115,8 +126,7 @@ class ResponseParser:
                 return facts._replace(sitemap=await self._readers.call(seconds * 6, read_sitemap, response.url, body))
             if source is None or formats_starting(body):  # a document may be served as a page
                 return facts
-            noise, sheets = self._judge.noise.blocks(source.url), self.sheets.get(site_of(source.url))
-            page = await self._readers.call(seconds, read_page, source, extraction, noise, sheets)
+            page = await self._read_page(seconds, source, extraction, previous)
             with _parsing_here(response.url):
                 self._add_header_links(page.links, response)
         except UnreadableError as error:
@@ -126,11 +136,20 @@ class ResponseParser:
             page = page._replace(traits=self._judge.stand_ins.without_template(source.url, page.traits))
         return facts._replace(page=page, extraction=extraction)
 
+    def _read_page(
+        self, seconds: float, source: Source, extraction: Extraction, previous: PreviousResult | None
+    ) -> Awaitable[Page]:
+        arguments = source, extraction, self._judge.noise.blocks(source.url), self.sheets.get(site_of(source.url))
+        if previous is None or previous.outcome != Outcome.SAVED or previous.rendered:
+            return self._readers.call(seconds, read_page, *arguments)
+        digests, template = (previous.digest, previous.links_digest), self._judge.templates.of(source.url)
+        return self._readers.call(seconds, read_new_version, *arguments, digests, template)
+
     async def _shell_of(self, facts: ResponseFacts, response: Response) -> Page | None:
         """A static host answers an app's routes with 404 and the app."""
         if len(response.body) > _LARGEST_SHELL or b"<script" not in response.body:
             return None
-        page = (await self._read(facts, response, may_be_sitemap=False)).page
+        page = (await self._read(facts, response, None, may_be_sitemap=False)).page
         return page if page and page.scripts and page.scripts.shell else None
 
     def _add_header_links(self, links: dict[str, int], response: Response) -> None:

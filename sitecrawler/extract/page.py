@@ -74,6 +74,7 @@ class Page(NamedTuple):
     packed_text: bytes
     text_size: int  # in bytes
     missing_sheets: Collection[str] = ()  # the URLs of the style sheets with which it must be read again
+    lines: bytes | None = None  # see `content.changes.read_new_version`
 
 
 def pack(data: bytes) -> bytes:
@@ -88,9 +89,16 @@ def read_page(
     source: Source, extraction: Extraction, noise: Collection[int] = (), sheets: LinkedSheets | None = None
 ) -> Page:
     """Parse a response. `noise` has the `positions` of blocks to leave out of the hashes, such as a clock."""
+    return read_with_blocks(source, extraction, noise, sheets)[0]
+
+
+def read_with_blocks(
+    source: Source, extraction: Extraction, noise: Collection[int], sheets: LinkedSheets | None
+) -> tuple[Page, PageText | None]:
+    """Also return the parsed page, which cannot leave this process. Plain text has none."""
     url, encoding = source.url, extraction.encoding or source.encoding
     html = decode_body(source.body, encoding)
-    scripts, styles = None, None
+    scripts, styles, page_text = None, None, None
     links: dict[str, int] = {}
     labels: dict[str, Label] = {}
     if source.media_type in PLAIN_TYPES:
@@ -113,7 +121,7 @@ def read_page(
         scripts = find_scripts(dom, blocks, visible)
         pictures = [image for block in blocks if block.images for image in pictures_of(block)]
         shown = "\n".join([extracted.title, visible, *pictures, *embedded]) if visible or pictures or embedded else ""
-    return Page(
+    page = Page(
         **extracted._asdict(),
         text=text,
         links=links,
@@ -127,6 +135,7 @@ def read_page(
         text_size=len(text.encode()),
         missing_sheets=styles.cascade.missing if styles else (),
     )
+    return page, page_text
 
 
 def read_packed(packed: Source, extraction: Extraction, noise: Collection[int] = ()) -> Page:

@@ -5,11 +5,13 @@ import itertools
 import pytest
 
 from sitecrawler.content.additions import added_links, additions_of
-from sitecrawler.content.changes import compare
+from sitecrawler.content.changes import compare, read_new_version
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.memory import SiteMemory
 from sitecrawler.content.rendering import Plan, RenderPlanner, RenderRule, pattern_of
 from sitecrawler.content.template import Noise, Templates
+from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.page import unpack
 from sitecrawler.extract.traits import Scripts, WallKind
 from tests.support.simulation import ORIGIN, read, stored
 from tests.support.web import markup, words
@@ -19,7 +21,10 @@ PASSWORD = "<form><label>Name <input></label><label>Password <input type=passwor
 
 
 def has_changed(old, new, template, noise):
-    return bool(compare(old, new, template).spots.difference(noise))
+    differences = compare(old, new, template)
+    lines = read_new_version(new._replace(body=unpack(new.body)), Extraction(), (), None, (0, 0), template).lines
+    assert compare(old, new._replace(body=b""), template, lines) == differences  # with no second parse
+    return bool(differences.spots.difference(noise))
 
 
 def product(name, fact="In stock", around="{}"):
