@@ -18,7 +18,7 @@ from sitecrawler.extract.traits import Scripts
 from sitecrawler.recent import Recent
 from sitecrawler.urls.parts import digest, site_of
 
-_SAMPLES = 2  # of a site at first, and of each pattern once the site has gained
+SAMPLES = 2  # of a site at first, and of each pattern once the site has gained
 _FRUITLESS_SAMPLES = 6  # of pages with unfamiliar scripts; one more is allowed for each `_PAGES_PER_SAMPLE`
 _FRUITLESS_HOLLOW_SAMPLES = 3
 _FRUITLESS_LIST_SAMPLES = 3  # of lists that may grow when they are scrolled
@@ -36,6 +36,7 @@ class Plan(Enum):
     STATIC = auto()
     SAMPLE = auto()  # render if there is a browser, to learn whether the pattern needs one
     RENDER = auto()
+    WAIT = auto()  # it becomes a sample if one of those in the browser gains, so plan it again after them
 
 
 @dataclass(slots=True)
@@ -47,6 +48,11 @@ class RenderRule:
     gains: int = 0
     pages: int = 0
     sampling: int = 0
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether it has had too few samples to tell, counting those in the browser."""
+        return self.fruitless + self.sampling < SAMPLES
 
 
 @dataclass(slots=True)
@@ -79,7 +85,9 @@ class RenderPlanner:
         self._rules.update(rules)
         self._started: Recent[str, _Site] = Recent(2_000)  # counts samples that are still in the browser
 
-    def plan(self, url: str, scripts: Scripts | None, own_size: int, *, is_suspect: bool = False) -> Plan:
+    def plan(
+        self, url: str, scripts: Scripts | None, own_size: int, *, is_suspect: bool = False, may_wait: bool = False
+    ) -> Plan:
         """`own_size` is that of the page's own content. A suspected variant makes a poor sample."""
         if scripts is None:
             return Plan.STATIC
@@ -90,9 +98,12 @@ class RenderPlanner:
             return Plan.RENDER
         if is_suspect and not scripts.pager.goes_on:
             return Plan.STATIC
+        is_sample = _takes_sample(rule, site, scripts, own_size)
+        if not is_sample and may_wait and rule.is_unsettled:
+            return Plan.WAIT
         rule.pages += 1
         site.pages += 1
-        if not _takes_sample(rule, site, scripts, own_size):
+        if not is_sample:
             return Plan.STATIC
         site.parts = [*site.parts, *scripts.parts.difference(site.parts)][-_MOST_REMEMBERED:]
         site.under_way += 1
@@ -155,20 +166,19 @@ class RenderPlanner:
 
 def _takes_sample(rule: RenderRule, site: _Site, scripts: Scripts, own_size: int) -> bool:
     """Whether the page is to be a sample. If so, it is counted against the allowance for its reason."""
-    is_unsettled = rule.fruitless + rule.sampling < _SAMPLES
     is_unfamiliar = own_size < _LONG_PAGE and not scripts.parts.issubset(site.parts)
-    is_hollow, may_grow = scripts.waits or not own_size, scripts.pager.may_grow and site.samples >= _SAMPLES
+    is_hollow, may_grow = scripts.waits or not own_size, scripts.pager.may_grow and site.samples >= SAMPLES
     spare = site.pages // _PAGES_PER_SAMPLE + 2 * site.gains
     if scripts.pager.kind and _is_pager_due(rule, site, scripts.pager, spare):
         return True
-    if is_hollow and is_unsettled and site.hollow_samples < _FRUITLESS_HOLLOW_SAMPLES + spare:
+    if is_hollow and rule.is_unsettled and site.hollow_samples < _FRUITLESS_HOLLOW_SAMPLES + spare:
         site.hollow_samples += 1
-    elif may_grow and is_unsettled and site.list_samples < _FRUITLESS_LIST_SAMPLES + spare:
+    elif may_grow and rule.is_unsettled and site.list_samples < _FRUITLESS_LIST_SAMPLES + spare:
         site.list_samples += 1
     elif (
-        site.samples < _SAMPLES
-        or (site.samples < _FRUITLESS_SAMPLES + spare and (is_unfamiliar or (site.gains and is_unsettled)))
-        or rule.pages % _RECHECK_EVERY == 0
+        site.samples < SAMPLES
+        or (site.samples < _FRUITLESS_SAMPLES + spare and (is_unfamiliar or (site.gains and rule.is_unsettled)))
+        or (rule.pages + 1) % _RECHECK_EVERY == 0
     ):
         site.samples += 1
     else:
@@ -184,7 +194,7 @@ def _end_sample(rule: RenderRule, site: _Site) -> None:
 def _is_pager_due(rule: RenderRule, site: _Site, pager: PagerSigns, spare: int) -> bool:
     is_open = rule.fruitless < _PAGER_SAMPLES if pager.goes_on else rule.fruitless + rule.sampling < _PAGER_SAMPLES // 2
     has_allowance = site.pager_samples < _FRUITLESS_PAGER_SAMPLES + spare or (pager.goes_on and not rule.fruitless)
-    return has_allowance and (is_open or rule.pages.bit_count() == 1)
+    return has_allowance and (is_open or (rule.pages + 1).bit_count() == 1)
 
 
 def _count(rule: RenderRule, *, gained: bool, is_of_pagers: bool) -> None:

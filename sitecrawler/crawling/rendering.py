@@ -113,7 +113,7 @@ class Renderer:
             return static
         if static.shell:
             return await self._route(leased, static)
-        plan = Plan.RENDER if forced else self.trials.plan(leased, page)
+        plan = Plan.RENDER if forced else await self.trials.plan(leased, page)
         if plan is Plan.STATIC:
             return static
         try:

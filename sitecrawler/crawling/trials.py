@@ -1,10 +1,15 @@
 """Deciding from samples which pages the browser adds something to."""
 
+import asyncio
+from collections import Counter
+from typing import Any
+
 from sitecrawler.browser.documents import Ending, Rendering
 from sitecrawler.content.additions import added_links, additions_of
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.links import name_in, turns_the_page
-from sitecrawler.content.rendering import Plan, RenderPlanner, RenderRule
+from sitecrawler.content.rendering import SAMPLES, Plan, RenderPlanner, RenderRule, pattern_of
+from sitecrawler.crawling.errands import StoppedError
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS
 from sitecrawler.extract.hashes import TITLE
@@ -15,23 +20,47 @@ from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.run import Run
 from sitecrawler.urls.actions import is_action
 from sitecrawler.urls.hints import Hint
-from sitecrawler.urls.parts import digest, normalise
+from sitecrawler.urls.parts import digest, normalise, site_of
 
 
 class BrowserTrials:
     def __init__(self, run: Run, judge: Judge, outbox: Outbox) -> None:
         self._readers, self._scope = run.readers, run.scope
         self._judge = judge
-        self._outbox = outbox
+        self._outbox, self._background = outbox, run.background
         self._sampler = RenderPlanner(judge.memory, {})
+        self._samples: dict[asyncio.Task[Any], str] = {}  # the tasks that handle a sample now, each with its site
+        self._waiting = Counter[int]()  # the pages of each pattern that wait for those
 
     def recall(self, rules: dict[int, RenderRule]) -> None:
         """Take in what earlier runs have learnt."""
         self._sampler = RenderPlanner(self._judge.memory, rules)
 
-    def plan(self, leased: LeasedRequest, page: Page) -> Plan:
-        if page.scripts is None:
+    async def plan(self, leased: LeasedRequest, page: Page) -> Plan:
+        """Raises `StoppedError` if the run stops while the page waits.
+
+        A sample's gain has the site's other patterns sampled. So the first pages of each wait for the samples that
+        are in the browser, or a small section could be saved whole before then. A pager's may take long, and is
+        not waited for.
+        """
+        if (scripts := page.scripts) is None:
             return Plan.STATIC
+        site, pattern = site_of(leased.lease.url), pattern_of(leased.lease.url, scripts)
+        while True:
+            samples = [task for task, its_site in self._samples.items() if its_site == site]
+            plan = self._plan(leased, page, may_wait=bool(samples) and self._waiting[pattern] < SAMPLES)
+            if plan is Plan.SAMPLE and not scripts.pager.kind and (task := asyncio.current_task()):
+                self._samples[task] = site
+                task.add_done_callback(self._samples.pop)
+            if plan is not Plan.WAIT:
+                return plan
+            self._waiting[pattern] += 1
+            await asyncio.wait(samples, return_when=asyncio.FIRST_COMPLETED)
+            self._waiting -= Counter([pattern])
+            if self._background.stopping:
+                raise StoppedError
+
+    def _plan(self, leased: LeasedRequest, page: Page, *, may_wait: bool) -> Plan:
         url, hashes = leased.lease.url, page.hashes
         template = self._judge.templates.of(url)
         blocks = zip(hashes.places, hashes.texts, hashes.sizes, strict=True)
@@ -39,7 +68,7 @@ class BrowserTrials:
         is_view = leased.lease.hints & Hint.NAMES_NOTHING_NEW and leased.lease.hints & Hint.SAMPLED
         is_tool = leased.lease.hints & Hint.NOFOLLOW or self._judge.shuts_robots_out(url, page) or is_action(url)
         is_suspect = bool(page.traits.gate or is_view or (own_size and is_tool))
-        return self._sampler.plan(url, page.scripts, own_size, is_suspect=is_suspect)
+        return self._sampler.plan(url, page.scripts, own_size, is_suspect=is_suspect, may_wait=may_wait)
 
     def give_up(self, leased: LeasedRequest, page: Page) -> None:
         """This sample has taught nothing, so another is to take its place."""

@@ -43,8 +43,8 @@ def test_analytics_cost_a_few_renderings(site, job):
     assert (len(job.saved), rendered(job)) == (201, [])
 
 
-def test_pages_saved_static_are_redone_when_their_pattern_needs_the_browser(site, job):
-    targets = [f"/product/{number}" for number in range(15)]
+def test_pages_that_come_while_the_first_samples_are_in_the_browser_are_rendered_too(site, job):
+    targets = [f"/product/{number}" for number in range(8)] + ["/about", "/help/1", "/news/1", "/news/2", "/news/3"]
     script = (
         "<script>fetch('/reviews' + location.pathname).then(r => r.text()).then(t => document.body.append(t))</script>"
     )
