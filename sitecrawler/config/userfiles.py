@@ -19,6 +19,7 @@ _LARGEST_FILE = 256 * 1024 * 1024
 _DELIMITERS = "\t,;|"
 _SAMPLE = 200  # rows
 _COMMENT = re.compile(r"\s#(?:\s|$|[^\W\d]).*")
+_FENCE = re.compile(r"^ *```\w* *$", re.M)  # as copied from a chat or a README
 _TOTAL = re.compile(r"(?:grand )?total:?|summe?|合计|总计", re.I)
 _GAP = re.compile(r"\s{2,}")
 
@@ -65,7 +66,7 @@ def read_text(argument: str, name: str) -> str:
         raise ArgumentError(
             f"{argument}: {name} is not a text file of at most 256 MiB.", fix="Save it as plain text or as CSV."
         )
-    return re.sub("[\ufeff\u200b\x1a]", "", "\n".join(text.splitlines()))
+    return _FENCE.sub("", re.sub("[\ufeff\u200b\x1a]", "", "\n".join(text.splitlines())))
 
 
 def read_rows(argument: str, name: str, heading: re.Pattern[str], entry: re.Pattern[str]) -> list[Row]:

@@ -21,6 +21,7 @@ SAVED = {
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "old-mac": lambda text: text.replace("\n", "\r").encode(),
     "chinese-windows": lambda text: text.encode("gbk"),
+    "from-a-chat": lambda text: f"```text\n{text.rstrip()}\n```\n".encode(),
     "untidy": lambda text: ("\n  \n# 这是我们要抓取的网站列表\n" + text.replace("\n", "  \n\n").rstrip()).encode(),
 }
 
