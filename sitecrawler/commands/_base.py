@@ -34,7 +34,7 @@ def reporting_errors(run: _Run) -> _Run:
             run(command, args, opts)
         except UsageError as error:
             usage = f"{command_line(type(command).__module__.rpartition('.')[2])} {command.syntax()}"
-            problem = str(error).strip() or "The command has too few words, or too many."
+            problem = str(error).strip() or "The command needs other arguments."
             Terminal().error(ArgumentError(problem, fix=f"Usage: {usage}"))
             command.exitcode = ArgumentError.exit_status
         except UserError as error:
@@ -49,14 +49,23 @@ def reporting_errors(run: _Run) -> _Run:
 
 
 @contextmanager
-def checking_options(opts: Namespace) -> Iterator[None]:
-    """End with a message of ours where Scrapy would add a usage line that the user may not have typed."""
+def checking_options(command: ScrapyCommand, opts: Namespace) -> Iterator[None]:
+    """Wrap Scrapy's `process_options`, whose errors have a usage line that the user may not have typed.
+
+    A feed's extension may be in capitals, as it often is on Windows.
+    """
+    assert command.settings is not None
+    feeds = opts.output or opts.overwrite_output or []
+    for index, feed in enumerate(feeds):
+        extension = Path(feed).suffix[1:]
+        if not extension.islower() and extension.lower() in command.settings.getwithbase("FEED_EXPORTERS"):
+            feeds[index] = f"{feed}:{extension.lower()}"
     try:
         yield
     except UsageError as error:
         from sitecrawler.outputs.feeds.options import unknown_format
 
-        feeds, name = opts.output or opts.overwrite_output, re.match("Unrecognized output format '(.*?)'", str(error))
+        name = re.match("Unrecognized output format '(.*?)'", str(error))
         wrong = name and next((feed for feed in feeds if Path(feed).suffix[1:] == name[1]), None)
         Terminal().error(unknown_format(wrong) if wrong else ArgumentError(str(error)))
         sys.exit(ArgumentError.exit_status)

@@ -5,7 +5,7 @@ Scrapy is imported only when a command runs, so the help and a mistyped option a
 
 import os
 import re
-from collections.abc import Iterator
+from collections import deque
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -17,7 +17,7 @@ from sitecrawler import __version__
 from sitecrawler.commands._help import COMMANDS, EXPORT_FLAGS, short_help
 from sitecrawler.config.arguments import ARGUMENTS, NAMED
 from sitecrawler.errors import ArgumentError, suggest
-from sitecrawler.invocation import SETTING_OPTIONS, Fix, Form, invocation, option_for
+from sitecrawler.invocation import SETTING_OPTIONS, Fix, Form, command_line, invocation, option_for
 from sitecrawler.terminal import show
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def _crawl(line: CommandLine) -> None:
 
     if len(line.words) + ("seed" in line.arguments) > 1:
         raise ArgumentError(
-            "The command has more than one word that is no option.",
+            "The command has more than one URL, or a value that belongs to no option.",
             fix="Give one URL, or a file of them with --seeds. Put quotes round a value that has spaces.",
         )
     if line.words:
@@ -154,8 +154,9 @@ def _add_url_list(line: CommandLine, settings: "Settings", *, resumed: bool) -> 
 
 def parse(words: list[str], own_flags: tuple[str, ...] = ()) -> CommandLine:
     """Sort the words of a command line. `own_flags` are a command's own options that take no value."""
-    line, rest = CommandLine(), iter(words)
-    for word in rest:
+    line, rest = CommandLine(), deque(words)
+    while rest:
+        word = rest.popleft()
         if not word.startswith("-"):
             line.words.append(word)
         elif word in (*_SCRAPY_FLAGS, *own_flags):
@@ -165,7 +166,7 @@ def parse(words: list[str], own_flags: tuple[str, ...] = ()) -> CommandLine:
     return line
 
 
-def _option_and_value(word: str, rest: Iterator[str]) -> tuple[str, str]:
+def _option_and_value(word: str, rest: deque[str]) -> tuple[str, str]:
     if word.startswith("--"):
         option, is_joined, value = word.partition("=")
         option = option.replace("_", "-")
@@ -173,6 +174,11 @@ def _option_and_value(word: str, rest: Iterator[str]) -> tuple[str, str]:
         raise ArgumentError(f"There is no option {word.partition('=')[0]}.", fix="Write it with two dashes.")
     else:
         option, is_joined, value = word[:2], word[2:], word[2:].removeprefix("=")
+    if option in EXPORT_FLAGS and not is_joined:
+        raise ArgumentError(
+            f"{option} is an option of export, not of a crawl.",
+            fix=f"Crawl first, then run: {command_line('export', 'JOB', option, '-O', 'FILE')}",
+        )
     if option not in _KNOWN:
         nearest = get_close_matches(option.lower(), _KNOWN, n=1, cutoff=0.7)
         fix = f"Did you mean {nearest[0]}?" if nearest else "--help lists the options."
@@ -180,11 +186,10 @@ def _option_and_value(word: str, rest: Iterator[str]) -> tuple[str, str]:
     if is_joined:
         return option, value
     if (argument := ARGUMENTS.get(_ARGUMENTS.get(option, ""))) and argument.is_flag:
-        return option, "true"
-    following = next(rest, None)
-    if following is None or following.partition("=")[0] in _KNOWN:
+        return option, rest.popleft() if rest and rest[0].lower() in ("true", "false") else "true"
+    if not rest or rest[0].partition("=")[0] in _KNOWN:
         raise ArgumentError(f"{option} needs a value.", fix="--help shows what each option takes.")
-    return option, following
+    return option, rest.popleft()
 
 
 def _add(line: CommandLine, option: str, value: str) -> None:

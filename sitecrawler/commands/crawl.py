@@ -22,7 +22,7 @@ class Command(crawl.Command):
         parser.format_help = lambda: f"{options_help()}\n{arguments_help()}\n"  # type: ignore[method-assign]
 
     def process_options(self, args: list[str], opts: Namespace) -> None:
-        with checking_options(opts):
+        with checking_options(self, opts):
             super().process_options(args, opts)
         signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))  # there is nothing to save yet
         pause_collector()
@@ -54,7 +54,7 @@ def _wrong_words(args: list[str], spiders: list[str]) -> ArgumentError:
     if args[0] not in spiders and "." not in args[0]:
         return ArgumentError(f"There is no spider named {args[0]}.", fix=suggest(args[0], spiders))
     return ArgumentError(
-        "The command has words that are no options.",
+        "The command has a word that belongs to no option.",
         fix=f"Write: {command_line('crawl', 'site', Fix('seed', 'URL'), Fix('NAME', 'VALUE'))}."
         " Put quotes round a value that has spaces.",
     )

@@ -15,7 +15,7 @@ class Command(BaseRunSpiderCommand):
         return "JOB [-O FILE] [options]"
 
     def short_desc(self) -> str:
-        return "Write a job's feeds, lists and text files again, with no network"
+        return "Write a file from the pages that a job has stored, with no request"
 
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
@@ -24,7 +24,7 @@ class Command(BaseRunSpiderCommand):
         parser.format_help = lambda: export_help(self.syntax(), self.short_desc())  # type: ignore[method-assign]
 
     def process_options(self, args: list[str], opts: Namespace) -> None:
-        with checking_options(opts):
+        with checking_options(self, opts):
             super().process_options(args, opts)
 
     @reporting_errors

@@ -23,9 +23,17 @@ class Command(ScrapyCommand):
     def short_desc(self) -> str:
         return "Log in by hand in a browser window, and save the session for a crawl"
 
+    def long_desc(self) -> str:
+        return (
+            "Open URL in a browser window. Log in there, then press Enter here. The session is saved in a file,"
+            " which a crawl takes as its argument cookies."
+        )
+
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
-        parser.add_argument("-o", "--output", metavar="FILE", default="cookies.json", help="default: cookies.json")
+        parser.add_argument(
+            "-o", "--output", metavar="FILE", default="cookies.json", help="the file to write (cookies.json)"
+        )
         parser.add_argument("--proxy", metavar="URL", default="", help="the proxy that the crawl will use")
 
     @reporting_errors

@@ -17,6 +17,12 @@ class Command(ScrapyCommand):
     def short_desc(self) -> str:
         return "Write a job's report as one HTML page"
 
+    def long_desc(self) -> str:
+        return (
+            "Write JOB/report.html, one file with the crawl's broken links, redirects, duplicates, changes and"
+            " all of its URLs. JOB is the crawl's folder."
+        )
+
     @reporting_errors
     def run(self, args: list[str], opts: Namespace) -> None:
         from sitecrawler.outputs.report.page import write_report

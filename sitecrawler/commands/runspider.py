@@ -12,7 +12,7 @@ from sitecrawler.invocation import invocation
 
 class Command(runspider.Command):
     def process_options(self, args: list[str], opts: Namespace) -> None:
-        with checking_options(opts):
+        with checking_options(self, opts):
             super().process_options(args, opts)
 
     @reporting_errors

@@ -18,6 +18,12 @@ class Command(ScrapyCommand):
     def short_desc(self) -> str:
         return "Search the text of a job's pages and files"
 
+    def long_desc(self) -> str:
+        return (
+            "List the pages and downloaded documents in the folder JOB that have all the WORDS, best first. The"
+            " first search builds an index."
+        )
+
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--limit", type=int, default=10, metavar="N", help="show the best N pages (default: 10)")

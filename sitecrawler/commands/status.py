@@ -20,6 +20,12 @@ class Command(ScrapyCommand):
     def short_desc(self) -> str:
         return "Show a job's counts, or what became of one URL"
 
+    def long_desc(self) -> str:
+        return (
+            "Count the saved, failed, skipped and pending URLs of the crawl in the folder JOB. With a URL, show"
+            " what became of it, why, and which links lead to it."
+        )
+
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--json", action="store_true", help="print JSON")

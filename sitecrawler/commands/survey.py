@@ -18,6 +18,12 @@ class Command(ScrapyCommand):
     def short_desc(self) -> str:
         return "Look at a site before a crawl: robots.txt, sitemaps, technologies, registration"
 
+    def long_desc(self) -> str:
+        return (
+            "Look at a site before a crawl: its robots.txt, sitemaps, technologies and main list, and whether it"
+            " needs a browser. It also asks the domain's registry, and suggests a crawl command."
+        )
+
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--json", action="store_true", help="print JSON")

@@ -28,65 +28,66 @@ GROUPS = {
             "seed",
             "URL",
             "where to start: a page or a sitemap",
-            "Without a scheme it means https, then http if that cannot connect (never after a certificate error, never"
-            " with credentials). `{1..500}`, `{001..500}` or `{1..}` walks numeric IDs",
+            "Without a scheme, https is tried first, and http only if that cannot connect (never after a certificate"
+            " error, and never with credentials). A range in the URL, such as `{1..500}`, `{001..500}` or `{1..}`,"
+            " requests each number in turn, which is called an ID walk",
             remembered=False,  # the job keeps its seeds apart from its arguments
         ),
         Argument(
             "seeds",
             "FILE",
             "a file of start URLs, one a line",
-            "Blank lines, `#` comments and a heading such as `url` are ignored",
+            "A [spreadsheet saved as CSV](#seed-files) works too",
             remembered=False,
         ),
         Argument(
             "scope",
             "host|path|domain|any",
-            "how far links are followed",
-            "`host`: the seed's host and port, with http, https and a leading `www.` counting as one. `path`: also"
-            " under the seed's folder. `domain`: subdomains too. `any`: every site; needs `depth`, and a public"
+            "which links count as part of the site",
+            "`host`: the seed's host and port, over http or https, with or without `www.`. `path`: only the seed's"
+            " folder on that host. `domain`: subdomains too. `any`: every site; this needs `depth`, and a public"
             " page's links to private addresses are skipped",
         ),
         Argument(
             "depth",
             "N",
-            "the most clicks from the start; 0 is the seeds only",
+            "the most clicks from a start URL; 0 is just those",
             "An empty value is no limit. It takes the place of `DEPTH_LIMIT`, where 0 is no limit",
         ),
         Argument(
             "limit",
             "N",
             "stop when the job has this many saved pages",
-            "The others stay pending, and a larger limit goes on. An empty value is no limit",
+            "The other URLs stay pending, so a run with a larger limit goes on with them. An empty value is no limit",
         ),
         Argument(
             "allow",
             "REGEX",
             "follow only the URLs that match",
-            "It is searched in each link's URL as written and percent-decoded. Seeds are exempt",
+            "It may match any part of the URL, as written or percent-decoded. Seeds are always fetched",
         ),
-        Argument("deny", "REGEX", "leave out the URLs that match", "It is searched as `allow` is"),
+        Argument("deny", "REGEX", "leave out the URLs that match", "It matches as `allow` does"),
         Argument(
             "follow",
             "true|false|pager",
-            "follow all links, none, or a list's pager",
+            "follow all links, none, or only a list's next pages",
             "`pager` needs `each`, and is the default for `each=auto` without `allow`. For an ID walk the default is"
-            " `false`. `export` only keeps it for later crawls",
+            " `false`. Given to `export`, it is only remembered for later crawls",
             exports=True,
         ),
         Argument(
             "sitemap",
             "auto|on|off",
             "whether to read sitemaps",
-            "`auto` reads them when links are followed and the depth has no limit. Those that robots.txt names may be"
-            " on any host; other sitemaps, and all listed pages, must be in scope",
+            "`auto` reads them when links are followed and the depth has no limit. A sitemap that robots.txt names"
+            " may be on any host. Other sitemaps, and the pages that a sitemap lists, must be in the scope",
         ),
-        Argument("max_misses", "N", "missing IDs in a row that end a {1..} walk (5)"),
+        Argument("max_misses", "N", "end a URL's {1..} after N missing pages in a row (5)"),
         Argument(
             "traps",
             "on|off",
-            "whether to cut endless URLs and other views of a page",
-            "`off` follows the links that were skipped as `trap`, `variant` or `missing`",
+            "leave out sort orders, edit forms and endless URLs",
+            "`off` follows the links that were [skipped](judgement.md) as `trap`, `variant` or `missing`",
         ),
     ),
     "Text and fields": (
@@ -101,12 +102,12 @@ GROUPS = {
             "select",
             "CSS",
             "take the text from these elements",
-            "A page with no match keeps its text by the mode. Links still come from the whole page",
+            "A page with no match gets the text that `text` asks for. Links still come from the whole page",
             exports=True,
         ),
         Argument("exclude", "CSS", "leave these elements out of the text", exports=True),
         Argument("encoding", "NAME", "override the encoding that pages declare", exports=True),
-        Argument("chunk_size", "N", "the most characters in a chunk (2000)", "For `export --chunks`", exports=True),
+        Argument("chunk_size", "N", "the most characters in a piece of --chunks (2000)", exports=True),
         Argument(
             FIELD,
             "SELECTOR",
@@ -118,9 +119,9 @@ GROUPS = {
         Argument(
             "each",
             "CSS",
-            "a row for each such element; auto finds the list",
-            "Fields are relative to the element, and the columns are `url` and the fields. With `auto`, or with no"
-            " field, [the columns are found](tables.md). Other pages give no row",
+            "write a row for each match; auto finds the list",
+            "The columns are `url` and the fields, whose selectors are relative to the element. With `auto`, or with no"
+            " field, [the columns are found for you](tables.md). A page with no match gives no row",
             exports=True,
         ),
         Argument(
@@ -130,15 +131,15 @@ GROUPS = {
             "Those pages are fetched whatever `scope`, `allow`, `follow` and the depth say",
             exports=True,
         ),
-        Argument("detail_link", "CSS", "that link, if it is not the row's main one", exports=True),
+        Argument("detail_link", "CSS", "the link that details follow, if not the main one", exports=True),
     ),
     "Files and links": (
         Argument(
             "files",
             "EXTENSIONS",
             "download and read linked files: pdf,docx or all",
-            "They go to `files/`, [wherever they lie](outputs.md#downloads). The text of PDF, Word (`.docx`), Excel,"
-            " PowerPoint (`.pptx`) and EPUB files goes to `text_file`, search and feeds as a page's does",
+            "They go to `files/`, and may be [on any public host](outputs.md#downloads). The text of PDF, Word"
+            " (`.docx`), Excel, PowerPoint (`.pptx`) and EPUB files is saved, searched and exported like a page's",
         ),
         Argument(
             "download",
@@ -161,9 +162,16 @@ GROUPS = {
     ),
     "JavaScript": (
         Argument("render", "auto|always|never", "when to use a browser"),
-        Argument("wait_for", "CSS", "an element to wait for", "It implies `render=always`, as the next two do"),
-        Argument("click", "CSS", 'a "load more" control to click', "It is clicked until it is gone or changes nothing"),
-        Argument("scroll", "N", "the most times to scroll to the end (0)"),
+        Argument(
+            "wait_for", "CSS", "wait for this element on each page", "It implies `render=always`, as the next two do"
+        ),
+        Argument(
+            "click",
+            "CSS",
+            'click this "load more" control on each page',
+            "It is clicked until it is gone or changes nothing",
+        ),
+        Argument("scroll", "N", "scroll each page to its end, up to N times"),
     ),
     "Log-ins and proxies": (
         Argument(
@@ -173,7 +181,7 @@ GROUPS = {
             "The password comes from the environment variable `SITECRAWLER_PASSWORD`, or a prompt",
             remembered=False,
         ),
-        Argument("user", "NAME", "who logs in; the password is asked for", remembered=False),
+        Argument("user", "NAME", "the user name for the form; the password is asked for", remembered=False),
         Argument(
             "cookies",
             "FILE",
@@ -181,12 +189,17 @@ GROUPS = {
             "A Netscape `cookies.txt`, a browser extension's JSON, Playwright's storage state, or a `Cookie:` line",
             remembered=False,
         ),
-        Argument("actions", "skip|follow", "links that would change the site, when logged in"),
+        Argument(
+            "actions",
+            "skip|follow",
+            "what to do with links that may change the site",
+            "This applies to a crawl that is [logged in](access.md#links-that-may-change-the-site)",
+        ),
         Argument(
             "allow_actions",
             "REGEX",
-            "follow the links that match, though they may act",
-            "It is searched as `allow` is. They are then requested with the log-in",
+            "follow such links if they match",
+            "It matches as `allow` does. The links are then requested with the log-in",
         ),
         Argument(
             "proxy",
@@ -204,7 +217,13 @@ GROUPS = {
             "An interrupted refresh resumes",
             remembered=False,
         ),
-        Argument("retry", "transient|all", "which earlier failures to try again", "Seeds always are", remembered=False),
+        Argument(
+            "retry",
+            "transient|all",
+            "which earlier failures to try again",
+            "`transient` is timeouts, connection errors, 408, 429 and most 5xx. A failed seed is always tried again",
+            remembered=False,
+        ),
     ),
 }
 

@@ -28,7 +28,7 @@ from sitecrawler.outputs.feeds.files import FeedFiles
 from sitecrawler.outputs.feeds.options import DOCUMENT_FORMATS, NamedColumns, check_feeds, feeds_of, known_columns
 from sitecrawler.outputs.fields import describe_fields
 from sitecrawler.outputs.folder import update_folder
-from sitecrawler.outputs.status import describe_counts
+from sitecrawler.outputs.status import describe_counts, describe_places
 from sitecrawler.reporter import Reporter
 from sitecrawler.spiders.site import SiteSpider
 
@@ -72,11 +72,10 @@ def export_job(
     if crawler.settings.getdict("FEEDS"):
         _run(JobFeedExporter(crawler).write(spider, job, reporter, subject))
     return [
-        f"Exported: {describe_counts(reader)[1][0]}",
+        f"Exported from a job with {describe_counts(reader)[1][0]}",
         *describe_fields(reader),
         *reporter.notes,
-        f"Lists and text: {job.folder}",
-        *(f"Feed: {place}" for place in reporter.feeds),
+        *describe_places(job.folder, reporter.feeds, has_text=bool(saved.extraction().extension)),
     ]
 
 
@@ -97,6 +96,11 @@ def _subject(settings: BaseSettings, flags: Collection[str]) -> Subject:
 def _with_arguments(saved: SavedConfig, arguments: Mapping[str, str]) -> SavedConfig:
     known = [name for name, argument in ARGUMENTS.items() if argument.exports]
     for name in arguments:
+        if name in ARGUMENTS and name not in known:
+            raise ArgumentError(
+                f"{name} is an argument of a crawl, and export makes no requests.",
+                fix="Give it to the command that crawls. A finished job goes on from what it has.",
+            )
         if name not in known and not name.startswith(COLUMN_PREFIXES):
             raise ArgumentError(
                 f"export has no argument named {name}.", fix=suggest(name, [*known, "field.NAME", "detail.NAME"])

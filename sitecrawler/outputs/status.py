@@ -1,6 +1,9 @@
 """The lines that describe a job: its counts, and one URL's history."""
 
+import os
 from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
 
 from sitecrawler.content.addresses import address_of
 from sitecrawler.invocation import Fix
@@ -12,6 +15,7 @@ from sitecrawler.urls.scope import GUESSES, SkipReason
 
 _PATTERNS_SHOWN = 5
 _ACTIONS_READ = 5_000
+_PLURALS = {"redirect": "redirects", "file": "files"}  # the other states are adjectives
 
 
 def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
@@ -19,13 +23,13 @@ def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
     counts, skipped = job.counts(), job.skip_counts()
     counts = {**counts, "skipped": sum(skipped.values())}
     counts["pending"] = counts.pop("pending")  # it is printed last
-    lines = [", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name in ("saved", "failed"))]
+    shown = {name: count for name, count in counts.items() if count or name in ("saved", "failed")}
+    lines = [", ".join(counted(count, name, _PLURALS.get(name, name)) for name, count in shown.items())]
     if counts["failed"] and (unreadable := job.audit.unreadable_count()):
         lines.append(f"Of those that failed, {unreadable:,} could not be read: their links were not followed.")
     if skipped:
-        lines.append(
-            "Skipped: " + ", ".join(f"{count:,} {reason}" for reason, count in skipped.items()) + " (see skipped.csv)"
-        )
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
+        lines.append(f"Skipped links, by reason: {reasons} (see skipped.csv)")
     if not skipped.keys().isdisjoint(GUESSES):
         lines.append(
             f"Samples of these kinds of link showed nothing new. To get all of them, add {Fix('traps', 'off')}"
@@ -40,6 +44,13 @@ def describe_counts(job: JobReader) -> tuple[dict[str, int], list[str]]:
         changes = ", ".join(f"{count:,} {name}" for name, count in job.change_counts().items())
         lines.append(f"Last refresh: {changes} (see changes.csv)")
     return counts, lines
+
+
+def describe_places(folder: Path, feeds: Iterable[str], *, has_text: bool) -> list[str]:
+    """Say where the results are. A job remembers its feeds by their full paths, which are shortened here."""
+    here = os.path.join(os.getcwd(), "")
+    text = f" (the text is in pages{os.sep})" if has_text else ""
+    return [f"Job folder: {folder}{os.sep}{text}", *(f"Feed: {place.removeprefix(here)}" for place in feeds)]
 
 
 def describe_history(history: UrlHistory) -> list[str]:
@@ -59,7 +70,7 @@ def describe_history(history: UrlHistory) -> list[str]:
     return [
         f"{history.url}: {history.state}",
         *(f"{k}: {v}" for k, v in facts.items() if v not in (None, "")),
-        "path:",
+        "links that lead to it:",
         *path,
     ]
 
@@ -71,9 +82,9 @@ def _meanings() -> dict[str | None, str]:
         SkipReason.DEPTH: "it is more clicks away than the depth limit",
         SkipReason.FILTERED: "allow, deny or follow leaves it out",
         SkipReason.ACTION: (
-            f"nothing shows that it only reads, and the crawl is logged in; {Fix('allow_actions', 'REGEX')} follows it"
+            f"the crawl is logged in, and this link may change the site; {Fix('allow_actions', 'REGEX')} follows it"
         ),
-        SkipReason.VARIANT: f"links like it showed nothing that the job lacked; {Fix('traps', 'off')} follows it",
+        SkipReason.VARIANT: f"samples of links like it showed nothing new; {Fix('traps', 'off')} follows it",
         SkipReason.WALL: "it showed a log-in form, a captcha or a cookie question; the next run asks for it again",
         SkipReason.ROBOTS: "the site's robots.txt forbids it",
         SkipReason.TRAP: f"it looks like part of an endless set of URLs; {Fix('traps', 'off')} follows it",

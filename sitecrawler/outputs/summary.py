@@ -11,7 +11,7 @@ from sitecrawler.job.reader import JobReader
 from sitecrawler.job.reading.urls import UrlHistory
 from sitecrawler.outputs.fields import describe_fields
 from sitecrawler.outputs.plurals import counted
-from sitecrawler.outputs.status import describe_counts
+from sitecrawler.outputs.status import describe_counts, describe_places
 from sitecrawler.run import Run
 from sitecrawler.urls.lists import place_in_list
 from sitecrawler.urls.responses import ErrorCode
@@ -57,8 +57,7 @@ def _summarise(run: Run) -> None:
     if run.config.options.allow and run.config.options.follow and not unfinished:
         lines += _what_allow_cut_off(job, run.config.options.allow)
     lines += [*describe_fields(job), *reporter.notes]
-    lines.append(f"Lists{' and text' if run.config.extraction.extension else ''}: {job.folder}{os.sep}")
-    lines += [f"Feed: {place}" for place in reporter.feeds]
+    lines += describe_places(job.folder, reporter.feeds, has_text=bool(run.config.extraction.extension))
     limit = run.config.options.limit
     if unfinished and limit and counts["saved"] >= limit and not (reporter.interrupted or reporter.problems):
         lines.append(f"The limit of {counted(limit, 'page')} is reached. {_how_to_lift_limit(run)}")

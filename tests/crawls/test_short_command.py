@@ -35,11 +35,12 @@ def test_arguments_are_options_of_a_crawl_and_of_an_export(site, job):
     site.page("/a", ["/b"])
 
     output = job.command("--depth", 1, site.url(), "--job", "my job", "--field", "head=h1").ends()
-    job.command("export", "my job", "--field", "again=h1", "-O", "rows.jsonl").ends()
+    exported = job.command("export", "my job", "--field", "again=h1", "-O", "rows.JSONL").ends()
 
     assert printed(output, "Later, see what changed") == ["--job", "my job", "--refresh"]
-    assert [job.json_lines("rows.jsonl")[0][name] for name in ("head", "again")] == ["Top", "Top"]
+    assert [job.json_lines("rows.JSONL")[0][name] for name in ("head", "again")] == ["Top", "Top"]
     assert "/b" not in site.requested
+    assert exported.endswith("Job folder: my job/ (the text is in pages/)\nFeed: rows.JSONL\n")
 
 
 @pytest.mark.parametrize(

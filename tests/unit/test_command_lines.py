@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.commands._help import short_help
+from sitecrawler.commands._help import export_help, short_help
 from sitecrawler.commands._short import parse
 from sitecrawler.config.arguments import ARGUMENTS
 from sitecrawler.config.folders import default_folder
@@ -26,6 +26,7 @@ from tests.support.cli import ROOT
     [
         ("--text main --max_misses=3 --wait-for p", "-a text=main -a max_misses=3 -a wait_for=p"),
         ("--refresh a.test --deny= --allow -print$", "-a refresh=true -a deny= -a allow=-print$"),
+        ("--mirror true a.test --refresh False", "-a mirror=true -a refresh=False"),
         ("--field a=p[x=y] --field b=h1", "-a field.a=p[x=y] -a field.b=h1"),
         ("--job j --depth 2 --delay .5 -sA=b", "-a depth=2 -s JOBDIR=j -s DOWNLOAD_DELAY=.5 -s A=b"),
         ("-o -:jsonl -a own=1 -L INFO --nolog", "-a own=1 -o=-:jsonl -L=INFO --nolog"),
@@ -39,6 +40,7 @@ def test_options_become_scrapy_s(typed, meant):
     ("typed", "phrase"),
     [
         ("--scoep path", "Did you mean --scope"),
+        ("--chunks", "an option of export"),
         ("-scope path", "two dashes"),
         ("--depth", "--depth needs a value"),
         ("--job --depth 2", "--job needs a value"),
@@ -66,7 +68,7 @@ def test_a_job_is_named_after_its_site(arguments, folder):
 
 
 def test_the_help_fits_a_narrow_terminal():
-    assert max(map(len, short_help().splitlines())) <= 80
+    assert max(map(len, (short_help() + "\n" + export_help("JOB", "Write")).splitlines())) <= 80
 
 
 @pytest.fixture
