@@ -1,11 +1,13 @@
 """The docs cover the interface, and the package works when installed."""
 
+import ast
 import os
 import pkgutil
 import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import packages_distributions
 
 import pytest
 
@@ -22,7 +24,7 @@ WIRING = {"BOT_NAME", "SPIDER_MODULES", "NEWSPIDER_MODULE", "COMMANDS_MODULE"}
 @pytest.mark.parametrize(
     ("section", "names"),
     [
-        ("Commands", [f"scrapy {name}" for name in COMMANDS]),
+        ("Commands", [f"sitecrawler {name}" for name in COMMANDS]),
         ("Settings", sorted({name for name in vars(settings) if name.isupper()} - WIRING | {*REMEMBERED_SETTINGS})),
         ("The job folder", list(SkipReason)),
     ],
@@ -39,6 +41,31 @@ def test_the_reference_has_the_arguments_as_they_are_defined():
 
 def test_the_help_has_every_command():
     assert set(COMMANDS) == {each.name for each in pkgutil.iter_modules(commands.__path__) if each.name[0] != "_"}
+
+
+def test_each_imported_library_is_required():
+    required = set(re.findall(r"^[\w.-]+", (ROOT / "requirements.txt").read_text("utf-8"), re.M))
+    imported = {
+        name.partition(".")[0]
+        for path in (ROOT / "sitecrawler").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for name in ([node.module] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names])
+    }
+    # Python 3.14 has `compression`, and earlier versions get it as `backports.zstd`.
+    libraries = imported - {*sys.stdlib_module_names, "sitecrawler", "compression", "backports"}
+    packages = packages_distributions()
+    assert [name for name in libraries if required.isdisjoint(each.lower() for each in packages[name])] == []
+
+
+def test_the_links_in_the_docs_lead_to_files_and_headings():
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
+        return ["", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)]
+
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "training/README.md"]:
+        for name, anchor in re.findall(r"]\((?=[#\w.])([\w./]*\.md)?#?([a-z-]*)\)", page.read_text("utf-8")):
+            assert anchor in anchors(page.parent / (name or page.name)), f"{page.name} links to {name}#{anchor}"
 
 
 def test_the_examples_for_extending_run(site, job):
@@ -68,4 +95,6 @@ def test_a_built_wheel_crawls_from_any_folder(site, job, tmp_path):
     sitecrawler("report", "job")
 
     job.holds_exactly(site, targets)
-    assert (tmp_path / "installed/sitecrawler/browser/page.js").exists()
+    source = tmp_path / "source"
+    files = [path.relative_to(source) for path in source.glob("sitecrawler/**/*.*") if path.suffix != ".pyc"]
+    assert [name for name in files if not (tmp_path / "installed" / name).exists()] == []
