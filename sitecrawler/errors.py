@@ -38,5 +38,6 @@ def one_of(name: str, typed: str, choices: tuple[str, ...]) -> str:
 def cannot_write(path: object, error: OSError) -> UserError:
     return UserError(
         f"Cannot write {path}: {error.strerror or error}.",
-        fix="Make sure that the disk is not full and the path can be written, then run the same command again.",
+        fix="Make sure that the disk is not full, the path can be written and no other program has the file open."
+        " Then run the same command again.",
     )
