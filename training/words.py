@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from sitecrawler.extract.maintext.model import EVERY_PAGE, PAGE_KINDS, WordWeights
-from sitecrawler.extract.maintext.outline import element_name, words_of_block, words_of_element
+from sitecrawler.extract.maintext.outline import words_of_block, words_of_box
 
 # A word of fewer hosts would be a rule for those hosts.
 FEWEST_HOSTS = {"inside": 5, "text": 12, "page": 8}
@@ -60,7 +60,7 @@ class WordCounts:
         return [words[number] for number in common], sparse.hstack(stacks, "csr")
 
     def _count(self, page):
-        elements = [words_of_element(box.tag, element_name(box.attributes)) for box in page.boxes]
+        elements = list(map(words_of_box, page.boxes))
         names = self._words([[(word, 1 / sqrt(len(words))) for word in words] for words in elements])
         ancestry = {None: []}
         for number, box in enumerate(page.boxes):

@@ -1,4 +1,4 @@
-"""Dates as sites write them, in ISO 8601."""
+"""Dates as sites write them: reading one, noticing one, and taking them out of a line."""
 
 import re
 from contextlib import suppress
@@ -14,6 +14,7 @@ _TIME = (
     r"(?:(?:T|\s*(?:,|at|-)?\s*)(?P<hour>\d\d?)[:时](?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?"
     r"\s*(?:(?P<half>[ap])\.?m\b\.?)?\s*(?P<zone>Z\b|(?:GMT|UTC)?[+-]\d\d:?\d\d\b|GMT|UTC)?)?"
 )
+# The dates that say which day they are. `re` compiles them when they are first used.
 _FORMS = (
     rf"{_YEAR}\s*[-/.年년]\s*(?P<month>\d\d?)\s*[-/.月월]\s*{_DAY}(?!\d)(?:\s*[日일号])?",
     rf"\b{_MONTH}\s+{_DAY},?\s+{_YEAR}(?!\d)",
@@ -21,6 +22,39 @@ _FORMS = (
     rf"{_DAY}(?P<mark>[./-])(?P<month>\d\d?)(?P=mark){_YEAR}(?!\d)",
     rf"^{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:$|(?=T))",
 )
+
+# Any sign of a date or a time, whether or not it says which day it was.
+_SHORT_MONTH = "(?:[Jj]an|[Ff]eb|[Mm]ar|[Aa]pr|May|[Jj]u[nl]|[Aa]ug|[Ss]ep|[Oo][ck]t|[Nn]ov|[Dd]e[cz])"
+_DIGIT = re.compile(r"\d")
+_SIGN_OF_A_DATE = re.compile(
+    r"\d(?::\d\d(?!\d)|\d{3} ?[-/.年년] ?\d\d? ?[-/.月월]|[-/.]\d\d?[-/.]\d\d| ?月 ?\d"
+    r"| ?(?:秒|分钟|分鐘|分|小时|小時|時間|天|日|周|週|个月|個月|ヶ月|月|年)前| ?\w{1,8}\.? (?:ago|назад)"
+    rf"|(?:st|nd|rd|th|\.)? {_SHORT_MONTH}[a-zé]{{0,6}}\b)|\b(?:{_SHORT_MONTH}[a-z]{{0,6}}\.?|vor|hace|il y a) \d"
+)
+
+# A day, a month or a lone year, as calendars and archives write them in many languages. It is for lower case.
+_OTHER_MONTHS = (
+    "mär mai okt dez fév avr jui aoû déc ene abr ago dic gen mag giu lug set ott mei out "
+    "янв фев мар апр ма[йя] июн июл авг сен окт ноя дек"
+)
+_ANY_MONTH = rf"\b(?:{'|'.join(_MONTHS + _OTHER_MONTHS.split())})[^\W\d]*"
+_ANY_DAY, _ANY_YEAR = r"\b\d\d?[^\W\d]{0,2}", r"\b[12]\d{3}"
+_DATE_WITH_A_YEAR = re.compile(
+    rf"(?:{_ANY_DAY}\W{{1,2}}(?:de |of )?)?{_ANY_MONTH}\W{{1,2}}(?:de |{_ANY_DAY}\W{{1,2}})?{_ANY_YEAR}\b"
+    rf"|{_ANY_YEAR} ?[-/年] ?[01]?\d(?!\d)(?: ?[-/月] ?\d\d?(?!\d))?|{_ANY_YEAR}\.\d\d?\.\d\d?\b"
+    rf"|\b(?:\d\d?[-/.]\d\d?[-/.]|[01]?\d[-/])[12]\d{{3}}\b|^\W*{_ANY_YEAR}\W*$"
+)
+_MAY_BE_A_YEAR = re.compile(r"[12]\d{3}")
+
+
+def without_dates(line: str) -> tuple[str, int]:
+    """Return the line in lower case with a space for each date that has a year, and the number of those."""
+    return _DATE_WITH_A_YEAR.subn(" ", line.lower()) if _MAY_BE_A_YEAR.search(line) else (line.lower(), 0)
+
+
+def has_a_date(text: str) -> bool:
+    """Whether a line has a date, a time of day, or an age such as "3 days ago"."""
+    return bool(_SIGN_OF_A_DATE.search(text)) if _DIGIT.search(text) else text.endswith((" ago", "昨天", "前天", "刚刚"))
 
 
 def iso_date(text: str, language: str = "") -> str | None:

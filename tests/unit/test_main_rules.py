@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from sitecrawler.extract.dates import has_a_date
 from sitecrawler.extract.extraction import Extraction
-from sitecrawler.extract.maintext.cues import has_a_date
 from sitecrawler.extract.page import Source, extract_stored, pack, unpack
 from tests.unit.test_main_text import BOTTOM, PROMOTION, STORY, TITLE, TOP, each, main_text, template_of
 

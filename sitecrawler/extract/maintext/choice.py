@@ -8,7 +8,7 @@ from sitecrawler.extract.blocks import CODE, HEADING, Block
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.hashes import is_template
 from sitecrawler.extract.layout import TextLayout
-from sitecrawler.extract.maintext.furniture import drop_furniture, drop_repeated_facts
+from sitecrawler.extract.maintext.furniture import drop_furniture
 from sitecrawler.extract.maintext.model import Prediction, shipped_model
 from sitecrawler.extract.maintext.outline import SHORTEST_LEAD, Outline, is_dateline, running_sums
 from sitecrawler.extract.maintext.structure import BOILERPLATE, FOR_A_HEADING, add_labels, add_offer, complete_structure
@@ -37,35 +37,42 @@ def choose(page: Outline, prediction: Prediction) -> list[bool]:
     """Return whether each block of the outline is kept."""
     chances = prediction.chances
     least = _threshold(chances, page.sizes)
-    if prediction.kinds <= {"article"}:
-        higher = _threshold_beside_a_story(page, chances)
-        if sum([least <= chance < higher for chance in chances]) <= _MOST_TEASERS:
-            least = max(least, higher)
     kept = [chance >= least for chance in chances]
+    if prediction.kinds <= {"article"}:
+        _drop_teasers(page, chances, kept)
     complete_structure(page, prediction, kept)
     drop_furniture(page, chances, kept)
     complete_thread(page, prediction, kept)
     add_labels(page, chances, kept)
     if page.title is not None:
-        drop_repeated_facts(page, page.title, kept)
         add_offer(page, page.title, kept)
         _keep_title_once(page, page.title, kept)
     return kept if any(kept) else [chance >= least for chance in chances]
 
 
-def _threshold_beside_a_story(page: Outline, chances: Sequence[float]) -> float:
-    """A short story may stand among long lists of teasers, whose small chances add up to more than its own.
+def _drop_teasers(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
+    """Beside a story, keep only what is nearly as likely as its surest paragraph.
 
-    A story has a dateline. In a list the surest paragraph is one of many, each in an element of its own.
+    A short story may stand among long lists of teasers, whose small chances add up and lower the threshold. A story
+    has a dateline by its title, and its paragraphs share an element, while each teaser has its own.
     """
     title = page.lead if page.title is None else page.title
     paragraphs = [at for at, size in enumerate(page.sizes) if size >= SHORTEST_LEAD]
     if not paragraphs or not any(map(is_dateline, page.blocks[max(title - 3, 0) : title + 6])):
-        return 0
+        return
     surest = max(paragraphs, key=chances.__getitem__)
-    place = page.blocks[surest].box.place
-    parents = {block.box.parent for block in page.blocks if block.box.place == place}
-    return _BESIDE_A_STORY * chances[surest] if len(parents) < 3 else 0
+    place, least = page.blocks[surest].box.place, _BESIDE_A_STORY * chances[surest]
+    if page.title is None and page.blocks[page.lead].box.place != place:
+        return  # as on a front page
+    teasers = [
+        at for at in compress(range(len(kept)), kept) if chances[at] < least and page.blocks[at].box.place != place
+    ]
+    if (
+        len(teasers) <= _MOST_TEASERS
+        and len({block.box.parent for block in page.blocks if block.box.place == place}) < 3
+    ):
+        for at in teasers:
+            kept[at] = False
 
 
 def _without_template(page: Outline, chances: list[float], template: Collection[int]) -> list[float]:

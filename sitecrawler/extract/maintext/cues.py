@@ -1,17 +1,6 @@
-"""The words and patterns by which the rules know a date, an author and the like."""
+"""The words and patterns by which the rules know an author, a price and the like."""
 
 import re
-
-_DIGIT = re.compile(r"\d")
-_DATE = re.compile(
-    r"""\d (?: :\d\d(?!\d) | \d{3}\ ?[-/.年년]\ ?\d\d?\ ?[-/.月월] | [-/.]\d\d?[-/.]\d\d | \ ?月\ ?\d
-        | \ ?(?:秒|分钟|分鐘|分|小时|小時|時間|天|日|周|週|个月|個月|ヶ月|月|年)前 | \ ?\w{1,8}\.?\ (?:ago|назад)
-        | (?:st|nd|rd|th|\.)?\ (?:MONTH)[a-zé]{0,6}\b )
-    | \b(?:MONTH)[a-z]{0,6}\.?\ \d | \b(?:vor|hace|il\ y\ a)\ \d""".replace(
-        "MONTH", "[Jj]an|[Ff]eb|[Mm]ar|[Aa]pr|May|[Jj]u[nl]|[Aa]ug|[Ss]ep|[Oo][ck]t|[Nn]ov|[Dd]e[cz]"
-    ),
-    re.VERBOSE,
-)
 
 # The labelled pages are nearly all in English. These let the model read the same cues in Chinese.
 ENGLISH = {
@@ -38,11 +27,6 @@ ENGLISH = {
 CHINESE_WORD = re.compile("|".join(ENGLISH))
 
 
-def has_a_date(text: str) -> bool:
-    """Whether a line has a date, a time of day, or an age such as "3 days ago"."""
-    return bool(_DATE.search(text)) if _DIGIT.search(text) else text.endswith((" ago", "昨天", "前天", "刚刚"))
-
-
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
@@ -54,17 +38,15 @@ AUTHOR_NAMES = _words(
 )
 POST_NAMES = _words("post comment reply answer message messages msg email mail change note journal floor")
 TOC_NAMES = _words("toc toctree")
-CHAPTERS_NAMES = _words("contents chapter chapters chapterlist catalog mulu volume listmain")
+CHAPTERS_NAMES = TOC_NAMES | _words("contents chapter chapters chapterlist catalog mulu volume listmain")
 MENU_NAMES = _words("menu")
 HINT_NAMES = _words("help helptext hint form-text")
 TAB_NAMES = _words("tab tabs tabbed tablist")
-# Words in the path of a thread or a ticket.
-THREAD_PATHS = frozenset(
-    f"/{word}"
-    for word in "thread threads showthread topic viewtopic forum bbs discussion discussions question questions ticket "
-    "tickets tktview issue issues bug bugs message msg".split()
-)
 
+THREAD_PATH = re.compile(
+    r"(?<![a-z]-)(?<![a-z])(?:(?:show)?threads?|(?:view)?topic|forum|bbs|discussions?|questions?|tickets?|tktview"
+    r"|issues?|bugs?|message|msg)(?!-?[a-z])"
+)
 PROFILE_LINK = re.compile(
     r"(?<![a-z])(?:u|users?|members?|memberlist|profiles?|people|authors?|space|uid)[/.=?-]|/[@~]"
 )

@@ -19,7 +19,6 @@ Names = Mapping[Box | None, tuple[int, int, int]]
 _LEVEL = [min(step + 128, 255) for step in range(2048)] + [max(step + 128, 0) for step in range(-2048, 0)]
 _LARGEST = 4095
 
-
 # The rank of a block's last character. Any other character has rank 1.
 _ENDINGS = {last: rank for rank, group in enumerate(("…", "", ":：", '"”’)）', "!?！？", ".。")) for last in group}
 _TAGS = {

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import compress
 
-from sitecrawler.extract.blocks import DIALOG, FORM, HEADING, POPUP, Block, Box
+from sitecrawler.extract.blocks import DIALOG, FORM, HEADING, POPUP, Box
 from sitecrawler.extract.maintext import cues
 from sitecrawler.extract.maintext.outline import Outline, is_named, running_sums
 
@@ -12,19 +12,18 @@ _TEXT_FIELDS = "textarea, input[type=text], input[type=email], input[type=passwo
 _SURE = 0.9
 _NEVER = 2.0
 
-# Shares of the text that is kept.
+# The largest shares of the kept text that may be dropped. Some sites put their content in a form or a dialog.
+_MOST_IN_A_BOX = 0.4
 _NEARLY_ALL = 0.9
-_MOST_IN_A_FORM = 0.4
 
 _LONGEST_HEADING = 60  # bytes
 _LONGEST_SMALL_PRINT = 600  # bytes
 _LAST_LINES = 6
 _SHORTEST_PROSE = 250  # bytes
-_NEAR_THE_TITLE = 8  # blocks
 
 
 def drop_furniture(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
-    """Nothing is dropped that holds the title, or is most of the text of a page: some sites put all in a form."""
+    """Drop those parts, unless one holds the title or much of the text."""
     before = running_sums([size * is_kept for size, is_kept in zip(page.sizes, kept, strict=True)])
 
     def drop(part: range, least: float, most: float = _NEARLY_ALL) -> None:
@@ -36,9 +35,10 @@ def drop_furniture(page: Outline, chances: Sequence[float], kept: list[bool]) ->
         if box.flags & (DIALOG | POPUP | FORM):
             inside = page.extent(box)
             if before[inside.stop] > before[inside.start] and (least := _least_chance_in(box)):
-                drop(inside, least, _MOST_IN_A_FORM if box.tag == "form" else _NEARLY_ALL)
-    for at, size in enumerate(page.sizes):
-        if size < _LONGEST_HEADING and before[at] < before[-1] and _heads_suggestions(page.blocks[at]):
+                drop(inside, least, _MOST_IN_A_BOX)
+    for at, block in enumerate(page.blocks[: before.index(before[-1])]):
+        may_be_a_heading = page.sizes[at] < _LONGEST_HEADING and (block.flags & HEADING or not block.link_length)
+        if may_be_a_heading and cues.SUGGESTIONS_HEADING.match(block.text):
             drop(_suggestions_under(page, at), _NEVER)
     for at in list(compress(range(len(kept)), kept))[1:][-_LAST_LINES:]:
         if page.sizes[at] <= _LONGEST_SMALL_PRINT and cues.SMALL_PRINT.match(page.blocks[at].text):
@@ -51,10 +51,6 @@ def _least_chance_in(box: Box) -> float:
     if is_dialog or (box.flags & FORM and is_named(box, cues.HINT_NAMES)):
         return _NEVER
     return _SURE if box.tag == "form" and box.node.css_first(_TEXT_FIELDS) is not None else 0
-
-
-def _heads_suggestions(block: Block) -> bool:
-    return bool(block.flags & HEADING or not block.link_length) and bool(cues.SUGGESTIONS_HEADING.match(block.text))
 
 
 def _suggestions_under(page: Outline, heading: int) -> range:
@@ -77,12 +73,3 @@ def _suggestions_under(page: Outline, heading: int) -> range:
             break
     is_linked = any(block.link_length for block in page.blocks[heading + 1 : end])
     return range(heading, end if is_linked else heading)
-
-
-def drop_repeated_facts(page: Outline, title: int, kept: list[bool]) -> None:
-    """Drop a line near the title, such as "In stock", that a table of facts has too, with its label."""
-    rows = [block for block in compress(page.blocks, kept) if len(block.cells) == 2]
-    if values := {row.text.partition("\t")[2] for row in rows}:
-        for at, block in enumerate(page.blocks[title : title + _NEAR_THE_TITLE], title):
-            if block.text in values and block.box.tag in ("p", "div"):
-                kept[at] = False

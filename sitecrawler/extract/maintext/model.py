@@ -12,15 +12,7 @@ from typing import Any, NamedTuple
 
 from sitecrawler.extract.blocks import Box
 from sitecrawler.extract.maintext.features import feature_rows
-from sitecrawler.extract.maintext.outline import (
-    NAMELESS,
-    OPENING,
-    Name,
-    Outline,
-    element_name,
-    words_of_block,
-    words_of_element,
-)
+from sitecrawler.extract.maintext.outline import OPENING, Outline, words_of_block, words_of_element
 
 MODEL_FILE = Path(__file__).with_name("model.json")
 PAGE_KINDS = (("documentation",), ("article",), ("forum",), ("product",), ("collection", "listing"), ("service",))
@@ -61,9 +53,8 @@ class WordWeights:
         names: dict[Box | None, tuple[int, int, int]] = {None: (0, 0, 0)}
         elements = {}  # a page has many of each name
         for box in page.boxes:
-            inside, close, words = self._of_element(
-                box.tag, element_name(box.attributes) if box.attributes else NAMELESS
-            )
+            get = box.attributes.get  # as in `words_of_box`, without a call for each box
+            inside, close, words = self._of_element(box.tag, get("class"), get("id"), get("role"), get("itemprop"))
             elements[id(words)] = words
             path, near, lowest = names[box.parent]
             names[box] = (path + inside, near // 2 + close, inside if inside < lowest else lowest)
@@ -75,8 +66,8 @@ class WordWeights:
     def _weigh_opening(self, text: str) -> int:
         return sum(filter(None, map(self.text.get, words_of_block(text))))
 
-    def _weigh_element(self, tag: str, name: Name) -> tuple[int, int, list[str]]:
-        words = words_of_element(tag, name)
+    def _weigh_element(self, tag: str, *names: str | None) -> tuple[int, int, list[str]]:
+        words = words_of_element(tag, *names)
         inside = near = 0
         for weights in filter(None, map(self.names.get, words)):
             inside, near = inside + weights[0], near + weights[1]

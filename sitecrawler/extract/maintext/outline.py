@@ -1,6 +1,7 @@
 """A page as the model sees it: its blocks of text, their groups, its title, and the words that have weights."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate, compress, pairwise
@@ -20,10 +21,11 @@ from sitecrawler.extract.blocks import (
     Block,
     Box,
 )
+from sitecrawler.extract.dates import has_a_date
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.hashes import key_of
 from sitecrawler.extract.layout import TextLayout
-from sitecrawler.extract.maintext.cues import CHINESE_WORD, ENGLISH, has_a_date
+from sitecrawler.extract.maintext.cues import CHINESE_WORD, ENGLISH
 from sitecrawler.extract.text import title_of
 
 _TERM = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
@@ -39,9 +41,6 @@ _WORD = re.compile(r"[^\W\d_]+|[©|»>:?$€£%]")
 _ASCII_WORD = re.compile(r"[a-z]+|[|>:?$%]")  # the same, in half the time
 _LONGEST_NAME = 200
 OPENING = 48  # characters
-
-Name = tuple[str | None, ...]  # what the page's author calls an element
-NAMELESS = (None,) * 4
 
 
 class Group:
@@ -61,7 +60,8 @@ class Outline:
         self, layout: TextLayout, dom: Dom, url: str, template: Collection[int] = (), is_candidate: Sequence[bool] = ()
     ) -> None:
         boxes, blocks = layout.boxes, layout.blocks
-        self.kind_words = _words_of_page(url, dom)
+        self.path = urlsplit(url).path.lower().strip("/")
+        self.kind_words = _words_of_page(self.path, dom)
         self.is_candidate = is_candidate or _candidates(blocks)  # for each block of the layout
         self.blocks = list(compress(blocks, self.is_candidate))
         self._positions = positions = running_sums(self.is_candidate)
@@ -87,11 +87,6 @@ class Outline:
         self.title = _find_title(self, title.lower())
         self.lead = _find_lead(self)
 
-    @cached_property
-    def is_dated(self) -> list[bool]:
-        """Whether each block is a short line with a date."""
-        return list(map(is_dateline, self.blocks))
-
     def is_banner(self, block: Block) -> bool:
         """Whether the block may be the site's name: the `<title>` ends with it, or most pages have this heading."""
         return block.text.lower() == self._site_name or bool(block.flags & HEADING and key_of(block) in self._template)
@@ -99,6 +94,13 @@ class Outline:
     def extent(self, box: Box) -> range:
         """Return the positions of the blocks in one of `boxes`."""
         return range(self._positions[box.start], self._positions[box.end])
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [self._positions[box.start] for box in self.boxes]
+
+    def boxes_starting_in(self, extent: range) -> list[Box]:
+        return self.boxes[bisect_left(self._starts, extent.start) : bisect_left(self._starts, extent.stop)]
 
 
 def _candidates(blocks: Sequence[Block]) -> list[bool]:
@@ -172,26 +174,30 @@ def is_sentence(block: Block) -> bool:
     return block.text[-1] in _SENTENCE_ENDS and block.text[-2:] != ".."
 
 
-def element_name(attributes: dict[str, str | None]) -> Name:
-    get = attributes.get
-    return get("class"), get("id"), get("role"), get("itemprop")
+def is_mostly_links(block: Block) -> bool:
+    return 2 * block.link_length > len(block.text)
 
 
 def is_named(box: Box, words: frozenset[str]) -> bool:
-    """Whether the page's author calls the box by one of these words."""
-    return bool(box.attributes) and not words.isdisjoint(words_of_element(box.tag, element_name(box.attributes)))
+    """Whether the box has one of these words in its classes, its ID or its role."""
+    return bool(box.attributes) and not words.isdisjoint(words_of_box(box))
+
+
+def words_of_box(box: Box) -> list[str]:
+    get = box.attributes.get
+    return words_of_element(box.tag, get("class"), get("id"), get("role"), get("itemprop"))
 
 
 @lru_cache(maxsize=8192)
-def words_of_element(tag: str, name: Name) -> list[str]:
-    text = " ".join([part or "" for part in name])[-_LONGEST_NAME:]
+def words_of_element(tag: str, *names: str | None) -> list[str]:
+    """Return the tag, the words in the values of some attributes, and each pair of those words."""
+    text = " ".join([name or "" for name in names])[-_LONGEST_NAME:]
     words = [word.lower() for word in _WORD_OF_A_NAME.findall(text)]
     return list(dict.fromkeys([f"<{tag}>", *words, *map("-".join, pairwise(words))]))
 
 
-def _words_of_page(url: str, dom: Dom) -> list[str]:
-    """Return the words in a page's URL and Open Graph type that suggest its kind."""
-    path = urlsplit(url).path.lower().strip("/")
+def _words_of_page(path: str, dom: Dom) -> list[str]:
+    """Return the words in a page's path and Open Graph type that suggest its kind."""
     metas = [meta.attributes for meta in dom.elements("meta")]
     types = [meta.get("content") for meta in metas if meta.get("property") == "og:type"]
     return [

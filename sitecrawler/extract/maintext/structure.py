@@ -21,7 +21,7 @@ from sitecrawler.extract.blocks import (
 )
 from sitecrawler.extract.maintext import cues
 from sitecrawler.extract.maintext.model import Prediction
-from sitecrawler.extract.maintext.outline import Outline, is_named, running_sums
+from sitecrawler.extract.maintext.outline import Outline, is_mostly_links, is_named, running_sums
 from sitecrawler.urls.files import is_file_name
 
 BOILERPLATE = NAV | ASIDE | FOOTER | DIALOG | CONTROL
@@ -105,7 +105,7 @@ def _choices_after(page: Outline, label: int) -> range:
 
 
 def _gaps(kept: list[bool]) -> list[tuple[int, range]]:
-    """Return each kept block that blocks follow which are not kept, with those."""
+    """Return each run of blocks that are not kept, with the position of the kept block before it."""
     edges = pairwise([*compress(range(len(kept)), kept), len(kept)])
     return [(before, range(before + 1, after)) for before, after in edges if after > before + 1]
 
@@ -117,7 +117,8 @@ def _complete_body(page: Outline, prediction: Prediction, kept: list[bool]) -> N
     inside = range(body.start, body.end)
     if not body.number:  # the page has no such element, so its menus are as much inside as its text
         inside = range(kept.index(True), len(kept) - kept[::-1].index(True))
-    if "documentation" in prediction.kinds or any(page.blocks[at].flags & CODE for at in inside):
+    kinds = prediction.kinds
+    if "documentation" in kinds or ("forum" not in kinds and any(page.blocks[at].flags & CODE for at in inside)):
         for at in inside:
             if prediction.chances[at] >= _IN_A_MANUAL and not page.blocks[at].flags & BOILERPLATE & ~ASIDE:
                 kept[at] = True
@@ -147,12 +148,12 @@ def _add_structure(page: Outline, chances: Sequence[float], kept: list[bool]) ->
             block = page.blocks[at]
             flags = block.flags
             is_structure = flags & (CODE | ROW | ITEM) and not flags & BOILERPLATE & ~page.blocks[before].flags
-            is_mostly_links = 2 * block.link_length > len(block.text)
-            if is_structure and (is_between or not is_mostly_links):
-                kept[at] = chances[at] >= (_FOR_LINKS_IN_A_GAP if is_mostly_links else _IN_A_GAP)
+            is_linked = is_mostly_links(block)
+            if is_structure and (is_between or not is_linked):
+                kept[at] = chances[at] >= (_FOR_LINKS_IN_A_GAP if is_linked else _IN_A_GAP)
             elif is_between and _is_folded(block):
                 kept[at] = chances[at] >= _FOR_A_FOLDED_ANSWER
-            elif is_between and not (is_mostly_links or flags & BOILERPLATE or at in page.after_image):
+            elif is_between and not (is_linked or flags & BOILERPLATE or at in page.after_image):
                 kept[at] = chances[at] >= _FOR_TEXT_IN_A_GAP
             elif not (is_between or block.flags & HEADING):
                 break
@@ -178,8 +179,8 @@ def _complete_callouts(page: Outline, chances: Sequence[float], kept: list[bool]
 
 
 def _add_contents(page: Outline, before: int, gap: range, tried: set[Box], kept: list[bool]) -> None:
-    """Keep a table of contents that goes on from the text, and whose entries are other pages."""
-    first = next((at for at in gap[:_NEAR_THE_TEXT] if page.blocks[at].link_length), None)
+    """Keep a table of contents that follows kept text. `tried` has the boxes that were looked at already."""
+    first = next((at for at in gap[:_NEAR_THE_TEXT] if is_mostly_links(page.blocks[at])), None)
     if first is None or page.blocks[first].flags & BOILERPLATE or before < (page.title or 0):
         return
     box: Box | None = page.holders[first]
@@ -192,9 +193,12 @@ def _add_contents(page: Outline, before: int, gap: range, tried: set[Box], kept:
 
 
 def _is_contents(page: Outline, box: Box, inside: range, kept: list[bool]) -> bool:
-    """Its name says so, or it is a list of lists that the model has kept in good part, or all that the title heads."""
+    """Whether the box is a table of contents whose entries are other pages.
+
+    It is one by its name, as a nested list of which a third is kept, or as a long list that is most of the content.
+    """
     blocks = page.blocks[inside.start : inside.stop]
-    if not is_named(box, cues.TOC_NAMES if len(inside) < _FEWEST_CHAPTERS else cues.TOC_NAMES | cues.CHAPTERS_NAMES):
+    if not is_named(box, cues.TOC_NAMES if len(inside) < _FEWEST_CHAPTERS else cues.CHAPTERS_NAMES):
         if box.tag not in ("ul", "ol", "dl") or box.parent is None or box.parent.flags & ITEM:
             return False
         is_nested = len({block.box.place for block in blocks}) > 1
@@ -202,7 +206,7 @@ def _is_contents(page: Outline, box: Box, inside: range, kept: list[bool]) -> bo
         around = page.extent(box.parent)
         if not (is_begun or (page.title in around and 3 * len(inside) > 2 * len(around) >= 2 * _FEWEST_ENTRIES)):
             return False
-    links = [block.links[0][0] for block in blocks if block.links and 2 * block.link_length > len(block.text)]
+    links = [block.links[0][0] for block in blocks if block.links and is_mostly_links(block)]
     return 3 * sum([(link.attributes.get("href") or "#")[0] != "#" for link in links]) >= 2 * len(inside)
 
 

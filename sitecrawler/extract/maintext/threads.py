@@ -3,18 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import compress
+from operator import mul
 
 from sitecrawler.extract.blocks import CODE, DIALOG, FOOTER, HEADING, NAV, ROW
 from sitecrawler.extract.maintext import cues
 from sitecrawler.extract.maintext.model import Prediction
-from sitecrawler.extract.maintext.outline import Outline, is_dateline, is_named
-from sitecrawler.extract.maintext.posts import Post, find_lone_posts, find_posts
+from sitecrawler.extract.maintext.outline import Outline, is_dateline, is_mostly_links, is_named
+from sitecrawler.extract.maintext.posts import Post, PostFinder
 
-# The least chances that keep a block.
-_FOR_A_REPLY = 0.03
-_BESIDE_A_BODY = 0.9
+_FOR_A_REPLY = 0.03  # the least chance that keeps a short reply
 
 # In bytes:
+_SHORTEST_ARTICLE = 1000
 _SHORTEST_PASSAGE = 150
 _LONGEST_ROW = 200
 _LONGEST_LABEL = 60
@@ -27,24 +27,26 @@ _FARTHEST_VALUE = 12  # blocks from its label
 def complete_thread(page: Outline, prediction: Prediction, kept: list[bool]) -> None:
     """Keep the posts, unless they are comments under an article."""
     chances, kinds = prediction
-    has_the_path = not cues.THREAD_PATHS.isdisjoint(page.kind_words)
-    may_be_any = has_the_path or "forum" in kinds or not kinds
-    if not may_be_any and kinds & {"article", "documentation"} and not _may_be_a_thread(page, kept):
+    has_the_path = bool(cues.THREAD_PATH.search(page.path))
+    is_thread = has_the_path or "forum" in kinds
+    is_prose = not is_thread and bool(kinds & {"article", "documentation"})
+    if is_prose and not _may_be_a_thread(page, kept):
         return
-    fields = _ticket_fields(page, fewest=2 if has_the_path else 3) if may_be_any else []
-    is_discussion = "forum" in kinds or has_the_path or bool(fields)
-    posts = find_posts(page, chances, by_authors=is_discussion)
-    if is_discussion:
-        posts += list(find_lone_posts(page, chances, posts))
-    elif not (_are_the_content(page, posts, kept) or (not kinds and _are_replies(page, posts))):
+    fields = _ticket_fields(page, fewest=2 if has_the_path else 3) if is_thread or not kinds else []
+    finder = PostFinder(page, chances)
+    posts = finder.dated_series()
+    if is_thread or fields:
+        posts = posts or finder.signed_series()
+        posts += list(finder.lone_posts(posts))
+    elif not (_are_the_content(page, posts, kept) or (not kinds and _are_replies(page, chances, posts))):
+        if is_prose:
+            return
         posts = []
-    is_text = not (posts or is_discussion) and bool(kinds & {"article", "documentation"})
-    if not is_text:
+    if posts:
+        _keep_posts(page, posts, kept)
+    else:
         _keep_short_replies(page, chances, kept)
-    _keep_posts(page, chances, posts, kept)
-    if not is_text:
-        _drop_copies(page, kept)
-    _keep_posts(page, chances, [post for post in posts if not any(kept[at] for at in post.body)], kept)  # mere copies
+    _drop_copies(page, kept)
     for at in set(fields).difference(*[range(post.extent.start, post.body[-1]) for post in posts]):
         kept[at] = True
 
@@ -59,16 +61,22 @@ def _may_be_a_thread(page: Outline, kept: list[bool]) -> bool:
 
 def _are_the_content(page: Outline, posts: Sequence[Post], kept: list[bool]) -> bool:
     inside = sum([page.sizes[at] for post in posts for at in post.body if kept[at]])
-    return len(posts) > 1 and 2 * inside > sum(compress(page.sizes, kept))
+    return 2 * inside > sum(compress(page.sizes, kept))
 
 
-def _are_replies(page: Outline, posts: Sequence[Post]) -> bool:
-    """Whether they follow the title, and each has more in its byline than a bare date."""
+def _are_replies(page: Outline, chances: Sequence[float], posts: Sequence[Post]) -> bool:
+    """Whether they follow the title, are signed, and are no comments under an article that is longer than they are."""
+    if not posts or (start := posts[0].extent.start) <= (page.title or 0):
+        return False
+    above, size = (
+        sum(map(mul, chances[:start], page.sizes)),
+        sum([page.sizes[at] for post in posts for at in post.body]),
+    )
     are_signed = all(len(post.byline) > 1 or page.blocks[post.byline[0]].links for post in posts)
-    return len(posts) > 1 and posts[0].extent.start > (page.title or 0) and are_signed
+    return are_signed and above < max(size, _SHORTEST_ARTICLE)
 
 
-def _keep_posts(page: Outline, chances: Sequence[float], posts: Sequence[Post], kept: list[bool]) -> None:
+def _keep_posts(page: Outline, posts: Sequence[Post], kept: list[bool]) -> None:
     """Keep each byline and body. Drop short lines above the body, such as a rank, and any that several posts have."""
     copies = Counter([page.blocks[at].text for post in posts for at in post.extent])
     for post in posts:
@@ -78,19 +86,19 @@ def _keep_posts(page: Outline, chances: Sequence[float], posts: Sequence[Post], 
             if page.sizes[at] > _LONGEST_LABEL:
                 kept[at] = len(opening) < _LONGEST_LABEL or not block.text.startswith(opening)  # its source, to edit
             elif not (block.flags & HEADING and block.link_length):  # a headline
-                kept[at] = copies[block.text] == 1 and (at > post.body[0] or chances[at] >= _BESIDE_A_BODY)
+                kept[at] = copies[block.text] == 1 and at > post.body[0]
         for at in (*post.byline, *post.body):
             kept[at] = True
 
 
 def _keep_short_replies(page: Outline, chances: Sequence[float], kept: list[bool]) -> None:
-    """Where posts have no bylines, a short one still has the same place as the long ones that are kept."""
+    """Keep a short line in the same place as kept ones, such as a reply without a byline, or a price in a list."""
     parents: dict[int, set[object]] = defaultdict(set)  # of the kept blocks in each place
     for block in compress(page.blocks, kept):
         parents[block.box.place].add(block.box.parent)
     for at, block in enumerate(page.blocks):
         others = parents.get(block.box.place, ())
-        if len(others) > 1 and block.box.parent not in others and 2 * block.link_length < len(block.text):
+        if len(others) > 1 and block.box.parent not in others and not is_mostly_links(block):
             kept[at] = kept[at] or chances[at] >= _FOR_A_REPLY
 
 
@@ -109,7 +117,7 @@ def _ticket_fields(page: Outline, fewest: int) -> list[int]:
     found: dict[str, int] = {}
     for at, (block, size) in enumerate(zip(page.blocks, page.sizes, strict=True)):
         if size <= (_LONGEST_ROW if block.cells else _LONGEST_LABEL) and not block.flags & _NO_FIELD:
-            for cell in block.text.split("\t") if block.cells else (block.text,):
+            for cell in block.text.split("\t"):
                 if label := cues.TICKET_FIELD.match(cell):
                     found.setdefault(label[1].lower(), at)
     labels = set(found.values())
