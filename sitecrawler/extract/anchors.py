@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.blocks import HEADING_TAGS
 from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.nodes import siblings
 from sitecrawler.extract.splitting import letters_of
 
 _NEAR = 10  # headings
@@ -40,7 +41,10 @@ class Anchors:
 
 
 def _anchor_of(heading: LexborNode, *, is_top: bool) -> str:
-    """An element that begins with the top heading is the page's frame, unless it is marked as a section."""
+    """Return the ID of the heading, of a link in it, of its section, or of an empty anchor just before it.
+
+    Any other element that begins with the heading counts too, but not for the top one, where that is the whole page.
+    """
     if name := _name_of(heading):
         return name
     inside = heading.css("[id], a[name]")
@@ -49,14 +53,16 @@ def _anchor_of(heading: LexborNode, *, is_top: bool) -> str:
             return _name_of(element)
     wrappers = list(islice(_begun_by(heading), _MOST_WRAPPERS))
     sections = [each for each in wrappers if each.tag == "section" or "sect" in (each.attrs.get("class") or "")]
-    marks = [mark for each in (heading, *wrappers) if (mark := _before(each)) and not mark.text().strip()]
-    marks = [each for mark in marks for each in (mark, *mark.css("a")) if each.tag in ("a", "span")]
-    return next(filter(None, map(_name_of, [*sections, *marks, *inside, *([] if is_top else wrappers)])), "")
+    empty = [before for each in (heading, *wrappers) if (before := _before(each)) and not before.text().strip()]
+    anchors = [each for before in empty for each in (before, *before.css("a")) if each.tag in ("a", "span")]
+    return next(filter(None, map(_name_of, [*sections, *anchors, *inside, *([] if is_top else wrappers)])), "")
 
 
 def _begun_by(element: LexborNode) -> Iterator[LexborNode]:
     """Yield the elements around it that have no text before it, from the inside out."""
-    while _is_first_text(element) and (parent := element.parent) is not None and parent.tag != "body":
+    while (parent := element.parent) is not None and parent.tag != "body":
+        if any(each.text().strip() for each in siblings(element, "prev")):
+            return
         yield (element := parent)
 
 
@@ -66,15 +72,4 @@ def _name_of(element: LexborNode) -> str:
 
 
 def _before(element: LexborNode) -> LexborNode | None:
-    """Return the sibling before it, passing over white space and comments."""
-    node = element.prev
-    while node is not None and not node.is_element_node and not (node.text_content or "").strip():
-        node = node.prev
-    return node
-
-
-def _is_first_text(element: LexborNode) -> bool:
-    node = _before(element)
-    while node is not None and node.is_element_node and not node.text().strip():
-        node = _before(node)
-    return node is None
+    return next(siblings(element, "prev"), None)

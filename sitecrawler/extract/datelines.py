@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -12,6 +13,7 @@ from sitecrawler.extract.dates import iso_date
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.hidden import find_hidden
 from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.nodes import outwards
 from sitecrawler.extract.text import fold, title_of
 
 _LABEL = re.compile(
@@ -29,7 +31,7 @@ _BEFORE_THE_TITLE, _AFTER_THE_TITLE = 2, 6  # blocks
 class _Dateline(NamedTuple):
     column: str  # `published` or `modified`
     date: str
-    is_marked: bool  # by a label or as a `<time>`
+    is_marked: bool  # it has a label such as "Posted", or is a `<time>`
     block: Block
     position: int  # of its block
 
@@ -55,9 +57,7 @@ def _title_index(blocks: list[Block], title: str) -> int:
     def rank(index: int) -> tuple[int, int]:
         block = blocks[index]
         repeats = len(block.text.encode()) > 8 and block.text in title and not block.flags & NAV
-        return len(block.text) * repeats, block.flags & (
-            HEADING | TOP_HEADING
-        ) if repeats else block.flags & TOP_HEADING
+        return (len(block.text), block.flags & (HEADING | TOP_HEADING)) if repeats else (0, block.flags & TOP_HEADING)
 
     best = max(range(len(blocks)), key=rank, default=-1)
     return best if best >= 0 and any(rank(best)) else -1
@@ -67,7 +67,7 @@ def _datelines(dom: Dom, blocks: list[Block], language: str) -> Iterator[_Dateli
     boxes = {block.box.node.mem_id: index for index, block in reversed(list(enumerate(blocks)))}
     for element in dom.elements("time"):
         date = iso_date(element.attrs.get("datetime") or element.text(), language)
-        index = next((boxes[each.mem_id] for each in _outwards(element) if each.mem_id in boxes), None)
+        index = next((boxes[each.mem_id] for each in outwards(element) if each.mem_id in boxes), None)
         if date and index is not None and len(blocks[index].text) < _LONGEST_LINE:
             yield _Dateline(_column_of(element, blocks[index].text), date, True, blocks[index], index)
     for index, block in enumerate(blocks):
@@ -83,7 +83,8 @@ def _datelines(dom: Dom, blocks: list[Block], language: str) -> Iterator[_Dateli
 
 
 def _column_of(time: LexborNode, line: str) -> str:
-    names = " ".join(each.attrs.get("class") or "" for each, _ in zip(_outwards(time), range(2), strict=False))
+    """Return `published` or `modified` for a `<time>`, by its class or by the label before it in its line."""
+    names = " ".join(each.attrs.get("class") or "" for each in islice(outwards(time), 2))
     if "published" in (time.attrs.get("class") or ""):
         return "published"
     labels = [label.lastgroup for label in _LABEL.finditer(line.partition(fold(time.text()) or "\n")[0])]
@@ -111,9 +112,3 @@ def _is_of_another(block: Block, blocks: list[Block], title: int) -> bool:
 
 def _is_a_title_link(block: Block) -> bool:
     return bool(block.flags & ITEM) and any(len(text.encode()) > 15 and not iso_date(text) for _, text in block.links)
-
-
-def _outwards(element: LexborNode | None) -> Iterator[LexborNode]:
-    while element is not None and element.is_element_node:
-        yield element
-        element = element.parent

@@ -7,6 +7,7 @@ from itertools import islice
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.nodes import outwards, sibling_elements
 
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.I)
 _PANEL_ROLES = ("tabpanel", "menu")
@@ -60,11 +61,9 @@ def _is_hidden(element: LexborNode) -> bool:
 def _show_the_page_itself(dom: Dom, hidden: dict[int, LexborNode]) -> None:
     """Keep a long hidden element that holds the only `h1`. It is the content, waiting for a script to show it."""
     titles = list(dom.elements("h1"))
-    element = titles[0].parent if len(titles) == 1 else None
-    while element is not None:
+    for element in outwards(titles[0].parent if len(titles) == 1 else None):
         if element.mem_id in hidden and len(element.text(strip=True)) > _SHORTEST_PAGE:
             del hidden[element.mem_id]
-        element = element.parent
 
 
 def _prefer_mathml(formula: LexborNode, hidden: dict[int, LexborNode]) -> None:
@@ -98,8 +97,7 @@ class Controls:
             return False
         if PANEL_NAME.search(names) or "x-show" in attributes:
             return True
-        before = _element_before(element)
-        if before is None:
+        if (before := next(sibling_elements(element, "prev"), None)) is None:
             return False
         if element.tag == "ul" and element.parent is not None and element.parent.tag == "li":
             return True  # a branch of a menu
@@ -122,13 +120,6 @@ class Controls:
         ]
         text = " ".join(values)
         return {*_NAME.findall(text), *text.replace("#", " ").split()}
-
-
-def _element_before(element: LexborNode) -> LexborNode | None:
-    before = element.prev
-    while before is not None and not before.is_element_node:
-        before = before.prev
-    return before
 
 
 def _toggles(element: LexborNode) -> bool:

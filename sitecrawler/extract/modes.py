@@ -8,7 +8,7 @@ from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.hidden import find_hidden
 from sitecrawler.extract.layout import TextLayout
-from sitecrawler.extract.markdown import write_markdown
+from sitecrawler.extract.nodes import outwards
 from sitecrawler.extract.styles.page import PageStyles
 from sitecrawler.extract.text import write_text
 
@@ -46,6 +46,8 @@ class PageText:
 
             blocks = main_blocks(layout, self.dom, self.base, extraction.template)
         if extraction.is_markdown:
+            from sitecrawler.extract.markdown import write_markdown
+
             return write_markdown(blocks, self.base, self.encoding), is_selected
         return write_text(blocks), is_selected
 
@@ -87,6 +89,4 @@ def _outside(elements: list[LexborNode], others: dict[int, LexborNode]) -> list[
 
 
 def _is_within(element: LexborNode | None, others: dict[int, LexborNode]) -> bool:
-    while element is not None and element.mem_id not in others:
-        element = element.parent
-    return element is not None
+    return any(each.mem_id in others for each in outwards(element))

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from itertools import islice
+from itertools import chain, islice, takewhile
 
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.blocks import Box
+from sitecrawler.extract.nodes import outwards
 
 _GUTTER = re.compile(r"line-?_?n(?:o|um)|gutter|numbering|blob-num|ln-num|(?<![\w-])(?:lnt?|lnr|gl)(?![\w-])", re.I)
 _NUMBERS = re.compile(r"[\d\s.:|]*")
@@ -100,10 +101,8 @@ def numbers_the_lines(first: str, second: str) -> bool:
 
 def language_of(box: Box) -> str:
     """Return the language that a highlighter names on the code or on its wrappers."""
-    elements = [*box.node.css("code")[:1], box.node]
-    while len(elements) < 6 and (parent := elements[-1].parent) is not None and parent.tag not in ("body", "html"):
-        elements.append(parent)
-    for element in elements:
+    wrappers = takewhile(lambda element: element.tag not in ("body", "html"), outwards(box.node))
+    for element in islice(chain(box.node.css("code")[:1], wrappers), 6):
         attributes = element.attributes
         named = _LANGUAGE.search(attributes.get("class") or "")
         language = attributes.get("data-lang") or attributes.get("data-language") or (named[1] if named else "")

@@ -1,10 +1,12 @@
 """Matching a row of tabs with the panels that they show, so that each label can be written above its panel."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from itertools import islice, takewhile
 
 from selectolax.lexbor import LexborNode
+
+from sitecrawler.extract.nodes import outwards, siblings
 
 _PANEL_TAGS = ("div", "section", "article", "li", "ul")
 _PANEL_CLASS = re.compile(r"tab|pane", re.I)
@@ -29,24 +31,20 @@ def tabs_with_panels(tab_list: LexborNode) -> list[tuple[LexborNode, LexborNode]
 
 def _panels_after(tab_list: LexborNode, count: int) -> list[LexborNode]:
     """The panels follow the tabs, either directly or in one wrapper."""
-    element = tab_list
-    for _ in range(_MOST_WRAPPERS):
-        if following := list(islice(_elements_from(element.next), count + 1)):
-            wrapped = list(islice(_elements_from(following[0].first_child), count + 1))
+    for element in islice(outwards(tab_list), _MOST_WRAPPERS):
+        if following := _first(count + 1, siblings(element, "next")):
+            wrapped = _first(count + 1, following[0].iter())
             for panels in (list(takewhile(_is_panel, following)), wrapped):
                 if len(panels) == count and all(panel.tag in _PANEL_TAGS for panel in panels):
                     return panels
-        if (parent := element.parent) is None or any(map(_is_panel, following)):
+        if any(map(_is_panel, following)):
             break
-        element = parent
     return []
 
 
-def _elements_from(node: LexborNode | None) -> Iterator[LexborNode]:
-    while node is not None:
-        if node.is_element_node and node.tag not in ("script", "style", "input"):
-            yield node
-        node = node.next
+def _first(count: int, nodes: Iterable[LexborNode]) -> list[LexborNode]:
+    elements = (node for node in nodes if node.is_element_node and node.tag not in ("script", "style", "input"))
+    return list(islice(elements, count))
 
 
 def _is_panel(element: LexborNode) -> bool:
