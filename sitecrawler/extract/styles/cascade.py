@@ -4,17 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode, SelectolaxError
 
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.styles.linked import LinkedSheets, sheet_key, unpack_sheet
-from sitecrawler.extract.styles.sheets import Effect, Sheet, is_unconditional
+from sitecrawler.extract.styles.rules import Effect, Rule, is_unconditional
+from sitecrawler.extract.styles.sheets import Sheet
 from sitecrawler.urls.parts import folder_of, resolve
-
-if TYPE_CHECKING:
-    from sitecrawler.extract.styles.rules import Rule
 
 _MOST_LINKED = 40
 _MOST_CSS = 600_000  # characters; parsing more could use up the page's time
@@ -35,10 +33,10 @@ class Ranked(NamedTuple):
     """A rule of one of the page's sheets. Of two that style an element, the one with the higher rank wins."""
 
     rank: tuple[bool, int, int, int]  # its importance, its specificity, and the numbers of its sheet and itself
-    rule: "Rule"
+    rule: Rule
 
     @classmethod
-    def of(cls, sheet: int, number: int, rule: "Rule") -> "Ranked":
+    def of(cls, sheet: int, number: int, rule: Rule) -> "Ranked":
         return cls((rule.is_important, rule.selector.specificity, sheet, number), rule)
 
 

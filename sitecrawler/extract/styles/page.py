@@ -4,17 +4,14 @@ import re
 from collections.abc import Container, Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.styles.cascade import Cascade, Ranked, names_of
 from sitecrawler.extract.styles.reveals import SHOWN_NAME, Reveals
-from sitecrawler.extract.styles.sheets import MAY_TURN_ON, Effect, Placed, Sheet
-
-if TYPE_CHECKING:
-    from sitecrawler.extract.styles.rules import Declared, Rule, Selector
+from sitecrawler.extract.styles.rules import Declared, Effect, Rule, Selector
+from sitecrawler.extract.styles.sheets import MAY_TURN_ON, Placed, Sheet
 
 # Scripts set the others on an element while they animate it. `hidden.py` has the rule for `display`.
 _OF_ATTRIBUTES = (Effect.OFF_SCREEN, Effect.FONT_SIZE, Effect.LINES)
@@ -110,7 +107,7 @@ class PageStyles:
                 return True
         return False
 
-    def _is_near(self, element: LexborNode, selector: "Selector") -> bool:
+    def _is_near(self, element: LexborNode, selector: Selector) -> bool:
         if not self._reveals.script_words.isdisjoint(name[1:] for name in selector.context):
             return True
         return any(not selector.context.isdisjoint(names_of(each)) for each in _above_and_before(element))
@@ -145,7 +142,7 @@ def _lasting_rules(sheet: Sheet) -> list[Placed]:
     return [(number, rule) for number, rule in sheet.turning_on if _is_lasting(sheet, number, rule)]
 
 
-def _is_lasting(sheet: Sheet, number: int, rule: "Rule") -> bool:
+def _is_lasting(sheet: Sheet, number: int, rule: Rule) -> bool:
     selector = rule.selector
     if rule.effect is Effect.LINES:
         return selector.tag not in _CODE_TAGS
@@ -161,16 +158,16 @@ def _is_lasting(sheet: Sheet, number: int, rule: "Rule") -> bool:
     )
 
 
-def _words_of(selector: "Selector") -> str:
+def _words_of(selector: Selector) -> str:
     return " ".join([*selector.names, *selector.context])
 
 
-def _classes_and_ids(selector: "Selector") -> list[str]:
+def _classes_and_ids(selector: Selector) -> list[str]:
     return [name[1:] for name in (*selector.names, *selector.context) if name[0] != "["]
 
 
-def _declared_in(style: str) -> tuple["Declared", ...]:
-    from sitecrawler.extract.styles.rules import parse_style_attribute  # many sites never need tinycss2
+def _declared_in(style: str) -> tuple[Declared, ...]:
+    from sitecrawler.extract.styles.parsing import parse_style_attribute  # many sites never need tinycss2
 
     return parse_style_attribute(style)
 

@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.extract.blocks import HEADING_TAGS
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.hidden import PANEL_NAME, Controls
-from sitecrawler.extract.styles.sheets import Effect
+from sitecrawler.extract.styles.rules import Effect
 
 # Of things that are there to be shown, and of the states that scripts switch.
 SHOWN_NAME = re.compile(

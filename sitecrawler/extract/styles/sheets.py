@@ -7,33 +7,9 @@ shows that it can matter, and pages that share a statement share that work.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from sitecrawler.extract.styles.rules import Rule
-
-
-class Effect(Enum):
-    """A way to hide text, or to keep its lines.
-
-    Each has the properties that bear on it, and the plainest declarations that turn it on and off.
-    """
-
-    DISPLAY = "display all", "display:none", "display:block"
-    VISIBILITY = "visibility animation animation-name", "visibility:hidden", "visibility:visible"
-    OPACITY = "opacity animation animation-name", "opacity:0", "opacity:1"
-    FONT_SIZE = "font-size font", "font-size:0", "font-size:1em"
-    INDENT = "text-indent", "text-indent:-9999px", "text-indent:0"
-    HEIGHT = "height max-height min-height padding-top padding-bottom", "overflow:hidden;height:0", "height:auto"
-    OFF_SCREEN = "left right top inset animation animation-name", "position:absolute;left:-9999px", "left:0"
-    LINES = "white-space white-space-collapse", "white-space:pre", "white-space:normal"
-
-    def __init__(self, properties: str, on: str, off: str) -> None:
-        self.properties, self.on, self.off = properties.split(), on, off
-        self.mention = re.compile(rf"(?<![\w-])(?:{'|'.join(self.properties)})\s*:", re.I)
-
+from sitecrawler.extract.styles.rules import Effect, Rule
 
 # It finds every declaration that turns an effect on, and few others. The colon comes first because that is fast.
 MAY_TURN_ON = re.compile(
@@ -47,14 +23,9 @@ _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->|\ufeff", re.S)
 _WITHOUT_BLOCK = re.compile(r"""\s*+(@(?:"[^"]*+"|'[^']*+'|\([^)]*+\)|[^;"'(])*+;)""")
 _GROUP = re.compile(r"@(?:media|supports|layer|container|scope)\b", re.I)
 _IMPORT = re.compile(r"""@import\s*(?:url\(\s*)?(?:"([^"]*)"|'([^']*)'|([^\s"')]+))\s*\)?(.*);""", re.I | re.S)
-_EVERY_SCREEN = re.compile(r"(?:^|,)\s*(?:only\s+)?(?:all|screen)\s*(?:,|$)|^\s*$", re.I)
 _DEEPEST = 10
 
-Placed = tuple[int, "Rule"]  # with a number that is higher for a later rule of its sheet
-
-
-def is_unconditional(media: str) -> bool:
-    return bool(_EVERY_SCREEN.search(media))
+Placed = tuple[int, Rule]  # with a number that is higher for a later rule of its sheet
 
 
 def import_of(statement: str) -> tuple[str, str] | None:
@@ -129,7 +100,7 @@ class Sheet:
         return self._by_effect[effect]
 
     def _rules(self, pattern: re.Pattern[str]) -> Iterator[Placed]:
-        from sitecrawler.extract.styles.rules import parse_statement  # many sites never need tinycss2
+        from sitecrawler.extract.styles.parsing import parse_statement  # many sites never need tinycss2
 
         for number, statement in enumerate(self.statements):
             if pattern.search(statement):
