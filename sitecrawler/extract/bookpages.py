@@ -6,6 +6,7 @@ from sitecrawler.extract.blocks import HEADING_TAGS
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.metadata import declared_language
 from sitecrawler.extract.modes import PageText
 from sitecrawler.extract.navigation import Navigation, read_navigation
 from sitecrawler.extract.page import Source, pack, parse_stored
@@ -30,9 +31,7 @@ def read_book_page(packed: Source, extraction: Extraction, with_text: bool) -> B
         return None
     dom, base = parsed
     text = pack(PageText(dom, base, packed.encoding, extraction).chosen()[0].encode()) if with_text else None
-    root = dom.tree.root
-    language = (root and (root.attrs.get("lang") or root.attrs.get("xml:lang"))) or ""
-    return BookPage(read_navigation(packed, dom, base), _headings(dom, base), language.strip(), text)
+    return BookPage(read_navigation(packed, dom, base), _headings(dom, base), declared_language(dom), text)
 
 
 def _headings(dom: Dom, base: str) -> list[tuple[int, str]]:

@@ -54,7 +54,9 @@ def without_dates(line: str) -> tuple[str, int]:
 
 def has_a_date(text: str) -> bool:
     """Whether a line has a date, a time of day, or an age such as "3 days ago"."""
-    return bool(_SIGN_OF_A_DATE.search(text)) if _DIGIT.search(text) else text.endswith((" ago", "昨天", "前天", "刚刚"))
+    return (
+        bool(_SIGN_OF_A_DATE.search(text)) if _DIGIT.search(text) else text.endswith((" ago", "昨天", "前天", "刚刚"))
+    )
 
 
 def iso_date(text: str, language: str = "") -> str | None:

@@ -15,23 +15,15 @@ from sitecrawler.urls.parts import resolve, url_key
 
 # For each column, the names of the meta tags that may hold it, best first, and then its schema.org properties.
 _SOURCES = {
-    "description": (("description", "og:description", "twitter:description", "dc.description"), ("description",)),
-    "author": (("author", "article:author", "citation_author", "dc.creator", "og:novel:author"), ("author", "creator")),
+    "description": ("description og:description twitter:description dc.description", ("description",)),
+    "author": ("author article:author citation_author dc.creator og:novel:author", ("author", "creator")),
     "published": (
-        (
-            *(
-                "article:published_time",
-                "citation_publication_date",
-                "citation_date",
-                "dcterms.issued",
-                "dc.date.issued",
-            ),
-            *("pubdate", "publishdate", "og:release_date", "dc.date", "date"),
-        ),
+        "article:published_time citation_publication_date citation_date dcterms.issued dc.date.issued "
+        "pubdate publishdate og:release_date dc.date date",
         ("datePublished", "uploadDate"),
     ),
-    "modified": (("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified"), ("dateModified",)),
-    "image": (("og:image", "og:image:url", "twitter:image"), ("image", "thumbnailUrl")),
+    "modified": ("article:modified_time og:updated_time dcterms.modified last-modified", ("dateModified",)),
+    "image": ("og:image og:image:url twitter:image", ("image", "thumbnailUrl")),
 }
 _DATES = ("published", "modified")
 _LONGEST_DESCRIPTION = 1000
@@ -53,19 +45,15 @@ def read_metadata(packed: Source, *, datelines: bool = True) -> dict[str, Any] |
 
 def _metadata_of(dom: Dom, base: str, encoding: str) -> dict[str, Any]:
     """Return a value for each of `METADATA_COLUMNS`. It is None where the page says nothing."""
-    tags, json_ld, root = _meta_tags(dom), list(read_json_ld(dom)), dom.tree.root
-    declared = root and (root.attrs.get("lang") or root.attrs.get("xml:lang"))
-    language, nodes = fold(declared or tags.get("content-language", [""])[0]), list(nodes_in(json_ld))
+    tags, json_ld = _meta_tags(dom), list(read_json_ld(dom))
+    language, nodes = declared_language(dom) or tags.get("content-language", [""])[0], list(nodes_in(json_ld))
     found: dict[str, Any] = {}
     for column, (names, properties) in _SOURCES.items():
-        # Open Graph gives an author as the address of a profile, which is no name.
-        of_tags = (
-            tags[name][0] for name in names if name in tags and (column != "author" or "://" not in tags[name][0])
-        )
-        values = filter(None, chain(of_tags, _from_schema(dom, nodes, properties)))
-        found[column] = next(
-            filter(None, (iso_date(each, language) for each in values) if column in _DATES else values), None
-        )
+        values = chain((tags[name][0] for name in names.split() if name in tags), _from_schema(dom, nodes, properties))
+        if column in _DATES:
+            found[column] = next(filter(None, (iso_date(each, language) for each in values)), None)
+        else:  # Open Graph gives an author as the address of a profile, which is no name
+            found[column] = next((each for each in values if column != "author" or "://" not in each), None)
     heading = next(filter(None, (fold(each.text()) for each in dom.elements("h1"))), None)
     canonicals = (link for link in dom.elements("link") if "canonical" in (link.attrs.get("rel") or "").lower())
     canonical = next((href for link in canonicals if (href := link.attrs.get("href"))), None)
@@ -79,6 +67,11 @@ def _metadata_of(dom: Dom, base: str, encoding: str) -> dict[str, Any]:
     }
 
 
+def declared_language(dom: Dom) -> str:
+    root = dom.tree.root
+    return fold((root and (root.attrs.get("lang") or root.attrs.get("xml:lang"))) or "")
+
+
 def _meta_tags(dom: Dom) -> dict[str, list[str]]:
     tags: dict[str, list[str]] = {}
     for element in dom.elements("meta"):
@@ -89,9 +82,11 @@ def _meta_tags(dom: Dom) -> dict[str, list[str]]:
     return tags
 
 
-def _from_schema(dom: Dom, nodes: list[dict[str, Any]], properties: tuple[str, ...]) -> Iterator[str | None]:
-    yield _from_json_ld(nodes, properties)
-    yield _from_microdata(dom, properties[0])
+def _from_schema(dom: Dom, nodes: list[dict[str, Any]], properties: tuple[str, ...]) -> Iterator[str]:
+    if value := _from_json_ld(nodes, properties):
+        yield value
+    if value := _from_microdata(dom, properties[0]):
+        yield value
 
 
 def _from_json_ld(nodes: list[dict[str, Any]], properties: tuple[str, ...]) -> str | None:

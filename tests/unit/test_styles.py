@@ -52,6 +52,7 @@ def texts(css, body, head=""):
         (".x { opacity: 0 }", BOX),
         (".x { text-indent: -999em }", BOX),
         (".x { height: 0; overflow: hidden }", BOX),
+        ("* { min-height: 0; flex: none; animation: none } .x { height: 0; overflow: hidden; padding-top: 0 }", BOX),
         (AWAY, BOX),
         ("", f"<div style='position: absolute; top: -5000px'>{TEXT}</div>"),
         (f"{HIDE} p {{ display: block }} .x::before {{ display: block }} div.x {{ display: flex }}", BOX),
@@ -78,6 +79,15 @@ def test_what_nothing_shows_is_left_out(css, body):
         (f"{HIDE} .x:target {{ display: block }}", BOX),
         (f"{HIDE} :target {{ display: block }}", BOX),
         (f"{HIDE} main:hover > p {{ display: block }}", BOX),
+        (f"{HIDE} [open] > p {{ display: block !important }}", f"<details><summary>Why?</summary>{BOX}</details>"),
+        ("p { animation: in 1s forwards } .x { opacity: 0 }", BOX),
+        (f"{AWAY} .x:focus {{ position: static }}", BOX),
+        (".x { height: 0; overflow: hidden } .x:hover { overflow: visible }", BOX),
+        (".x { height: 0; overflow: hidden; flex: 1 }", BOX),
+        ("p { min-height: 100% } .x { height: 0; overflow: hidden }", BOX),
+        (".x { text-indent: -999em }", f"<p class=x>Title<br>{TEXT}</p>"),
+        (HIDE, f"{BOX}<input onfocus='this.previousSibling.className = 0'>"),
+        ("", f"<div class=carousel><ul style='position: absolute; left: -1200px'><li>{TEXT}</ul></div>{SCRIPT}"),
         (f"{HIDE} #c:checked ~ p {{ display: block }}", f"<input id=c type=checkbox>{BOX}"),
         (f"{HIDE} :is(.x, .y):focus {{ display: block }}", BOX),
         (f"{HIDE} @media (max-width: 40em) {{ .x {{ display: block }} }}", BOX),
@@ -134,6 +144,8 @@ def test_sheets_are_asked_for_in_rounds_and_apply_in_their_order():
     assert not read("<p class=x>1</p>", head).missing_sheets and not read(BOX, head, a=None).missing_sheets
     assert TEXT not in read(BOX, head, a=first, b=HIDE).text
     assert TEXT in read(BOX, head, a=first + ".x { display: block }", b=HIDE).text
+    assert TEXT not in read(BOX, head, a="@IMPORT url( b\\2e css ) screen;", b=HIDE).text
+    assert not read(BOX, head, a="@import url('b.css') print; @import 'data:text/css,';").missing_sheets
     assert TEXT in read(BOX, head, a="@import 'b.css' (min-width: 40em);", b=HIDE).text
     assert TEXT in read(BOX, f"<style>{HIDE}</style>{LINK}", a=".x { display: block }").text
     assert TEXT in read(f"<h2>A</h2>{BOX}", f"<style>{HIDE}</style>{LINK}", a=None).text

@@ -93,7 +93,7 @@ class PostFinder:
     def _may_date_a_post(self, at: int) -> bool:
         block = self._page.blocks[at]
         labels = self._page.blocks[at - (block.box.tag == "dd") : at + 1]
-        return not (block.flags & (NAV | DIALOG) or any([cues.NO_POSTING_DATE.match(each.text) for each in labels]))
+        return not (block.flags & (NAV | DIALOG) or any(cues.NO_POSTING_DATE.match(each.text) for each in labels))
 
     @cached_property
     def _weights(self) -> list[float]:

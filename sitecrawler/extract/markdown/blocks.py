@@ -140,14 +140,10 @@ class _BlockWriter:
 def _opening(container: Box) -> str:
     if container.tag != "li":
         return "> "
+    if container.marker[:1].isdigit():
+        return f"{container.marker} "
     # Markdown numbers its lists only with digits, so a letter follows a bullet.
-    return (
-        "- "
-        if not container.marker
-        else f"{container.marker} "
-        if container.marker[0].isdigit()
-        else f"- {container.marker} "
-    )
+    return f"- {container.marker} " if container.marker else "- "
 
 
 def _table_of(block: Block) -> Box | None:

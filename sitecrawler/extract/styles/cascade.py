@@ -9,10 +9,10 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode, SelectolaxError
 
 from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.links import link_resolver
 from sitecrawler.extract.styles.linked import LinkedSheets, sheet_key, unpack_sheet
 from sitecrawler.extract.styles.rules import Effect, Rule, is_unconditional
 from sitecrawler.extract.styles.sheets import Sheet
-from sitecrawler.urls.parts import folder_of, resolve
 
 _MOST_LINKED = 40
 _MOST_CSS = 600_000  # characters; parsing more could use up the page's time
@@ -20,7 +20,7 @@ _LONGEST_URL = 4000
 _SHORTEST_TEXT = 4
 
 _inline_sheet = lru_cache(maxsize=64)(Sheet)
-_resolve_cached = lru_cache(maxsize=200)(resolve)
+_resolver = lru_cache(maxsize=64)(link_resolver)
 
 
 class Entry(NamedTuple):
@@ -30,14 +30,17 @@ class Entry(NamedTuple):
 
 
 class Ranked(NamedTuple):
-    """A rule of one of the page's sheets. Of two that style an element, the one with the higher rank wins."""
+    """A rule of one of the page's sheets. Of two that style an element, the greater wins."""
 
-    rank: tuple[bool, int, int, int]  # its importance, its specificity, and the numbers of its sheet and itself
+    is_important: bool
+    specificity: int
+    sheet: int  # its index in `Cascade.entries`
+    number: int  # within its sheet
     rule: Rule
 
     @classmethod
     def of(cls, sheet: int, number: int, rule: Rule) -> "Ranked":
-        return cls((rule.is_important, rule.selector.specificity, sheet, number), rule)
+        return cls(rule.is_important, rule.selector.specificity, sheet, number, rule)
 
 
 class Cascade:
@@ -53,10 +56,11 @@ class Cascade:
         self._matches: dict[str, dict[int, LexborNode]] = {}
         for element in _in_page_order(dom):
             attributes = element.attributes
-            media, relations = attributes.get("media") or "", (attributes.get("rel") or "").lower().split()
+            relations = (attributes.get("rel") or "").lower().split()
             is_link = "stylesheet" in relations or (attributes.get("as") == "style" and "onload" in attributes)
             if not is_link and element.tag != "style":
                 continue
+            media = attributes.get("media") or ""
             is_switched = "onload" in attributes or "disabled" in attributes or "alternate" in relations
             is_conditional = is_switched or not is_unconditional(media)
             if media.strip().lower() == "print" and not is_switched:
@@ -68,7 +72,7 @@ class Cascade:
 
     def _link(self, href: str, base: str, is_conditional: bool) -> None:
         may_matter = 0 < len(href.strip()) < _LONGEST_URL and self._has_named_text
-        url = _url_of(href, base, self._encoding) if may_matter else None
+        url = _resolver(base, self._encoding)(href) if may_matter else None
         if url is None:
             self.is_complete = False
         elif (key := sheet_key(url)) not in self._met:
@@ -111,13 +115,13 @@ class Cascade:
         keys = ["", element.tag or "", *names_of(element)]
         for place, (sheet, _, is_conditional) in enumerate(self.entries):
             index = sheet.turning_off(effect)
-            for number, rule in (placed for key in keys for placed in index.get(key, ())):
+            for number, rule in (each for key in keys for each in index.get(key, ())):
                 if rule.selector.tag in ("", element.tag):
                     yield Ranked.of(place, number, rule), is_conditional or rule.is_conditional
 
     def use(self, ranked: Ranked) -> None:
         """Note that the page's text depends on this rule."""
-        self._used[ranked.rank[2]][ranked.rank[3]] = ranked.rule
+        self._used[ranked.sheet][ranked.number] = ranked.rule
 
     def used_statements(self) -> dict[int, str]:
         """Return each linked sheet, with no more than it takes to read this page in the same way again."""
@@ -135,13 +139,8 @@ def names_of(element: LexborNode) -> list[str]:
     return [*names, f"#{attributes['id']}"] if "id" in attributes else names
 
 
-def _url_of(href: str, base: str, encoding: str) -> str | None:
-    """A path means the same on every page of a folder, so those pages share the work."""
-    return _resolve_cached(href, base if href.strip()[0] in "?#" else folder_of(base), encoding)
-
-
 def _has_text(element: LexborNode) -> bool:
-    """It stops at the first words, since the element may hold the whole page."""
+    """Unlike `element.text()`, this stops at the first words. The element may hold the whole page."""
     nodes = element.traverse(include_text=True)
     return any(len((node.text_content or "").strip()) >= _SHORTEST_TEXT for node in nodes)
 
@@ -150,5 +149,6 @@ def _in_page_order(dom: Dom) -> Iterable[LexborNode]:
     styles, links = list(dom.elements("style")), list(dom.elements("link"))
     if not (styles and links):
         return styles or links
-    in_head = dom.tree.head.css("style, link") if dom.tree.head else []  # far quicker than a search of the whole page
+    head = dom.tree.head  # far quicker to look through than the whole page
+    in_head = [element for element in head.iter() if element.tag in ("style", "link")] if head else []
     return in_head if len(in_head) == len(styles) + len(links) else dom.tree.css("style, link")

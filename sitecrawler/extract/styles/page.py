@@ -3,28 +3,32 @@
 import re
 from collections.abc import Container, Iterator
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
 
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.dom import Dom
+from sitecrawler.extract.nodes import outwards, sibling_elements
 from sitecrawler.extract.styles.cascade import Cascade, Ranked, names_of
 from sitecrawler.extract.styles.reveals import SHOWN_NAME, Reveals
 from sitecrawler.extract.styles.rules import Declared, Effect, Rule, Selector
-from sitecrawler.extract.styles.sheets import MAY_TURN_ON, Placed, Sheet
+from sitecrawler.extract.styles.sheets import MAY_TURN_ON, Numbered, Sheet
 
-# Scripts set the others on an element while they animate it. `hidden.py` has the rule for `display`.
+# The effects that count in a `style` attribute. Scripts set the others there as they animate, and see `hidden.py`.
 _OF_ATTRIBUTES = (Effect.OFF_SCREEN, Effect.FONT_SIZE, Effect.LINES)
 _MAY_BE_OF_ATTRIBUTE = re.compile(r"-\d\d|font-size\s*:\s*0|white-space", re.I)
 _INHERITED = (Effect.VISIBILITY, Effect.INDENT)
 # The first two keep their lines in any case, and a break in the others is only where the source was wrapped.
 _CODE_TAGS = ("pre", "textarea", "code", "kbd", "samp", "tt")
 _NAMES = re.compile(rb"""=(?:(?<=class=)|(?<=id=))(?:"([^"]*)|'([^']*)|([^\s>]*))""", re.I)
+_STYLE_ATTRIBUTE = re.compile(rb"=(?<=style=)", re.I)  # far quicker than a search of the tree
 _FEW_RULES = 8  # trying each of these costs less than listing the page's names
 _MOST_RULES = 200
-_MOST_NEIGHBOURS = 200
+_MOST_NEIGHBOURS = 100
 _LONGEST_STYLE = 2000  # of an attribute; a longer one holds a picture
-_ATTRIBUTE_RANK = (False, 1 << 40, 0, 0)  # only what is important beats a `style` attribute
+_Rank = tuple[Any, ...]  # it compares with a `Ranked`
+_ATTRIBUTE_RANK: _Rank = (False, 1 << 40)  # only what is important beats a `style` attribute
 
 
 class PageStyles:
@@ -34,20 +38,20 @@ class PageStyles:
         self.cascade = cascade = Cascade(dom, base, encoding)
         self._dom = dom
         self._needs_sheets = False
-        keeping: dict[int, tuple[LexborNode, tuple[bool, int, int, int]]] = {}
+        keep_lines: dict[int, tuple[LexborNode, _Rank]] = {}
         for element, effect, ranked in self._styled_elements():
+            key, rank = element.mem_id, ranked or _ATTRIBUTE_RANK
             if effect is Effect.LINES:
-                rank = ranked.rank if ranked else _ATTRIBUTE_RANK
-                keeping[element.mem_id] = element, max(rank, keeping.get(element.mem_id, (element, rank))[1])
-            elif element.mem_id not in self.hidden and self._stays_hidden(element, effect, ranked):
-                self.hidden[element.mem_id] = element
+                keep_lines[key] = element, max(rank, keep_lines[key][1] if key in keep_lines else ())
+            elif key not in self.hidden and self._stays_hidden(element, effect, ranked):
+                self.hidden[key] = element
             else:
                 continue
             if ranked:
                 cascade.use(ranked)
-        for element, rank in keeping.values():
+        for element, rank in keep_lines.values():
             if not self._folds_lines(element, rank):
-                self._keep_lines(element, keeping.keys())
+                self._keep_lines(element, keep_lines.keys())
 
     def used_sheets(self) -> dict[int, str]:
         """Return what must be stored of the linked sheets, which is nothing if the page reads the same without them."""
@@ -60,12 +64,12 @@ class PageStyles:
     def _styled_elements(self) -> Iterator[tuple[LexborNode, Effect, Ranked | None]]:
         """Yield each element with an effect that is turned on for it, and the rule unless its attribute does that."""
         for ranked in self._rules():
-            effect, is_inline = ranked.rule.effect, self.cascade.entries[ranked.rank[2]].key is None
+            effect, is_inline = ranked.rule.effect, self.cascade.entries[ranked.sheet].key is None
             for element in self.cascade.matches(ranked.rule.selector.text).values():
                 if effect is not Effect.LINES or "\n" in element.text():
                     self._needs_sheets |= is_inline
                     yield element, effect, ranked
-        for element in self._dom.tree.css("[style]"):
+        for element in self._dom.tree.css("[style]") if _STYLE_ATTRIBUTE.search(self._dom.tree.raw_html) else ():
             for effect in _turned_on_by((element.attrs.get("style") or "")[:_LONGEST_STYLE]):
                 if element.tag not in _CODE_TAGS:
                     self._needs_sheets = True
@@ -90,27 +94,28 @@ class PageStyles:
             return False
         if ranked and not ranked.rule.is_important and _undoes(element, effect):
             return False
-        if self._may_be_undone(element, effect, ranked.rank if ranked else _ATTRIBUTE_RANK):
+        if self._may_be_undone(element, effect, ranked or _ATTRIBUTE_RANK):
             return False
         inside = islice(element.traverse(), 1, None) if effect in _INHERITED else ()
         return not any(
             _undoes(each, effect) or self._may_be_undone(each, effect, ()) for each in inside if each.is_element_node
         )
 
-    def _may_be_undone(self, element: LexborNode, effect: Effect, rank: tuple[int, ...]) -> bool:
+    def _may_be_undone(self, element: LexborNode, effect: Effect, rank: _Rank) -> bool:
         """Whether a rule of a higher rank shows the element in some state: in another window, or after a click."""
         for ranked, _ in self.cascade.undoing(effect, element):
-            selector = ranked.rule.selector
-            # `.open > ul` says nothing about the element but its tag, so something around it has to fit.
-            if ranked.rank > rank and (selector.names or not selector.context or self._is_near(element, selector)):
+            if ranked > rank and self._may_match(element, ranked.rule.selector):
                 self.cascade.use(ranked)
                 return True
         return False
 
-    def _is_near(self, element: LexborNode, selector: Selector) -> bool:
-        if not self._reveals.script_words.isdisjoint(name[1:] for name in selector.context):
+    def _may_match(self, element: LexborNode, selector: Selector) -> bool:
+        """`.open > ul` says nothing of the element but its tag, so something around it must have one of the names."""
+        context = {name for name in selector.context if name[0] != "["}  # an attribute such as `open` comes and goes
+        if selector.names or not context or not self._reveals.script_words.isdisjoint(name[1:] for name in context):
             return True
-        return any(not selector.context.isdisjoint(names_of(each)) for each in _above_and_before(element))
+        around = (chain([each], sibling_elements(each, "prev")) for each in outwards(element))
+        return any(not context.isdisjoint(names_of(each)) for row in around for each in islice(row, _MOST_NEIGHBOURS))
 
     def _keep_lines(self, root: LexborNode, own_rules: Container[int]) -> None:
         """Note the text that inherits from `root`. The elements in `own_rules` get a call of their own."""
@@ -123,13 +128,13 @@ class PageStyles:
                 elif node.is_element_node and node.mem_id not in own_rules and not self._folds_lines(node, ()):
                     pending.append(node)
 
-    def _folds_lines(self, element: LexborNode, rank: tuple[int, ...]) -> bool:
+    def _folds_lines(self, element: LexborNode, rank: _Rank) -> bool:
         """Whether `white-space: normal` or the like wins on the element, or it is a cell that shares its line."""
         if element.tag in ("td", "th") and element.parent and len(list(islice(element.parent.iter(), 2))) > 1:
             return True
         for ranked, is_conditional in self.cascade.undoing(Effect.LINES, element):
             selector = ranked.rule.selector
-            is_certain = ranked.rank > rank and selector.is_steady and not is_conditional
+            is_certain = ranked > rank and selector.is_steady and not is_conditional
             if is_certain and element.mem_id in self.cascade.matches(selector.text):
                 self.cascade.use(ranked)
                 return True
@@ -137,12 +142,13 @@ class PageStyles:
 
 
 @lru_cache(maxsize=200)
-def _lasting_rules(sheet: Sheet) -> list[Placed]:
+def _lasting_rules(sheet: Sheet) -> list[Numbered]:
     """Return the rules that are worth trying on a page. Each costs a search of all its elements."""
     return [(number, rule) for number, rule in sheet.turning_on if _is_lasting(sheet, number, rule)]
 
 
 def _is_lasting(sheet: Sheet, number: int, rule: Rule) -> bool:
+    """Whether the rule may hide text for good or keep its lines, as far as its own sheet shows."""
     selector = rule.selector
     if rule.effect is Effect.LINES:
         return selector.tag not in _CODE_TAGS
@@ -150,9 +156,9 @@ def _is_lasting(sheet: Sheet, number: int, rule: Rule) -> bool:
         return False
     if selector.tag in ("input", "img", "br", "hr", "svg", "iframe", "video", "audio"):
         return False  # it has no text
-    rank, index = Ranked.of(0, number, rule).rank, sheet.turning_off(rule.effect)
+    rank, index = Ranked.of(0, number, rule), sheet.turning_off(rule.effect)
     return not any(
-        other.selector.tag in ("", selector.tag) and Ranked.of(0, at, other).rank > rank
+        other.selector.tag in ("", selector.tag) and Ranked.of(0, at, other) > rank
         for name in selector.names
         for at, other in index.get(name, ())
     )
@@ -183,17 +189,3 @@ def _undoes(element: LexborNode, effect: Effect) -> bool:
     style = (element.attrs.get("style") or "")[:_LONGEST_STYLE]
     declared = _declared_in(style) if effect.mention.search(style) else ()
     return any(each.effect is effect and not each.is_on for each in declared)
-
-
-def _above_and_before(element: LexborNode) -> Iterator[LexborNode]:
-    """Yield the elements that a combinator can lead from: the ancestors, and the nearest earlier siblings of each."""
-    ancestor: LexborNode | None = element
-    while ancestor is not None and ancestor.is_element_node:
-        node: LexborNode | None = ancestor
-        for _ in range(_MOST_NEIGHBOURS):
-            if node is None:
-                break
-            if node.is_element_node:
-                yield node
-            node = node.prev
-        ancestor = ancestor.parent

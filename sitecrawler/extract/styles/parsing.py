@@ -71,8 +71,11 @@ def _joined(outer: list[str], inner: list[str]) -> list[str]:
 def _declared_in(nodes: list[Any]) -> Iterator[Declared]:
     declarations = sorted((node for node in nodes if node.type == "declaration"), key=lambda node: node.important)
     values = {node.lower_name: tinycss2.serialize(node.value).strip().lower() for node in declarations}
+    text = "".join([f";{name}:{value}" for name, value in values.items()])
     for effect in Effect:
-        if own := [node for node in declarations if node.lower_name in effect.properties]:
+        if re.search(f";(?:{effect.defeat})", text):
+            yield Declared(effect, is_on=False, is_important=True)
+        elif own := [node for node in declarations if node.lower_name in effect.properties]:
             yield Declared(effect, _is_on(effect, values), own[-1].important)
 
 

@@ -13,9 +13,10 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.extract.blocks import HEADING_TAGS
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.hidden import PANEL_NAME, Controls
+from sitecrawler.extract.nodes import outwards, siblings
 from sitecrawler.extract.styles.rules import Effect
 
-# Of things that are there to be shown, and of the states that scripts switch.
+# The classes and IDs of things that are there to be shown, and of the states that scripts switch.
 SHOWN_NAME = re.compile(
     rf"{PANEL_NAME.pattern}|modal|dialog|pop-?(?:up|over)|tooltip|lightbox|drawer|carousel|slider|swiper|fade|anim|reveal"
     r"|(?:foot|side|end)note|translat|solution|cloak|(?<![a-z])(?:(?:no-?)?js|closed|inactive|folded|hint|tips?)(?![a-z])",
@@ -25,7 +26,7 @@ _SWITCHED_NAME = re.compile(r"hid(?:e|den)|none|invisible|(?<![a-z])(?:dn|off|un
 _SCREEN_READER_NAME = re.compile(r"\bsr\b|reader|visually|a11y|access|assistive|off-?screen|skip|aural|blind", re.I)
 _MAY_SHOW = re.compile(r"style|class|show|toggle|slide|fade|css|attr|html|element|write|import|eval|\$", re.I)
 _WORD = re.compile(r"[\w-]+")
-_HANDLERS = ("onclick", "onmouseover", "onmouseenter", "onchange", "onload")
+_HANDLERS = [f"on{event}" for event in "click dblclick mousedown mouseover mouseenter focus change submit load".split()]
 _CONTROLS = "button, input, select, [onclick], [role=button], a[href='#'], a[href^=javascript i], a:not([href], [name])"
 _DECOYS = "input[tabindex='-1'], textarea[tabindex='-1']"
 _INLINE_TAGS = frozenset("span font i b u s em strong small a br".split())
@@ -64,18 +65,22 @@ class Reveals:
         return is_whole_page or element.css_first("main, [role=main], math") is not None or self._has_the_title(element)
 
     def _is_label(self, element: LexborNode, effect: Effect, names: str) -> bool:
-        """Whether a picture or an icon stands for the text, or a screen reader says it."""
+        """Whether a picture or an icon stands for the text, a screen reader says it, or it shows all the same."""
         size, parent = self._size_of(element), element.parent
         if effect is Effect.FONT_SIZE and any(child.is_element_node for child in element.iter()):
             return True  # that only closes the gaps between its children
+        if effect is Effect.INDENT and element.css_first("br") is not None:
+            return True  # only the first line is moved
         if size > _LONGEST_LABEL:
             return False
         is_control = not {element.tag, parent and parent.tag}.isdisjoint(("a", "button", "th", *HEADING_TAGS))
         return is_control or effect is Effect.INDENT or bool(_SCREEN_READER_NAME.search(names))
 
     def _is_like_junk(self, element: LexborNode, effect: Effect) -> bool:
+        """Whether it is a box off the screen, a form's decoy field, or words amid prose. No script shows those."""
         if effect is Effect.OFF_SCREEN:  # scripts put little else there but the slides of a gallery
-            return element.css_first("img") is None
+            around = " ".join(f"{each.id} {each.attrs.get('class')}" for each in islice(outwards(element), 1, 3))
+            return element.css_first("img") is None and not SHOWN_NAME.search(around)
         if self._has_fields and self._size_of(element) < _LONGEST_DECOY and element.css_first(_DECOYS):
             return True
         is_inline = element.tag in _INLINE_TAGS
@@ -132,13 +137,8 @@ class Reveals:
 
 
 def _beside(node: LexborNode, side: str) -> LexborNode | None:
-    """Return the nearest sibling on one side, apart from white space, comments and line breaks."""
-    other: LexborNode | None = getattr(node, side)
-    for _ in range(_MOST_SIBLINGS):
-        if other is None or not (other.is_comment_node or other.tag == "br" or (other.text_content or "x").isspace()):
-            break
-        other = getattr(other, side)
-    return other
+    """Return the nearest text or element on one side, apart from line breaks."""
+    return next((each for each in islice(siblings(node, side), _MOST_SIBLINGS) if each.tag != "br"), None)
 
 
 def _is_plain(node: LexborNode) -> bool:

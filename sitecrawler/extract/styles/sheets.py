@@ -7,7 +7,7 @@ shows that it can matter, and pages that share a statement share that work.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from sitecrawler.extract.styles.rules import Effect, Rule
 
@@ -17,21 +17,28 @@ MAY_TURN_ON = re.compile(
     r"|\s*-999|(?:(?<=opacity:)|(?<=font-size:)|(?<=[^-]height:)|(?<=max-height:))\s*[0.]+(?![\d.])|\s*(?:pre|break-sp))",
     re.I,
 )
-_ANY_MENTION = re.compile("|".join(effect.mention.pattern for effect in Effect), re.I)
 _BRACE = re.compile(r"""[{}]|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|\\.|url\([^)"']*+""", re.S)
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->|\ufeff", re.S)
 _WITHOUT_BLOCK = re.compile(r"""\s*+(@(?:"[^"]*+"|'[^']*+'|\([^)]*+\)|[^;"'(])*+;)""")
 _GROUP = re.compile(r"@(?:media|supports|layer|container|scope)\b", re.I)
-_IMPORT = re.compile(r"""@import\s*(?:url\(\s*)?(?:"([^"]*)"|'([^']*)'|([^\s"')]+))\s*\)?(.*);""", re.I | re.S)
 _DEEPEST = 10
 
-Placed = tuple[int, Rule]  # with a number that is higher for a later rule of its sheet
+Numbered = tuple[int, Rule]  # a later rule of a sheet has a higher number
 
 
-def import_of(statement: str) -> tuple[str, str] | None:
-    """Return the address and the condition of an `@import` statement."""
-    match = _IMPORT.match(statement)
-    return match and (match[1] or match[2] or match[3] or "", match[4])
+def _import_of(statement: str) -> tuple[str, str]:
+    """Return the address of an `@import` statement, if it names a file, and its condition."""
+    from sitecrawler.extract.css import split_css  # it needs tinycss2
+
+    match split_css(statement):
+        case (_, (address, _), str(rest), *_):
+            return address, rest[1:].lstrip(") ").rstrip(";")
+    return "", ""
+
+
+@cache
+def _any_mention() -> re.Pattern[str]:
+    return re.compile("|".join(effect.mention.pattern for effect in Effect), re.I)
 
 
 def statements_of(css: str) -> Iterator[str]:
@@ -44,7 +51,7 @@ def statements_of(css: str) -> Iterator[str]:
             prelude, at = _COMMENT.sub("", css[start : token.start()]), 0
             while statement := _WITHOUT_BLOCK.match(prelude, at):
                 at = statement.end()
-                if not start and import_of(statement[1]):
+                if not start and statement[1].lower().startswith("@import"):
                     yield statement[1]
             prelude, start, depth = prelude[at:].strip(), token.end(), 1
             if _GROUP.match(prelude) and len(groups) < _DEEPEST:
@@ -56,7 +63,7 @@ def statements_of(css: str) -> Iterator[str]:
         elif token[0] == "}":
             if not depth:
                 del groups[-1:]
-            elif not prelude.startswith("@") and _ANY_MENTION.search(css, start, token.start()):
+            elif not prelude.startswith("@") and _any_mention().search(css, start, token.start()):
                 yield f"{''.join(groups)}{prelude}{{{css[start : token.start()]}}}{'}' * len(groups)}"
             start, depth = token.end(), 0
 
@@ -64,7 +71,7 @@ def statements_of(css: str) -> Iterator[str]:
 class Sheet:
     def __init__(self, css: str) -> None:
         self.css = css
-        self._by_effect: dict[Effect, dict[str, list[Placed]]] = {}
+        self._by_effect: dict[Effect, dict[str, list[Numbered]]] = {}
 
     @cached_property
     def statements(self) -> list[str]:
@@ -74,10 +81,10 @@ class Sheet:
     def imports(self) -> dict[str, tuple[str, str]]:
         """Each `@import` statement, with its address and its condition."""
         statements = self.statements if "@import" in self.css.lower() else ()
-        return {statement: found for statement in statements if (found := import_of(statement))}
+        return {each: _import_of(each) for each in statements if each.lower().startswith("@import")}
 
     @cached_property
-    def turning_on(self) -> list[Placed]:
+    def turning_on(self) -> list[Numbered]:
         """The rules that turn an effect on, whatever the window is and whatever the visitor does."""
         return [
             (number, rule)
@@ -85,7 +92,7 @@ class Sheet:
             if rule.is_on and rule.selector.is_steady and not rule.is_conditional
         ]
 
-    def turning_off(self, effect: Effect) -> dict[str, list[Placed]]:
+    def turning_off(self, effect: Effect) -> dict[str, list[Numbered]]:
         """Return the rules that undo an effect: by each name of the element that they style, or else by its tag."""
         if effect not in self._by_effect:
             index = defaultdict(list)
@@ -99,7 +106,7 @@ class Sheet:
             self._by_effect[effect] = dict(index)
         return self._by_effect[effect]
 
-    def _rules(self, pattern: re.Pattern[str]) -> Iterator[Placed]:
+    def _rules(self, pattern: re.Pattern[str]) -> Iterator[Numbered]:
         from sitecrawler.extract.styles.parsing import parse_statement  # many sites never need tinycss2
 
         for number, statement in enumerate(self.statements):
