@@ -1,11 +1,17 @@
 """What the main text keeps of threads, tickets, products, notices and tables of contents, and what it drops."""
 
 import random
+from itertools import compress
 
 import pytest
 
 from sitecrawler.extract.dates import has_a_date
+from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.extraction import Extraction
+from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.maintext.choice import choose
+from sitecrawler.extract.maintext.model import Prediction
+from sitecrawler.extract.maintext.outline import Outline
 from sitecrawler.extract.page import Source, extract_stored, pack, unpack
 from tests.unit.test_main_text import BOTTOM, PROMOTION, STORY, TITLE, TOP, each, main_text, template_of
 
@@ -34,6 +40,14 @@ POSTS = {
 def read(content, path="/", title="The ferry - Island News", **options):
     source = Source(f"http://s.test{path}", pack(f"<title>{title}</title>{content}".encode()), "utf-8", "text/html")
     return unpack(extract_stored(source, Extraction("main", **options)).packed_text).decode()
+
+
+def chosen(html, path="/", kinds=()):
+    """The rules alone: each block's chance is its element's attribute `c`."""
+    dom = Dom(html)
+    page = Outline(TextLayout({}, "").add([dom.tree.body]), dom, f"http://s.test{path}")
+    chances = [float(block.box.attributes.get("c") or 0) for block in page.blocks]
+    return [block.text for block in compress(page.blocks, choose(page, Prediction(chances, set(kinds))))]
 
 
 def assert_in_order(text, parts):
@@ -89,6 +103,40 @@ def test_dated_teasers_and_comments_beside_an_article_are_no_posts():
     html += f"<div class=entry-content>{TEXT}</div></article><div id=comments><ol>{each(comment)}</ol></div>"
     text = read(f"{html}<div class=sidebar><ul>{each(teaser)}</ul></div>", "/blog/2024/the-ferry-to-the-island")
     assert text.splitlines() == ["The ferry", *STORY]
+
+
+COMMENTS = "".join(f"<div class=x><p class=by><a href=/u/1>Tom</a> {n} May 2024<p>Reply {n}</div>" for n in (1, 2, 3))
+
+
+@pytest.mark.parametrize(
+    ("path", "paragraphs", "kinds", "are_kept"),
+    [
+        ("/7", 1, [], True),
+        ("/7", 15, [], False),
+        ("/issues/7", 15, ["article"], True),
+        ("/thread-7-1.html", 15, ["article"], True),
+        ("/legal-issues-of-ferries", 15, ["article"], False),
+    ],
+)
+def test_replies_are_kept_unless_they_are_comments_under_an_article(path, paragraphs, kinds, are_kept):
+    text = "".join(f"<p c=1>{n}. {STORY[0]}" for n in range(paragraphs))
+    assert ("Reply 2" in chosen(f"{TITLE}<div>{text}</div><div>{COMMENTS}</div>", path, kinds)) is are_kept
+
+
+def test_teasers_go_beside_a_story_but_stay_on_a_front_page():
+    teasers = "".join(f"<div><p class=t c=0.45>{n}. {PROMOTION}</div>" for n in range(20))
+    story = f"<div class=s><p c=0.95>{STORY[0]}<p c=0.45>{STORY[1]}</div>"
+    assert chosen(f"{TITLE}<p>3 May 2024</p>{story}<div>{teasers}</div>") == ["The ferry", *STORY[:2]]
+    assert len(chosen(f"<p>3 May 2024</p><div>{teasers}</div>{story}")) == 22
+
+
+def test_a_dialog_that_holds_much_of_the_text_stays():
+    assert STORY[0] in chosen(f"{TITLE}<p c=1>{PROMOTION}</p><div role=dialog><p c=1>{STORY[0]}</div>")
+
+
+def test_a_thread_that_is_nested_without_end_is_read():
+    post = "<div class=x><p class=by><a href=/u/1>Tom</a> 3 May 2024<p>Reply {}</p>"
+    assert "Reply 1999" in chosen(TITLE + "".join(map(post.format, range(2000))), "/thread/7")
 
 
 @pytest.mark.parametrize(

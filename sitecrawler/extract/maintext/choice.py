@@ -54,7 +54,8 @@ def _drop_teasers(page: Outline, chances: Sequence[float], kept: list[bool]) -> 
     """Beside a story, keep only what is nearly as likely as its surest paragraph.
 
     A short story may stand among long lists of teasers, whose small chances add up and lower the threshold. A story
-    has a dateline by its title, and its paragraphs share an element, while each teaser has its own.
+    has a dateline by its title, and its paragraphs share an element, while each teaser has its own. If it has no
+    title, it begins with the page's first prose; on a front page the surest paragraph may be anywhere.
     """
     title = page.lead if page.title is None else page.title
     paragraphs = [at for at, size in enumerate(page.sizes) if size >= SHORTEST_LEAD]
@@ -62,15 +63,12 @@ def _drop_teasers(page: Outline, chances: Sequence[float], kept: list[bool]) -> 
         return
     surest = max(paragraphs, key=chances.__getitem__)
     place, least = page.blocks[surest].box.place, _BESIDE_A_STORY * chances[surest]
-    if page.title is None and page.blocks[page.lead].box.place != place:
-        return  # as on a front page
-    teasers = [
-        at for at in compress(range(len(kept)), kept) if chances[at] < least and page.blocks[at].box.place != place
-    ]
-    if (
-        len(teasers) <= _MOST_TEASERS
-        and len({block.box.parent for block in page.blocks if block.box.place == place}) < 3
-    ):
+    in_place = {at for at, block in enumerate(page.blocks) if block.box.place == place}
+    is_a_story = len({page.blocks[at].box.parent for at in in_place}) < 3 and (
+        page.title is not None or title in in_place
+    )
+    teasers = [at for at, chance in enumerate(chances) if kept[at] and chance < least and at not in in_place]
+    if is_a_story and len(teasers) <= _MOST_TEASERS:
         for at in teasers:
             kept[at] = False
 

@@ -20,6 +20,7 @@ _TEXT_STEPS = re.compile(r"(?<=/)(?:(?:p|ul|ol|li|dl|dt|blockquote|pre|figure|fi
 _VARYING = re.compile(r"[\d_-]*\d.*|(?:odd|even|first|last|alt)$|/")
 _NO_NAME = re.compile(r"[\W\d]*|.*[:：] ?[\d,.]+k?|[\d,.]+k? \w+|Re:.*|.*\b[Oo](?:n|ff)line")
 _TIME = re.compile(r"\d:\d\d")
+_WAYS_UP = ["../" * steps for steps in range(1, 20)]
 _MOST_SERIES = 6
 _MOST_WRAPPERS = 6  # between a lone post and its date
 _LONGEST_PATH = 300  # characters
@@ -55,7 +56,7 @@ class PostFinder:
         page, taken, tried = self._page, {at for post in series for at in post.extent}, set[Box]()
         for date in self._datelines:
             found: list[Post] = []
-            for box in () if date in taken else _outwards(page.holders[date])[:_MOST_WRAPPERS]:
+            for box in () if date in taken else islice(_outwards(page.holders[date]), _MOST_WRAPPERS):
                 if box in tried or not taken.isdisjoint(extent := page.extent(box)):
                     break
                 if found and any(self._is_dated[found[-1].extent.stop : extent.stop - 1]):
@@ -83,6 +84,7 @@ class PostFinder:
             at_most = factor * sum([sum(self._weights[extent.start : extent.stop]) for extent in extents])
             candidates.append((at_most, factor, dates, extents))
         best, best_merit = [], 0.0
+        # Reading a series is slow, and its bodies weigh no more than its extents. So most need no reading.
         for at_most, factor, dates, extents in sorted(candidates, key=lambda each: -each[0]):
             if at_most > best_merit and len(posts := self._read(dates, extents)) > 1:
                 merit = factor * sum(map(self._weight_of, posts))
@@ -127,32 +129,32 @@ class PostFinder:
         if not totals:
             return []
         body = max(totals, key=lambda holder: totals[holder] * len(users[holder]))
-        if body.endswith("../"):  # the text has no element of its own, so it stands among the post's buttons
-            paths = [
-                {
-                    at: path
-                    for at, path in lines.items()
-                    if _holder_of(path) == body and blocks[at].text not in labels and not is_mostly_links(blocks[at])
-                }
-                for lines in paths
-            ]
-        bodies = [
-            [at for at, path in lines.items() if path.startswith(body) and not blocks[at].flags & CONTROL]
-            for lines in paths
-        ]
+        bodies = [[at for at in lines if self._is_in(body, at, lines[at], labels)] for lines in paths]
         return [post for post in map(Post, extents, bylines, bodies) if post.body]
+
+    def _is_in(self, body: str, at: int, path: str, labels: set[str]) -> bool:
+        block = self._page.blocks[at]
+        if not path.startswith(body) or block.flags & CONTROL:
+            return False
+        # A body with no element of its own stands among the post's links and labels.
+        return not body.endswith("../") or not (
+            _holder_of(path) != body or block.text in labels or is_mostly_links(block)
+        )
 
     def _paths(self, date: int, extent: range) -> dict[int, str]:
         """Return the path from the dateline to each block of its post."""
         page = self._page
-        paths: dict[Box | None, str] = {box: "../" * up for up, box in enumerate(_outwards(page.holders[date]), 1)}
+        paths: dict[Box | None, str] = dict(zip(_outwards(page.holders[date]), _WAYS_UP, strict=False))
         for box in page.boxes_starting_in(extent):
             if box not in paths:
-                paths[box] = paths[box.parent][:_LONGEST_PATH] + _step(box)
-        return {at: paths[page.holders[at]] for at in extent}
+                paths[box] = paths.get(box.parent, "")[:_LONGEST_PATH] + _step(box)
+        return {at: paths.get(page.holders[at], "") for at in extent}
 
     def _bylines(self, dates: list[int], paths: list[dict[int, str]]) -> list[list[int]]:
-        """The author is the line that most posts mark up as a person's name, or else their first short line."""
+        """Return each post's author and date.
+
+        The author is the line that most posts mark up as a person's name, or else their first short line.
+        """
         blocks, sizes, is_dated = self._page.blocks, self._page.sizes, self._is_dated
         votes: dict[str, float] = defaultdict(float)
         authors: list[dict[str, int]] = []  # for each post, the lines that may be its author, by their paths
@@ -167,7 +169,8 @@ class PostFinder:
                     names.setdefault(path, at)
             else:
                 for path, at in islice(names.items(), 1):
-                    votes[path] += 0.6 * (len(lines) > 2 and at - 2 not in lines and at + 1 in lines)
+                    is_at_the_top = at - 2 not in lines and at + 1 in lines and len(lines) > 2
+                    votes[path] += 0.6 * is_at_the_top
         path = max(votes, key=votes.__getitem__, default="")
         bylines = []
         for date, lines, names in zip(dates, paths, authors, strict=True):
@@ -196,11 +199,10 @@ def _extents(page: Outline, dates: list[int]) -> list[range]:
     return list(map(range, starts, map(min, ends, [*starts[1:], len(page.blocks)])))
 
 
-def _outwards(box: Box) -> list[Box]:
-    boxes = [box]
-    while box.parent is not None:
-        boxes.append(box := box.parent)
-    return boxes
+def _outwards(box: Box | None) -> Iterator[Box]:
+    while box is not None:
+        yield box
+        box = box.parent
 
 
 def _step(box: Box) -> str:

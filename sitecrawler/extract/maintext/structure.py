@@ -180,7 +180,7 @@ def _complete_callouts(page: Outline, chances: Sequence[float], kept: list[bool]
 
 def _add_contents(page: Outline, before: int, gap: range, tried: set[Box], kept: list[bool]) -> None:
     """Keep a table of contents that follows kept text. `tried` has the boxes that were looked at already."""
-    first = next((at for at in gap[:_NEAR_THE_TEXT] if is_mostly_links(page.blocks[at])), None)
+    first = next((at for at in gap[:_NEAR_THE_TEXT] if _leads_to_another_page(page.blocks[at])), None)
     if first is None or page.blocks[first].flags & BOILERPLATE or before < (page.title or 0):
         return
     box: Box | None = page.holders[first]
@@ -206,8 +206,11 @@ def _is_contents(page: Outline, box: Box, inside: range, kept: list[bool]) -> bo
         around = page.extent(box.parent)
         if not (is_begun or (page.title in around and 3 * len(inside) > 2 * len(around) >= 2 * _FEWEST_ENTRIES)):
             return False
-    links = [block.links[0][0] for block in blocks if block.links and is_mostly_links(block)]
-    return 3 * sum([(link.attributes.get("href") or "#")[0] != "#" for link in links]) >= 2 * len(inside)
+    return 3 * sum(map(_leads_to_another_page, blocks)) >= 2 * len(inside)
+
+
+def _leads_to_another_page(block: Block) -> bool:
+    return bool(block.links) and is_mostly_links(block) and (block.links[0][0].attrs.get("href") or "#")[0] != "#"
 
 
 def _add_attachments(page: Outline, chances: Sequence[float], gap: range, kept: list[bool]) -> None:

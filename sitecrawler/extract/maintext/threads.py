@@ -25,7 +25,7 @@ _FARTHEST_VALUE = 12  # blocks from its label
 
 
 def complete_thread(page: Outline, prediction: Prediction, kept: list[bool]) -> None:
-    """Keep the posts, unless they are comments under an article."""
+    """Keep the posts and a ticket's fields. On a page not known as a thread, the posts must prove to be its subject."""
     chances, kinds = prediction
     has_the_path = bool(cues.THREAD_PATH.search(page.path))
     is_thread = has_the_path or "forum" in kinds
@@ -68,10 +68,8 @@ def _are_replies(page: Outline, chances: Sequence[float], posts: Sequence[Post])
     """Whether they follow the title, are signed, and are no comments under an article that is longer than they are."""
     if not posts or (start := posts[0].extent.start) <= (page.title or 0):
         return False
-    above, size = (
-        sum(map(mul, chances[:start], page.sizes)),
-        sum([page.sizes[at] for post in posts for at in post.body]),
-    )
+    above = sum(map(mul, chances[:start], page.sizes))
+    size = sum([page.sizes[at] for post in posts for at in post.body])
     are_signed = all(len(post.byline) > 1 or page.blocks[post.byline[0]].links for post in posts)
     return are_signed and above < max(size, _SHORTEST_ARTICLE)
 
@@ -84,8 +82,9 @@ def _keep_posts(page: Outline, posts: Sequence[Post], kept: list[bool]) -> None:
         for at in compress(post.extent, kept[post.extent.start : post.extent.stop]):
             block = page.blocks[at]
             if page.sizes[at] > _LONGEST_LABEL:
-                kept[at] = len(opening) < _LONGEST_LABEL or not block.text.startswith(opening)  # its source, to edit
-            elif not (block.flags & HEADING and block.link_length):  # a headline
+                # Some trackers hold the body a second time, as the source to edit.
+                kept[at] = len(opening) < _LONGEST_LABEL or not block.text.startswith(opening)
+            elif not (block.flags & HEADING and block.link_length):
                 kept[at] = copies[block.text] == 1 and at > post.body[0]
         for at in (*post.byline, *post.body):
             kept[at] = True

@@ -4,16 +4,16 @@ import re
 from collections.abc import Container, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.nodes import outwards, sibling_elements
 from sitecrawler.extract.styles.cascade import Cascade, Ranked, names_of
-from sitecrawler.extract.styles.reveals import SHOWN_NAME, Reveals
+from sitecrawler.extract.styles.reveals import Reveals, is_made_to_be_shown, may_be_switched
 from sitecrawler.extract.styles.rules import Declared, Effect, Rule, Selector
-from sitecrawler.extract.styles.sheets import MAY_TURN_ON, Numbered, Sheet
+from sitecrawler.extract.styles.sheets import MAY_TURN_ON, Sheet
 
 # The effects that count in a `style` attribute. Scripts set the others there as they animate, and see `hidden.py`.
 _OF_ATTRIBUTES = (Effect.OFF_SCREEN, Effect.FONT_SIZE, Effect.LINES)
@@ -29,6 +29,14 @@ _MOST_NEIGHBOURS = 100
 _LONGEST_STYLE = 2000  # of an attribute; a longer one holds a picture
 _Rank = tuple[Any, ...]  # it compares with a `Ranked`
 _ATTRIBUTE_RANK: _Rank = (False, 1 << 40)  # only what is important beats a `style` attribute
+
+
+class _Lasting(NamedTuple):
+    """A rule that may hide text for good, or keep its lines."""
+
+    ranked: Ranked
+    needs: list[str]  # the classes and IDs that a page must have for it to match
+    is_switched: bool  # a script may add or remove one of those
 
 
 class PageStyles:
@@ -76,18 +84,16 @@ class PageStyles:
                     yield element, effect, None
 
     def _rules(self) -> list[Ranked]:
-        rules = [
-            Ranked.of(place, number, rule)
-            for place, entry in enumerate(self.cascade.entries)
-            if not entry.is_conditional
-            for number, rule in _lasting_rules(entry.sheet)
-            if rule.effect is Effect.LINES or not self._reveals.may_switch(_words_of(rule.selector))
-        ]
+        """Return the rules that are worth trying on this page. Each costs a search of all its elements."""
+        entries = enumerate(self.cascade.entries)
+        rules = [each for at, entry in entries if not entry.is_conditional for each in _lasting_rules(entry.sheet, at)]
+        if any(each.is_switched for each in rules) and self._reveals.is_unpredictable:
+            rules = [each for each in rules if not each.is_switched]
         if len(rules) > _FEW_RULES:
             values = set(_NAMES.findall(self._dom.tree.raw_html))
             present = set(b" ".join(map(b"".join, values)).decode(errors="replace").split())
-            rules = [ranked for ranked in rules if present.issuperset(_classes_and_ids(ranked.rule.selector))]
-        return rules[:_MOST_RULES]
+            rules = [each for each in rules if present.issuperset(each.needs)]
+        return [each.ranked for each in rules[:_MOST_RULES]]
 
     def _stays_hidden(self, element: LexborNode, effect: Effect, ranked: Ranked | None) -> bool:
         if self._reveals.keeps(element, effect, _words_of(ranked.rule.selector) if ranked else ""):
@@ -142,17 +148,25 @@ class PageStyles:
 
 
 @lru_cache(maxsize=200)
-def _lasting_rules(sheet: Sheet) -> list[Numbered]:
-    """Return the rules that are worth trying on a page. Each costs a search of all its elements."""
-    return [(number, rule) for number, rule in sheet.turning_on if _is_lasting(sheet, number, rule)]
+def _lasting_rules(sheet: Sheet, index: int) -> list[_Lasting]:
+    """`index` is that of the sheet among a page's."""
+    return [
+        _Lasting(
+            Ranked.of(index, number, rule),
+            [name[1:] for name in (*rule.selector.names, *rule.selector.context) if name[0] != "["],
+            rule.effect is not Effect.LINES and may_be_switched(_words_of(rule.selector)),
+        )
+        for number, rule in sheet.turning_on
+        if _is_lasting(sheet, number, rule)
+    ]
 
 
 def _is_lasting(sheet: Sheet, number: int, rule: Rule) -> bool:
-    """Whether the rule may hide text for good or keep its lines, as far as its own sheet shows."""
+    """Whether the rule may be of use, as far as it and its own sheet show."""
     selector = rule.selector
     if rule.effect is Effect.LINES:
         return selector.tag not in _CODE_TAGS
-    if not (selector.names or selector.context) or SHOWN_NAME.search(_words_of(selector)):
+    if not (selector.names or selector.context) or is_made_to_be_shown(_words_of(selector)):
         return False
     if selector.tag in ("input", "img", "br", "hr", "svg", "iframe", "video", "audio"):
         return False  # it has no text
@@ -166,10 +180,6 @@ def _is_lasting(sheet: Sheet, number: int, rule: Rule) -> bool:
 
 def _words_of(selector: Selector) -> str:
     return " ".join([*selector.names, *selector.context])
-
-
-def _classes_and_ids(selector: Selector) -> list[str]:
-    return [name[1:] for name in (*selector.names, *selector.context) if name[0] != "["]
 
 
 def _declared_in(style: str) -> tuple[Declared, ...]:

@@ -5,7 +5,7 @@ shape of junk is left out.
 """
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from selectolax.lexbor import LexborNode
@@ -17,7 +17,7 @@ from sitecrawler.extract.nodes import outwards, siblings
 from sitecrawler.extract.styles.rules import Effect
 
 # The classes and IDs of things that are there to be shown, and of the states that scripts switch.
-SHOWN_NAME = re.compile(
+_SHOWN_NAME = re.compile(
     rf"{PANEL_NAME.pattern}|modal|dialog|pop-?(?:up|over)|tooltip|lightbox|drawer|carousel|slider|swiper|fade|anim|reveal"
     r"|(?:foot|side|end)note|translat|solution|cloak|(?<![a-z])(?:(?:no-?)?js|closed|inactive|folded|hint|tips?)(?![a-z])",
     re.I,
@@ -28,7 +28,6 @@ _MAY_SHOW = re.compile(r"style|class|show|toggle|slide|fade|css|attr|html|elemen
 _WORD = re.compile(r"[\w-]+")
 _HANDLERS = [f"on{event}" for event in "click dblclick mousedown mouseover mouseenter focus change submit load".split()]
 _CONTROLS = "button, input, select, [onclick], [role=button], a[href='#'], a[href^=javascript i], a:not([href], [name])"
-_DECOYS = "input[tabindex='-1'], textarea[tabindex='-1']"
 _INLINE_TAGS = frozenset("span font i b u s em strong small a br".split())
 _LONGEST_LABEL = 60
 _LONGEST_DECOY = 200
@@ -36,28 +35,33 @@ _SHORTEST_PROSE = 30
 _MOST_SIBLINGS = 10
 
 
+@lru_cache(maxsize=4000)  # the search is slow, and a site's pages share their names
+def is_made_to_be_shown(names: str) -> bool:
+    return bool(_SHOWN_NAME.search(names))
+
+
+def may_be_switched(names: str) -> bool:
+    """Whether a script may add or remove one of a selector's names, as it would the class `hidden`."""
+    return bool(_SWITCHED_NAME.search(names))
+
+
 class Reveals:
     def __init__(self, dom: Dom, *, has_all_sheets: bool) -> None:
         self._dom = dom
         self._has_all_sheets = has_all_sheets
         self._controls = Controls(dom)
-        self._has_fields = next(dom.elements("input", "textarea"), None) is not None
         self._sizes: dict[int, int] = {}
         self._with_controls: dict[int, bool] = {}
-
-    def may_switch(self, names: str) -> bool:
-        """Whether a script may add or remove one of a selector's names, as it would the class `hidden`."""
-        return bool(_SWITCHED_NAME.search(names)) and self._is_unpredictable
 
     def keeps(self, element: LexborNode, effect: Effect, rule_names: str) -> bool:
         """Whether the text stays, although a rule with these names hides its element."""
         if element.tag in ("html", "body", "main", "dialog", "option"):
             return True
-        if (self._is_unpredictable and not self._is_like_junk(element, effect)) or not (size := self._size_of(element)):
+        if (self.is_unpredictable and not self._is_like_junk(element, effect)) or not (size := self._size_of(element)):
             return True
         attributes = element.attributes
         names = f"{rule_names} {attributes.get('id') or ''} {attributes.get('class') or ''}"
-        if SHOWN_NAME.search(names) or (effect is not Effect.DISPLAY and self._is_label(element, effect, names)):
+        if is_made_to_be_shown(names) or (effect is not Effect.DISPLAY and self._is_label(element, effect, names)):
             return True
         if self._controls.reveal(element) or not self.script_words.isdisjoint(_WORD.findall(names)):
             return True
@@ -80,8 +84,8 @@ class Reveals:
         """Whether it is a box off the screen, a form's decoy field, or words amid prose. No script shows those."""
         if effect is Effect.OFF_SCREEN:  # scripts put little else there but the slides of a gallery
             around = " ".join(f"{each.id} {each.attrs.get('class')}" for each in islice(outwards(element), 1, 3))
-            return element.css_first("img") is None and not SHOWN_NAME.search(around)
-        if self._has_fields and self._size_of(element) < _LONGEST_DECOY and element.css_first(_DECOYS):
+            return element.css_first("img") is None and not is_made_to_be_shown(around)
+        if element.mem_id in self._around_decoys and self._size_of(element) < _LONGEST_DECOY:
             return True
         is_inline = element.tag in _INLINE_TAGS
         if not is_inline and effect in (Effect.OPACITY, Effect.VISIBILITY):
@@ -113,7 +117,13 @@ class Reveals:
         return self._sizes[element.mem_id]
 
     @cached_property
-    def _is_unpredictable(self) -> bool:
+    def _around_decoys(self) -> set[int]:
+        """The `mem_id` of each element that holds a field which the Tab key passes over, as a trap for robots."""
+        decoys = (field for field in self._dom.elements("input", "textarea") if field.attrs.get("tabindex") == "-1")
+        return {element.mem_id for field in decoys for element in outwards(field)}
+
+    @cached_property
+    def is_unpredictable(self) -> bool:
         """Whether code or CSS that is not understood may show any element."""
         if not self._has_all_sheets or any("src" in script.attrs for script in self._dom.elements("script")):
             return True
