@@ -1,1 +1,1 @@
-"""Finding a page's main content with a small trained model. docs/text.md explains it."""
+"""Finding a page's main content with a small trained model. training/README.md explains it."""
