@@ -15,7 +15,7 @@ from sitecrawler.extract.styles.reveals import Reveals, is_made_to_be_shown, may
 from sitecrawler.extract.styles.rules import Declared, Effect, Rule, Selector
 from sitecrawler.extract.styles.sheets import MAY_TURN_ON, Sheet
 
-# The effects that count in a `style` attribute. Scripts set the others there as they animate, and see `hidden.py`.
+# The effects that count in a `style` attribute. `hidden.py` judges `display`, and animations set the others there.
 _OF_ATTRIBUTES = (Effect.OFF_SCREEN, Effect.FONT_SIZE, Effect.LINES)
 _MAY_BE_OF_ATTRIBUTE = re.compile(r"-\d\d|font-size\s*:\s*0|white-space", re.I)
 _INHERITED = (Effect.VISIBILITY, Effect.INDENT)
@@ -27,7 +27,7 @@ _FEW_RULES = 8  # trying each of these costs less than listing the page's names
 _MOST_RULES = 200
 _MOST_NEIGHBOURS = 100
 _LONGEST_STYLE = 2000  # of an attribute; a longer one holds a picture
-_Rank = tuple[Any, ...]  # it compares with a `Ranked`
+_Rank = tuple[Any, ...]  # a `Ranked`, or a shorter tuple to compare with one
 _ATTRIBUTE_RANK: _Rank = (False, 1 << 40)  # only what is important beats a `style` attribute
 
 
