@@ -18,6 +18,7 @@ from sitecrawler.extract.hidden import find_hidden
 from sitecrawler.extract.layout import TextLayout
 from sitecrawler.extract.links import absolute
 from sitecrawler.extract.modes import PageText
+from sitecrawler.extract.nodes import sibling_elements
 from sitecrawler.extract.rows.addresses import links_in, main_links, real_source
 from sitecrawler.extract.rows.grid import Grid, columns_of, is_banner, repeat_spanning_cells, table_of
 from sitecrawler.extract.rows.values import date_of, own_text_of, stars_of
@@ -219,10 +220,7 @@ class FieldReader:
 
 
 def next_element(node: LexborNode) -> LexborNode | None:
-    after = node.next
-    while after is not None and not after.is_element_node:
-        after = after.next
-    return after
+    return next(sibling_elements(node, "next"), None)
 
 
 def _distinct(elements: Iterable[LexborNode]) -> list[LexborNode]:

@@ -12,6 +12,7 @@ from urllib.parse import unquote_plus
 from zlib import crc32
 
 from sitecrawler.extract.blocks import CONTROL, DIALOG, FOOTER, NAV, Block
+from sitecrawler.extract.dates import without_dates
 from sitecrawler.extract.dom import Dom
 from sitecrawler.urls.parts import target_of
 
@@ -25,17 +26,6 @@ _PHRASE_WORDS = 6
 _BREAK = "xqzx"  # a word that no text has, which stands between two blocks
 _IS_TAKEN = bytes(byte % 4 == 0 for byte in range(256))  # one phrase in four
 
-_MONTHS = (
-    "jan feb mar apr may jun jul aug sep oct nov dec mär mai okt dez fév avr jui aoû déc ene abr ago dic gen mag giu "
-    "lug set ott mei out янв фев мар апр ма[йя] июн июл авг сен окт ноя дек"
-)
-_MONTH, _DAY, _YEAR = rf"\b(?:{'|'.join(_MONTHS.split())})[^\W\d]*", r"\b\d\d?[^\W\d]{0,2}", r"\b[12]\d{3}"
-_DATE = re.compile(
-    rf"(?:{_DAY}\W{{1,2}}(?:de |of )?)?{_MONTH}\W{{1,2}}(?:de |{_DAY}\W{{1,2}})?{_YEAR}\b"
-    rf"|{_YEAR} ?[-/年] ?[01]?\d(?!\d)(?: ?[-/月] ?\d\d?(?!\d))?|{_YEAR}\.\d\d?\.\d\d?\b"
-    rf"|\b(?:\d\d?[-/.]\d\d?[-/.]|[01]?\d[-/])[12]\d{{3}}\b|^\W*{_YEAR}\W*$"
-)
-_MAY_BE_A_YEAR = re.compile(r"[12]\d{3}")  # every date has one
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?")
 _DAYS_OF_A_WEEK = re.compile(r"\s*(?:[1-3]?\d(?:\s+|$)){1,8}")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
@@ -169,7 +159,7 @@ def words_of(line: str, is_link: bool = False) -> tuple[tuple[str, ...], bool]:
 
     A link's numbers are dropped too, since they are usually a pager's.
     """
-    undated, dates = _DATE.subn(" ", line.lower()) if _MAY_BE_A_YEAR.search(line) else (line.lower(), 0)
+    undated, dates = without_dates(line)
     words = _WORD.findall(_TIME.sub(" ", undated) if dates else undated)
     return tuple([word for word in words if not word.isdecimal()] if is_link else words), bool(dates)
 

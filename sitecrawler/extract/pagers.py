@@ -13,6 +13,7 @@ from zlib import crc32
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.blocks import MARGINS, Block
+from sitecrawler.extract.dates import without_dates
 from sitecrawler.extract.dom import Dom
 
 _AROUND = r"[\s\[\]()（）【】<>«»‹›→▶►▼↓⟩❯+.…\d]*"
@@ -74,7 +75,7 @@ _WRITES_A_PAGER = re.compile(
 _CALL_WITH_A_NUMBER = re.compile(r"\s*[\w.]+\(\s*\d[^()]*\)[\s;]*")
 _SCROLLS = re.compile(r"IntersectionObserver|scroll(?:Height|Top|Y)")
 _SENTINEL = re.compile(r"sentinel|infinite|load-?(?:more|er|ing)|spinner", re.I)
-_DATE = re.compile(r"\d{4}[-/.年]\s?\d|\d[/.]\d\d?[/.]\d{4}|\d, \d{4}|\d \w{3,9} \d{4}|\d\d-\d\d")
+_MONTH_AND_DAY = re.compile(r"\d\d-\d\d")
 _DIGITS = re.compile(r"\d+")
 _ROW_TAGS = ("li", "tr", "div", "article", "dl", "dd", "a", "section")
 _LONGEST_NAME = 30
@@ -264,6 +265,7 @@ def _may_grow(dom: Dom, blocks: Sequence[Block], empty: Sequence[LexborNode]) ->
     has_handle = len(listed) == count and any(name == "id" or name.startswith("data-") for name in holder.attributes)
     has_sentinel = any(_SENTINEL.search(f"{each.id} {each.attrs.get('class')}") for each in empty)
     pictures = {image for block in listed for image in block.images}
-    is_of_records = max(len(pictures), sum(bool(_DATE.search(block.text)) for block in listed)) >= count
+    dated = [block for block in listed if _MONTH_AND_DAY.search(block.text) or without_dates(block.text)[1]]
+    is_of_records = max(len(pictures), len(dated)) >= count
     leads_away = not (rows[0].links[0][0].attrs.get("href") or "#").startswith("#")
     return leads_away and (has_sentinel or is_of_records or has_handle)

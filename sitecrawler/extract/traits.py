@@ -6,7 +6,7 @@ This is only evidence. `content.standins` and `content.rendering` weigh it again
 import re
 from collections.abc import Sequence
 from enum import StrEnum
-from itertools import repeat
+from itertools import repeat, takewhile
 from typing import NamedTuple
 from zlib import crc32
 
@@ -16,6 +16,7 @@ from sitecrawler.extract.blocks import FORM, HEADING, MARGINS, TOP_HEADING, Bloc
 from sitecrawler.extract.consent import asks_about_cookies
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.hashes import PageHashes, size_of, text_hash
+from sitecrawler.extract.nodes import outwards
 from sitecrawler.extract.pagers import PagerSigns, find_pager_signs
 from sitecrawler.urls.parts import digest
 from sitecrawler.urls.robots import forbids_indexing
@@ -114,11 +115,7 @@ def find_traits(dom: Dom, url: str, title: str, blocks: Sequence[Block], hashes:
 
 
 def _ancestors(element: LexborNode | None) -> list[LexborNode]:
-    found = []
-    while element is not None and element.tag not in ("main", "body"):
-        found.append(element)
-        element = element.parent
-    return found
+    return list(takewhile(lambda each: each.tag not in ("main", "body"), outwards(element)))
 
 
 def _place_of(field: LexborNode) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
@@ -108,7 +109,7 @@ def _write_origin(
 def _candidates(job: JobReader, reporter: Reporter) -> Iterator[tuple[str, str, str | None, str, int]]:
     """Yield the rows of the table `pages`. Duplicates share an `original`, and the one of lowest rank is listed."""
     total, done = job.counts()[Outcome.SAVED], 0
-    for some in chunks(parse_pages(job.pages(text=False), read_metadata), 50):
+    for some in chunks(parse_pages(job.pages(text=False), partial(read_metadata, datelines=False)), 50):
         reporter.progress("Writing the sitemap", done := done + len(some), total)
         exchanges = job.audit.exchanges([page.key for page, _ in some])
         for page, metadata in some:
