@@ -18,7 +18,7 @@ from sitecrawler.extract.hidden import find_hidden
 from sitecrawler.extract.layout import TextLayout
 from sitecrawler.extract.links import absolute
 from sitecrawler.extract.modes import PageText
-from sitecrawler.extract.rows.addresses import links_in, main_links, real_source
+from sitecrawler.extract.rows.links import links_in, main_links, real_source
 from sitecrawler.extract.rows.grid import Grid, columns_of, is_banner, repeat_spanning_cells, table_of
 from sitecrawler.extract.rows.values import date_of, own_text_of, stars_of
 from sitecrawler.extract.selectors import Css, as_css, as_xpath, gives_urls, parse_with_lxml, relative

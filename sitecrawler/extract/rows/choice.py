@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from sitecrawler.extract.blocks import ASIDE, DIALOG, FOOTER, HEADER, HEADING_TAGS, MAIN, NAV
 from sitecrawler.extract.fields import next_element
-from sitecrawler.extract.rows.addresses import links_in
+from sitecrawler.extract.rows.links import links_in
 from sitecrawler.extract.rows.grid import is_banner
 from sitecrawler.extract.rows.naming import RECORD_NAME
 from sitecrawler.extract.rows.parts import Part

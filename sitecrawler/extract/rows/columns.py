@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sitecrawler.extract.blocks import HEADING_TAGS
 from sitecrawler.extract.fields import FieldReader
-from sitecrawler.extract.rows.addresses import is_placeholder, links_in, main_links
+from sitecrawler.extract.rows.links import is_placeholder, links_in, main_links
 from sitecrawler.extract.rows.choice import Record, is_header
 from sitecrawler.extract.rows.css import Written, selector_of_parts
 from sitecrawler.extract.rows.grid import name_key, tidy_name
