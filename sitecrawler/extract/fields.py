@@ -15,11 +15,12 @@ from sitecrawler.extract import jsonld
 from sitecrawler.extract.blocks import HEADING_TAGS
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.hidden import find_hidden
+from sitecrawler.extract.images import real_source
 from sitecrawler.extract.layout import TextLayout
 from sitecrawler.extract.links import absolute
 from sitecrawler.extract.modes import PageText
-from sitecrawler.extract.rows.links import links_in, main_links, real_source
 from sitecrawler.extract.rows.grid import Grid, columns_of, is_banner, repeat_spanning_cells, table_of
+from sitecrawler.extract.rows.links import links_in, main_links
 from sitecrawler.extract.rows.values import date_of, own_text_of, stars_of
 from sitecrawler.extract.selectors import Css, as_css, as_xpath, gives_urls, parse_with_lxml, relative
 from sitecrawler.extract.text import fold
@@ -87,7 +88,7 @@ class FieldReader:
             of_data = {row.mem_id for table in tables for row in self.grid(table).data_rows(columns)}
             rows = [row for row in rows if row.mem_id in of_data]
         named = as_css(self._page.extraction.fields.get("link", "*"))
-        self.rows, self._links = rows, dict.fromkeys((row.mem_id for row in rows), "")
+        self.rows, self._links = rows, dict.fromkeys((row.mem_id for row in rows), "")  # `+` stops at a row
         if named and named.attribute == "href":
             hrefs = [next(iter(self._css_values(row, named)), "") for row in rows]
         else:

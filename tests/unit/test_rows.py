@@ -13,7 +13,7 @@ from sitecrawler.extract.extraction import extraction_of
 from sitecrawler.extract.page import Source, extract_stored, pack, read_page
 from sitecrawler.extract.rows.finding import add_columns, find_selectors
 from sitecrawler.extract.rows.pager import links_by_markup
-from sitecrawler.job.reading.rows import telling_new_rows
+from sitecrawler.job.reading.rows import new_row_filter
 from tests.support.web import words
 
 SITE = "http://a.test"
@@ -85,6 +85,16 @@ LISTED = [{"item": {"url": f"/i/{n}", "name": name(n), "offers": {"sku": f"S{n}"
             FIRST | {"Owner": name(-1)},
         ),
         (
+            "<div><div class=box-header><div><p>Name</p><p>Posts</p></div></div><div class=box-body>"
+            + times('<div class=line><div><p><a href="/i/{n}">{name}</a></p><p>{n}</p></div></div>'),
+            FIRST | {"Posts": "1"},
+        ),
+        (
+            "<table><tr><th>Name<th>Size<th>"
+            + times("<tr><td><a href=/i/{n}>{name}</a><td>{n}<td><a href=/raw/{n}>plain</a>"),
+            {"Name": name(1), "Size": "1", "plain": f"{SITE}/raw/1", "link": f"{SITE}/i/1"},
+        ),
+        (
             "<table><tr><th rowspan=2>Town ▼<th colspan=2>People<th rowspan=2>URL<tr><th>2020<th>2021"
             + times("<tr><th>{name}<td>{n}<td>{n}0<td><a href=/i/{n}>Open</a>"),
             {"Town": name(1), "People 2020": "1", "People 2021": "10", "URL 2": f"{SITE}/i/1"},
@@ -103,6 +113,24 @@ LISTED = [{"item": {"url": f"/i/{n}", "name": name(n), "offers": {"sku": f"S{n}"
 def test_the_main_list_is_found_with_names_for_its_parts(html, first):
     rows = found_rows(html)
     assert (rows[0], len(rows)) == (first, 5)
+
+
+@pytest.mark.parametrize(
+    ("part", "names"),
+    [
+        ("<p class=x1Qa>By {other}</p><p class=x2Qa>4.{n} out of 5</p><p class=x3Qa>({n}7)</p>", "author rating count"),
+        ("<p class=x1Qa>${n}.50</p><p class=x2Qa>$1{n}.00</p><p class=x3Qa>Save {n}0%</p>", "price old_price discount"),
+        ("<p class=x1Qa>#{n}</p><p class=x2Qa>1h {n}0m</p><p class=x3Qa>{n} beds</p>", "rank duration beds"),
+        ("<p><b class=x1Qa>Salary</b><b class=x2Qa>${n}0,000</b></p><p><b>Ward</b><b>{other}</b></p>", "salary ward"),
+        ("<p><a href=/brand/{n}>{other}</a></p><div><i class='fa fa-eye'></i>{n}0</div>", "brand views"),
+        ("<p class=Card_colour__8R7vq>{other}</p><div class='puis-bold-text'>{text}</div>", "colour description"),
+        ("<p class=x1Qa>Sunset 1, {n}a</p><p class=x2Qa>-{n}</p><p class=x3Qa>{n}分钟</p>", "text number duration"),
+        ("<p class='flex items-center ease-linear cursor-pointer'>{other}</p>", "text"),
+    ],
+)
+def test_a_column_whose_class_says_nothing_is_named_by_what_it_holds(part, names):
+    found = selectors(times(f'<li><h3><a href="/i/{{n}}">{{name}}</a></h3>{part}</li>'))
+    assert list(found["fields"]) == ["title", "link", *names.split()]
 
 
 @pytest.mark.parametrize(
@@ -125,6 +153,12 @@ def test_a_part_that_only_a_later_page_has_becomes_a_column():
     later = GRID.replace("</b>", "</b><del>$99</del>", 2)
     found = add_columns([stored(GRID), stored(later)], extraction_of({"each": "auto"}), selectors(GRID))
     assert rows_with(later, with_found({"each": "auto"}, found))[0] == FIRST_CARD | {"old_price": "$99"}
+
+
+def test_a_post_keeps_all_its_paragraphs():
+    post = '<div class="post"><h3><a href="/i/{n}">{name}</a></h3><div class="c1"><p>{text}</p></div></div>'
+    html = times(post, range(9)).replace("</p>", f"</p><p>{words('more', 12)}</p>", 1)
+    assert found_rows(html)[0]["description"] == f"{words((0,), 12)} {words('more', 12)}"
 
 
 def test_a_title_that_is_cut_short_is_taken_whole():
@@ -227,7 +261,7 @@ def test_whatever_is_found_can_be_given_as_options(template, each):
 
 def test_a_row_of_an_earlier_page_is_left_out_unless_it_may_be_another_record():
     linked, other, bare, more = {"f": ["a"], "@link": ["/1"]}, {"f": ["a"], "@link": ["/2"]}, {"f": ["b"]}, {"f": ["c"]}
-    with telling_new_rows() as are_new:
+    with new_row_filter() as are_new:
         assert are_new(f"{SITE}/l", [linked, bare, bare, {"f": []}]) == [True, True, True, False]
         assert are_new(f"{SITE}/l?page=2", [linked, other, bare, more]) == [False, True, True, True]
         assert are_new(f"{SITE}/l?sort=f", [more, bare, other]) == [False] * 3
@@ -244,6 +278,8 @@ def test_a_row_of_an_earlier_page_is_left_out_unless_it_may_be_another_record():
         ('<a href="/list?after=x"><svg></svg></a>', True),
         ('<a href="/list?letter=b">B</a>', True),
         ('<a href="/list?after=x">Load more</a>', True),
+        ('<a href="/lista/druga">Następna</a>', True),
+        ('<a href="/news">More</a>', False),
         ('<a href="/list?sort=price">Price</a>', False),
         ('<a href="/sale">Last chance</a>', False),
         ('<a href="/"><img src="logo.png"></a>', False),

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from sitecrawler.extract.blocks import ASIDE, DIALOG, FOOTER, HEADER, HEADING_TAGS, MAIN, NAV
 from sitecrawler.extract.fields import next_element
-from sitecrawler.extract.rows.links import links_in
 from sitecrawler.extract.rows.grid import is_banner
+from sitecrawler.extract.rows.links import links_in
 from sitecrawler.extract.rows.naming import RECORD_NAME
 from sitecrawler.extract.rows.parts import Part
 from sitecrawler.extract.text import fold
@@ -52,10 +52,10 @@ def main_list(body: Part, is_listed: Callable[[str], bool], data_rows: Container
 
     `is_listed` says whether JSON-LD lists a link's address. `data_rows` has the `mem_id` of each row under headings.
     """
-    judge = _Judge(body, is_listed, data_rows)
-    placed = (best for parts in _candidates(body) if len(best := judge.best_placed(parts)) > 1)
+    scorer = _Scorer(body, is_listed, data_rows)
+    placed = (best for parts in _candidates(body) if len(best := scorer.best_placed(parts)) > 1)
     candidates = (with_tails(parts) or [Record(part) for part in parts] for parts in placed)
-    scores = [(score, records) for records in candidates if (score := judge.score(records)) >= _LEAST_SCORE]
+    scores = [(score, records) for records in candidates if (score := scorer.score(records)) >= _LEAST_SCORE]
     if not scores:
         return []
     _, records = max(scores, key=lambda pair: pair[0] / (4 if _are_bare(pair[1]) else 1))
@@ -67,30 +67,28 @@ def main_list(body: Part, is_listed: Callable[[str], bool], data_rows: Container
 
 def is_header(part: Part, rows: list[Part]) -> bool:
     """Whether an element names the columns of these rows, in a table that is not made of `tr` and `th`."""
-    if len(part.children) < 2 or not rows or len(part.children) != len(rows[0].children) or part.images:
+    cells = part.wrapped()[-1].children
+    if len(cells) < 2 or not rows or len(cells) != len(rows[0].wrapped()[-1].children) or part.images:
         return False
-    if any(child.length > 40 or re.search(r"\d", child.node.text()) for child in part.children):
+    if any(cell.length > 40 or re.search(r"\d", cell.node.text()) for cell in cells):
         return False
-    names = f"{part.names} {part.children[0].attributes.get('role')}"
-    is_marked = bool(re.search("head", names, re.I)) and "head" not in rows[0].names.lower()
+    names = f"{[each.names for each in part.wrapped()]} {cells[0].attributes.get('role')}"
+    is_marked = "head" in names.lower() and "head" not in rows[0].names.lower()
     return is_marked or (not part.links and all(row.links for row in rows))
 
 
 def _whole(parts: list[Part]) -> list[Part]:
-    """Return the elements that hold all of each record. Of wrappers that hold the same, take those named as records."""
+    """Widen each element to its whole record. Of nested wrappers, take the one with a class such as `card`."""
     while len(parents := {part.parent: None for part in parts if part.parent}) == len(parts):
         if len({parent.tag for parent in parents}) > 1 or any(parent.tag == "tbody" for parent in parents):
             break
         if _likeness([Record(parent) for parent in parents]) < _LEAST_LIKENESS:
             break
         parts = list(parents)
-    inner = parts
-    while not RECORD_NAME.search(inner[0].names) and inner[0].tag != "article":
-        filled = [[child for child in part.children if child.length or child.images] for part in inner]
-        if any(len(each) != 1 or part.own_text for each, part in zip(filled, inner, strict=True)):
-            return parts
-        inner = [each[0] for each in filled]
-    return inner if len({(part.tag, *part.classes[:1]) for part in inner}) == 1 else parts
+    for inner in zip(*(part.wrapped() for part in parts), strict=False):
+        if RECORD_NAME.search(inner[0].names) or inner[0].tag == "article":
+            return list(inner) if len({(part.tag, *part.classes[:1]) for part in inner}) == 1 else parts
+    return parts
 
 
 def _candidates(body: Part) -> Iterator[list[Part]]:
@@ -133,7 +131,7 @@ def with_tails(parts: list[Part]) -> list[Record]:
     return [Record(part, tuple(tail[:size])) for part, tail in zip(parts, tails, strict=True)]
 
 
-class _Judge:
+class _Scorer:
     def __init__(self, body: Part, is_listed: Callable[[str], bool], data_rows: Container[int]) -> None:
         self._is_listed, self._data_rows = is_listed, data_rows
         titles = [part for part in body.walk() if part.tag == "h1" and part.length]
@@ -145,7 +143,7 @@ class _Judge:
         self._weigh(body)
 
     def best_placed(self, parts: list[Part]) -> list[Part]:
-        """Leave out the elements that stand beside the others, as the same cards do in a "related" box."""
+        """Leave out those that stand in a worse place than the others, as the same cards do in a "related" box."""
         best = max(map(self._weights.__getitem__, parts))
         return [part for part in parts if self._weights[part] > best / 2]
 
@@ -160,8 +158,7 @@ class _Judge:
         is_listed = sum(any(map(self._is_listed, hrefs)) for hrefs in own) > 0.7 * len(sample)
         if _are_bare(sample):  # they are a menu, unless they are much of the page
             share = sum(record.head.length for record in records) / self._length
-            is_plain_list = not any(own) and sample[0].head.tag == "li"
-            worth *= min(2.5 * share, 2 if is_plain_list else 1) ** 2
+            worth *= min(2.5 * share, 1) ** 2
         likeness = _likeness(sample)
         likeness *= likeness**0.5 if likeness > _LEAST_LIKENESS else 0.1  # unlike elements are a page's sections
         return float(worth * (len(records) - 1) ** 0.8 * likeness * (2 if is_listed else 1))
@@ -170,18 +167,17 @@ class _Judge:
         """How much one element is like a record: some text in a few parts, a picture, a title, a page of its own."""
         length, texts = record.total(lambda part: part.length), record.total(lambda part: part.texts)
         headings, head = record.total(lambda part: part.headings), record.head
-        worth: float = min(length or 5, 250) ** 0.5 * (1 + 0.3 * min(max(texts - 1, 0), 5)) * (1 + min(texts, 40) / 400)
+        worth: float = min(length or 5, 250) ** 0.5 * (1 + 0.3 * min(max(texts - 1, 0), 5))
         if head.tag == "tr" and is_banner(head.node):
             return 0
         if head.node.mem_id in self._data_rows:
             return 2.5 * worth
         worth *= (1.5 if record.total(lambda part: part.images) else 1) * (1.4 if headings else 1)
-        worth *= 1.3 if record.tail else 1
         starts_with_a_link = head.links and not (head.own_text and fold(head.node.text()).startswith(head.own_text[:5]))
         if head.tag == "p" and not (starts_with_a_link or head.images):
             worth *= 0.03  # it is a piece of an article
         elif head.tag in HEADING_TAGS and not own_links:
-            worth *= 0.3 if length < 200 else 0.03
+            worth *= 0.1  # it heads a section
         if head.listed > 0.7 * length and (head.links > 2 or head.tag == "ul"):
             worth *= 0.15  # it is a group of the list's items
         elif headings > 3 or len(own_links) > 12 or length > 5000:
@@ -205,7 +201,7 @@ class _Judge:
             for child in part.children:
                 if child.headings == 1 and child.texts <= 2 and child.length < 60 and child not in self._around_title:
                     is_under_side_heading = child.tag != "h1" and bool(_SIDE_HEADING.search(child.node.text()))
-                self._weights[child] = min(weight, 0.3) if is_under_side_heading else weight
+                self._weights[child] = min(weight, 0.25) if is_under_side_heading else weight
 
 
 def _are_bare(records: list[Record]) -> bool:

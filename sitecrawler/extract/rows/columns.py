@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from sitecrawler.extract.blocks import HEADING_TAGS
 from sitecrawler.extract.fields import FieldReader
-from sitecrawler.extract.rows.links import is_placeholder, links_in, main_links
+from sitecrawler.extract.images import is_placeholder
 from sitecrawler.extract.rows.choice import Record, is_header
-from sitecrawler.extract.rows.css import Written, selector_of_parts
+from sitecrawler.extract.rows.css import Fitted, selector_of_parts
 from sitecrawler.extract.rows.grid import name_key, tidy_name
-from sitecrawler.extract.rows.naming import name_of
+from sitecrawler.extract.rows.links import links_in, main_links
+from sitecrawler.extract.rows.naming import names_for
 from sitecrawler.extract.rows.parts import Part
 from sitecrawler.extract.rows.slots import Slot, SlotFinder
 from sitecrawler.extract.selectors import Css, as_css
@@ -43,6 +44,7 @@ class Row(NamedTuple):
 class Column(NamedTuple):
     name: str  # empty if nothing tells what it is
     selector: str
+    other_names: Sequence[str] = ()  # for when an earlier column has its name
 
 
 class RecordColumns:
@@ -51,6 +53,7 @@ class RecordColumns:
         self._roots = [(row.record.head, *row.record.tail) for row in rows]
         self._anchors = main_links([row.record.head.node for row in rows])
         self._hrefs = [anchor and (anchor.attrs.get("href") or "").strip() for anchor in self._anchors]
+        self._outside = {root.parent for roots in self._roots for root in roots}
         self._labelled: set[int] = set()  # the nodes that are labels or their values
 
     def all(self) -> list[Column]:
@@ -68,10 +71,10 @@ class RecordColumns:
         columns = [Column("title", each.selector) for each in labelled if name_key(each.name) in ("title", "标题")][:1]
         if title and self._title_score(title) and not columns:
             texts.remove(title)
-            columns.append(Column("title", self._write_one(self._in_full(title))))
+            columns.append(Column("title", self._single_selector(self._in_full(title))))
         elif image and not columns:
-            columns.append(Column("title", self._write_one(Slot((), image.sibling, image.parts, "::attr(alt)"))))
-        columns += self.link() + ([Column("image", self._write_one(image))] if image else [])
+            columns.append(Column("title", self._single_selector(Slot((), image.sibling, image.parts, "::attr(alt)"))))
+        columns += self.link() + ([Column("image", self._single_selector(image))] if image else [])
         return columns + [column for slot in texts if (column := self._column(slot))] + labelled
 
     def link(self) -> list[Column]:
@@ -80,11 +83,11 @@ class RecordColumns:
         slot = Slot((), 0, reads="::attr(href)")
         for index, anchor in enumerate(self._anchors):
             slot.parts[index] = [p for p in self._roots[index][0].walk() if anchor and p.node.mem_id == anchor.mem_id]
-        written = self._write(slot) if slot.all else Written("", 0)
-        return [Column("link", written.selector if written.fit == 1 and "nth" not in written.selector else "::link")]
+        fitted = self._selector(slot) if slot.all else Fitted("", 0)
+        return [Column("link", fitted.selector if fitted.fit == 1 and "nth" not in fitted.selector else "::link")]
 
     def _label_columns(self, root: Slot) -> list[Column]:
-        """A label counts if a fifth of the records have it. Some words before a colon in a title are no label."""
+        """Return a column for each label that a fifth of the records have. A colon in a title makes no label."""
         labels = [self._rows[index].reader.labels(part.node) for index, (part,) in root.parts.items()]
         counts = Counter(name for each in labels for name in dict.fromkeys(map(tidy_name, each.names())))
         parts = {part.node.mem_id: part for top in root.all for part in top.walk()}
@@ -94,11 +97,9 @@ class RecordColumns:
                 continue
             found = [value for each in labels if (value := each.find(name))]
             holder = next((parts.get(parent.mem_id) for value in found if (parent := value.label.parent)), None)
-            if (
-                holder is None
-                or _UNSEEN.search(holder.names)
-                or (_COMMAND.match(name) and holder.tag != "dt" and ":" not in holder.own_text)
-            ):
+            if holder is None or _UNSEEN.search(holder.names):
+                continue
+            if _COMMAND.match(name) and holder.tag != "dt" and ":" not in holder.own_text:
                 continue
             around = self._chain(holder)[:3]
             is_title = (_TITLE_NAME.search(part.names) or (part.tag == "a" and part.texts < 3) for part in around)
@@ -107,22 +108,18 @@ class RecordColumns:
             values = [part for node in found[0].nodes if (part := parts.get(node.mem_id))]
             if is_in_title or any(part.headings or part.texts > 8 for part in values):
                 continue
-            if (
-                holder.tag in ("dt", "th")
-                or re.search("[:：]", around[:2][-1].node.text())
-                or len({each.value for each in found}) > 1
-            ):
+            has_colon = re.search("[:：]", around[:2][-1].node.text())
+            if holder.tag in ("dt", "th") or has_colon or len({each.value for each in found}) > 1:
                 columns.append(Column(name, f"{'+ ' * root.sibling}::label({name})"))
                 self._labelled.update(node.mem_id for value in found for node in (value.label, *value.nodes))
         return columns
 
     def _chain(self, part: Part) -> list[Part]:
         """Return an element and its ancestors within its record."""
-        tops = {root.parent for roots in self._roots for root in roots}
-        return [part, *takewhile(lambda each: each not in tops, part.ancestors())]
+        return [part, *takewhile(lambda each: each not in self._outside, part.ancestors())]
 
     def _texts(self, slot: Slot) -> list[str]:
-        """Return about what each row that has the slot would give."""
+        """Return the values of the slot, for the rows that have one."""
 
         def text(index: int, part: Part) -> str:
             return " ".join(self._rows[index].reader.read_element(part.node, as_css(f"*{slot.reads}") or Css("")))
@@ -131,11 +128,9 @@ class RecordColumns:
         return list(filter(None, values))
 
     def _image_score(self, slot: Slot) -> float:
-        """An icon is the same in all records, and an author's portrait is not the record's picture."""
-        variety, names = (
-            len(set(filterfalse(is_placeholder, self._texts(slot)))),
-            " ".join(part.names for part in self._chain(slot.all[0])[:3]),
-        )
+        """Score a slot as the records' picture. An icon, which all records share, gets 0, and a portrait little."""
+        variety = len(set(filterfalse(is_placeholder, self._texts(slot))))
+        names = " ".join(part.names for part in self._chain(slot.all[0])[:3])
         if variety < min(2, len(self._rows)) and not any(map(self._is_linked, slot.parts.items())):
             return 0
         return variety * (0.3 if re.search("avatar|icon|logo|badge|swatch", names, re.I) else 1)
@@ -161,12 +156,11 @@ class RecordColumns:
         return float(mean(signs) * fitness**0.7 * (len(set(texts)) * len(texts)) ** 0.5)
 
     def _in_full(self, slot: Slot) -> Slot:
-        """Long titles may be cut short, on this page or a later one. Their links often have them whole in `title`."""
+        """Return a slot that reads the attribute `title` if that has the titles whole, since a list may cut them."""
         full = Slot(slot.step, slot.sibling, reads="::attr(title)")
         for index, (part, *_) in slot.parts.items():
-            full.parts[index] = [each for each in (*part.walk(), *self._chain(part)) if each.attributes.get("title")][
-                :1
-            ]
+            titled = (each for each in (*part.walk(), *self._chain(part)) if each.attributes.get("title"))
+            full.parts[index] = list(islice(titled, 1))
         texts, wholes = self._texts(slot), self._texts(full)
 
         def is_same(text: str, whole: str) -> bool:
@@ -175,38 +169,42 @@ class RecordColumns:
         return full if len(texts) == len(wholes) and all(map(is_same, texts, wholes)) else slot
 
     def _column(self, slot: Slot) -> Column | None:
-        """None for a control, and for words that the template puts in every record."""
+        """Return None for a button, and for words that the template puts in every record."""
         texts, chain = self._texts(slot), self._chain(slot.all[0])
         if not texts or any(_UNSEEN.search(part.names) for part in chain):
             return None
-        name, is_constant = (
-            "rating" if slot.reads == "::stars" else name_of(slot.all, chain[-1], texts),
-            len(set(texts)) == 1 and len(self._rows) > 1,
-        )
-        if len(texts) < 0.15 * len(self._rows) and (not name or len(texts[0]) > 40 or slot.reads == "::own-text"):
+        names = ["rating"] if slot.reads == "::stars" else names_for(slot.all, chain, texts)
+        is_constant, is_own_text = len(set(texts)) == 1 < len(self._rows), slot.reads == "::own-text"
+        if len(texts) < 0.15 * len(self._rows) and (not names or len(texts[0]) > 40 or is_own_text):
             return None
         if len(set(texts)) <= 4 and 2 * sum(bool(_COMMAND.match(text)) for text in texts) > len(texts):
             return None
         if is_constant and chain[0].tag == "a" and (link := self._other_link(slot, texts[0])):
             return link
         is_control = any(_CONTROL.search(part.names) for part in chain[:2]) and len(set(texts)) <= 2
-        if is_control or (
-            is_constant
-            and (not name_of(slot.all, chain[-1], []) or texts[0].endswith((":", "：")) or slot.reads == "::own-text")
-        ):
+        is_label = is_own_text or texts[0].endswith((":", "："))
+        if is_control or (is_constant and (is_label or not names_for(slot.all, chain, []))):
             return None
-        selector, fit = self._write(slot)
+        selector, fit = self._selector(slot)
         is_by_chance = len(texts) == 1 < len(self._rows) and "nth" in selector
-        return Column(self._heading_of(chain) or name, selector) if fit >= _LEAST_FIT and not is_by_chance else None
+        if fit < _LEAST_FIT or is_by_chance:
+            return None
+        is_badge = (
+            len(texts) < 0.7 * len(self._rows) and len(set(texts)) <= min(len(texts) / 2, 5) and len(texts[0]) < 30
+        )
+        names = names or ["badge"] * is_badge
+        name, *other_names = list(filter(None, [self._heading_of(chain), *names])) or [""]
+        return Column(name, selector, other_names)
 
     def _heading_of(self, chain: list[Part]) -> str:
         """Return the name of a cell's column, if the records are a table's rows with a header above them."""
-        heads = [roots[0] for roots in self._roots]
-        for part in (heads[0], heads[0].parent) if len(chain) > 1 and chain[-1] in heads else ():
+        heads, line = [roots[0] for roots in self._roots], chain[-1].wrapped()[-1]
+        cell = next((part for part in chain if part.parent is line), None) if chain[-1] in heads else None
+        for part in (heads[0], heads[0].parent) if cell else ():
             before = part.parent.children[: part.parent.children.index(part)][-1:] if part and part.parent else []
             for header in (each for top in before for each in islice(top.walk(), 2) if is_header(each, heads)):
-                cells = header.children[chain[-1].children.index(chain[-2]) :]
-                return tidy_name(cells[0].node.text()) if cells else ""
+                headings = dict(zip(line.children, header.wrapped()[-1].children, strict=False))
+                return tidy_name(headings[cell].node.text()) if cell in headings else ""
         return ""
 
     def _other_link(self, slot: Slot, text: str) -> Column | None:
@@ -215,17 +213,17 @@ class RecordColumns:
             index: next(iter(links_in(parts[0].node)), "").partition("#")[0] for index, parts in slot.parts.items()
         }
         is_own = all(href != self._hrefs[index] and not is_action(f"http://a/{href}") for index, href in hrefs.items())
-        written = self._write(Slot(slot.step, slot.sibling, slot.parts, "::attr(href)"))
-        is_useful = is_own and len(set(hrefs.values())) > 1 and written.fit >= _LEAST_FIT
-        return Column(tidy_name(text[:30]), written.selector) if is_useful else None
+        fitted = self._selector(Slot(slot.step, slot.sibling, slot.parts, "::attr(href)"))
+        is_useful = is_own and len(set(hrefs.values())) > 1 and fitted.fit >= _LEAST_FIT
+        return Column(tidy_name(text[:30]), fitted.selector) if is_useful else None
 
-    def _write_one(self, slot: Slot) -> str:
+    def _single_selector(self, slot: Slot) -> str:
         """Return a selector that gives one value in each row, as a title's must."""
-        selector = self._write(slot).selector
+        selector = self._selector(slot).selector
         has_several = any(len(row.values(selector)) > 1 for row in self._rows)
         return f"{selector.removesuffix(slot.reads)}:first{slot.reads}" if has_several else selector
 
-    def _write(self, slot: Slot) -> Written:
+    def _selector(self, slot: Slot) -> Fitted:
         roots = [roots[slot.sibling] for roots in self._roots if slot.sibling < len(roots)]
         selector, fit = selector_of_parts(slot.all, roots, reads_text=slot.reads in ("", "::own-text"))
-        return Written("+ " * slot.sibling + selector + slot.reads, fit)
+        return Fitted("+ " * slot.sibling + selector + slot.reads, fit)

@@ -14,13 +14,13 @@ from sitecrawler.extract.rows.parts import Part, is_lasting_name
 _MOST_ANCESTORS = 6
 
 
-class Written(NamedTuple):
+class Fitted(NamedTuple):
     selector: str
     fit: float  # 1 if it matches the wanted elements and no others
 
 
 def selector_of_rows(parts: Sequence[Part], root: LexborNode) -> str:
-    """Prefer one that names the list too, since other pages may show the same cards in a box."""
+    """Return a selector for `each`. It names the list too if it can, since a sidebar may have the same cards."""
     own, levels = _steps(parts), _levels(parts, None)
     named = [step for level in levels for step in _steps(level) if step[0] in "#."]
     candidates = [f"{above} > {step}" for step in own for above in _steps(levels[0]) if above in named]
@@ -31,8 +31,10 @@ def selector_of_rows(parts: Sequence[Part], root: LexborNode) -> str:
     insides = [{step for part in record.walk() if part is not record for step in _marks(part)} for record in parts]
     marks = sorted(step for step in set.intersection(*insides) if re.search(r"title|name|^h\d", step))[:1]
     marked = [f"{selector}:has({mark})" for selector in candidates for mark in marks]
-    is_telling = _is_telling(own[0]) or RECORD_NAME.search(own[0] + _steps(levels[0])[0]) or parts[0].tag == "li"
-    candidates = [*candidates, *marked] if is_telling else [*marked, *candidates]
+    is_descriptive = (
+        _is_descriptive(own[0]) or RECORD_NAME.search(own[0] + _steps(levels[0])[0]) or parts[0].tag == "li"
+    )
+    candidates = [*candidates, *marked] if is_descriptive else [*marked, *candidates]
     candidates += [f"{each}{end}" for each in candidates[:12] for end in (":has(a)", ":not(:first-child)")]
     return _best(candidates, [root], parts, reads_text=True).selector
 
@@ -42,7 +44,7 @@ def selector_of_tables(tables: Sequence[Part]) -> str:
     return f"table{step}"
 
 
-def selector_of_parts(parts: Sequence[Part], rows: Sequence[Part], *, reads_text: bool) -> Written:
+def selector_of_parts(parts: Sequence[Part], rows: Sequence[Part], *, reads_text: bool) -> Fitted:
     """Return a selector that matches these elements within the rows, and as few others as can be."""
     own, levels = _steps(parts), _levels(parts, set(rows))
     above = [step for level in levels[:-1] for step in _steps(level)]
@@ -53,23 +55,23 @@ def selector_of_parts(parts: Sequence[Part], rows: Sequence[Part], *, reads_text
     return _best(candidates, [row.node for row in rows], parts, reads_text=reads_text)
 
 
-def _is_telling(step: str) -> bool:
+def _is_descriptive(step: str) -> bool:
     return bool(re.fullmatch(r"h\d|img|time|\[.*", step) or ("." in step and name_in_class(step.rpartition(".")[2])))
 
 
 def _vagueness(selector: str) -> tuple[bool, int]:
     """Return whether no step says what its element is, and how many classes only say how it looks."""
     steps = selector.split()
-    looks = ["." in step and not (_is_telling(step) or RECORD_NAME.search(step)) for step in steps]
-    return not any(map(_is_telling, steps)), sum(looks)
+    looks = ["." in step and not (_is_descriptive(step) or RECORD_NAME.search(step)) for step in steps]
+    return not any(map(_is_descriptive, steps)), sum(looks)
 
 
 def _marks(part: Part) -> list[str]:
-    return list(filter(_is_telling, [*(f".{name}" for name in part.classes), part.tag])) if part.length else []
+    return list(filter(_is_descriptive, [*(f".{name}" for name in part.classes), part.tag])) if part.length else []
 
 
 def _steps(parts: Sequence[Part]) -> list[str]:
-    """Return the simple selectors that all of the elements match, the most telling first and their tag last."""
+    """Return the simple selectors that all of the elements match, the most descriptive first and their tag last."""
     tag = parts[0].tag if len({part.tag for part in parts}) == 1 and re.fullmatch(r"[a-z][\w-]*", parts[0].tag) else ""
     counts = Counter(name for part in parts for name in part.classes)
     classes = [name for name in counts if counts[name] == len(parts)]
@@ -116,16 +118,14 @@ def _with_position(step: str, parts: Sequence[Part]) -> str:
     return f"{step}:nth-of-type({position})" if has_others and count > 0.7 * positions.total() else step
 
 
-def _best(
-    candidates: Iterable[str], roots: Sequence[LexborNode], parts: Sequence[Part], *, reads_text: bool
-) -> Written:
+def _best(candidates: Iterable[str], roots: Sequence[LexborNode], parts: Sequence[Part], *, reads_text: bool) -> Fitted:
     """Return the first candidate that is exact, or else the nearest. Where text is read, empty elements do no harm."""
-    wanted, best = {part.node.mem_id for part in parts}, Written("*", 0)
+    wanted, best = {part.node.mem_id for part in parts}, Fitted("*", 0)
     for selector in dict.fromkeys(candidates):
         matches = (match for root in roots for match in root.css(selector))
         found = {each.mem_id for each in matches if not reads_text or each.mem_id in wanted or each.text(strip=True)}
         if (fit := len(found & wanted) / len(found | wanted)) == 1:
-            return Written(selector, 1)
+            return Fitted(selector, 1)
         if fit > best.fit:
-            best = Written(selector, fit)
+            best = Fitted(selector, fit)
     return best

@@ -124,15 +124,31 @@ def _name_of_path(path: str) -> str:
 
 
 def _named(columns: list[Column], rows: list[Row], known: dict[str, str]) -> dict[str, str]:
-    """Add the columns to `known` under names of their own. Leave out those that are empty or repeat another."""
-    fields, seen = dict(known), [[row.values(selector) for row in rows] for selector in known.values()]
-    for name, selector in columns:
+    """Return `known` with the columns added under unique names, less those that are empty or repeat another."""
+    fields, seen = dict(known), {name: [row.values(selector) for row in rows] for name, selector in known.items()}
+    for name, selector, other_names in columns:
         values = [row.values(selector) for row in rows]
         is_headed = selector.startswith("::column")
-        is_repeat = any(all(own in ([], its) for own, its in zip(values, other, strict=True)) for other in seen)
+        is_repeat = any(
+            all(own in ([], its) for own, its in zip(values, other, strict=True)) for other in seen.values()
+        )
         is_known = selector.startswith("::json-ld") and name in fields
         if is_headed or (any(values) and not is_repeat and not is_known):
+            if name == "price" and name in fields:
+                other_names = [*_beside_the_price(values, seen[name]), *other_names]
+            name = next((each for each in (name, *other_names) if each.replace(" ", "_") not in fields), name)
             name = unique_name(re.sub(r"^\W+", "", name) or "text", [*fields, *RESERVED_IN_ROWS])
-            fields[name if is_headed or "::label" in selector else name.replace(" ", "_")] = selector
-            seen.append(values)
+            name = name if is_headed or "::label" in selector else name.replace(" ", "_")
+            fields[name], seen[name] = selector, values
     return fields
+
+
+def _beside_the_price(values: list[list[str]], prices: list[list[str]]) -> list[str]:
+    """Name a second price that is always the higher one."""
+
+    def amount(texts: list[str]) -> int:
+        return int("".join(re.findall(r"\d", re.sub(r"[.,]\d\d?\b.*", "", texts[0]))[:15]) or 0)
+
+    pairs = [(own, price) for own, price in zip(values, prices, strict=True) if own and price]
+    is_higher = all(len(own[0]) < 15 and amount(own) > amount(price) for own, price in pairs)
+    return ["old_price"] if pairs and is_higher else []

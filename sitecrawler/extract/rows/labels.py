@@ -7,6 +7,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.rows.grid import name_key
+from sitecrawler.extract.rows.parts import INLINE_TAGS
 from sitecrawler.extract.text import fold
 
 _CHINESE, _WORD = r"[\u2e80-\ud7ff]", r"[^\W\d][\w.]{0,19}"
@@ -16,7 +17,6 @@ _LABEL = re.compile(
 )
 _LONGEST_LABEL = 40
 _SEPARATORS = " :：|/;,，；·•"
-_INLINE = frozenset("a span b strong i em small time font abbr code sup sub u label bdi data mark img cite".split())
 _UNSEEN = ("script", "style", "noscript", "option", "textarea")
 
 
@@ -60,7 +60,7 @@ class Labels:
             nodes = [] if is_cut else list(self._following(node, on_its_line=bool(value.strip(_SEPARATORS))))
             last: str | None = None
             for each in nodes:
-                is_block = each.is_element_node and each.tag not in _INLINE
+                is_block = each.is_element_node and each.tag not in INLINE_TAGS
                 piece = self._text_of(each) if each.is_element_node else _up_to_a_label(each.text_content or "")[0]
                 is_next_link = each.tag == "a" and last == "a"
                 value = f"{value.rstrip()}; {piece}" if is_block or is_next_link else value + piece
@@ -81,7 +81,7 @@ class Labels:
             node = after
             if node.mem_id in self._hidden or node.tag in _UNSEEN or node.is_comment_node:
                 continue
-            text, is_block = node.text().strip(), node.is_element_node and node.tag not in _INLINE
+            text, is_block = node.text().strip(), node.is_element_node and node.tag not in INLINE_TAGS
             is_next_label = node.is_element_node and (_is_label_element(node) or _starts_with_a_label(node, text))
             is_next_label |= node.is_text_node and has_value and bool(_LABEL.match(text))
             is_past_the_end = is_block if has_value else node.tag == "dt"

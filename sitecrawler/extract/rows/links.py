@@ -1,39 +1,15 @@
-"""The addresses in a row: its main link, and where a lazy image really is."""
+"""The links in a row, and which of them leads to the row's own page."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from html import unescape
 
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.blocks import HEADING_TAGS
-from sitecrawler.extract.line import image_source
 
-_PLACEHOLDER = re.compile(
-    r"^$|^data:|\{\w+\}|(?:blank|placeholder|spacer|load(?:ing|er)|lazy|pixel|gr[ae]y|transparent|1x1)[^/]{0,12}$", re.I
-)
-_IMAGE_ADDRESS = re.compile(r"[^\s{}]+\.(?:jpe?g|png|webp|avif|gif)(?![^?#\s,@!])[^\s{}]*|(?:https?:)?//[^\s{}]+", re.I)
 _NO_PAGE = re.compile(r"\s*(?:$|#(?![/!])|javascript:|mailto:|tel:)", re.I)
 _TITLE_CLASS = re.compile("title|headline|subject|summary|(?<!user)(?<!author-)name", re.I)
-
-
-def is_placeholder(source: str) -> bool:
-    return bool(_PLACEHOLDER.search(source))
-
-
-def real_source(image: LexborNode) -> str:
-    """Return the address that an image has once it has loaded, as the page writes it."""
-    source, attributes, parent = image_source(image), image.attributes, image.parent
-    if not is_placeholder(source):
-        return source
-    others = [value for name, value in attributes.items() if re.search("src|lazy|orig|im(?:ag|g)|url|file", name)]
-    if parent is not None and parent.tag == "picture":
-        others += [each.attrs.get(name) for each in parent.css("source") for name in ("data-srcset", "srcset")]
-    if (after := image.next) is not None and after.tag == "noscript":
-        others += re.findall(r"""\ssrc=["']([^"']+)""", unescape(after.text()))
-    found = (match[0].rstrip(",") for value in others if (match := _IMAGE_ADDRESS.match((value or "").strip())))
-    return next((each for each in found if not is_placeholder(each)), source or attributes.get("src") or "")
 
 
 def links_in(row: LexborNode) -> dict[str, list[LexborNode]]:

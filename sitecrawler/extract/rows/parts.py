@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.extract.blocks import HEADING_TAGS, Box
 from sitecrawler.extract.text import fold
 
+INLINE_TAGS = frozenset("a span b strong i em small time font abbr code sup sub u label bdi data mark img cite".split())
 _UNSEEN = frozenset("script style template noscript iframe svg select textarea datalist canvas br hr -comment".split())
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 # These say what state an element is in, or which record it is, so they differ between the pages of a list.
@@ -44,6 +45,11 @@ class Part:
     @property
     def names(self) -> str:
         return f"{self.attributes.get('id') or ''} {self.attributes.get('class') or ''}"
+
+    def wrapped(self) -> list["Part"]:
+        """Return it, and the elements within it that each hold all that it does."""
+        filled = [child for child in self.children if child.length or child.images]
+        return [self, *filled[0].wrapped()] if len(filled) == 1 and not self.own_text else [self]
 
     def ancestors(self) -> Iterator["Part"]:
         part = self

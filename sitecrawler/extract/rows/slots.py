@@ -8,17 +8,16 @@ from statistics import mean
 
 from sitecrawler.extract.blocks import HEADING_TAGS
 from sitecrawler.extract.rows.naming import PRICE, name_in_class
-from sitecrawler.extract.rows.parts import Part
-from sitecrawler.extract.rows.values import RELATIVE_DATE, own_text_of, stars_of
+from sitecrawler.extract.rows.parts import INLINE_TAGS, Part
+from sitecrawler.extract.rows.values import is_relative_date, own_text_of, stars_of
 from sitecrawler.extract.text import fold
 
 _MOST_POSITIONS = 8
-_INLINE = frozenset("b strong i em mark sup sub u font code a span time abbr small cite".split())
 
 
 @dataclass(eq=False)
 class Slot:
-    """The elements that stand at one place in the records, by the index of their row."""
+    """The elements that stand at the same place in each record, and so may make a column. `parts` has them by row."""
 
     step: tuple[object, ...]  # their tag, their class, and their position among those with both
     sibling: int  # 0 within a record's head, 1 within the element after it, and so on
@@ -31,20 +30,19 @@ class Slot:
 
 
 class SlotFinder:
-    """`labelled` and `links` have the `mem_id` of the nodes that labels account for, and of the main links."""
+    """`labelled` has the `mem_id` of each label and of its value's nodes, and `links` that of each row's main link."""
 
     def __init__(self, labelled: Container[int], links: Container[int]) -> None:
         self._labelled, self._links = labelled, links
 
     def find(self, root: Slot) -> list[Slot]:
-        """Return the slots whose elements each give one value. One thing at several depths is one slot."""
+        """Return the slots that each give one value. Like elements that records nest differently share a slot."""
         merged: list[Slot] = []
         for slot in self._leaves(root):
-            is_telling = bool(slot.step) and (slot.step[1] or slot.step[0] in ("img", "time", *HEADING_TAGS))
+            is_descriptive = bool(slot.step) and (slot.step[1] or slot.step[0] in ("img", "time", *HEADING_TAGS))
             alike = (other for other in merged if (other.step[:2], other.reads) == (slot.step[:2], slot.reads))
-            if is_telling and (
-                other := next((each for each in alike if each.parts.keys().isdisjoint(slot.parts)), None)
-            ):
+            other = next((each for each in alike if each.parts.keys().isdisjoint(slot.parts)), None)
+            if is_descriptive and other:
                 other.parts = {**other.parts, **slot.parts}
             else:
                 merged.append(slot)
@@ -77,12 +75,14 @@ class SlotFinder:
         prices = [len(PRICE.findall(part.node.text(strip=True))) if part.length < 25 else 0 for part in parts]
         if slot.step and prices.count(1) > len(parts) / 2 and "price" in parts[0].names.lower():
             return True
-        if 2 * sum(map(bool, own)) < len(parts) or mean(map(self._holds_title, parts)) > 0.5:
+        if mean(map(self._holds_title, parts)) > 0.5:
             return False
+        if 2 * sum(map(bool, own)) < len(parts):
+            return bool(slot.step) and _are_paragraphs(parts)
         is_mostly_own = 2 * len("".join(own).encode()) > sum(part.length for part in parts)
         inner = [child for part in parts for child in part.children if child.length]
         has_named_parts = sum(any(map(name_in_class, child.classes)) for child in inner) > len(parts) / 2
-        return not has_named_parts and (is_mostly_own or all(child.tag in _INLINE for child in inner))
+        return not has_named_parts and (is_mostly_own or all(child.tag in INLINE_TAGS for child in inner))
 
     def _holds_title(self, part: Part) -> bool:
         inside = (inner for inner in part.walk() if inner is not part)
@@ -90,7 +90,7 @@ class SlotFinder:
         return any(title.length > min(15, part.length / 4) for title in titles)
 
     def _own_text(self, part: Part) -> str:
-        """Return its own text, less what labels account for."""
+        """Return its own text, without labels and their values."""
         if not (part.own_text and self._labelled):
             return part.own_text
         nodes = (node for node in part.node.iter(include_text=True) if node.mem_id not in self._labelled)
@@ -124,8 +124,17 @@ class SlotFinder:
         return sorted(slots.values(), key=lambda each: mean(order[part] for part in each.all))
 
 
+def _are_paragraphs(parts: list[Part]) -> bool:
+    """Whether the elements each hold a text, as posts do, which may have more paragraphs in one than in another."""
+    inner = [[child for child in part.children if child.length] for part in parts]
+    if not all(each and each[0].tag in ("p", "blockquote") and not each[0].classes for each in inner):
+        return False
+    has_fields = any(name_in_class(name) for each in inner for child in each for name in child.classes)
+    return not has_fields and all(mean(each[end].length for each in inner) > 50 for end in (0, -1))
+
+
 def _pseudo_element(parts: list[Part]) -> str:
-    """Return what reads the elements' values, if their text has none or a vaguer one."""
+    """Return the pseudo-element that gives these elements' values, or "" if their text does."""
     if parts[0].tag == "img":
         return "::attr(src)"
     if all(part.tag == "time" and re.match(r"\d{4}-", part.attributes.get("datetime") or "") for part in parts):
@@ -133,11 +142,7 @@ def _pseudo_element(parts: list[Part]) -> str:
     if all(part.attributes.get("itemprop") and part.attributes.get("content") for part in parts):
         return "::attr(content)"
     if any(part.length for part in parts):
-        is_relative = any(
-            part.texts == 1 and part.length < 30 and RELATIVE_DATE.search(part.node.text().strip()) for part in parts
-        )
+        is_relative = any(part.texts == 1 and is_relative_date(part.node.text().strip()) for part in parts)
         return "::date" if is_relative and re.search(r"\d[-/.]\d", parts[0].attributes.get("title") or "") else ""
-    is_drawn = re.search(r"rating|star(?![a-z]{2})", parts[0].names, re.I) and any(
-        stars_of(part.node) for part in parts
-    )
-    return "::stars" if is_drawn else ""
+    is_rating = re.search(r"rating|star(?![a-z]{2})", parts[0].names, re.I)
+    return "::stars" if is_rating and any(stars_of(part.node) for part in parts) else ""

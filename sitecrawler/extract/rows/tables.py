@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from sitecrawler.extract.rows.columns import Column, RecordColumns, Row
-from sitecrawler.extract.rows.grid import Grid, cells_of, columns_of, table_of
-from sitecrawler.extract.rows.values import RELATIVE_DATE
+from sitecrawler.extract.rows.grid import Grid, cells_of, columns_of, table_of, tidy_name
+from sitecrawler.extract.rows.values import is_relative_date
 
 _LONGEST_HEADING = 40
 _ACTION = re.compile(r"(?:\W*(?:edit|delete|remove|add to \w+|buy|编辑|修改|删除)\W*)+", re.I)
@@ -53,8 +53,8 @@ def table_columns(rows: Sequence[Row]) -> list[Column]:
             is_icon = captions and len(sources) <= len(rows) / 2
             columns.append(Column(name, f"{cell} img::attr({'alt' if is_icon else 'src'})"))
         if len(texts) <= 1 < len(hrefs) and not (sources and not texts):  # as "Download" in each row
-            columns += [Column(name, f"{cell} a::attr(href)")] if heading or texts else []
+            if heading or texts:
+                columns.append(Column(name if heading else tidy_name(min(texts)[:30]), f"{cell} a::attr(href)"))
         elif texts or (heading and not sources):
-            is_relative = any(len(text) < 30 and RELATIVE_DATE.search(text) for text in texts)
-            columns.append(Column(name, cell + "::date" * is_relative))
+            columns.append(Column(name, cell + "::date" * any(map(is_relative_date, texts))))
     return [*columns, *RecordColumns(rows).link(), *images[:1]]

@@ -6,9 +6,13 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.dates import iso_date
 
-RELATIVE_DATE = re.compile(r"\bago$|^(?:today|yesterday|just now)\b|[秒钟时天周月年]前$|^(?:今天|昨天|刚刚)", re.I)
+_RELATIVE_DATE = re.compile(r"\bago$|^(?:today|yesterday|just now)\b|[秒钟时天周月年]前$|^(?:今天|昨天|刚刚)", re.I)
 _ANY_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:,? \d\d?:\d\d(?::\d\d)?(?: [AP]M)?)?")
 _NUMBER_WORDS = "zero one two three four five".split()
+
+
+def is_relative_date(text: str) -> bool:
+    return len(text) < 30 and bool(_RELATIVE_DATE.search(text))
 
 
 def own_text_of(pieces: list[str]) -> str:
