@@ -9,22 +9,23 @@ from sitecrawler.columns import AUTO, FoundSelectors, finds_selectors, with_foun
 from sitecrawler.content.links import name_in, turns_the_page
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS, ResponseParser
-from sitecrawler.extract.extraction import extraction_of
+from sitecrawler.extract.extraction import Extraction, extraction_of
 from sitecrawler.extract.fields import MAIN_LINK
 from sitecrawler.extract.links import NO_LABEL
 from sitecrawler.extract.page import Page, UnreadableError, extract_stored
+from sitecrawler.extract.pagers import WORDS
 from sitecrawler.extract.rows.pager import links_by_markup
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job import notes
 from sitecrawler.job.records import Lease
-from sitecrawler.outputs.selectors import SECONDS_TO_FIND, settle_selectors
+from sitecrawler.outputs.selectors import SECONDS_TO_FIND, store_found_selectors
 from sitecrawler.run import Run
 from sitecrawler.urls.hints import Hint
 from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.lists import place_in_list
 from sitecrawler.urls.parts import path_of
 
-_MORE = re.compile(r"(?<![a-z])(?:next|more|older)(?![a-z])|更多|下一?[页頁]|次の")
+_NEXT, _MORE, _VAGUE = (re.compile(WORDS[name], re.I) for name in ("next", "more", "vague"))
 
 
 class RowFinder:
@@ -38,8 +39,14 @@ class RowFinder:
     async def open(self) -> None:
         """Take up the selectors of an earlier run, or find them in the pages that it saved."""
         if self._finds and self._run.config.resumed:
-            await self._run.in_job_thread(settle_selectors, self._run.job)
+            await self._run.in_job_thread(store_found_selectors, self._run.job)
             await self._recall()
+
+    async def extraction(self) -> Extraction:
+        """Return what pages are read with now. Another worker may have found the selectors."""
+        if self._parser.extraction.lacks_selectors:
+            await self._recall()
+        return self._parser.extraction
 
     async def with_rows(self, lease: Lease, facts: ResponseFacts) -> ResponseFacts:
         """Called for each page that is to be saved. Returns it with its rows, and with its links marked."""
@@ -64,13 +71,12 @@ class RowFinder:
     async def _with_found(self, lease: Lease, facts: ResponseFacts, page: Page) -> ResponseFacts:
         parser, readers = self._parser, self._run.readers
         async with self._turn:
-            if parser.extraction.lacks_selectors:
-                await self._recall()  # another worker may have had the seed
+            lacks_selectors = (await self.extraction()).lacks_selectors
             may_have_the_list = self._asked.each != AUTO or lease.distance.depth == 0 or self._follows_pager
             # The page that they were found on may have been redesigned since, or have turned out to need a browser.
             previous = lease.previous if lease.url == self._found_on else None
             are_outdated = previous is not None and (not page.rows or previous.rendered != facts.rendered)
-            if (parser.extraction.lacks_selectors and may_have_the_list) or are_outdated:
+            if (lacks_selectors and may_have_the_list) or are_outdated:
                 from sitecrawler.extract.rows.finding import find_selectors
 
                 source, asked = facts.source()._replace(url=lease.url), self._arguments["each"]
@@ -111,12 +117,12 @@ def pager_of(url: str, page: Page, marked: set[str], in_rows: set[str]) -> set[s
             return False
         if numbered and name.isdecimal():
             return False  # the pages' numbers are in their URLs, so this is another number, such as a size
-        # "More" and "Last chance" may be menus' words, and an icon or a letter anything.
-        is_doubtful = name in ("more", "更多") or bool(re.search(r"[a-z] (?!page)[a-z]", name))
-        if turns_the_page(name) and not is_doubtful:
+        # "More" and "Last chance" may be a menu's words, and an icon or a letter anything.
+        is_plain = turns_the_page(name) and not re.search(r"[a-z] (?!page)[a-z]", name)
+        if (is_plain or _NEXT.match(name)) and not _VAGUE.match(name):
             return link not in in_rows or not name.isdecimal() or path_of(link) == path_of(url)
         is_alike = path_of(link).startswith(stem) if stem else path_of(link) == path_of(url)
-        return is_alike and link not in in_rows and (len(name) < 2 or turns_the_page(name) or bool(_MORE.search(name)))
+        return is_alike and link not in in_rows and (len(name) < 2 or turns_the_page(name) or bool(_MORE.match(name)))
 
     return set(filter(may_turn_the_page, page.links))
 

@@ -30,7 +30,7 @@ _Reference = tuple[str, Kind, int]  # a URL, what it is found as, and its hints
 
 class FollowUps:
     def __init__(self, run: Run, intake: Intake, fields: FieldLinks, committer: Committer) -> None:
-        config, stored = run.config, run.job.db.recall(notes.FOLLOW_UPS)
+        config = run.config
         self._extraction, self._fields = config.extraction, fields
         self._wants_files = bool(config.options.files)
         checks_assets = "assets" in config.options.check
@@ -41,7 +41,7 @@ class FollowUps:
         self._outbox = intake.outbox
         selectors = fields.asked if fields.are_wanted else ()
         self._asked = digest(repr((selectors, self._asset_kind or False, config.options.files.describe())))
-        self._position = stored[1] if stored and stored[0] == self._asked else 0
+        self._position = -1  # of the last page that was read, once the job has told
         self._queued: Recent[_Reference, Distance] = Recent(10_000)
         self._committer, self._background = committer, run.background
         self._started_at = -1  # the committer's count of pages at the time
@@ -61,7 +61,8 @@ class FollowUps:
     def start_early(self) -> None:
         """A mirror's files do not wait for the last page: their addresses may expire, and the crawl may be stopped."""
         is_free = self._committer.committed and not (self._background.work or self._background.stopping)
-        if self._asset_kind is Kind.ASSET and not self._fields.need_every_page and is_free:
+        # Details must wait: a page that is fetched as one before the crawl comes to it would lose its links.
+        if self._asset_kind is Kind.ASSET and not self._extraction.details and is_free:
             self.start()
 
     async def _work(self) -> None:
@@ -76,6 +77,9 @@ class FollowUps:
         job, in_thread = self._run.job, self._run.in_job_thread
         if self._fields.need_every_page:
             self._position = 0
+        elif self._position < 0:
+            asked, position = await in_thread(job.db.recall, notes.FOLLOW_UPS) or (None, 0)
+            self._position = position if asked == self._asked else 0
         newest = await in_thread(job.db.last_id, job.db.schema.results)
         sheets_in = job.folder if self._asset_kind else None
         while pages := await in_thread(saved_pages_after, job.db, self._position, sheets_in, self._extraction.encoding):

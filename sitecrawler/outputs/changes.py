@@ -3,14 +3,17 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
-from itertools import chain, islice
-from operator import attrgetter
+from itertools import chain, islice, repeat
+from operator import attrgetter, or_
 from typing import Any
 
-from sitecrawler.columns import default_columns, field_names
+from sitecrawler.columns import default_columns, detail_names, field_names
 from sitecrawler.content.changes import is_noise
+from sitecrawler.extract.fields import Fields
+from sitecrawler.extract.page import UnreadableError, extract_stored
 from sitecrawler.extract.reader import Call
 from sitecrawler.extract.versions import read_version
 from sitecrawler.job.reader import JobReader
@@ -35,6 +38,8 @@ class ChangedPage(StoredPage):
     """A page as a refresh left it. Its `fields` and `rows` also have `diff`, and `NAME_before` for each field."""
 
     before: StoredPage | None = None  # None if it had no content, or if that version was not kept
+    refresh: int = 0  # its number
+    details: tuple[Sequence[Row], Sequence[Row]] = ((), ())  # of each row, before and after
     noisy_lines: Sequence[str] = ()  # of both versions
     longest_diff: int | None = None  # in characters
 
@@ -50,7 +55,10 @@ class ChangedPage(StoredPage):
     @property
     def rows(self) -> list[Row]:
         """Each row is compared with the one that it was. The first row's `diff` also has the rows that went."""
-        now, then = super().rows, self.before.rows if self.before else []
+        then, now = (
+            list(map(or_, rows, chain(details, repeat({}))))
+            for rows, details in zip((self.before.rows if self.before else [], super().rows), self.details, strict=True)
+        )
         matches = match_rows(then, now)
         gone = [_line_of(then[number]) for number in sorted(set(range(len(then))).difference(matches))]
         rows: list[Row] = []
@@ -65,7 +73,8 @@ class ChangedPage(StoredPage):
 
     @property
     def had_or_has_rows(self) -> bool:
-        return bool(self._elements or (self.before and self.before._elements))
+        """Version 0.2.0 kept no earlier versions, so a page that it found changed may have had some."""
+        return bool(self._elements or (self.before._elements if self.before else self.change != "added"))
 
     def field_changes(self) -> Iterator[str]:
         """Yield a line for each field that has another value than before. A page of rows has too many."""
@@ -91,46 +100,69 @@ def compared(job: JobReader, versions: Iterable[Versions], longest_diff: int | N
     """Yield each later version. Those that were stored with other arguments than the job has now are read again."""
     extraction, noise = job.extraction(), job.versions.noise()
 
-    def call_for(entry: tuple[StoredPage | None, bool]) -> Call | None:
-        page, is_changed = entry
+    def call_for(entry: tuple[StoredPage | None, Versions]) -> Call | None:
+        page, is_changed = entry[0], entry[1].after.change == "changed"
         if page is None or not (source := page.source):
             return None
         is_outdated, noisy = page.extraction != extraction.extraction_hash, noise.blocks(page.url) * is_changed
         arguments = (is_outdated, page.packed_text_for(extraction), set(noisy))
         return reader_call(read_version, source, extraction, *arguments) if is_outdated or noisy else None
 
-    def up_to_date() -> Iterator[tuple[StoredPage | None, dict[int, str]]]:
-        entries = ((page, pair.after.change == "changed") for pair in versions for page in pair)
-        for (page, _), answer in answers_in_order(entries, call_for):
+    def up_to_date() -> Iterator[tuple[StoredPage | None, dict[int, str], int]]:
+        entries = ((page, pair) for pair in versions for page in (pair.before, pair.after))
+        for (page, pair), answer in answers_in_order(entries, call_for):
             read, noisy = answer or (None, {})
             if page and read:
                 matches, elements = (json.dumps(value) if value else None for value in (read.fields, read.rows))
                 page = replace(page, packed_text=read.packed_text, _fields=matches, _elements=elements)
-            yield page, noisy
+            yield page, noisy, pair.refresh
 
     pages = up_to_date()
-    for (before, old), (after, new) in zip(pages, pages, strict=True):
+    for (before, old, _), (after, new, refresh) in zip(pages, pages, strict=True):
         assert after is not None
         page = ChangedPage(*_values_of(after))
-        page.before, page.longest_diff = before if before and before.has_content else None, longest_diff
+        page.before = before if before and before.has_content else None
+        page.refresh, page.longest_diff = refresh, longest_diff
         noisy = [at for at in old.keys() & new.keys() if is_noise(old[at], new[at], at, noise.of(after.url))]
         page.noisy_lines = [lines[at] for at in noisy for lines in (old, new)]
         yield page
 
 
-def last_changes(job: JobReader, keys: Iterable[int], longest_diff: int | None = None) -> Iterator[ChangedPage]:
-    return compared(job, job.versions.of_last_refresh(keys), longest_diff)
+def last_changes(job: JobReader, keys: Iterable[int]) -> Iterator[ChangedPage]:
+    return compared(job, job.versions.of_last_refresh(keys))
 
 
 def with_changes(
     job: JobReader, pages: Iterator[StoredPage], *, history: bool, longest_diff: int | None = None
 ) -> Iterator[ChangedPage]:
     """Yield these pages of the last refresh as changes, or with `history` the changes of every refresh."""
-    if not history:
-        return last_changes(job, (page.key for page in pages), longest_diff)
-    changes = compared(job, job.versions.history(), longest_diff)
-    has_rows = bool(job.arguments().get("each"))
-    return (page for page in changes if not has_rows or (page.had_or_has_rows and not page.duplicate_of))
+    has_rows, details, extraction = bool(job.arguments().get("each")), job.details(), job.extraction()
+    has_details = bool(details.layout.fields)
+
+    def matches_of(page: StoredPage | None) -> Fields:
+        if page and page.source and page.extraction != extraction.extraction_hash:
+            with suppress(UnreadableError):
+                return extract_stored(page.source, extraction, page.packed_text).fields
+        return page.matches if page and page.has_content else {}
+
+    def details_before(refresh: int, page: StoredPage | None) -> list[Row]:
+        keys = details.keys_of(page.elements) if page and has_details else []
+        then = job.versions.before_refresh(refresh, keys)
+        return [details.cells(details.among(matches_of(then.get(key)))) for key in keys]
+
+    if history:
+        versions = job.versions.history(of_rows=has_rows, with_details=has_details)
+    else:
+        own = job.versions.of_last_refresh(page.key for page in pages)
+        versions = chain(own, job.versions.by_details() if has_details else ())
+    for page in compared(job, versions, longest_diff):
+        if not has_rows:
+            yield page
+        elif page.had_or_has_rows and not (page.duplicate_of and (history or not page.change)):
+            page.details = details_before(page.refresh, page.before), details_before(page.refresh + 1, page)
+            if page.change or any(row["diff"] for row in page.rows):
+                page.change = page.change or "changed"  # only in its details
+                yield page
 
 
 def change_items(job: JobReader, *, history: bool) -> Iterator[Row]:
@@ -144,7 +176,7 @@ def change_items(job: JobReader, *, history: bool) -> Iterator[Row]:
 
 def change_columns(columns: list[str], arguments: Mapping[str, str], *, history: bool) -> list[str]:
     """Return a feed's columns with those that describe a change."""
-    own = field_names(arguments)
+    own = [*field_names(arguments), *detail_names(arguments)]
     paired = (each for name in columns for each in (name, f"{name}_before")[: 1 + (name in own)])
     return list(dict.fromkeys([columns[0], "change", *["changed_at"] * history, *paired, "diff"]))
 

@@ -9,7 +9,8 @@ from sitecrawler.config.options import follows_pager_only
 from sitecrawler.extract.fields import Fields
 from sitecrawler.invocation import FIELD_PREFIX, Fix, Form, invocation, options
 from sitecrawler.job.reader import JobReader
-from sitecrawler.job.reading.rows import Details, telling_new_rows
+from sitecrawler.job.reading.details import Details
+from sitecrawler.job.reading.rows import new_row_filter
 from sitecrawler.outputs.plurals import counted
 from sitecrawler.urls.scope import SkipReason
 
@@ -33,7 +34,7 @@ def describe_fields(job: JobReader) -> list[str]:
 def _describe_rows(job: JobReader, arguments: dict[str, str]) -> list[str]:
     given, first, rows, pages = job.given_arguments(), list[Fields](), 0, 0
     matched: set[str] = set()
-    with telling_new_rows() as are_new:
+    with new_row_filter() as are_new:
         for page in job.pages_with_rows():
             new = list(compress(elements := page.elements, are_new(page.url, elements)))
             first += new[: ROWS_SHOWN - len(first)]

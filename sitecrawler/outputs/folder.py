@@ -24,7 +24,7 @@ from sitecrawler.outputs.downloads import check_downloads
 from sitecrawler.outputs.files import replacing, writing_in
 from sitecrawler.outputs.parsing import answers_in_order, reader_call
 from sitecrawler.outputs.plurals import counted
-from sitecrawler.outputs.selectors import settle_selectors
+from sitecrawler.outputs.selectors import store_found_selectors
 from sitecrawler.reporter import Reporter
 from sitecrawler.urls.filenames import text_file_name
 from sitecrawler.urls.responses import Outcome
@@ -38,7 +38,7 @@ def update_folder(job: Job, reporter: Reporter) -> None:
     with writing_in(job.folder, reporter):
         _write_lists(reader, reporter)
         crashed = bool(reader.note(notes.CRASHED))
-        settle_selectors(job)
+        store_found_selectors(job)
         # The arguments are read from the job, because `export` may have changed them while a crawl ran.
         _reread_pages(reviser, os.path.abspath(job.folder), reader.extraction(), reporter)
         remove_retired_text_files(reader)

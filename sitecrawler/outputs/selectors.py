@@ -17,7 +17,7 @@ _MOST_SEEDS = 20
 _PAGES_FOR_COLUMNS = 5
 
 
-def settle_selectors(job: Job) -> None:
+def store_found_selectors(job: Job) -> None:
     """Have the job keep the selectors that its arguments leave out, with the columns of its list's first pages."""
     reader = JobReader(job)
     if not finds_selectors(given := reader.given_arguments()):

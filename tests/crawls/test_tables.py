@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import signal
+import uuid
 
 import sitecrawler
 from tests.support.web import Answer, words
@@ -80,6 +81,46 @@ def test_details_are_whole_after_a_kill_and_can_be_added_by_export(site, job):
         (f"7.{n}", name(-n - 1)) for n in range(40)
     ]
     assert len(site.log) == asked
+
+
+def test_a_raised_limit_stays_exact_when_details_become_pages(site, job):
+    options = {"each": ".film", "field.title": "h2", "detail.head": "h1", "render": "never"}
+
+    job.crawl(films(site, pages=1), limit=1, **options)
+    job.crawl(limit=3)
+
+    # Each film's page lists itself and one other, but gives rows only once it is a page of the crawl.
+    assert len([page for page in sitecrawler.open_job(job.folder).pages() if page.link_keys]) == 3
+    assert [(row["title"], row["head"]) for row in job.table()[:4]] == [(name(n), name(n)) for n in range(4)]
+
+
+def test_two_workers_share_details_and_a_refresh_says_what_those_were(site, make_job, database_server):
+    job, other = (make_job(name=folder) for folder in [f"job-{uuid.uuid4().hex}"] * 2)
+    database = database_server("postgresql").url
+    options = {"each": "auto", "detail.director": "::label(Director)", "render": "never", "JOB_DATABASE": database}
+    seed = films(site, pages=3, wait=0.05)
+    for run in [job.start(seed, **options), other.start(seed, **options)]:
+        run.ends()
+    assert len(site.requested) == len(set(site.requested))
+    opened = sitecrawler.open_job(job.folder, database=database)
+    assert [row["director"] for row in opened.items()] == [name(-n - 1) for n in range(12)]
+
+    for n, director in ((5, "Ann Hui"), (5, "Lee Ang")):
+        site.page(f"/film/{n}", body=f"<h1>{name(n)}</h1><p><b>Director:</b> {director}</p>{cards([n, 92])}")
+        job.crawl(refresh=True, JOB_DATABASE=database)
+
+    def changes(**how):
+        opened.export(job.place / "changes.jsonl", quiet=True, **how)
+        rows = job.json_lines("changes.jsonl")
+        assert {(row["url"], row["change"]) for row in rows} == {(site.url("/top?after=f1"), "changed")}
+        return [(row["title"], row["director_before"], row["director"]) for row in rows if row["diff"]]
+
+    assert changes(changed=True) == [(name(5), "Ann Hui", "Lee Ang")]
+    # Another selector applies to the earlier versions too.
+    assert changes(history=True, details={"director": "p:first::own-text"}) == [
+        (name(5), name(-6), "Ann Hui"),
+        (name(5), "Ann Hui", "Lee Ang"),
+    ]
 
 
 def test_a_list_that_scripts_draw_is_found_by_a_crawl_and_by_a_survey(site, job, browser_path):

@@ -14,10 +14,12 @@ from sqlalchemy import select
 
 from sitecrawler.columns import METADATA_COLUMNS, detail_names, file_columns
 from sitecrawler.job.database import Database, chunks, scratch_database
+from sitecrawler.job.reading.details import Details
 from sitecrawler.job.reading.pages import FieldLayout, PageQuery, StoredPage
-from sitecrawler.job.reading.rows import Details, pages_with_rows, telling_new_rows
+from sitecrawler.job.reading.rows import new_row_filter, pages_with_rows
 from sitecrawler.job.reading.urls import downloaded_files
 from sitecrawler.job.records import unpack_keys
+from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.parts import resolve, url_key
 from sitecrawler.urls.responses import Outcome
 
@@ -84,7 +86,8 @@ def page_items(
             getters["text"] = lambda page: page.text if page.packed_text else None
         edited = _page_items(described, getters, built_in.intersection(METADATA_COLUMNS))
         if each:
-            items = _rows(edited, Details(db, detail_names(arguments)), each_once=not request.history)
+            details = Details(db, [] if request.compare else detail_names(arguments))  # a change brings its own
+            items = _rows(edited, details, each_once=not request.history)
         else:
             items = ((page.url, item) for page, item in edited)
         yield from _with_files(db, items, files, if_present) if files else (item for _, item in items)
@@ -100,7 +103,8 @@ def _pages(db: Database, query: PageQuery, *, each: bool, changed: bool) -> Iter
     if not each:
         return query.stream(*conditions)
     # A page that has no rows any more still needs one, which tells the reader to drop its old ones.
-    emptied = query.stream(results.c.elements.is_(None), results.c.difference.in_(["changed", "removed"]))
+    is_emptied = results.c.elements.is_(None) & results.c.difference.in_(["changed", "removed"])
+    emptied = query.stream(is_emptied, db.schema.urls.c.kind != Kind.DETAIL.value)
     return chain(pages_with_rows(db, query, *conditions), emptied if changed else ())
 
 
@@ -118,7 +122,7 @@ def _page_items(
 
 def _rows(pages: Iterator[tuple[StoredPage, Item]], details: Details, *, each_once: bool) -> Iterator[tuple[str, Item]]:
     """Yield each row with the URL of its page."""
-    with telling_new_rows() as are_new:
+    with new_row_filter() as are_new:
         for page, item in pages:
             elements = page.elements
             rows = map(or_, page.rows, details.of(elements))

@@ -123,9 +123,14 @@ class StoredPage:
 
     @property
     def fields(self) -> dict[str, Any]:
-        """Each field's match or None. A field that has several matches on some page is a list on all."""
+        """Each field's match, its list of matches, or None."""
         layout = self._layout()
-        return layout.shape(json.loads(self._fields) if self._fields else {}, layout.page_lists)
+        return layout.shape(self.matches, layout.page_lists)
+
+    @property
+    def matches(self) -> Fields:
+        """The matches of its fields and details, as they are stored."""
+        return dict(json.loads(self._fields or "{}"))
 
     @property
     def elements(self) -> list[Fields]:

@@ -1,24 +1,16 @@
-"""The rows of `each` across a job's pages: in the order of their list, each once, and with their details."""
+"""The rows of `each` across a job's pages: in the order of their list, and each once."""
 
-import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
-from sitecrawler.extract.fields import DETAIL_LINK, MAIN_LINK, Fields
-from sitecrawler.invocation import DETAIL_PREFIX
+from sitecrawler.extract.fields import MAIN_LINK, Fields
 from sitecrawler.job.database import Database, chunks, scratch_database
-from sitecrawler.job.reading.pages import FieldLayout, PageQuery, StoredPage
-from sitecrawler.job.records import unpack_keys
+from sitecrawler.job.reading.pages import PageQuery, StoredPage
 from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.lists import place_in_list
-from sitecrawler.urls.parts import digest, resolve, url_key
-from sitecrawler.urls.responses import Outcome
-
-_MOST_REDIRECTS = 20
-_FIELD_COLUMNS = ("url_key", "extraction", "fields", "elements")
+from sitecrawler.urls.parts import digest
 
 
 def may_have_rows(db: Database) -> ColumnElement[bool]:
@@ -52,7 +44,7 @@ def pages_with_rows(db: Database, pages: PageQuery, *conditions: ColumnElement[b
 
 
 @contextmanager
-def telling_new_rows() -> Iterator[Callable[[str, list[Fields]], list[bool]]]:
+def new_row_filter() -> Iterator[Callable[[str, list[Fields]], list[bool]]]:
     """Give a function that takes each page's URL and rows in turn, and says which rows no earlier page had.
 
     Rows with no link may be alike and yet be different records, so those stay on the later pages of one list.
@@ -74,66 +66,6 @@ def telling_new_rows() -> Iterator[Callable[[str, list[Fields]], list[bool]]]:
             ]
 
         yield are_new
-
-
-def detail_url(row: Fields) -> str | None:
-    links = row.get(DETAIL_LINK, row.get(MAIN_LINK))
-    return resolve(links[0]) if links else None
-
-
-def stored_fields(db: Database, key: int) -> Any:
-    """Return a page's `url_key`, `extraction`, `fields` and `elements`, or None if it may have no rows."""
-    results = db.schema.results
-    query = select(*results.c[_FIELD_COLUMNS]).where(may_have_rows(db), results.c.url_key == key)
-    return next(iter(db.rows(query)), None)
-
-
-def saved_pages_behind(db: Database, urls: Collection[str]) -> dict[str, Any]:
-    """Return for each URL what `stored_fields` does, of the saved page that it is or redirects to."""
-    results = db.schema.results
-    query = select(*results.c[*_FIELD_COLUMNS, "outcome", "links"])
-    keys, pages = {url: url_key(url) for url in urls}, dict[str, Any]()
-    for _ in range(_MOST_REDIRECTS):
-        batches = (db.rows(query.where(results.c.url_key.in_(some))) for some in chunks(set(keys.values())))
-        found = {row.url_key: row for batch in batches for row in batch}
-        reached = [(url, found[key]) for url, key in keys.items() if key in found]
-        pages |= {url: row for url, row in reached if row.outcome == Outcome.SAVED}
-        keys = {url: unpack_keys(row.links)[0] for url, row in reached if row.outcome == Outcome.REDIRECT and row.links}
-    return pages
-
-
-class Details:
-    """The `detail` columns. Each saved page has matches for them, and a row takes those of the page it links to."""
-
-    def __init__(self, db: Database, names: list[str]) -> None:
-        self.layout = FieldLayout(names)
-        self.reached = self.unreached = self.linkless = 0  # rows whose page the job has, or lacks, or that name none
-        self._db = db
-        results = db.schema.results
-        query = select(results.c.elements).where(may_have_rows(db), results.c.elements.is_not(None))
-        for pages in db.pages(query, results.c.id, size=20) if names else ():
-            rows = [row for page in pages for row in json.loads(page.elements)]
-            linked = list(filter(detail_url, rows))
-            self.linkless += len(rows) - len(linked)
-            for matches in self.matches(linked):
-                self.reached, self.unreached = self.reached + bool(matches), self.unreached + (not matches)
-                self.layout.matched.update(name for name, values in matches.items() if values)
-                self.layout.row_lists.update(name for name, values in matches.items() if len(values) > 1)
-
-    def of(self, rows: list[Fields]) -> list[dict[str, Any]]:
-        if not self.layout.fields:
-            return [{}] * len(rows)
-        return [self.layout.shape(matches, self.layout.row_lists) for matches in self.matches(rows)]
-
-    def matches(self, rows: list[Fields]) -> list[Fields]:
-        """Return each row's matches. They are empty if the job lacks its page."""
-        urls = list(map(detail_url, rows))
-        pages = saved_pages_behind(self._db, set(filter(None, urls)))
-        stored = {url: json.loads(page.fields or "{}") for url, page in pages.items()}
-        return [
-            {name: stored[url].get(DETAIL_PREFIX + name, []) for name in self.layout.fields} if url in stored else {}
-            for url in urls
-        ]
 
 
 def list_sources(db: Database, *, seeds_only: bool) -> Iterator[int]:

@@ -1,6 +1,6 @@
 """The URLs that a job knows, whether it fetched them or not."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -99,21 +99,25 @@ def aliases(db: Database) -> Iterator[tuple[int, int]]:
     return ((key, original or unpack_keys(links)[0]) for key, original, links in rows if original or links)
 
 
-def downloaded_files(db: Database, keys: Collection[int]) -> dict[int, str]:
-    """Return where these URLs were downloaded to, after any redirects."""
+def results_after_redirects(db: Database, keys: Iterable[int], *columns: str) -> dict[int, Any]:
+    """Return for each key the result that its redirects end at, with `url_key`, `outcome` and these columns."""
     results = db.schema.results
-    query = select(
-        results.c.url_key, results.c.file, case((results.c.outcome == Outcome.REDIRECT.value, results.c.links))
-    )
-    files: dict[int, str] = {}
-    reached = {key: key for key in keys}
+    target = case((results.c.outcome == Outcome.REDIRECT.value, results.c.links)).label("target")
+    query = select(target, *results.c["url_key", "outcome", *columns])
+    reached, ends = {key: key for key in keys}, dict[int, Any]()
     for _ in range(_MOST_REDIRECTS):
-        batches = chunks(set(reached.values()))
-        found = {row[0]: row for some in batches for row in db.rows(query.where(results.c.url_key.in_(some)))}
-        rows = {key: found[target] for key, target in reached.items() if target in found}
-        files |= {key: row[1] for key, row in rows.items() if row[1]}
-        reached = {key: unpack_keys(row[2])[0] for key, row in rows.items() if row[2]}
-    return files
+        batches = (db.rows(query.where(results.c.url_key.in_(some))) for some in chunks(set(reached.values())))
+        found = {row.url_key: row for batch in batches for row in batch}
+        rows = {key: found[last] for key, last in reached.items() if last in found}
+        ends |= rows
+        if not (reached := {key: unpack_keys(row.target)[0] for key, row in rows.items() if row.target}):
+            break
+    return ends
+
+
+def downloaded_files(db: Database, keys: Iterable[int]) -> dict[int, str]:
+    """Return where these URLs were downloaded to, after any redirects."""
+    return {key: row.file for key, row in results_after_redirects(db, keys, "file").items() if row.file}
 
 
 class AuditedUrl(NamedTuple):
