@@ -4,20 +4,23 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from scrapy.http import Response, TextResponse
+from scrapy.http import Request, Response, TextResponse
 
 from sitecrawler.crawling.errands import Errands, is_kin
 from sitecrawler.crawling.facts import ResponseFacts
 from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS, ResponseParser
-from sitecrawler.extract.page import UnreadableError
+from sitecrawler.extract.downloaded import START_BYTES
+from sitecrawler.extract.page import UnreadableError, pack, unpack
 from sitecrawler.extract.styles.linked import pack_sheet, reduce_sheet, sheet_key
 from sitecrawler.frontier.outbox import Outbox
 from sitecrawler.job import notes
-from sitecrawler.metakeys import WANTS_BODY
+from sitecrawler.metakeys import FETCH, WANTS_BODY
 from sitecrawler.net.headers import header, next_url, retry_after
 from sitecrawler.recent import Recent
 from sitecrawler.run import Run
+from sitecrawler.urls.kinds import Kind
 from sitecrawler.urls.parts import site_of
 from sitecrawler.urls.responses import GONE_STATUSES, ErrorCode, FetchError, media_type
 
@@ -26,6 +29,7 @@ _MOST_FAILURES = 3  # of a site, since pages wait for each
 _MOST_REQUESTS = 4  # for one sheet, with its redirects and a second try
 _LARGEST = 3_000_000
 _LARGEST_REDUCED = 500_000
+_LARGEST_KEPT = 500_000  # for the mirror, when it is packed
 _META = {
     "dont_cache": False,
     WANTS_BODY: lambda status, headers: media_type(headers.get("Content-Type", "")) == "text/css",
@@ -46,6 +50,7 @@ class SheetFetcher:
         self._parser = parser
         self._outbox = outbox
         self._sites: Recent[str, _Site] = Recent(500)
+        self._for_the_mirror: Recent[str, Response] = Recent(_MOST_SHEETS)  # with their bodies packed
         self._fresh_since = time.time() if run.config.options.refresh else 0
 
     async def apply(self, facts: ResponseFacts) -> ResponseFacts:
@@ -69,6 +74,25 @@ class SheetFetcher:
             facts = facts._replace(page=page, extraction=again.extraction)
         return facts
 
+    def answer_to(self, request: Request) -> Response | None:
+        """Answer the mirror's request for a sheet that this run has fetched already, as the download handler would."""
+        if request.meta[FETCH].lease.kind is not Kind.ASSET or not (response := self._for_the_mirror.pop(request.url)):
+            return None
+        body, flags = unpack(response.body), []
+        headers = {name: header(response, name) for name in ("Content-Type", "Content-Disposition")}
+        wanted = request.meta[WANTS_BODY](response.status, headers)
+        if callable(wanted) and isinstance(draft := wanted(body[:START_BYTES]), Path):
+            draft.write_bytes(body)
+            body, flags = b"", ["saved_to_file"]
+        return response.replace(body=body, flags=flags, request=request)
+
+    def _keep_for_the_mirror(self, response: Response) -> None:
+        is_whole = _css_of(response) is not None or next_url(response)
+        if self._run.config.options.mirror and is_whole and len(packed := pack(response.body)) <= _LARGEST_KEPT:
+            kept = Response(response.url, response.status, response.headers, packed, protocol=response.protocol)
+            kept.headers.pop("Set-Cookie", None)  # it would replace a newer cookie
+            self._for_the_mirror[response.url] = kept
+
     async def _sheet(self, url: str, page: str, site: _Site) -> bytes | None:
         """A refresh asks for a sheet again, and keeps the stored one if that fails."""
         note = notes.sheet(sheet_key(url))
@@ -88,6 +112,8 @@ class SheetFetcher:
         for _ in range(_MOST_REQUESTS):
             if site.failures >= _MOST_FAILURES or (answer := await self._errands.get(url, page, _META)) is None:
                 break
+            if isinstance(answer, Response):
+                self._keep_for_the_mirror(answer)
             if isinstance(answer, Response) and (target := next_url(answer)):
                 if not is_kin(target, url):
                     break

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.css import CssUrl, names_another_file, split_css
-from sitecrawler.extract.line import image_source
+from sitecrawler.extract.images import own_source
 from sitecrawler.urls.files import is_file_name
 
 
@@ -65,20 +65,20 @@ class Asset(NamedTuple):
 Parts = list[str | Asset]
 
 
-class Slot(NamedTuple):
-    """An attribute that holds addresses. Its `parts` make up its value."""
+class AssetAttribute(NamedTuple):
+    """An attribute that holds addresses, or the text of a `<style>`. Its `parts` make up its value."""
 
     element: LexborNode
     attribute: str  # empty for the element's text
     parts: Parts
 
 
-def asset_slots(root: LexborNode) -> Iterator[Slot]:
-    """Yield the slots under `root`, in the order of the page."""
+def asset_attributes(root: LexborNode) -> Iterator[AssetAttribute]:
+    """Yield those under `root`, in the order of the page."""
     for element in root.css(_SELECTOR):
         for attribute, parts in _values_of(element):
             if any(isinstance(part, Asset) for part in parts):
-                yield Slot(element, attribute, parts)
+                yield AssetAttribute(element, attribute, parts)
 
 
 def css_parts(css: str) -> Parts:
@@ -119,7 +119,7 @@ def _sources_of(element: LexborNode, attributes: dict[str, str]) -> Mapping[str,
     """Return the element's attributes that may hold one address each."""
     tag = element.tag or ""
     if tag == "img":
-        shown = image_source(element)  # a lazy image has it in an attribute of its own, and a tracking pixel has none
+        shown = own_source(element)  # a lazy image has it in an attribute of its own, and a tracking pixel has none
         names = [name for name, value in attributes.items() if name not in ("alt", "title") and value.strip() == shown]
         return dict.fromkeys([*names, "src"] if shown else [], ReferenceKind.IMAGE)
     if tag == "input":

@@ -9,7 +9,6 @@ import tinycss2
 
 from sitecrawler.extract.page import decode_body
 
-_MAY_REFER = re.compile(r"url\(|@import|image-set\(", re.I)
 _CHARSET = re.compile(rb'@charset "([\w-]+)"')
 _TAKE_STRINGS = ("url", "image-set", "-webkit-image-set")
 _MARK = "\0"  # the tokenizer replaces any that the text has
@@ -35,7 +34,8 @@ def decode_asset(body: bytes, encoding: str) -> str:
 
 def split_css(css: str) -> tuple[str | CssUrl, ...]:
     """Return the text in parts, with each address as one. Each stands between double quotes."""
-    return _split(css) if _MAY_REFER.search(css) else (css,)
+    lower = css.lower()  # a pattern that ignores case takes twenty times as long
+    return _split(css) if "url(" in lower or "@import" in lower or "image-set(" in lower else (css,)
 
 
 @lru_cache(maxsize=16)  # pages repeat their template's `<style>`

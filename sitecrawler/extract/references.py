@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract.assets import ASSET_KINDS, Asset, Parts, ReferenceKind, asset_slots, css_parts
+from sitecrawler.extract.assets import ASSET_KINDS, Asset, Parts, ReferenceKind, asset_attributes, css_parts
 from sitecrawler.extract.css import decode_asset
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.links import (
@@ -66,7 +66,7 @@ def assets_of(source: Source) -> dict[str, ReferenceKind]:
         parts = css_parts(decode_asset(unpack(source.body), source.encoding))
         return dict(_resolved(parts, link_resolver(source.url, "utf-8")))
     dom, base = parse_stored(source) or (None, "")
-    parts = [part for slot in asset_slots(dom.tree.root) for part in slot.parts] if dom and dom.tree.root else []
+    parts = [part for each in asset_attributes(dom.tree.root) for part in each.parts] if dom and dom.tree.root else []
     return dict(_resolved(parts, link_resolver(base, source.encoding)))
 
 
@@ -104,7 +104,7 @@ def _asset_references(dom: Dom, target_of: Callable[[str], str | None]) -> list[
     """An element that names one URL twice, as in `src` and `srcset`, gives one reference."""
     found = {
         (element.mem_id, target): _reference(target, element, kind)
-        for element, _, parts in (asset_slots(dom.tree.root) if dom.tree.root else ())
+        for element, _, parts in (asset_attributes(dom.tree.root) if dom.tree.root else ())
         if element.tag not in ("frame", "iframe")
         for target, kind in _resolved(parts, target_of)
     }

@@ -34,6 +34,10 @@ def picture(width):
     return Answer(f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="9"/>', media="image/svg+xml")
 
 
+def script(code):
+    return Answer(code, media="text/javascript")
+
+
 def sheet(css):
     return Answer(css, media="text/css")
 
@@ -53,10 +57,17 @@ def copies(job):
 def test_a_copy_shows_the_site_and_sends_it_nothing(site, outside, job, tab, tmp_path):
     images = '<img src="/thumb?id=1"><img src="http://cdn.test/a.svg"><img src="/icons/delete.svg">'
     images += """<script>document.write('<img src="/Added/' + 'a.svg">')</script>"""
+    images += '<img src="/loading.gif" lay-src="/photo.svg">'
     head = '<link rel="stylesheet" href="/style.php"><script src="/config.js"></script>'
-    site.page("/", ["/Old", "/app", "/account"], f'<p id="tile">{words("/")}</p>{images}', head=head)
+    head += '<script type="module" src="/js/main.js"></script>'
+    site.page("/", ["/Old", "/app", "/account", "/veiled"], f'<p id="tile">{words("/")}</p>{images}', head=head)
     site.redirect("/Old", "/new/")
     site.page("/new/", body=f'{words("new")}<img src="/secret/a.svg"><img src="/lost"><img src="http://dead.test/a">')
+    site.answers["/js/main.js"] = script('import { menu } from "./menu.js"; window.menu = menu')
+    site.answers["/js/menu.js"] = script('export const menu = "菜单"')
+    site.answers["/js/app.js"] = script(f'document.body.className = ""; // {"x" * 60_000}')
+    hidden = '<style>.wait { display: none } p { opacity: 0 }</style><script type="module" src="/js/app.js"></script>'
+    site.answers["/veiled"] = Answer(f'<title>Veiled</title>{hidden}<body class="wait"><p>{words("veiled")}</p>')
     site.redirect("/lost", "/")
     build = f"""document.head.appendChild(document.createElement("style")).sheet.insertRule("p {{ color: red }}");
         fetch("/data?key={SESSION}").then(data => data.json()).then(text => root.innerHTML += `<p>${{text}}</p>`)"""
@@ -68,6 +79,8 @@ def test_a_copy_shows_the_site_and_sends_it_nothing(site, outside, job, tab, tmp
         "/thumb?id=1": picture(11),
         "/icons/delete.svg": picture(13),
         "/Added/a.svg": picture(15),
+        "/photo.svg": picture(16),
+        "/loading.gif": picture(1),
         f"/data?key={SESSION}": Answer(json.dumps(words("app")), media="application/json"),
         "/style.php": sheet('@import "//cdn.test/css/more.css";'),
         "/config.js": Answer(f"var session = '{SESSION}'"),
@@ -82,7 +95,7 @@ def test_a_copy_shows_the_site_and_sends_it_nothing(site, outside, job, tab, tmp
 
     output = job.crawl(site.url(), mirror="true", cookies="cookies.txt", RETRY_TIMES=0)
 
-    assert job.saved == site.urls("/", "/new/", "/app", "/account") and site.requested.count("/") == 1
+    assert job.saved == site.urls("/", "/new/", "/app", "/account", "/veiled") and site.requested.count("/") == 1
     assert "lacks 1 file that robots.txt forbids" in output and "lacks 1 file that failed" in output
     assert [asked.target for asked in outside.log if "Cookie" in asked.headers] == []
     assert [name for name, path in copies(job).items() if SESSION.encode() in path.read_bytes()] == []
@@ -96,11 +109,14 @@ def test_a_copy_shows_the_site_and_sends_it_nothing(site, outside, job, tab, tmp
     tab.wait_for_selector("#tile")
     tab.wait_for_load_state("networkidle")
     assert (tab.evaluate(WIDTHS), tab.evaluate(TILE_WIDTH), tab.evaluate("typeof session")) == (
-        [11, 12, 13, 15],
+        [11, 12, 13, 15, 16],
         14,
         "string",
     )
-    old, app, account = tab.evaluate("[...document.links].map(link => link.href)")
+    assert tab.evaluate("menu") == "菜单"
+    old, app, account, veiled = tab.evaluate("[...document.links].map(link => link.href)")
+    tab.goto(veiled)
+    assert tab.evaluate("document.querySelector('p').checkVisibility({ opacityProperty: true })")
     tab.goto(old)
     assert words("new") in tab.inner_text("body")
     tab.goto(app)
@@ -141,15 +157,18 @@ def test_a_copy_is_added_updated_and_rebuilt(site, job):
 
 @pytest.mark.parametrize("kind", ["postgresql", "mysql"])
 def test_a_shared_job_s_copy_is_written_on_any_machine(site, outside, make_job, database_server, kind):
-    private = f'<img src="{site.url("/by-page")}">'
+    private = f'<img src="{site.url("/by-page")}"><p class="hidden">Unseen</p>'
     outside.page("http://site.test/", body=words("/") + private, head='<link rel="stylesheet" href="a.css">')
-    outside.answers["http://site.test/a.css"] = sheet(f"p {{ background: url(a.svg), url({site.url('/by-sheet')}) }}")
+    css = f"p {{ background: url(a.svg), url({site.url('/by-sheet')}) }} .hidden {{ display: none }}"
+    outside.answers["http://site.test/a.css"] = sheet(css)
     outside.answers["http://site.test/a.svg"] = picture(1)
     first, second, database = make_job(name="mirrored"), make_job(name="mirrored"), database_server(kind).url
 
     output = first.crawl("http://site.test/", mirror="true", render="never", JOB_DATABASE=database)
     second.command("export", second.folder, "-s", f"JOB_DATABASE={database}").ends()
 
+    assert "Unseen" not in first.text("http://site.test/")
+    assert [asked.target for asked in outside.log].count("http://site.test/a.css") == 1  # for the text and the copy
     assert site.log == [] and "lacks 2 skipped files" in output
     assert (
         'url("a.svg")' in copies(second)["a.css"].read_text("utf-8") and copies(first).keys() == copies(second).keys()

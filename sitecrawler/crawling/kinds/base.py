@@ -52,6 +52,10 @@ class UrlKind:
         """Whether to download the body. With None, that goes by its status and type."""
         return None
 
+    def may_render(self, attempt: Attempt) -> bool:
+        """Whether the response goes to the browser if it is a page that needs one."""
+        return self.is_rendered
+
     def speaks_for_host(self, facts: ResponseFacts) -> bool:
         """Whether the response may show that its host is down or is blocking the crawl."""
         return True

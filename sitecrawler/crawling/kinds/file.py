@@ -20,6 +20,9 @@ class DownloadKind(UrlKind):
     is_cached = False  # its body is not in the response
     is_download = True
 
+    def may_render(self, attempt: Attempt) -> bool:
+        return self.refusal_of_page(attempt) is None
+
     def refusal_of_page(self, attempt: Attempt) -> FetchError | None:
         """A page in a file's place is an error page or a wall. Only a page that the crawl would save anyway stays."""
         return _NOT_THE_FILE if names_a_file(attempt.lease.url) or attempt.is_offsite_file else None

@@ -11,19 +11,23 @@ from sitecrawler.extract.assets import (
     ADDED_RULES,
     LAZY_SOURCE_SETS,
     Asset,
-    asset_slots,
+    asset_attributes,
     kind_of_link,
 )
 from sitecrawler.extract.dom import Dom
-from sitecrawler.extract.line import image_source
+from sitecrawler.extract.images import own_source
 from sitecrawler.extract.links import refresh_target
 from sitecrawler.extract.references import SHORT_DELAY
+from sitecrawler.outputs.mirror.modules import embedded_module, with_embedded_imports
 from sitecrawler.outputs.mirror.places import NOWHERE, Addresses
 from sitecrawler.urls.parts import digest
 
 # Firefox does not take a `file:` URL for 'self'.
 _POLICY = "default-src 'self' file: data: blob: 'unsafe-inline' 'unsafe-eval'; form-action 'self' file:"
-_GUARD = re.sub(r"(?m)^ *(?://.*)?|\n", "", files(__package__).joinpath("guard.js").read_text("utf-8"))
+_GUARD, _REVEAL = (
+    re.sub(r"(?m)^ *(?://.*)?|\n", "", files(__package__).joinpath(name).read_text("utf-8"))
+    for name in ("guard.js", "reveal.js")
+)
 _BLANK = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg'/%3E"
 _DEEPEST_NESTING = 2
 _LARGEST_SPRITE = 4 * 1024 * 1024
@@ -51,8 +55,8 @@ def copy_of_page(html: str, dom: Dom, addresses: Addresses, *, is_rendered: bool
     root, head = dom.tree.root, dom.tree.head
     assert root is not None and head is not None
     _rewrite(root, addresses, is_rendered=is_rendered)
-    first = head.first_child
-    for element in _our_head(addresses.site, is_rendered):
+    first, has_modules = head.first_child, bool(root.css_first("script[type=module i]"))
+    for element in _our_head(addresses.site, is_rendered, has_modules):
         (first.insert_before if first else head.insert_child)(element)
     # The parser keeps only the doctype's name, and the rest decides whether a browser lays the page out in quirks mode.
     doctype = _DOCTYPE.match(html)
@@ -60,9 +64,9 @@ def copy_of_page(html: str, dom: Dom, addresses: Addresses, *, is_rendered: bool
 
 
 @lru_cache(maxsize=100)
-def _our_head(way_up: str, is_rendered: bool) -> list[LexborNode]:
+def _our_head(way_up: str, is_rendered: bool, has_modules: bool) -> list[LexborNode]:
     policy = _POLICY + "; script-src 'none'" * is_rendered
-    guard = "" if is_rendered else f'<script data-site="{way_up}">{_GUARD}</script>'
+    guard = "" if is_rendered else f'<script data-site="{way_up}">{_GUARD}{_REVEAL * has_modules}</script>'
     head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{policy}">{guard}'
     return Dom(head).tree.css("head > *")
 
@@ -109,9 +113,16 @@ def _adapt(element: LexborNode, addresses: Addresses, *, is_rendered: bool) -> b
         relations = (attributes.get("rel") or "").lower().split()
         # A script may turn a preloaded style sheet into a real one.
         return _HINTS.isdisjoint(relations) or "stylesheet" in relations or attributes.get("as") == "style"
-    if not is_rendered and (changed := _lead_to_copies(code := element.text(), addresses)) != code:
+    if is_rendered:
+        return False
+    code = changed = element.text()
+    if (attributes.get("type") or "").lower() == "module":
+        changed = with_embedded_imports(code, addresses) or code
+        if (source := attributes.get("src")) and (embedded := embedded_module(source, addresses)):
+            element.attrs["src"] = embedded
+    if (changed := _lead_to_copies(changed, addresses)) != code:
         _set_text(element, changed)
-    return not is_rendered
+    return True
 
 
 def _adapt_refresh(meta: LexborNode, addresses: Addresses) -> bool:
@@ -128,7 +139,7 @@ def _adapt_refresh(meta: LexborNode, addresses: Addresses) -> bool:
 
 
 def _rewrite_assets(root: LexborNode, addresses: Addresses) -> None:
-    for element, attribute, parts in list(asset_slots(root)):
+    for element, attribute, parts in list(asset_attributes(root)):
         value = addresses.fill(parts)
         if not attribute:
             _set_text(element, value.replace("</", "<\\/"))
@@ -138,9 +149,9 @@ def _rewrite_assets(root: LexborNode, addresses: Addresses) -> None:
             element.attrs[attribute] = value
         if element.tag == "iframe" and attribute == "src" and value.startswith(_LIVE) and "srcdoc" not in element.attrs:
             element.attrs["srcdoc"] = _link_to(value)
-        for name in ("integrity", "crossorigin"):  # with either, a browser refuses a `file:` URL
-            if name in element.attrs:
-                del element.attrs[name]
+    for name in ("integrity", "crossorigin"):  # with either, a browser refuses a `file:` URL
+        for element in root.css(f"[{name}]"):
+            del element.attrs[name]
     for element in root.css("img, source"):
         _show_lazy_image(element)
     for element in root.css(f"[{ADDED_RULES}]"):
@@ -157,7 +168,7 @@ def _show_lazy_image(image: LexborNode) -> None:
     for name in LAZY_SOURCE_SETS:
         if candidates := image.attrs.get(name):
             image.attrs["srcset"] = candidates
-    source = image_source(image) or (image.attrs.get("src") and _BLANK)  # a tracking pixel has no source
+    source = own_source(image) or (image.attrs.get("src") and _BLANK)  # a tracking pixel has no source
     if image.tag == "img" and source and not source.startswith((*_LIVE, "about:")):
         image.attrs["src"] = source
 

@@ -65,7 +65,7 @@ class Addresses:
         place = self._place_of(page)
         is_route = fragment[:1] in ("/", "!") and "#" in (self._resolve(href) or "")
         if is_route or (fragment and place and place.has_routes):  # a route is a page of its own
-            route = self._find(self._live(href)) if self._resolve(page) else None
+            route = self._find(self.live(href)) if self._resolve(page) else None
             if is_route or (route and route.path):
                 place, mark, fragment = route, "", ""
         return _relative(place.path, self._directory) + mark + fragment if place and place.path else None
@@ -82,7 +82,7 @@ class Addresses:
             return href
         if site_of(url) == site_of(self._base) and (self._place_of(href) or is_signed_or_leaves(url)):
             return NOWHERE
-        return self._live(href)
+        return self.live(href)
 
     def fill(self, parts: Parts) -> str:
         return "".join(part if isinstance(part, str) else self._asset(part) for part in parts)
@@ -102,12 +102,12 @@ class Addresses:
         is_page_for_picture = kind is ReferenceKind.IMAGE and place and not place.download
         if not (copy := self.copy_of(address)) or is_page_for_picture:
             self.lacking.update([] if kind is ReferenceKind.FRAME else [key])
-            return self._live(address).replace("\\", "%5C")
+            return self.live(address).replace("\\", "%5C")
         # A browser loads no mask from a `file:` URL. And it resolves a variable's URL where the variable is used.
         must_embed = "mask" in statement or statement.startswith("--")
         if place and must_embed and (data := self.content_of(address, _LARGEST_DATA_URL)):
             fragment = "".join(copy.partition("#")[1:])
-            copy = f"data:{place.content_type or ''};base64,{base64.b64encode(data).decode()}{fragment}"
+            copy = data_url(place.content_type or "", data) + fragment
         if kind is ReferenceKind.SCRIPT and "?" in url:  # a script may read its options from its own address
             return f"{copy.partition('#')[0]}?{url.partition('?')[2]}"
         return copy.replace('"', "%22").replace("\\", "%5C")
@@ -123,8 +123,12 @@ class Addresses:
         self.used.add(key)
         return place
 
-    def _live(self, href: str) -> str:
+    def live(self, href: str) -> str:
         return absolute(href, self._base, self._encoding)
+
+
+def data_url(media_type: str, data: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
 
 
 @lru_cache(maxsize=10_000)
