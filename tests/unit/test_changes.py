@@ -1,11 +1,13 @@
 """The differences between two versions of a page."""
 
 from collections import Counter
+from contextlib import closing
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecrawler.outputs.changes import match_rows
+from sitecrawler.outputs.chunkcache import ChunkCache
 from sitecrawler.outputs.diffs import gist, text_diff, within
 
 LINES = st.lists(st.sampled_from(["a", "b", "c", "- d", "+ e"]), max_size=8)
@@ -38,6 +40,19 @@ def test_a_very_long_page_gives_only_its_changed_lines():
 def test_a_long_line_is_shown_around_its_change():
     old, new = gist(*(f"{'word ' * 80}costs {price} pounds{' more' * 80}" for price in (30, 25)))
     assert "costs 30 pounds" in old and "costs 25 pounds" in new and len(new) < 100
+
+
+def test_the_chunks_of_a_page_s_last_two_versions_are_cached_and_a_damaged_cache_is_empty(tmp_path):
+    with closing(ChunkCache(tmp_path)) as cache:
+        for version in range(3):
+            cache.add(7, version, [["id", f"第{version}"]])
+    with closing(ChunkCache(tmp_path)) as cache:
+        assert [cache.get(7, version) for version in range(3)] == [None, [["id", "第1"]], [["id", "第2"]]]
+
+    (tmp_path / "chunks.sqlite").write_text("damaged" * 100)
+    with closing(ChunkCache(tmp_path)) as cache:
+        cache.add(7, 2, [])
+        assert cache.get(7, 2) is None
 
 
 def test_a_row_is_known_by_its_name_though_its_rank_and_price_have_passed_to_another():
