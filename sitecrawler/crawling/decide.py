@@ -39,7 +39,7 @@ def decide(attempt: Attempt, facts: ResponseFacts, redirects: RedirectRules) -> 
         return Postpone(facts.postponed)
     if facts.needs_second_look:
         return LookAgain()
-    if step < Step.RENDERED and (page or facts.shell) and kind.is_rendered and attempt.method == "GET":
+    if step < Step.RENDERED and (page or facts.shell) and kind.may_render(attempt) and attempt.method == "GET":
         return Render()
     if step < Step.FAILED and facts.error and (decision := kind.after_error(attempt, facts, facts.error)):
         return decision

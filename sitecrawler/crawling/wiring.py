@@ -57,6 +57,7 @@ class Crawl:
     driver: Driver
     outgoing: Outgoing
     downloads: DownloadWatch
+    sheets: SheetFetcher
     finisher: Finisher
     lifecycle: Lifecycle
 
@@ -105,15 +106,15 @@ def build_crawl(run: Run, spider: RuleSpider) -> Crawl:
         learning,
         walks,
         files,
-        SheetFetcher(run, errands, parser, outbox),
+        sheets := SheetFetcher(run, errands, parser, outbox),
         routes,
         Detours(run, errands, outbox),
-        RowFinder(run, parser, outbox),
+        rows := RowFinder(run, parser, outbox),
         SpiderOutput(spider, redirects, outbox),
     )
     outgoing = Outgoing(run, spider, intake, files, writer, responder.on_response, responder.on_failure)
     committer = Committer(run, spider, writer, outbox, driver, learning, outgoing.take)
-    follow_ups = FollowUps(run, intake, FieldLinks(run, lambda: parser.extraction), committer)
+    follow_ups = FollowUps(run, intake, FieldLinks(run, rows.extraction), committer)
     lifecycle = Lifecycle(responder, committer, follow_ups, login.log_in if login else None)
 
     connect = run.crawler.signals.connect
@@ -124,7 +125,7 @@ def build_crawl(run: Run, spider: RuleSpider) -> Crawl:
     connect(lifecycle.report_paces, signals.spider_closed)
     connect(lifecycle.close, signals.engine_stopped)
     downloads = DownloadWatch(driver, intake, finisher)
-    return Crawl(run, intake, walks, host_requests, driver, outgoing, downloads, finisher, lifecycle)
+    return Crawl(run, intake, walks, host_requests, driver, outgoing, downloads, sheets, finisher, lifecycle)
 
 
 def _form_login(run: Run, browser: Browser) -> "FormLogin | None":

@@ -17,9 +17,10 @@ from sitecrawler.job.job import Job
 from sitecrawler.job.notes import Note, T
 from sitecrawler.job.reading import urls as url_queries
 from sitecrawler.job.reading.contents import ContentReader, StoredResponse, stored_responses
+from sitecrawler.job.reading.details import Details
 from sitecrawler.job.reading.items import InlinkCounts, ItemRequest, OwnItem, own_items, page_items
 from sitecrawler.job.reading.pages import FieldLayout, PageQuery, StoredPage, survey_layout
-from sitecrawler.job.reading.rows import Details, pages_with_rows
+from sitecrawler.job.reading.rows import pages_with_rows
 from sitecrawler.job.reading.urls import AuditReader, StoredUrl, UrlHistory
 from sitecrawler.job.reading.versions import VersionReader
 from sitecrawler.urls.responses import Outcome

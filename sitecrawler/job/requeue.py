@@ -68,10 +68,6 @@ def admit_again(db: Database, admit: Admit, *, traps: bool) -> None:
         changes: dict[Admission, list[int]] = defaultdict(list)
         for key, url, unlinked, depth, kind, hints, state, reason, _ in rows:
             is_done = state == State.DONE
-            # Once the crawl itself takes a detail page, that is fetched again for its links.
-            if kind == Kind.DETAIL and admit(url, Distance(unlinked, depth), Kind.PAGE, hints) == (Kind.PAGE, None):
-                changes[Admission(Kind.PAGE, None)].append(key)
-                continue
             if (is_done and kind not in (Kind.FILE, Kind.CHECK)) or state in (State.LEASED, State.DEFERRED):
                 continue
             if traps and reason in GUESSES and (reason != SkipReason.TRAP or hints & Hint.SAMPLED):

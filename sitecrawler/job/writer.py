@@ -9,7 +9,7 @@ from sitecrawler.job import notes, requeue
 from sitecrawler.job.cuts import set_samples_aside
 from sitecrawler.job.database import Database
 from sitecrawler.job.downloads import queue_download_links, queue_missing_downloads
-from sitecrawler.job.limit import PageLimit
+from sitecrawler.job.limit import PageLimit, turn_details_into_pages
 from sitecrawler.job.queue import LeaseLostError, Queue
 from sitecrawler.job.records import Changes, Claimed, Learnt, timestamp
 from sitecrawler.scheduling.hosts import Claim
@@ -40,6 +40,7 @@ class JobWriter:
                 db.write(lambda connection: set_samples_aside(db, connection, traps=False))
             if options.files:
                 queue_download_links(db)
+            turn_details_into_pages(db, self._scope.admit, options.limit)
             requeue.admit_again(db, self._scope.admit, traps=options.traps)
             requeue.queue_wanted_files(db, options.files)
         queue_missing_downloads(db, self._folder)

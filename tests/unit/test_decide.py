@@ -118,6 +118,8 @@ TABLE = {
     "or is damaged": (asked(Kind.SITEMAP), fresh(error=UNREADABLE), (Postpone, UrlState.DEFERRED, True)),
     "a feed is damaged": (asked(Kind.SITEMAP, hints=Hint.FEED), fresh(error=UNREADABLE), Compare()),
     "a page for a PDF": (asked(Kind.DOWNLOAD, URL + ".pdf"), got(page=ARTICLE), (Save, ErrorCode.NOT_FOUND)),
+    "an asset that is a linked page too": (asked(Kind.ASSET), fresh(page=ARTICLE), Render()),
+    "a page for a picture": (asked(Kind.ASSET, hints=Hint.ASSET), fresh(page=ARTICLE), Compare()),
     "a download that is a page": (asked(Kind.DOWNLOAD), got(page=ARTICLE), (Save, "page")),
     "HEAD fails": (check("HEAD"), fresh(404), Resend(URL, "GET")),
     "HEAD hangs": (check("HEAD"), fresh(None, error=TIMEOUT), Resend(URL, "GET")),
