@@ -112,7 +112,7 @@ COMMENTS = "".join(f"<div class=x><p class=by><a href=/u/1>Tom</a> {n} May 2024<
     ("path", "paragraphs", "kinds", "are_kept"),
     [
         ("/7", 1, [], True),
-        ("/7", 15, [], False),
+        ("/7", 15, [], True),
         ("/issues/7", 15, ["article"], True),
         ("/thread-7-1.html", 15, ["article"], True),
         ("/legal-issues-of-ferries", 15, ["article"], False),

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import compress
-from operator import mul
 
 from sitecrawler.extract.blocks import CODE, DIALOG, FOOTER, HEADING, NAV, ROW
 from sitecrawler.extract.maintext import cues
@@ -14,7 +13,6 @@ from sitecrawler.extract.maintext.posts import Post, PostFinder
 _FOR_A_REPLY = 0.03  # the least chance that keeps a short reply
 
 # In bytes:
-_SHORTEST_ARTICLE = 1000
 _SHORTEST_PASSAGE = 150
 _LONGEST_ROW = 200
 _LONGEST_LABEL = 60
@@ -38,7 +36,7 @@ def complete_thread(page: Outline, prediction: Prediction, kept: list[bool]) -> 
     if is_thread or fields:
         posts = posts or finder.signed_series()
         posts += list(finder.lone_posts(posts))
-    elif not (_are_the_content(page, posts, kept) or (not kinds and _are_replies(page, chances, posts))):
+    elif not (_are_the_content(page, posts, kept) or (not kinds and _are_replies(page, posts))):
         if is_prose:
             return
         posts = []
@@ -64,14 +62,10 @@ def _are_the_content(page: Outline, posts: Sequence[Post], kept: list[bool]) -> 
     return 2 * inside > sum(compress(page.sizes, kept))
 
 
-def _are_replies(page: Outline, chances: Sequence[float], posts: Sequence[Post]) -> bool:
-    """Whether they follow the title, are signed, and are no comments under an article that is longer than they are."""
-    if not posts or (start := posts[0].extent.start) <= (page.title or 0):
-        return False
-    above = sum(map(mul, chances[:start], page.sizes))
-    size = sum([page.sizes[at] for post in posts for at in post.body])
+def _are_replies(page: Outline, posts: Sequence[Post]) -> bool:
+    """Whether they follow the title, and each has more in its byline than a bare date."""
     are_signed = all(len(post.byline) > 1 or page.blocks[post.byline[0]].links for post in posts)
-    return are_signed and above < max(size, _SHORTEST_ARTICLE)
+    return bool(posts) and posts[0].extent.start > (page.title or 0) and are_signed
 
 
 def _keep_posts(page: Outline, posts: Sequence[Post], kept: list[bool]) -> None:
