@@ -25,7 +25,7 @@ _STATIC_PAGE = re.compile(r"(?:\.html?|/)$", re.I)
 
 def add_files(links: dict[str, int], dom: Dom, base: str, encoding: str, names: Mapping[str, str]) -> None:
     """Add these files to a page's `links`, keeping the hints that are there. `names` has the links' texts by URL."""
-    named = [(url, _FILE) for url, name in names.items() if _is_named_as_a_file(url, name)]
+    named = [(url, _FILE) for url, name in names.items() if _has_a_file_name(name) and _needs_the_hint(url)]
     for url, hints in [*embedded_files(dom, base, encoding).items(), *_linked_files(dom, base, encoding), *named]:
         links[url] = links.get(url, 0) | hints
 
@@ -52,18 +52,18 @@ def _linked_files(dom: Dom, base: str, encoding: str) -> Iterator[tuple[str, int
             continue
         yield from ((viewed, _FILE) for viewed in _viewed(href, base, is_shown=False))
         is_marked = "download" in attributes or _has_document_type(attributes)
-        url = resolve(href, base, encoding) if href[0] != "#" and (is_marked or "title" in attributes) else None
-        if url and _is_named_as_a_file(url, attributes.get("title") or "", is_sure=is_marked):
+        is_named = href[0] != "#" and (is_marked or _has_a_file_name(attributes.get("title") or ""))
+        if is_named and (url := resolve(href, base, encoding)) and _needs_the_hint(url):
             yield url, _FILE
 
 
-def _is_named_as_a_file(url: str, name: str, *, is_sure: bool = False) -> bool:
-    """Whether only the link's text or markup shows that it is a file.
+def _has_a_file_name(text: str) -> bool:
+    return "<" not in text and any(map(is_file_name, _EXTENSION.findall(text)))
 
-    A URL with a file's extension needs no hint, and must get none if it is a wiki's page about the file.
-    """
-    is_named = is_sure or ("<" not in name and any(map(is_file_name, _EXTENSION.findall(name))))
-    return is_named and not is_file_name(path_of(url))
+
+def _needs_the_hint(url: str) -> bool:
+    """A URL with a file's extension needs none, and must get none if it is a wiki's page about the file."""
+    return not is_file_name(path_of(url))
 
 
 def _has_document_type(attributes: Mapping[str, str | None]) -> bool:
