@@ -11,8 +11,10 @@ from scrapy.http import Response
 
 from sitecrawler.background import Background
 from sitecrawler.config.crawlconfig import CrawlConfig
+from sitecrawler.extract.page import Source
 from sitecrawler.extract.pool import ReaderPool
 from sitecrawler.job.job import Job
+from sitecrawler.job.reading.contents import stored_source
 from sitecrawler.net.access import Access
 from sitecrawler.reporter import Reporter
 from sitecrawler.urls.scope import Scope
@@ -43,6 +45,10 @@ class Run:
     def in_job_thread(self, work: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
         """Run something on the job's thread, after the transactions before it."""
         return asyncio.wrap_future(self._thread.submit(work, *arguments))
+
+    def stored_page(self, key_or_url: int | str) -> asyncio.Future[Source | None]:
+        """Return the job's version of a page, with its body packed."""
+        return self.in_job_thread(stored_source, self.job.db, key_or_url, self.config.extraction.encoding)
 
     async def download(self, request: Request) -> Response:
         """Send a request through Scrapy's downloader, past the scheduler."""

@@ -12,7 +12,6 @@ from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS
 from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, Source, UnreadableError, read_packed
 from sitecrawler.frontier.context import LeasedRequest
-from sitecrawler.job.reading.contents import stored_source
 from sitecrawler.net.headers import header
 from sitecrawler.recent import Recent
 from sitecrawler.run import Run
@@ -105,7 +104,7 @@ class Comparer:
             return Differences(set(), set(), set(), False, False)
         if previous.rendered != facts.rendered:
             return None
-        if (old := await self._run.in_job_thread(stored_source, self._run.job.db, leased.lease.key)) is None:
+        if (old := await self._run.stored_page(leased.lease.key)) is None:
             return None
         try:
             return await self._readers.call(

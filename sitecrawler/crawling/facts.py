@@ -95,7 +95,8 @@ class ResponseFacts(NamedTuple):
     def source(self) -> Source:
         """Return the page with its packed body."""
         assert self.page is not None and isinstance(self.response, TextResponse)
-        return Source(self.response.url, self.page.packed_body, self.response.encoding, self.media_type or "")
+        encoding = encoding_of(self.response, self.extraction or Extraction())
+        return Source(self.response.url, self.page.packed_body, encoding, self.media_type or "")
 
     def gate(self, url: str) -> WallKind | None:
         """Return what the response asks of a visitor instead of showing the page."""
@@ -121,3 +122,8 @@ class ResponseFacts(NamedTuple):
         if error and (error.transient or error.is_unreachable or self.status in responses.REFUSAL_STATUSES):
             return Signature(ERROR.value, alarming=True, log_in=self.status in (401, 403))
         return Signature(digest(url))
+
+
+def encoding_of(response: TextResponse, extraction: Extraction) -> str:
+    """The argument `encoding` overrides what a page declares. A page from the browser has been decoded already."""
+    return extraction.encoding if extraction.encoding and "playwright" not in response.flags else response.encoding

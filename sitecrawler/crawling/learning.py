@@ -15,7 +15,6 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Page, UnreadableError, read_packed
 from sitecrawler.frontier.context import LeasedRequest, ResponseContext
 from sitecrawler.frontier.outbox import Outbox
-from sitecrawler.job.reading.contents import stored_source
 from sitecrawler.job.records import Changes, Learnt
 from sitecrawler.run import Run
 from sitecrawler.urls.hints import Hint
@@ -155,7 +154,7 @@ class Learning:
     async def _recall(self, url: str) -> None:
         """Read a page from the job again if it has left the memory, or other views of it would look new."""
         run = self._run
-        if not self._judge.finds.remembers(url) and (source := await run.in_job_thread(stored_source, run.job.db, url)):
+        if not self._judge.finds.remembers(url) and (source := await run.stored_page(url)):
             with suppress(UnreadableError):
                 self._judge.remember(url, await run.readers.call(READ_AGAIN_SECONDS, read_packed, source, Extraction()))
 

@@ -10,7 +10,7 @@ from scrapy.utils.misc import load_object
 
 from sitecrawler.content.changes import read_new_version
 from sitecrawler.content.judge import Judge
-from sitecrawler.crawling.facts import ResponseFacts
+from sitecrawler.crawling.facts import ResponseFacts, encoding_of
 from sitecrawler.crawling.kinds.base import kind_of
 from sitecrawler.errors import cannot_write
 from sitecrawler.extract.downloaded import formats_starting
@@ -73,7 +73,7 @@ class ResponseParser:
         if facts.status == 304 and not leased.lease.previous:
             return facts._replace(error=FetchError(ErrorCode.STATUS, "HTTP 304 Not Modified"))
         if facts.status == 404 and facts.error and kind.is_rendered and self._may_render:
-            return facts._replace(shell=await self._shell_of(facts, response))
+            return facts._replace(shell=await self._shell_of(facts, response), extraction=self.extraction)
         return facts
 
     async def parse(
@@ -121,7 +121,7 @@ class ResponseParser:
         try:
             with _parsing_here(response.url):
                 has_sitemap = may_be_sitemap and is_sitemap(body, media)
-                source = None if has_sitemap else _source_of(response, media)
+                source = None if has_sitemap else _source_of(response, media, extraction)
             if has_sitemap:
                 return facts._replace(sitemap=await self._readers.call(seconds * 6, read_sitemap, response.url, body))
             if source is None or formats_starting(body):  # a document may be served as a page
@@ -162,13 +162,13 @@ class ResponseParser:
                 del links[url]
 
 
-def _source_of(response: Response, media: str) -> Source | None:
+def _source_of(response: Response, media: str, extraction: Extraction) -> Source | None:
     """None if the response is no page."""
     if not (responses.is_page_type(media) and isinstance(response, TextResponse)):
         return None
     if media != "text/html" and b"\0" in response.body[:1024] and not response.encoding.startswith("utf-16"):
         return None  # a binary file that is served as text
-    return Source(response.url, response.body, response.encoding, media)
+    return Source(response.url, response.body, encoding_of(response, extraction), media)
 
 
 @contextmanager

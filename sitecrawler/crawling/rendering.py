@@ -24,7 +24,7 @@ from sitecrawler.browser.documents import (
 )
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.rendering import Plan
-from sitecrawler.crawling.facts import ResponseFacts
+from sitecrawler.crawling.facts import ResponseFacts, encoding_of
 from sitecrawler.crawling.lists import Lists
 from sitecrawler.crawling.parsing import ResponseParser
 from sitecrawler.crawling.trials import BrowserTrials
@@ -34,7 +34,6 @@ from sitecrawler.extract.traits import WallKind
 from sitecrawler.frontier.context import LeasedRequest
 from sitecrawler.frontier.driver import Driver
 from sitecrawler.frontier.intake import Intake
-from sitecrawler.job.reading.contents import stored_source
 from sitecrawler.recent import Recent
 from sitecrawler.run import Run
 from sitecrawler.scheduling import events
@@ -151,7 +150,7 @@ class Renderer:
     async def _had_more(self, leased: LeasedRequest, rendered: ResponseFacts) -> bool:
         """Whether the job has more of a list than this try got before it broke off."""
         run, lease = self._run, leased.lease
-        stored = await run.in_job_thread(stored_source, run.job.db, lease.key) if lease.previous else None
+        stored = await run.stored_page(lease.key) if lease.previous else None
         return bool(stored and rendered.page and len(stored.body) > len(rendered.page.packed_body))
 
     async def _past_question(self, leased: LeasedRequest, static: ResponseFacts) -> ResponseFacts:
@@ -242,7 +241,7 @@ class Renderer:
         self, leased: LeasedRequest, response: TextResponse, *, needed: bool, is_quick: bool
     ) -> Rendering:
         document = document_of(
-            response,
+            response.replace(encoding=encoding_of(response, self._parser.extraction)),
             leased.lease.referrer,
             self._access,
             read_only=self._scope.guards_against_actions,

@@ -10,7 +10,6 @@ from sitecrawler.crawling.parsing import READ_AGAIN_SECONDS
 from sitecrawler.extract.page import UnreadableError
 from sitecrawler.extract.routes import has_anchor, is_spelled_as_route, routes_in, shows_more
 from sitecrawler.frontier.context import LeasedRequest
-from sitecrawler.job.reading.contents import stored_source
 from sitecrawler.job.records import Lease
 from sitecrawler.recent import Recent
 from sitecrawler.run import Run
@@ -74,7 +73,7 @@ class Routes:
         if _is_guess(lease.url):
             if shown.page.traits.says_not_found:
                 return False
-            others += filter(None, [await self._run.in_job_thread(stored_source, self._run.job.db, url)])
+            others += filter(None, [await self._run.stored_page(url)])
         elif static.page.scripts and static.page.scripts.shell:
             return True
         # The scripts of a long page add a few words whatever the fragment is, such as a date.

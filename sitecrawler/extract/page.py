@@ -43,7 +43,7 @@ class Source(NamedTuple):
 
     url: str
     body: bytes
-    encoding: str
+    encoding: str  # the one to read it in: UTF-8 if it was rendered, or else the argument `encoding`, or else its own
     media_type: str
 
 
@@ -96,7 +96,7 @@ def read_with_blocks(
     source: Source, extraction: Extraction, noise: Collection[int], sheets: LinkedSheets | None
 ) -> tuple[Page, PageText | None]:
     """Also return the parsed page, which cannot leave this process. Plain text has none."""
-    url, encoding = source.url, extraction.encoding or source.encoding
+    url, encoding = source.url, source.encoding
     html = decode_body(source.body, encoding)
     scripts, styles, page_text = None, None, None
     links: dict[str, int] = {}
@@ -147,12 +147,11 @@ def extract_stored(packed: Source, extraction: Extraction, packed_text: bytes | 
 
     `packed_text` is its stored text if that is still right, which saves most of the work.
     """
-    encoding = extraction.encoding or packed.encoding
-    html = decode_body(unpack(packed.body), encoding)
+    html = decode_stored(packed)
     if packed.media_type in PLAIN_TYPES:
         return _read_plain(html, extraction)[1]
     dom = parse_html(html, packed.media_type, sheets_stored_in(packed.body))
-    page_text = PageText(dom, base_url(dom, packed.url), encoding, extraction)
+    page_text = PageText(dom, base_url(dom, packed.url), packed.encoding, extraction)
     return _read_html(html, page_text, None if extraction.select else packed_text)[1]
 
 

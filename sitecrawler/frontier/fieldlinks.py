@@ -8,7 +8,6 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.fields import Fields
 from sitecrawler.extract.page import extract_stored
 from sitecrawler.invocation import DETAIL_PREFIX
-from sitecrawler.job.reading.contents import stored_source
 from sitecrawler.job.reading.details import detail_results, detail_url, stored_fields
 from sitecrawler.run import Run
 from sitecrawler.urls.files import names_a_file
@@ -54,6 +53,6 @@ class FieldLinks:
         """Return a page's fields and rows. It is read again if it was stored with other selectors."""
         if page.extraction == extraction.extraction_hash:
             return json.loads(page.fields or "{}"), json.loads(page.elements or "[]")
-        source = await self._run.in_job_thread(stored_source, self._run.job.db, page.url_key)
+        source = await self._run.stored_page(page.url_key)
         read = await self._run.readers.call(_SECONDS, extract_stored, source, extraction)
         return read.fields, read.rows

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
+from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source
 from sitecrawler.job import notes
 from sitecrawler.job.job import Job
 from sitecrawler.job.notes import Note, T
+from sitecrawler.job.schema import final_encoding
 
 
 class OutdatedPage(NamedTuple):
@@ -43,22 +45,21 @@ class JobReviser:
     def count_outdated(self, extraction_hash: int) -> int:
         return self._db.count(self._is_outdated(extraction_hash))
 
-    def outdated_pages(self, extraction_hash: int) -> Iterator[OutdatedPage]:
+    def outdated_pages(self, extraction: Extraction) -> Iterator[OutdatedPage]:
         """Yield the saved pages whose text and fields were made with other arguments."""
         urls, results, bodies = self._db.schema.urls, self._db.schema.results, self._db.schema.bodies
         query = select(
             *(results.c.id, results.c.url_key, results.c.text_file, bodies.c.text, results.c.extraction, urls.c.url),
             self._db.schema.final_body(),
-            bodies.c.encoding,
-            results.c.rendered,
+            final_encoding(results, bodies, extraction.encoding),
             results.c.content_type,
         ).where(
-            self._is_outdated(extraction_hash),
+            self._is_outdated(extraction.extraction_hash),
             urls.c.url_key == results.c.url_key,
             bodies.c.url_key == results.c.url_key,
         )
-        for *page, url, body, encoding, rendered, media_type in self._db.stream(query, results.c.id, size=100):
-            source = Source(url, body, "utf-8" if rendered else encoding, media_type or "")
+        for *page, url, body, encoding, media_type in self._db.stream(query, results.c.id, size=100):
+            source = Source(url, body, encoding, media_type or "")
             yield OutdatedPage._make([*page, source])
 
     def fits(self, revision: Revision) -> bool:

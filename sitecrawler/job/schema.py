@@ -295,3 +295,8 @@ class Schema:
         urls = self.urls
         is_guess = (urls.c.kind == Kind.SITEMAP.value) & urls.c.referrer.is_(None) & (urls.c.reason != "offsite")
         return (urls.c.state == State.SKIPPED.value) & ~is_guess & ~self.has_result()
+
+
+def final_encoding(results: Table, bodies: Table, override: str) -> ColumnElement[str]:
+    """The encoding to read a page's `final_body` in. `override` is the argument `encoding`."""
+    return case((results.c.rendered, "utf-8"), else_=override or bodies.c.encoding)

@@ -138,7 +138,7 @@ def _reread_pages(job: JobReviser, folder: str, extraction: Extraction, reporter
         return reader_call(pagefiles.read_again, page.source, extraction, folder, page.key, old)
 
     done = unreadable = too_large = edited = 0
-    for some in chunks(answers_in_order(job.outdated_pages(extraction.extraction_hash), call_for), _PAGES_PER_COMMIT):
+    for some in chunks(answers_in_order(job.outdated_pages(extraction), call_for), _PAGES_PER_COMMIT):
         read = [(page, Revision(*answer[0])) for page, answer in some if answer]
         fitting = [(page, revision) for page, revision in read if job.fits(revision)]
         job.revise(fitting, extraction.extraction_hash)

@@ -27,14 +27,18 @@ def store_found_selectors(job: Job) -> None:
     extraction, found = reader.extraction(), reader.note(notes.FOUND_SELECTORS)
 
     def look_at(key: int) -> Call:
-        return Call(SECONDS_TO_FIND, find_selectors, (stored_source(job.db, key), extraction, given["each"]))
+        return Call(
+            SECONDS_TO_FIND,
+            find_selectors,
+            (stored_source(job.db, key, extraction.encoding), extraction, given["each"]),
+        )
 
     if extraction.lacks_selectors:
         found = _first_answer(islice(list_sources(job.db, seeds_only=True), _MOST_SEEDS), look_at)
         if not found and extraction.each != AUTO:
             found = _first_answer(list_sources(job.db, seeds_only=False), look_at)
     if found and len(keys := pages_of_list(job.db, found["url"], _PAGES_FOR_COLUMNS)) > found["pages"]:
-        pages = [source for key in keys if (source := stored_source(job.db, key))]
+        pages = [source for key in keys if (source := stored_source(job.db, key, extraction.encoding))]
         call = Call(SECONDS_TO_FIND, add_columns, (pages, extraction, found))
         found = _first_answer([0], lambda _: call) or found
     if found:

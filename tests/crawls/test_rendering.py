@@ -59,6 +59,23 @@ def test_pages_that_come_while_the_first_samples_are_in_the_browser_are_rendered
     assert all(words(("reviews", target)) in job.text(site.url(target)) for target in targets)
 
 
+def test_the_argument_encoding_holds_for_rendered_pages_and_for_exports(site, job):
+    story = "这家书店每天早上八点开门，晚上十点关门。"
+    bodies = {
+        "/": f"<p>{story}</p><a href=/app>应用</a>",
+        "/app": f"<p id=root><script>root.append('{story}')</script>",
+    }
+    for target, body in bodies.items():
+        site.answers[target] = Answer(markup(body).encode("gbk"), media="text/html; charset=big5")
+
+    job.crawl(site.url(), encoding="gbk")
+    assert [story in job.text(site.url(target)) for target in bodies] == [True, True]
+    assert rendered(job) == site.urls("/app")
+
+    job.command("export", "job", "--text", "markdown", "-O", "pages.jsonl").ends()
+    assert [story in page["text"] for page in job.json_lines("pages.jsonl")] == [True, True]
+
+
 def test_routes_shadow_roots_and_late_content(site, job):
     route = (
         "<script>root.innerHTML = `<p>Route ${location.hash}</p><a href='#!one'>1</a> <a href='#/two'>2</a>`</script>"

@@ -197,11 +197,6 @@ def test_select_and_exclude(arguments, text, matched):
     assert (text_of(NOTICES, **arguments), extract(NOTICES, **arguments).select_matched) == (text, matched)
 
 
-def test_encoding_overrides_what_the_page_declares():
-    page = extract("<meta charset=utf-8><title>运河</title>船闸".encode("gbk"), encoding="GBK")
-    assert (page.title, unpack(page.packed_text).decode()) == ("运河", "船闸\n")
-
-
 @pytest.mark.parametrize(
     "arguments", [{"select": "p >"}, {"exclude": "//p"}, {"encoding": "gkb"}, {"encoding": "base64"}, {"each": "li["}]
 )

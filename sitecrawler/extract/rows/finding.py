@@ -52,7 +52,6 @@ def add_columns(pages: Sequence[Source], extraction: Extraction, found: FoundSel
 
 
 def _parse(packed: Source, extraction: Extraction) -> PageText | None:
-    packed = packed._replace(encoding=extraction.encoding or packed.encoding)
     parsed = parse_stored(packed)
     return PageText(*parsed, packed.encoding, replace(extraction, fields={})) if parsed else None
 

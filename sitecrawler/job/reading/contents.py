@@ -14,6 +14,7 @@ from sitecrawler.errors import UserError
 from sitecrawler.extract.page import Source, pack, unpack
 from sitecrawler.job.database import Database
 from sitecrawler.job.downloads import is_as_downloaded, is_in_chunks, linking_encoding, read_chunks, read_file
+from sitecrawler.job.schema import final_encoding
 from sitecrawler.urls.files import SHEET_TYPE
 from sitecrawler.urls.kinds import Distance
 from sitecrawler.urls.parts import url_key
@@ -252,7 +253,7 @@ def saved_pages_after(
     query = select(
         *urls.c["unlinked", "depth", "url_key", "url"],
         *results.c["content_type", "extraction", "fields"],
-        case((bodies.c.rendered_body.is_(None), encoding or bodies.c.encoding), else_="utf-8"),
+        final_encoding(results, bodies, encoding),
         db.schema.final_body(),
     ).join_from(results, urls, urls.c.url_key == results.c.url_key)
     query = query.outerjoin(bodies, bodies.c.url_key == results.c.url_key)
@@ -267,13 +268,13 @@ def saved_pages_after(
     return pages
 
 
-def stored_source(db: Database, key_or_url: int | str) -> Source | None:
-    """Return a saved page, to compare a new response with. Its body is packed, and rendered if the page was."""
+def stored_source(db: Database, key_or_url: int | str, encoding: str) -> Source | None:
+    """Return a saved page. Its body is packed, and rendered if the page was. `encoding` overrides what it declares."""
     urls, results, bodies = db.schema.urls, db.schema.results, db.schema.bodies
     key = url_key(key_or_url) if isinstance(key_or_url, str) else key_or_url
-    query = select(urls.c.url, results.c.content_type, bodies.c.encoding, bodies.c.body, bodies.c.rendered_body)
+    query = select(
+        urls.c.url, db.schema.final_body(), final_encoding(results, bodies, encoding), results.c.content_type
+    )
     query = query.where(urls.c.url_key == key, results.c.url_key == urls.c.url_key, bodies.c.url_key == urls.c.url_key)
-    for url, media_type, encoding, body, rendered in db.rows(query):
-        if rendered or body:
-            return Source(url, rendered or body, "utf-8" if rendered else encoding, media_type or "")
-    return None
+    pages = (Source(url, body, final, media_type or "") for url, body, final, media_type in db.rows(query) if body)
+    return next(pages, None)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, case, null, or_, select
+from sqlalchemy import ColumnElement, null, or_, select
 
 from sitecrawler.columns import COLUMNS
 from sitecrawler.extract.extraction import Extraction
@@ -18,7 +18,7 @@ from sitecrawler.extract.fields import Fields
 from sitecrawler.extract.page import Source, decode_stored, unpack
 from sitecrawler.job.database import Database, Query
 from sitecrawler.job.records import unpack_keys
-from sitecrawler.job.schema import Schema
+from sitecrawler.job.schema import Schema, final_encoding
 from sitecrawler.urls.responses import Outcome
 
 
@@ -206,7 +206,7 @@ class PageQuery:
             *results.c[*names, "fields", "elements", "edits", "links"],
             bodies.c.text if text else null(),
             (bodies.c.body if past else schema.final_body()) if html else null(),
-            case((results.c.rendered, "utf-8"), else_=encoding or bodies.c.encoding) if html else null(),
+            final_encoding(results, bodies, encoding) if html else null(),
         )
         if (text or html) and not past:
             self._query = self._query.outerjoin(bodies, bodies.c.url_key == results.c.url_key)
