@@ -11,7 +11,7 @@ from tests.benchmarks import runs
 from tests.benchmarks.servers import made_up
 
 
-def speed(rounds=5):
+def speed(rounds=3):
     for title, shape in {"80-page app": (80, 1), "200 pages, one in ten a shell": (200, 10)}.items():
         with made_up(pages=shape[0], app_every=shape[1]) as (origin,):
             commands = {"sitecrawler": runs.ours, "stock": runs.stock_with_browser}

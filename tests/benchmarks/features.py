@@ -1,10 +1,8 @@
 """Each feature on a made-up site, through the command and through Python.
 
-Arguments: any of `command`, `python`, `reading`, `tables` and `exports`, and the sizes in pages. `exports` compares the
-exports that read each page again with those of the checkout that the environment variable BASELINE names.
+Arguments: any of `command`, `python` and `tables`, and the sizes in pages.
 """
 
-import os
 import sys
 
 from tests.benchmarks import runs
@@ -29,7 +27,8 @@ def command(seed, folder):
         "export to a workbook": on_job("export", "-O", "urls.xlsx"),
         "export to WARC": on_job("export", "-O", "site.warc.gz"),
         "export to a .txt book": on_job("export", "-O", "book.txt"),
-        "export to a .md book": on_job("export", "-O", "book.md"),
+        "export to an EPUB": on_job("export", "-O", "book.epub"),
+        "export --chunks": on_job("export", "--chunks", "-O", "chunks.jsonl"),
         "export to a sitemap": on_job("export", "-O", "sitemap.xml:sitemap"),
         "export the links": on_job("export", "--links", "-O", "links.csv"),
         "export the changes": on_job("export", "--changed", "-O", "changed.jsonl"),
@@ -39,9 +38,7 @@ def command(seed, folder):
         "search, Chinese on every page": on_job("search", "章"),
         "report": on_job("report"),
         "export with two fields": on_job("export", **FIELDS),
-        "export with rows": on_job("export", each="body"),
-        "export text=markdown": on_job("export", **NO_FIELDS, each="", text="markdown"),
-        "export text=main": on_job("export", text="main"),
+        "export text=main-markdown": on_job("export", **NO_FIELDS, text="main-markdown"),
         "check=all, on the finished job": runs.ours(None, folder, check="all"),
         "survey": [*runs.SITECRAWLER, "survey", seed],
     }
@@ -65,17 +62,6 @@ def python(seed, folder):
     return {name: [sys.executable, "-c", f"from sitecrawler import *; {call}"] for name, call in calls.items()}
 
 
-def reading(seed, folder):
-    """The last step is the yardstick for the others. It comes last because it changes the job's text."""
-    return {
-        "crawl": runs.ours(seed, folder),
-        "export to an EPUB": on_job("export", "-O", "book.epub"),
-        "export to a .txt book": on_job("export", "-O", "book.txt"),
-        "export --chunks": on_job("export", "--chunks", "-O", "chunks.jsonl"),
-        "export text=main-markdown": on_job("export", text="main-markdown"),
-    }
-
-
 def tables(seed, folder):
     fields = {"field.title": "h3", "field.link": "a::attr(href)", "field.text": "p"}
     return {
@@ -84,17 +70,6 @@ def tables(seed, folder):
         "export without rows": on_job("export", "-O", "urls.csv", each="", **dict.fromkeys(fields, "")),
         "export each=auto": on_job("export", "-O", "auto.csv", each="auto"),
     }
-
-
-def exports(seed, folder):
-    """Each version works on a job of its own, and they take turns."""
-    versions = {"now": [], "baseline": ["env", f"PYTHONPATH={os.environ['BASELINE']}"]}
-    options = {"two fields": FIELDS, "text=markdown": NO_FIELDS | {"text": "markdown"}, "text=main": {"text": "main"}}
-    steps = {f"{job}: crawl": [*start, *runs.ours(seed, folder / job)] for job, start in versions.items()}
-    for name, given in options.items():
-        for job, start in versions.items():
-            steps[f"{job}: export {name}"] = [*start, *runs.SITECRAWLER, "export", f"{job}/job", *runs.flags(given)]
-    return steps
 
 
 def main(words):
