@@ -57,10 +57,8 @@ const textsIn = (root) => {
 };
 
 let offered = []; // the controls that Python may press, by their number
-let wasPressed = false;
-calls.wasPressed = () => wasPressed;
 calls.press = (number) => {
-  [changedAt, opened, wasPressed] = [performance.now(), null, true];
+  [quietRounds, opened] = [0, null];
   later(() => offered[number].click()); // its handler may wait for a synchronous request
 };
 

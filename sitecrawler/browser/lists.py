@@ -1,7 +1,6 @@
 """Reading a list to its end: press and scroll for as long as that gives new rows, and keep what every state showed."""
 
 import asyncio
-import time
 from html import escape
 from typing import Any
 
@@ -10,8 +9,9 @@ from playwright.async_api import Error
 from sitecrawler.browser.documents import Actions, Ending, ListOutcome
 from sitecrawler.browser.presses import Presses
 from sitecrawler.browser.readonly import Press
+from sitecrawler.browser.script import moments
 from sitecrawler.browser.states import Change, Gain, States
-from sitecrawler.urls.paging import is_another_page
+from sitecrawler.urls.paging import PAGING, is_another_page
 
 _PROOF = {Press.PAGER: Gain.ROWS, Press.GUESS: Gain.MORE_ROWS, Press.SCROLL: Gain.ANY, Press.ASKED: Gain.ANY}
 _LATE_ROWS_WAIT = 1.5  # seconds, for rows that come by a long timer or over a WebSocket
@@ -31,10 +31,10 @@ class ListReader:
     def __init__(self, presses: Presses) -> None:
         self.outcome = ListOutcome()
         self.is_stuck = False  # the tab is of no more use
-        self._presses, self._call, self._deadline = presses, presses.call, presses.deadline
+        self._presses, self._call, self._deadline = presses, presses.script.call, presses.deadline
         self._document, self._rules = presses.document, presses.document.rules
         self._address = self._document.url
-        self._has_begun = self._has_left = False
+        self._has_begun = self._has_left = self._has_pager = False
         self._first: dict[str, Any] = {}
         self._states: States | None = None
         self._is_merged = False
@@ -51,7 +51,8 @@ class ListReader:
             pass
         except (TimeoutError, Error) as error:
             self.is_stuck = True
-            if self.outcome.presses or self._presses.press is not Press.SCROLL:
+            is_of_a_list = self.outcome.presses or self._has_pager or any(map(PAGING.search, self._presses.sent))
+            if is_of_a_list or self._presses.press is not Press.SCROLL:
                 is_late = isinstance(error, TimeoutError)
                 self.outcome.end(Ending.FAILED, "a press timed out" if is_late else "the browser failed")
             else:
@@ -68,7 +69,7 @@ class ListReader:
         is_unasked, is_first = self._rules.presses_unasked, True
         while True:
             offer: dict[str, Any] = await self._call("pagers") if is_unasked else {"has_links": False, "pagers": []}
-            has_grown = False
+            self._has_pager, has_grown = any(pager["is_sure"] for pager in offer["pagers"]), False
             if (is_unasked or actions.scroll) and (await self._call("prepareScrolling") or actions.scroll):
                 has_grown = await self._scroll(actions.scroll, has_links=offer["has_links"] and not actions.scroll)
             if not (has_grown or is_first):
@@ -176,7 +177,7 @@ class ListReader:
     async def _fetch_first(self) -> States:
         if self._states is None:
             await self._begin()
-            self._first = await self._call("first")
+            self._first = await self._call("first", self._document.url)
             self._states = States(self._first.pop("rows"))
         return self._states
 
@@ -189,12 +190,10 @@ class ListReader:
         """Wait for what a press brings. Returns None if that is nothing new, and ends the list if it cannot go on."""
         presses = self._presses
         change = await self._look(by_scrolling)
-        until, is_late = time.monotonic() + _LATE_ROWS_WAIT, change is None
-        while is_patient and not (change or presses.link or presses.failure or presses.refused or presses.navigated):
-            if time.monotonic() > until:
+        is_late = change is None
+        async for _ in moments(_LATE_ROWS_WAIT if is_patient and is_late and not presses.is_over else 0):
+            if (change := await self._look(by_scrolling)) or presses.is_over:
                 break
-            await asyncio.sleep(0.1)
-            change = await self._look(by_scrolling)
         # What the page shows after a failed request is most likely a message about it.
         if presses.failure and not (change and change.gain(self._noise) is Gain.MORE_ROWS):
             self.outcome.end(Ending.FAILED, presses.failure)
@@ -221,8 +220,7 @@ class ListReader:
     async def _look(self, by_scrolling: bool, *, is_due: bool = False) -> Change | None:
         """Return what the page shows that is new. `is_due` says to look even if it has not changed since."""
         presses = self._presses
-        await self._presses.settle()
-        shown, opened, has_changed = await self._call("glance")
+        shown, opened, has_changed = await presses.settle()
         before, self._address = self._address, shown
         if not presses.navigated and is_another_page(before, shown):
             presses.link, self._has_left = shown, True
@@ -230,7 +228,8 @@ class ListReader:
         if presses.link or not (has_changed or is_due):
             return None
         states = await self._fetch_first()
-        state = await self._call("state", self._first["base"])
+        if (state := await self._call("state", self._first["base"])) is None:
+            return await self._look(by_scrolling, is_due=is_due)
         change = states.add(state["rows"], by_scrolling=by_scrolling)
         if state["has_gate"] and not self._first["has_gate"] and change.gain(self._noise) < Gain.MORE_ROWS:
             presses.failure = "the site shows a log-in form or a captcha"

@@ -3,13 +3,13 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
 from sitecrawler.browser.documents import Deadline, Document, Ending
 from sitecrawler.browser.readonly import Press, may_send
+from sitecrawler.browser.script import PageScript
 from sitecrawler.browser.traffic import POLLS, Traffic, abort_request, continue_request, name_of
 from sitecrawler.net.headers import parse_retry_after
 from sitecrawler.scheduling.throttle import back_off
@@ -17,9 +17,6 @@ from sitecrawler.urls.paging import PAGING
 from sitecrawler.urls.parts import hostname_of, resolve, site_of
 from sitecrawler.urls.responses import REFUSAL_STATUSES, error_of_status
 
-Call = Callable[..., Awaitable[Any]]
-
-_MOST_WAITS = 100  # for the document that a form leads to
 _DATA = ("Document", "XHR", "Fetch")
 _SLOW_DOWN = (429, 503)
 _MOST_SLOW_DOWNS = 5  # for one request
@@ -35,10 +32,15 @@ class Presses:
     ]
 
     def __init__(
-        self, session: CDPSession, frame: str, call: Call, document: Document, traffic: Traffic, deadline: Deadline
+        self,
+        session: CDPSession,
+        frame: str,
+        script: PageScript,
+        document: Document,
+        traffic: Traffic,
+        deadline: Deadline,
     ) -> None:
-        """`call` runs a function of the page's script."""
-        self.call, self.document, self.traffic, self.deadline = call, document, traffic, deadline
+        self.script, self.document, self.traffic, self.deadline = script, document, traffic, deadline
         self.patience = 3.0  # the seconds that the DOM gets to become quiet
         self._session, self._frame, self._rules = session, frame, document.rules
         self._turn: asyncio.Future[bool] | None = None
@@ -57,32 +59,32 @@ class Presses:
         self.traffic.forget_polls()
         self.deadline.renew()
 
+    @property
+    def is_over(self) -> bool:
+        """Whether no rows can come of the press any more."""
+        return bool(self.link or self.failure or self.refused)
+
     async def click(self, press: Press, control: int, address: str) -> None:
         """Click one of the controls that the page's script has offered."""
         self.begin(press, address)
         if self.traffic.has_socket:  # its messages cannot be held back
             await self._take_turn()
-        await self.call("press", control)
+        await self.script.call("press", control)
 
-    async def settle(self) -> None:
-        """Wait until no request is under way and the DOM is quiet, in whichever document the tab shows by then."""
-        waits = 0
+    async def settle(self) -> Any:
+        """Wait until no request is under way and the DOM is quiet. Returns the page's `glance` of that moment."""
         while True:
-            await self.traffic.wait_until_idle()
-            events = self.traffic.events
             try:
-                await self.call("quiet", self.patience * 1000)
-                # A response that has come takes a moment to replace the document, and a 204 never does.
-                is_leaving = self.navigated and waits < _MOST_WAITS and await self.call("wasPressed")
+                glance, is_final = await self.script.call_when_quiet("glance", None, self.patience)
             except Error:
                 if not self.navigated:
                     raise
-                is_leaving = True
-            if is_leaving:
-                waits += 1
-                await asyncio.sleep(0.02)
-            elif self.traffic.events == events:
-                return
+                await asyncio.sleep(0.02)  # another document has taken the place of the one that was asked
+                continue
+            if self._turn and not self._turn.done():
+                await asyncio.shield(self._turn)
+            elif is_final:
+                return glance
 
     def handles(self, event: dict[str, Any]) -> bool:
         kind, request = event["resourceType"], event["request"]

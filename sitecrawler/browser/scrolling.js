@@ -1,5 +1,7 @@
 // Scrolling a page as a visitor would, so that all of it comes into view.
 const MOST_STOPS = 60;
+const LONGEST_AWAITED_INTERVAL_MS = 250;
+const FRAME_MS = 5000; // the wait for one, on a very busy machine
 const observed = new Map(); // for each element that waits to come into view, its IntersectionObserver
 spyOn(IntersectionObserver.prototype, "observe", (watcher, [element]) => observed.set(element, watcher));
 spyOn(IntersectionObserver.prototype, "unobserve", (_, [element]) => observed.delete(element));
@@ -12,11 +14,22 @@ let stops = []; // the places on the way down at which something may load
 let cameFrom = []; // where each scroller stood before its last move
 
 const hasScrollListener = (element) => listensTo(element, "scroll") || listensTo(element, "wheel");
-const pageListens = () => [window, document, document.body].some(hasScrollListener) || hasInterval;
+const pageListens = () => [window, document, document.body].some(hasScrollListener) || intervals.size > 0;
 const moveTo = (scroller, top) => scroller.scrollTo({ top, behavior: "instant" });
 const isAtEnd = (scroller) => scroller.scrollTop + scroller.clientHeight >= scroller.scrollHeight - 2;
-const nextFrame = () => new Promise((resolve) => (onFrame(resolve), later(resolve, 100)));
-const afterHandlers = async () => (await nextFrame(), await nextFrame(), waitUntil(() => !timers.size, 300));
+
+// Scroll events and intersections come with a frame. A page that waits for a style sheet draws none.
+let drawsFrames = true;
+const afterHandlers = async () => {
+  let isDrawn = false;
+  onFrame(() => onFrame(() => (isDrawn = drawsFrames = true)));
+  await waitUntil(() => isDrawn, drawsFrames ? FRAME_MS : 0);
+  drawsFrames = isDrawn;
+  await waitUntil(() => !timers.size && !frames.size, 300);
+};
+// Some pages look at the position in an interval, not in a handler.
+const afterIntervals = () =>
+  sleep(Math.max(0, ...[...intervals.values()].filter((ms) => ms <= LONGEST_AWAITED_INTERVAL_MS)));
 
 const waitingForView = () =>
   [...observed.keys()].filter(
@@ -62,6 +75,7 @@ calls.scroll = async (stepwise) => {
   }
   const isEnd = scrollers.every(isAtEnd);
   await afterHandlers();
+  await afterIntervals();
   return isEnd;
 };
 

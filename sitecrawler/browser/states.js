@@ -152,7 +152,7 @@ calls.begin = (url) => {
   };
   return location.href;
 };
-calls.first = () => first;
+calls.first = (url) => (first || calls.begin(url), first); // the page may have reloaded itself
 
 // The address, one that a script wanted a new window for, and whether `state` has anything to tell.
 calls.glance = () => {
@@ -161,4 +161,6 @@ calls.glance = () => {
   return [location.href, link, !records.has(document.body) || stale.has(document.body)];
 };
 
-calls.state = (base) => ({ rows: document.body ? describe(base) : [], has_gate: selectAll(GIVEN.gate).some(isShown) });
+// Null if the tab has begun to go elsewhere since the page was last quiet.
+calls.state = (base) =>
+  hasSettled ? { rows: document.body ? describe(base) : [], has_gate: selectAll(GIVEN.gate).some(isShown) } : null;

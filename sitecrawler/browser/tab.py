@@ -1,7 +1,6 @@
 """Driving one tab: show it a document, wait until the page is ready, and read its DOM."""
 
 import asyncio
-import json
 import time
 from contextlib import suppress
 from functools import partial
@@ -15,7 +14,7 @@ from sitecrawler.browser.lists import ListReader
 from sitecrawler.browser.metakeys import page_methods
 from sitecrawler.browser.presses import Presses
 from sitecrawler.browser.readonly import Press
-from sitecrawler.browser.script import script_for
+from sitecrawler.browser.script import PageScript, moments, script_for
 from sitecrawler.browser.traffic import Interceptor, Traffic, drop_writes
 from sitecrawler.recent import Recent
 
@@ -26,7 +25,7 @@ _SPOILS_TAB = ("playwright_page_methods", "playwright_page_init_callback", "play
 _PLACEHOLDER_WAIT = 4
 _RESTLESS_DOM_WAIT = 3  # a clock or a carousel never goes quiet
 _PRESS_WAIT = 0.4  # for such a page, after each press
-_LAST_SNAPSHOT_WAIT = 2
+_HUNG_AFTER = 2  # seconds without an answer from the page
 
 
 class _Snapshot(NamedTuple):
@@ -54,6 +53,7 @@ class Tab:
         self._traffic = Traffic(long_polls)
         self._interceptor = Interceptor(self._traffic)
         self._session: CDPSession
+        self._script: PageScript
         self._document: Document
         self._has_pressed = False
 
@@ -76,12 +76,13 @@ class Tab:
         self.page, traffic = page, self._traffic
         page.on("request", traffic.on_request)
         page.on("response", traffic.on_response)
-        page.on("requestfinished", traffic.on_end)
+        page.on("requestfinished", traffic.on_finish)
         page.on("requestfailed", traffic.on_failure)
         page.on("websocket", traffic.on_socket)
         page.on("close", lambda _: traffic.interrupt())
         page.on("crash", lambda _: traffic.interrupt())
         self._session = await page.context.new_cdp_session(page)
+        self._script = PageScript(self._session, traffic)
         if document.read_only:
             await page.route_web_socket("**", drop_writes)
         script = script_for(document)
@@ -101,7 +102,6 @@ class Tab:
             snapshot = await self._last_snapshot()
             if not snapshot.placeholder:
                 self._traffic.give_up_on_pending()
-                self._traffic.interrupt()
         has_failed = self._traffic.failed
         has_nothing = snapshot.placeholder and not rendering.navigated_to and (has_failed or not rendering.complete)
         rendering.html, rendering.answers = snapshot.html, self._traffic.answers.copy()
@@ -136,7 +136,7 @@ class Tab:
         return snapshot
 
     async def _start_pressing(self, deadline: Deadline) -> Presses:
-        presses = Presses(self._session, self._interceptor.frame, self._call, self._document, self._traffic, deadline)
+        presses = Presses(self._session, self._interceptor.frame, self._script, self._document, self._traffic, deadline)
         await self._interceptor.hand_over(presses)
         return presses
 
@@ -163,8 +163,8 @@ class Tab:
     async def _freeze(self) -> None:
         """Keep the page from polling the site. If it hangs, what it has given is still good, but the tab is not."""
         try:
-            async with asyncio.timeout(_LAST_SNAPSHOT_WAIT):
-                await self._call("freeze")
+            async with asyncio.timeout(_HUNG_AFTER):
+                await self._script.call("freeze")
         except (TimeoutError, Error):
             self.uses = PAGES_PER_TAB
 
@@ -197,42 +197,29 @@ class Tab:
         if actions.wait_for and not self._navigated_to:
             await self.page.wait_for_selector(f"css={actions.wait_for}", state="attached", timeout=0)
             snapshot = await self._settle()
-        until = min(time.monotonic() + _PLACEHOLDER_WAIT, deadline.at - 0.5)
-        while snapshot.placeholder and not self._navigated_to and time.monotonic() < until:
-            await asyncio.sleep(0.1)
-            snapshot = await self._settle()
+        if snapshot.placeholder and not self._navigated_to:
+            async for _ in moments(min(_PLACEHOLDER_WAIT, deadline.at - 0.5 - time.monotonic())):
+                snapshot = await self._settle()
+                if not snapshot.placeholder or self._navigated_to:
+                    break
         return snapshot
 
     async def _settle(self) -> _Snapshot:
         """Wait until no data request is under way and the DOM is quiet, both at once."""
         while True:
-            await self._traffic.wait_until_idle()
-            events = self._traffic.events
-            snapshot = await self._snapshot(0 if self._navigated_to else _RESTLESS_DOM_WAIT)
-            if self._traffic.events == events or self._navigated_to:
-                return snapshot
-
-    async def _snapshot(self, patience: float) -> _Snapshot:
-        return _Snapshot(**await self._call("snapshot", {"url": self._document.url, "patience": patience * 1000}))
+            patience = 0 if self._navigated_to else _RESTLESS_DOM_WAIT
+            snapshot, is_final = await self._script.call_when_quiet("snapshot", self._document.url, patience)
+            if is_final or self._navigated_to:
+                return _Snapshot(**snapshot)
 
     async def _last_snapshot(self) -> _Snapshot:
-        for stuck in (False, True):
+        for is_stuck, seconds in ((False, _HUNG_AFTER), (True, 3 * _HUNG_AFTER)):
             with suppress(TimeoutError, Error):
-                async with asyncio.timeout(_LAST_SNAPSHOT_WAIT):
-                    if stuck:
+                async with asyncio.timeout(seconds):
+                    if is_stuck:
                         await self._session.send("Runtime.terminateExecution")
-                    return await self._snapshot(0)
+                    return _Snapshot(**await self._script.call("snapshot", self._document.url))
         raise RenderError("timed out in the browser")
-
-    async def _call(self, function: str, argument: object = None) -> Any:
-        """Not `page.evaluate`, which breaks on a page that has its own `Map`, `Set` or `eval`."""
-        expression = f"__sitecrawler.{function}({json.dumps(argument)})"
-        reply = await self._session.send(
-            "Runtime.evaluate", {"expression": expression, "awaitPromise": True, "returnByValue": True}
-        )
-        if "exceptionDetails" in reply:
-            raise Error(reply["exceptionDetails"]["text"])
-        return reply["result"].get("value")
 
     async def close(self) -> None:
         if self.page:

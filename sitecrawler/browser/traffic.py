@@ -18,7 +18,8 @@ from sitecrawler.urls.parts import origin_of, resolve
 if TYPE_CHECKING:
     from sitecrawler.browser.presses import Presses
 
-_AWAITED = frozenset({"xhr", "fetch", "script"})
+_DATA = ("xhr", "fetch")
+_AWAITED = (*_DATA, "script")
 POLLS = 3  # a request that is made this many times is polling, and is not awaited
 # Cache-busting numbers: timestamps and `Math.random()`.
 _NOISE = re.compile(r"\d{10,}|(?<![\d.])0\.\d{4,}")
@@ -38,7 +39,8 @@ class Traffic:
 
     def __init__(self, long_polls: Recent[str, bool]) -> None:
         self._long_polls = long_polls
-        self._pending: dict[Request, str] = {}
+        self._open: dict[Request, str] = {}  # all that are under way, each with its `name_of`
+        self._pending: set[Request] = set()  # those that are awaited
         self._asked: Counter[str] = Counter()
         self._idle = asyncio.Event()
         self._idle.set()
@@ -52,6 +54,7 @@ class Traffic:
 
     def restart(self, origin: str) -> None:
         self.interrupt()
+        self._open.clear()
         self.origin = origin
         self.failed = self.awaits_documents = self.has_socket = False
         self.forget_polls()
@@ -61,21 +64,35 @@ class Traffic:
         """Called before a click or a scroll, after which a repeated request may bring new content."""
         self._asked.clear()
 
+    @property
+    def open_data_requests(self) -> int:
+        return sum(request.resource_type in _DATA for request in self._open)
+
     def on_request(self, request: Request) -> None:
+        self._open[request] = name = name_of(request.url, request.post_data_buffer if request.method == "POST" else "")
         if request.resource_type in _AWAITED or (self.awaits_documents and request.resource_type == "document"):
-            name = name_of(request.url, request.post_data_buffer if request.method == "POST" else "")
             self._asked[name] += 1
-            if self._asked[name] < POLLS and not self._long_polls.get(name):
-                self._pending[request] = name
-                self._idle.clear()
-                self.events += 1
+            if self._asked[name] < POLLS:
+                self._await(request)
+
+    def await_style_sheets(self) -> None:
+        """Called if the document is still not parsed, since a script after a style sheet waits for it."""
+        for request in self._open:
+            if request.resource_type == "stylesheet":
+                self._await(request)
+
+    def _await(self, request: Request) -> None:
+        if not self._long_polls.get(self._open[request]):
+            self._pending.add(request)
+            self._idle.clear()
+            self.events += 1
 
     def on_socket(self, _: object) -> None:
         self.has_socket = True
 
     def on_response(self, response: Response) -> None:
         request, is_own = response.request, response.url.startswith(self.origin + "/")
-        if is_own and request.resource_type in ("xhr", "fetch") and len(self.answers) < _MOST_ANSWERS:
+        if is_own and request.resource_type in _DATA and len(self.answers) < _MOST_ANSWERS:
             timing = request.timing
             self.answers.append((response.status, max(timing["responseStart"] - timing["requestStart"], 0) / 1000))
         if request not in self._pending:
@@ -90,10 +107,17 @@ class Traffic:
     def on_failure(self, request: Request) -> None:
         if request in self._pending and "ABORTED" not in (request.failure or ""):
             self.failed |= request.url.startswith(self.origin + "/")
-        self.on_end(request)
+        self._end(request)
 
-    def on_end(self, request: Request) -> None:
-        if self._pending.pop(request, None) is not None:
+    def on_finish(self, request: Request) -> None:
+        if request in self._open:
+            self._long_polls.pop(self._open[request])  # the host or this machine was only slow that time
+        self._end(request)
+
+    def _end(self, request: Request) -> None:
+        self._open.pop(request, None)
+        if request in self._pending:
+            self._pending.remove(request)
             self.events += 1
             if not self._pending:
                 self._idle.set()
@@ -107,8 +131,9 @@ class Traffic:
 
     def give_up_on_pending(self) -> None:
         """A request that outlasted one page's deadline is a long poll. Later pages do not wait for it."""
-        for name in self._pending.values():
-            self._long_polls[name] = True
+        for request in self._pending:
+            self._long_polls[self._open.pop(request)] = True
+        self.interrupt()
 
 
 async def continue_request(session: CDPSession, event: dict[str, Any], document: Document) -> None:

@@ -13,8 +13,10 @@ from tests.support.web import Answer, markup, words
 
 # Renders pages in one browser. The public address only labels a response, and is never connected to.
 RENDER = """
-import json, sys
+import asyncio, json, sys
+from dataclasses import replace
 from ipaddress import ip_address
+from playwright.async_api import CDPSession
 from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import HtmlResponse
@@ -23,7 +25,7 @@ from sitecrawler.net.access import Access
 from sitecrawler.browser import relay
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import document_of
-from sitecrawler.browser.documents import Actions, RenderError
+from sitecrawler.browser.documents import Actions, PressRules, RenderError
 from sitecrawler.config.seeds import parse_seed
 
 task = json.load(sys.stdin)
@@ -32,6 +34,22 @@ async def addresses_of(name):
     return ["127.0.0.1"]
 
 relay.addresses_of = addresses_of
+
+async def send_late(session, method, *arguments, send=CDPSession.send):
+    if method in ("Fetch.continueRequest", "Fetch.failRequest"):
+        await asyncio.sleep(task["lag"])
+    reply = await send(session, method, *arguments)
+    await asyncio.sleep(task["lag"] / 4 * (method == "Runtime.evaluate"))
+    return reply
+
+def hear_late(session, event, listener, on=CDPSession.on):
+    async def listen(paused):
+        await asyncio.sleep(task["lag"] * ("redirect" in paused["request"]["url"]))
+        await listener(paused)
+    on(session, event, listen)
+
+if task["lag"]:
+    CDPSession.send, CDPSession.on = send_late, hear_late
 
 def is_advert(request):
     return "advert" in request.url
@@ -44,12 +62,15 @@ class Renders(Spider):
         browser = Browser(self.crawler, Actions("", "", task["scroll"]))
         for page in task["pages"]:
             address = ip_address("93.184.216.34" if task["public"] else "127.0.0.1")
-            response = HtmlResponse(task["url"], body=page["html"], encoding="utf-8", ip_address=address)
+            url = task["url"].replace("ann:password@", "")
+            response = HtmlResponse(url, body=page["html"], encoding="utf-8", ip_address=address)
             methods = [PageMethod(*call) for call in page.get("methods", ())]
             meta = page.get("meta", {}) | {"playwright_page_methods": methods}
             document = document_of(response, None, access, read_only=task["read_only"], meta=meta)
+            document = replace(document, rules=PressRules(presses_unasked=bool(task["lag"])))
             try:
-                html = (await browser.render(document)).html
+                rendering = await browser.render(document)
+                html = rendering.navigated_to or rendering.html
             except RenderError as error:
                 html = str(error)
             print(json.dumps({"html": html, "results": [method.result for method in methods]}))
@@ -73,10 +94,10 @@ process.start()
 
 @pytest.fixture
 def render(job, browser_path):
-    def render(url, *pages, arguments=None, scroll=0, public=False, read_only=False, **settings):
+    def render(url, *pages, arguments=None, scroll=0, public=False, read_only=False, lag=0, **settings):
         pages = [page if isinstance(page, dict) else {"html": page} for page in pages]
         task = {"url": url, "pages": pages, "arguments": arguments or {}, "settings": settings}
-        task |= {"scroll": scroll, "public": public, "read_only": read_only}
+        task |= {"scroll": scroll, "public": public, "read_only": read_only, "lag": lag}
         done = subprocess.run(
             [sys.executable, "-c", RENDER],
             input=json.dumps(task),
@@ -235,3 +256,33 @@ def test_scrolling_keeps_each_row_of_a_virtual_list_once_and_in_order(site, rend
     }
     assert rows == {name: [*range(40)] for name in LISTS}
     assert shown[-1]["html"].count('id="counter"') == 1
+
+
+def test_a_slow_machine_loses_no_redirect_no_late_text_and_no_page_of_a_list(site, render):
+    """The crawler hears late of what the browser does. With a password, Playwright itself tells late of requests."""
+
+    def rows(number):
+        return "".join(f"<li>Row {3 * number + n} {words((number, n), 4)}" for n in range(3))
+
+    def listing(number, script):
+        pager = "" if number else '<a href="javascript:go()">Next page</a>'
+        return page(script, f"<ul id=list>{rows(number)}</ul>{pager}")
+
+    post = """form = document.body.appendChild(Object.assign(document.createElement("form"), {method: "post"}));
+        go = () => { let ticks = 0; const id = setInterval(() => ++ticks == 5 && form.submit(), 100) }"""
+    site.answers["/"], site.answers["/rows"] = Answer(listing(1, "")), Answer(rows(1))
+    site.answers["/slow.css"] = Answer("", media="text/css", wait=4)
+    fill = "fetch('/rows').then((answer) => answer.text()).then((html) => list.innerHTML = html)"
+
+    redirected, *shown = render(
+        site.url().replace("//", "//ann:password@"),
+        page("location = '/redirect'"),
+        page(fill, f"<ul>{rows(0)}</ul><ul id=list></ul>"),
+        page("", f"<ul>{rows(0)}</ul><link rel=stylesheet href=/slow.css><script>0</script><ul>{rows(1)}</ul>"),
+        listing(0, post),
+        lag=0.8,
+        DEFAULT_REQUEST_HEADERS={"X-Token": "t"},  # so that each request waits for the crawler
+    )
+
+    assert redirected["html"].endswith("/redirect")
+    assert [re.findall(r"Row (\d)", each["html"]) for each in shown] == [list("012345")] * 3
