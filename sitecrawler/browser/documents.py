@@ -99,7 +99,7 @@ class PressRules:
     # then, or None if that is too long to wait.
     book_turn: Callable[[float | None], Awaitable[float | None]] = lambda pause: asyncio.sleep(0, pause or 0)
     allows: Callable[[str], bool] = lambda url: True  # by robots.txt
-    is_first_with: Callable[[int], bool] = lambda mark: True  # whether no other page has had the list with this hash
+    is_first_with: Callable[[int], bool] = lambda digest: True  # whether no other page has had this list
     on_progress: Callable[[int], None] = lambda presses: None
 
 

@@ -35,8 +35,8 @@ class Lists:
         async def book(pause: float | None) -> float | None:
             return host.book_turn(time.monotonic(), pause)
 
-        def is_first_with(mark: int) -> bool:
-            self._read_on[mark] = first = self._read_on.get(mark) or url
+        def is_first_with(digest: int) -> bool:
+            self._read_on[digest] = first = self._read_on.get(digest) or url
             return first == url or leased.lease.distance == SEED
 
         def on_progress(presses: int) -> None:
@@ -52,7 +52,7 @@ class Lists:
             largest=min(_LARGEST, self._settings.getint("DOWNLOAD_MAXSIZE") // 2 or _LARGEST),
             retries=fetch.retries,
             book_turn=lambda pause: asyncio.wrap_future(asyncio.run_coroutine_threadsafe(book(pause), loop)),
-            allows=lambda target: not fetch.obeys_robots or host.robots_allow(target),
+            allows=lambda target: not fetch.obeys_robots or host.robots.allow(target),
             is_first_with=is_first_with,
             on_progress=on_progress,
         )

@@ -9,8 +9,12 @@ from collections import Counter, deque
 
 TOO_MANY_REQUESTS = 429
 
+StoredCeiling = tuple[int | None, float, int]  # `at_once`, `interval` and `patience`
+
 _LATEST = 32  # how many responses back refusals are counted
 _STRAY_REFUSALS = 2  # so many among those may be chance
+# Requests that were in flight when the ceiling fell are refused too. So many of those do not lower it further.
+_LATE_REFUSALS, _LATE_REFUSALS_AFTER_A_RISE = 4, 36
 _MARGIN = 0.9  # of the rate that the host was seen to accept
 _LEAST_PATIENCE, _FIRST_PATIENCE, _LONGEST_PATIENCE = 64, 128, 8192
 _PATIENCE_AT_THE_EDGE = 768  # before the very number that was refused is tried again
@@ -29,7 +33,7 @@ class Ceiling:
         self._refused_with = 0  # the fewest at once, among the refusals that last lowered it
         self._lowered_at = -math.inf
         self._accepted = 0  # since then: the responses that were no error
-        self._late = 0  # since then: the refusals of earlier requests
+        self._late_allowed = _LATE_REFUSALS  # how many more of the requests sent before then may be refused
         self._unchanged = 0  # responses accepted since the last change
         self._most_in_use = 0  # at once, among those
         self._before_rise: tuple[float, float] | None = None  # while more is being tried
@@ -60,8 +64,8 @@ class Ceiling:
             return False
         if sent_at <= self._lowered_at:
             # The more of the requests that were in flight are refused too, the fewer the host takes.
-            self._late += 1
-            if self._late > 2 * _STRAY_REFUSALS and not self.interval:
+            self._late_allowed -= 1
+            if self._late_allowed < 0 and not self.interval:
                 self.at_once = max(self.at_once - 1, min(self.at_once, at_once // 2 + 1))
             return False
         self._refusals.append((self._responses, at_once))
@@ -73,13 +77,13 @@ class Ceiling:
         self._refused_with = min(number for _, number in self._refusals)
         if self._before_rise:
             self.patience = min(self.patience * 4, _LONGEST_PATIENCE)
-            self.set(*self._before_rise)
-            self._lowered_at, self._accepted, self._late = now, 0, -_LATEST
+            self._set(*self._before_rise)
+            self._lowered_at, self._accepted, self._late_allowed = now, 0, _LATE_REFUSALS_AFTER_A_RISE
             return False
         if self._rate_cuts >= _MOST_RATE_CUTS and self._accepted > _LATEST // 2:
             # A few errors go on however slow the crawl is, so they do not come from its pace.
             self._unavoidable, self._rate_cuts, self._lowered_at = self._unavoidable + 4, 0, -math.inf
-            self.set(math.inf, 0)
+            self._set(math.inf, 0)
             return False
         self.lower(self._refused_with, now, workers=workers)
         return True
@@ -88,18 +92,18 @@ class Ceiling:
         """The host has turned away a request that was one of `at_once`."""
         is_first = self._lowered_at == -math.inf
         if is_first or (at_once > 1 and 0 < self._accepted <= at_once):
-            self.set(min(self.at_once, max(at_once - 1 - (at_once - 1) // 4, 1)), self.interval)
+            self._set(min(self.at_once, max(at_once - 1 - (at_once - 1) // 4, 1)), self.interval)
         elif self._accepted:
             # It had served this many at once, so it counts requests. What passed between two refusals is its rate.
             interval = (now - self._lowered_at) / (self._accepted * workers)
             # A few requests give a rough rate, and during many the crawl may have had little to ask.
             if self.interval and not 4 < self._accepted < _FIRST_PATIENCE:
                 interval = min(interval, 1.25 * self.interval)
-            self.set(self.at_once, max(interval, self.interval) / _MARGIN)
+            self._set(self.at_once, max(interval, self.interval) / _MARGIN)
             self._rate_cuts += 1
         else:
             return  # it is down, which says nothing about its limits
-        self._lowered_at, self._accepted, self._late = now, 0, 0
+        self._lowered_at, self._accepted, self._late_allowed = now, 0, _LATE_REFUSALS
         self.patience = max(self.patience, _FIRST_PATIENCE * (2 if self.interval else 1))
 
     def retried(self, status: int, *, has_worked: bool) -> None:
@@ -109,7 +113,7 @@ class Ceiling:
         if has_worked:
             self._proven = (self.at_once, self.interval)
         elif before == 0:
-            self.set(max(self.at_once, self._proven[0]), min(self.interval, self._proven[1]))
+            self._set(max(self.at_once, self._proven[0]), min(self.interval, self._proven[1]))
             self._lowered_at = -math.inf
 
     def is_refusal(self, status: int) -> bool:
@@ -124,7 +128,14 @@ class Ceiling:
     def is_set(self) -> bool:
         return self.at_once < math.inf or self.interval > 0
 
-    def set(self, at_once: float, interval: float) -> None:
+    def to_store(self) -> StoredCeiling:
+        return int(self.at_once) if self.at_once < math.inf else None, self.interval, self.patience
+
+    def recall(self, stored: StoredCeiling) -> None:
+        at_once, interval, self.patience = stored
+        self._set(at_once or math.inf, interval)
+
+    def _set(self, at_once: float, interval: float) -> None:
         self.at_once, self.interval = at_once, interval
         self._unchanged = self._most_in_use = self._rises = 0
         self._before_rise = None
@@ -139,7 +150,7 @@ class Ceiling:
         if self._most_in_use >= self.at_once:
             more = math.ceil(self.at_once * (1 + step))
             is_near = self._was_clean and self.at_once <= self._refused_with <= more
-            self.set(self.at_once + 1 if is_near else more, self.interval)
+            self._set(self.at_once + 1 if is_near else more, self.interval)
         else:
-            self.set(self.at_once, self.interval / (1 + step) if self.interval > _NO_INTERVAL else 0)
+            self._set(self.at_once, self.interval / (1 + step) if self.interval > _NO_INTERVAL else 0)
         self._before_rise, self._rises = before, rises

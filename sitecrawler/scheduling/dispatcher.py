@@ -119,7 +119,7 @@ class Dispatcher:
             self._holding[host.host] = host
             self._held_bytes += fetch.size
             if self.stopping:
-                host.stop_holding()
+                host.held.release_all()
         else:
             _HOST_EVENTS[type(event)](host, event, now)
         if fetch is self._alone and fetch.state not in _UNDER_WAY:
@@ -145,7 +145,7 @@ class Dispatcher:
             case events.Stop():
                 self.stopping = True
                 for host in self._hosts:
-                    host.stop_holding()
+                    host.held.release_all()
 
     def _advance(self, host: HostQueue, now: float) -> None:
         if not self.stopping:
@@ -189,7 +189,5 @@ class Dispatcher:
             if fetch.state is UrlState.UNCOMMITTED:
                 self._hosts[fetch.host].census.move(fetch, UrlState.PENDING)
         for host in self._hosts:
-            host.stop_holding()
-            for fetch in host.waiting.take_all():
-                host.move(fetch, UrlState.PENDING)
+            host.give_back()
             self._advance(host, now)

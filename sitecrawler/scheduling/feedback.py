@@ -7,7 +7,7 @@ from sitecrawler.scheduling.actions import Action, RecordPace
 from sitecrawler.scheduling.ceiling import TOO_MANY_REQUESTS
 from sitecrawler.scheduling.responsetimes import Timing
 from sitecrawler.scheduling.states import Fetch, UrlState
-from sitecrawler.scheduling.throttle import Throttle, back_off
+from sitecrawler.scheduling.throttle import Throttle
 
 _FORBIDDEN = 403
 _REST = 1  # seconds after a refusal, in which a host that counts requests has room for some again
@@ -21,7 +21,7 @@ class Feedback:
         self._actions = actions
         self._responses = 0
         self._errors: list[Fetch] = []
-        self._rested_at = self._now = 0.0
+        self._rested_at = 0.0
 
     def sent(self, fetch: Fetch, in_flight: int, now: float) -> None:
         fetch.sent_at, fetch.at_once, fetch.allowed = now, in_flight, self._throttle.pace.limit
@@ -42,7 +42,7 @@ class Feedback:
     def parsed(self, event: events.Parsed, now: float) -> None:
         fetch, pace, status = event.fetch, self._throttle.pace, event.status
         earlier, fetch.refusal = fetch.refusal, None
-        self._responses, self._now = self._responses + 1, now
+        self._responses += 1
         if event.failed or (status == _FORBIDDEN and self._may_refuse_with_403(event)):
             fetch.refusal = status
             if fetch.retries and fetch.failures >= self._retries(fetch):
@@ -55,6 +55,7 @@ class Feedback:
             if earlier is not None:
                 pace.retried(earlier, has_worked=True)
             pace.answered(Timing(fetch.sent_at, fetch.at_once, fetch.seconds, fetch.lag), now)
+        fetch.retries_403 = fetch.refusal == _FORBIDDEN and fetch.failures < self._retries(fetch)
         self._record()
 
     def unleased(self, status: int, seconds: float, in_flight: int, now: float) -> None:
@@ -67,18 +68,10 @@ class Feedback:
         self._record()
 
     def blocked(self, now: float) -> None:
-        """A probe has shown a wall or an outage. If that is no error, only this can tell that it was a refusal."""
+        """A probe has shown a wall or an outage. Count it as a refusal, unless its errors have just been counted."""
         if self._responses > _FIRST_FEW and now > self._rested_at + 5 * _REST:
             self._throttle.pace.blocked(now)
             self._record()
-
-    def tries_again(self, fetch: Fetch) -> bool:
-        """Whether a 403 is thrown away, since it may be for the pace. Other errors have their retries anyway."""
-        if fetch.refusal != _FORBIDDEN or fetch.failures >= self._retries(fetch):
-            return False
-        fetch.failures += 1
-        fetch.not_before = self._now + back_off(fetch.failures)
-        return True
 
     def _refused(self, status: int, at_once: int, sent_at: float, now: float) -> None:
         if self._throttle.pace.refused(status, at_once, sent_at, now):
@@ -91,10 +84,10 @@ class Feedback:
         return event.signature.alarming and (is_busy or fetch.at_once > 1 or fetch.failures > 0)
 
     def _retries(self, fetch: Fetch) -> int:
-        """A 403 gets one, unless the host has been refusing requests."""
+        """Return how many retries the URL's error gets. A 403 gets one, unless the host has been refusing requests."""
         is_doubtful = fetch.refusal == _FORBIDDEN and not self._throttle.pace.ceiling.is_set
         return min(fetch.retries, 1) if is_doubtful else fetch.retries
 
     def _record(self) -> None:
-        if news := self._throttle.pace.news():
-            self._actions.append(RecordPace(self._host, news))
+        if changes := self._throttle.pace.take_changes():
+            self._actions.append(RecordPace(self._host, changes))

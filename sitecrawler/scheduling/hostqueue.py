@@ -1,18 +1,18 @@
-"""One host's leased URLs, on their way from the queue to the spider."""
+"""One host's leased URLs: which is sent next, and when. `holding.py` decides on their responses."""
 
 import math
 from collections.abc import Callable
 
 from sitecrawler.scheduling import events
-from sitecrawler.scheduling.actions import Action, LogIn, Notice, Probe, Record, RecordProbeUrl, Release, WakeAt
+from sitecrawler.scheduling.actions import Action, LogIn, Probe, Record, Release, WakeAt
 from sitecrawler.scheduling.ceiling import TOO_MANY_REQUESTS
 from sitecrawler.scheduling.feedback import Feedback
-from sitecrawler.scheduling.health import Health, ReleasePlan
+from sitecrawler.scheduling.holding import HeldResponses
 from sitecrawler.scheduling.hoststatus import HostStatus
 from sitecrawler.scheduling.pace import Pace
 from sitecrawler.scheduling.robots import HostRobots
 from sitecrawler.scheduling.states import ONCE_SENT, Census, Fetch, HostState, UrlState
-from sitecrawler.scheduling.throttle import SHORT_WAIT, ClosedFolders, Limits, Throttle, back_off
+from sitecrawler.scheduling.throttle import SHORT_WAIT, Limits, Throttle, back_off
 from sitecrawler.scheduling.waiting import MOST_POSTPONED, Waiting
 from sitecrawler.urls.parts import site_of
 from sitecrawler.urls.responses import ErrorCode, FetchError
@@ -21,9 +21,7 @@ from sitecrawler.urls.scope import SkipReason
 # Asked just before a URL is sent, so that it can use all that the crawl has learnt until then.
 SkipRule = Callable[[Fetch], SkipReason | None]
 
-_MOST_THROTTLES = 5
 _SECOND_LOOK = 1.1  # seconds, so that a clock has moved on
-_WIDEST_WINDOW = 8
 _ENDS = frozenset({UrlState.PENDING, UrlState.UNCOMMITTED, UrlState.SKIPPED, UrlState.DEFERRED, UrlState.WITHDRAWN})
 
 
@@ -37,15 +35,13 @@ class HostQueue:
         self.throttle = Throttle(Pace(limits.per_host, is_fixed=limits.is_fixed), limits.delay, shared=limits.shared)
         self.feedback = Feedback(host, self.throttle, actions)
         self.status = HostStatus(host, self.throttle, limits.patience, actions)
-        self.health = Health()
+        self.held = HeldResponses(self.status, self.throttle, limits, actions, self._release)
+        self.health = self.held.health
+        self.robots = HostRobots(host, limits.retries, self.status, self.throttle, self.health, actions)
         self.linked = 0  # leased URLs that links led to; sitemaps wait until there are none
         self._limits = limits
         self._skip_rule = skip_rule
         self._actions = actions
-        self._robots = HostRobots(host, limits.retries, self.status, self.throttle, self.health, actions)
-        self._closed_folders = ClosedFolders()
-        self._told_to_wait: list[Fetch] = []  # held until a probe shows whether their Retry-After is for the whole host
-        self._probe_signatures: dict[Fetch, int] = {}  # of held pages that can serve as probe URLs once trusted
         self._approved: Fetch | None = None  # the first in the queue, once it has passed `_approve_next`
         self._responses = 0
         self._no_checks_until = 0.0  # a link check does not wait out a long Retry-After, and is not sent during one
@@ -84,25 +80,24 @@ class HostQueue:
         self.throttle.sent(turn := max(now, self.throttle.ready_at()))
         return turn - now
 
-    def robots_allow(self, url: str) -> bool:
-        return self._robots.allow(url)
-
     def advance(self, now: float, *, hurry: bool = False, out_of_memory: bool = False) -> None:
         """Make each move that is due. `hurry` stops responses from waiting for later ones."""
-        status, waiting = self.status, self.waiting
+        status, waiting, held = self.status, self.waiting, self.held
         waiting.admit_due(now)
         self.throttle.pace.keep_time(now)
         if status.state is not HostState.OPEN or self.throttle.paused_until > now:
-            status.keep_pause(now, has_work=bool(waiting.due or waiting.postponed or self._told_to_wait))
+            status.keep_pause(now, has_work=bool(waiting.due or waiting.postponed or held.told_to_wait))
             if status.state is HostState.GIVEN_UP:
-                self.stop_holding()
-                for fetch in waiting.take_all():
-                    self.move(fetch, UrlState.PENDING)
+                self.give_back()
                 return
         if status.state is HostState.OPEN:
             self._approve_next(now)
-        if self.health.is_holding() or self._told_to_wait:
-            self._settle(hurry=hurry or out_of_memory, out_of_memory=out_of_memory)
+        if self.health.is_holding() or held.told_to_wait:
+            held.settle(
+                more_to_send=waiting.has_more_to_send and not out_of_memory,
+                arriving=self.census.arriving > 0 and not out_of_memory,
+                hurry=hurry or out_of_memory,
+            )
         if status.state is HostState.OPEN and self._approved is None:
             waiting.admit_due(now)
             self._approve_next(now)
@@ -116,7 +111,7 @@ class HostQueue:
         while due and (fetch := due[0]) is not self._approved:
             fetch.skip = self._skip_rule(fetch)
             if not fetch.skip:
-                if (rules := self._robots.rules_for(fetch, now)) is None:
+                if (rules := self.robots.rules_for(fetch, now)) is None:
                     return
                 fetch.error = fetch.error or rules.error
                 if not fetch.patient and now < self._no_checks_until:
@@ -125,7 +120,7 @@ class HostQueue:
                     fetch.skip = SkipReason.ROBOTS
             if fetch.skip and not fetch.has_errback:
                 self.move(due.popleft(), UrlState.SKIPPED)
-            elif fetch.goes_out and (until := self._closed_folders.closed_until(fetch.url)) > now:
+            elif fetch.goes_out and (until := self.held.closed_folders.closed_until(fetch.url)) > now:
                 fetch.not_before = until
                 if until - now > self._limits.patience or self.waiting.postponed >= MOST_POSTPONED:
                     self.move(due.popleft(), UrlState.DEFERRED)
@@ -138,7 +133,7 @@ class HostQueue:
         """Ask for the robots.txt, the log-in or the probe that is due."""
         state = self.status.state
         if state is HostState.ROBOTS_DUE:
-            self._actions.append(self._robots.request())
+            self._actions.append(self.robots.request())
         elif state is HostState.LOG_IN_DUE:
             self._actions.append(LogIn(self.host))
         else:
@@ -180,6 +175,16 @@ class HostQueue:
                 self.census.move(fetch, UrlState.PENDING)
             self._actions.append(Record(fetch))
 
+    def give_back(self) -> None:
+        """Return the URLs that wait, and those whose responses are in doubt, to the job."""
+        self.held.release_all()
+        for fetch in self.waiting.take_all():
+            self.move(fetch, UrlState.PENDING)
+
+    def _release(self, fetch: Fetch, is_trusted: bool) -> None:
+        self._actions.append(Release(fetch, is_trusted))
+        self.move(fetch, UrlState.TRUSTED if is_trusted else UrlState.QUEUED)
+
     def leased(self, event: events.Leased, now: float) -> None:
         self.waiting.claiming = False
         if event.more:
@@ -202,29 +207,12 @@ class HostQueue:
             self.throttle.pause(now + min(event.retry_after, 1))  # `parsed` decides on the rest of the wait
 
     def parsed(self, event: events.Parsed, now: float, *, hurry: bool) -> None:
-        fetch, signature = event.fetch, event.signature
-        self.census.move(fetch, UrlState.SUSPECTED if signature.alarming else UrlState.HELD)
+        fetch = event.fetch
+        self.census.move(fetch, UrlState.SUSPECTED if event.signature.alarming else UrlState.HELD)
         self.feedback.parsed(event, now)
-        if not event.failed:
-            self._closed_folders.page_answered()
-        if event.can_probe and not signature.alarming:
-            self._probe_signatures[fetch] = signature.value
-        if self.status.state is HostState.GIVEN_UP:
-            self._apply(ReleasePlan(discarded=[fetch]))
-        elif fetch.retry_after is not None and not fetch.patient:
-            if fetch.retry_after > SHORT_WAIT:
-                self._no_checks_until, self._approved = now + fetch.retry_after, None
-            else:
-                self.status.obey_retry_after(fetch.retry_after, now)
-            self._apply(ReleasePlan([fetch]))
-        elif fetch.retry_after is not None and fetch.throttles < _MOST_THROTTLES:
-            self._obey_or_probe(fetch, fetch.retry_after, now)
-        else:
-            # After the first response of a wall, this many earlier requests can still bring their pages.
-            window = 1 if self.throttle.delay else min(self.throttle.pace.recent_limit, _WIDEST_WINDOW)
-            will_retry = event.failed and fetch.retries > fetch.failures
-            hurry = hurry or event.is_asset
-            self._apply(self.health.hold(fetch, signature, window, will_retry=will_retry, hurry=hurry))
+        if not fetch.patient and fetch.retry_after is not None and fetch.retry_after > SHORT_WAIT:
+            self._no_checks_until, self._approved = now + fetch.retry_after, None
+        self.held.add(event, now, hurry=hurry)
 
     def rendered(self, event: events.Rendered, now: float) -> None:
         for status, seconds in event.answers:
@@ -240,103 +228,21 @@ class HostQueue:
         event.fetch.not_before = now + back_off(event.fetch.failures)
         self.move(event.fetch, UrlState.QUEUED)
 
-    # Held responses
-
-    def stop_holding(self) -> None:
-        """Stop holding responses. Those that are in doubt are thrown away, and their URLs queued again."""
-        told, self._told_to_wait = self._told_to_wait, []
-        self._apply(self.health.stop_holding())
-        self._apply(ReleasePlan(discarded=told))
-
-    def _settle(self, *, hurry: bool, out_of_memory: bool) -> None:
-        if self.status.state is not HostState.OPEN:
-            if hurry or self.status.state is HostState.PAUSED:
-                self._apply(self.health.release_unsuspected())
-        elif self._told_to_wait:
-            self.status.move(HostState.PROBE_DUE)
-        else:
-            more_to_send = self.waiting.has_more_to_send and not out_of_memory
-            arriving = self.census.arriving > 0 and not out_of_memory
-            plan = self.health.settle(more_to_send=more_to_send, arriving=arriving, hurry=hurry)
-            self._apply(plan)
-            if plan.needs_probe:
-                self.status.move(HostState.PROBE_DUE)
-
-    def _apply(self, plan: ReleasePlan) -> None:
-        tried_again = [fetch for fetch in plan.trusted if fetch.refusal and self.feedback.tries_again(fetch)]
-        for fetch in plan.trusted:
-            if fetch in tried_again:
-                continue
-            if (signature := self._probe_signatures.pop(fetch, None)) is not None:
-                if not self.health.probe_urls:
-                    self._actions.append(RecordProbeUrl(self.host, fetch.url, signature))
-                self.health.add_probe_url(fetch.url, signature)
-            self.health.forget(fetch)
-            self.census.move(fetch, UrlState.TRUSTED)
-            self._actions.append(Release(fetch, True))
-        for fetch in (*plan.discarded, *tried_again):
-            self._probe_signatures.pop(fetch, None)
-            self.health.forget(fetch)
-            self._actions.append(Release(fetch, False))
-            self.move(fetch, UrlState.QUEUED)
-
-    def _obey_or_probe(self, fetch: Fetch, seconds: float, now: float) -> None:
-        """After a Retry-After, pause the host, or hold the response until a probe shows whether others work."""
-        fetch.throttles += 1
-        fetch.not_before = now + seconds
-        is_cheap = seconds <= SHORT_WAIT and fetch.throttles == 1
-        is_paused = self.throttle.paused_until >= now + seconds / 2
-        if is_cheap or is_paused or not self.health.probe_urls or not self._closed_folders.may_be_closed(fetch.url):
-            self.status.obey_retry_after(seconds, now)
-            self._apply(ReleasePlan(discarded=[fetch]))
-        else:
-            self._told_to_wait.append(fetch)
-
     # The answers to our own requests
 
     def robots_read(self, event: events.RobotsRead, now: float) -> None:
-        self._robots.read(event.robots, now)
+        self.robots.read(event.robots, now)
 
     def robots_failed(self, event: events.RobotsFailed, now: float) -> None:
-        self._robots.failed(event, now)
+        self.robots.failed(event, now)
 
     def probe_answered(self, event: events.ProbeAnswered, now: float) -> None:
-        status, was_down = self.status, self.health.outage is not None
-        self._apply(self.health.probed(event.signature))
-        if self.health.probes_again:
-            status.move(HostState.PROBE_DUE)
-            return
-        told, self._told_to_wait = self._told_to_wait, []
-        if self.health.outage is None:
-            if was_down and status.state is not HostState.CHECKING_LOG_IN:
-                self._actions.append(Notice(f"{status.site} answers again."))
-            status.move(HostState.OPEN)
-            for fetch in told:
-                self._postpone_alone(fetch, now)
-            return
-        waits = [fetch.not_before - now for fetch in told] + [event.retry_after or 0]
-        if max(waits) > 0:
-            status.obey_retry_after(max(waits), now)
-        self._apply(ReleasePlan(discarded=told))
-        self.waiting.forgive_failures()
-        if event.signature.log_in and self._limits.can_log_in:
-            status.log_in()
-            return
-        if not was_down and not event.signature.log_in:
-            self.feedback.blocked(now)
-        if not was_down and max(waits) <= 0:
-            what = event.description
-            self._actions.append(Notice(f"{status.site} is down or is blocking the crawl ({what}). Waiting for it."))
-        status.back_off(event.description, now, log_in=event.signature.log_in and event.signature.is_gate)
-
-    def _postpone_alone(self, fetch: Fetch, now: float) -> None:
-        """The host is up, so only this URL waits. It fails if that would take too long or has not helped."""
-        self._closed_folders.close(fetch.url, fetch.not_before)
-        if fetch.not_before - now > self._limits.patience or fetch.throttles > fetch.retries:
-            fetch.failures = fetch.retries
-            self._apply(ReleasePlan([fetch]))
-        else:
-            self._apply(ReleasePlan(discarded=[fetch]))
+        was_down = self.health.outage is not None
+        self.held.probe_answered(event, now)
+        if self.health.outage is not None:
+            self.waiting.forgive_failures()
+            if not was_down and not event.signature.log_in:
+                self.feedback.blocked(now)
 
     def logged_in(self, event: events.LoggedIn, now: float) -> None:
         if event.refusal:

@@ -1,9 +1,8 @@
 """One host's pace: the lower of what its response times and its refusals allow, shared out among a job's workers."""
 
-import math
 from typing import NamedTuple
 
-from sitecrawler.scheduling.ceiling import Ceiling
+from sitecrawler.scheduling.ceiling import Ceiling, StoredCeiling
 from sitecrawler.scheduling.responsetimes import ResponseTimes, Timing
 
 MOST_AT_ONCE = 32
@@ -19,7 +18,7 @@ class StoredPace(NamedTuple):
 
     at_once: int | None = None
     urls: int | None = None
-    ceiling: tuple[int | None, float, int] | None = None  # at once, interval and patience
+    ceiling: StoredCeiling | None = None
 
 
 class Pace:
@@ -33,7 +32,8 @@ class Pace:
         self._answered = self._held_down = 0
         self._workers = 1
         self._leads = True  # one worker raises the pace, and the others follow it
-        self._stored = StoredPace()
+        self._stored_at_once: int | None = None
+        self._stored_ceiling: StoredCeiling | None = None
         self.limit = 0  # this worker's requests at a time
         self.interval = 0.0  # the least seconds between this worker's requests
         self._share_out()
@@ -78,15 +78,16 @@ class Pace:
             self.times.end_trial(now)
             self._share_out()
 
-    def news(self) -> StoredPace | None:
+    def take_changes(self) -> StoredPace | None:
         """Return the parts that have changed since the job last had them."""
-        now, stored = self._to_store(), self._stored
-        has_moved = self._leads and not self.is_fixed and now.at_once != stored.at_once
-        has_ceiling = now.ceiling != stored.ceiling and (stored.ceiling is not None or self.ceiling.is_set)
-        if not (has_moved or has_ceiling):
+        at_once = self.times.at_once if self._workers > 1 else self.times.settled
+        ceiling = self.ceiling.to_store() if self._stored_ceiling or self.ceiling.is_set else None
+        has_moved = at_once != self._stored_at_once and self._leads and not self.is_fixed
+        if not has_moved and ceiling == self._stored_ceiling:
             return None
-        self._stored = StoredPace(now.at_once, now.urls, now.ceiling if has_ceiling else stored.ceiling)
-        return StoredPace(*(now[:2] if has_moved else (None, None)), now.ceiling if has_ceiling else None)
+        changed = None if ceiling == self._stored_ceiling else ceiling
+        self._stored_at_once, self._stored_ceiling = at_once, ceiling
+        return StoredPace(at_once, self.urls, changed) if has_moved else StoredPace(ceiling=changed)
 
     def recall(self, stored: StoredPace, workers: int, *, leads: bool) -> None:
         """Take in what earlier runs or other workers have learnt."""
@@ -95,11 +96,10 @@ class Pace:
         if stored.at_once and (not leads or not self._answered):
             self.times.set(stored.at_once)
             self.urls = max(self.urls, stored.urls or 0)
-            self._stored = self._stored._replace(at_once=stored.at_once)
-        if stored.ceiling and stored.ceiling != self._stored.ceiling:
-            at_once, interval, self.ceiling.patience = stored.ceiling
-            self.ceiling.set(at_once or math.inf, interval)
-            self._stored = self._stored._replace(ceiling=stored.ceiling)
+            self._stored_at_once = stored.at_once
+        if stored.ceiling and stored.ceiling != self._stored_ceiling:
+            self.ceiling.recall(stored.ceiling)
+            self._stored_ceiling = stored.ceiling
         self._share_out()
 
     def reason(self) -> str:
@@ -115,12 +115,6 @@ class Pace:
         if self.times.is_at_capacity:
             return f"slowed down under more requests, so the crawl kept to about {self.times.settled} at a time"
         return ""
-
-    def _to_store(self) -> StoredPace:
-        ceiling = self.ceiling
-        at_once = self.times.at_once if self._workers > 1 else self.times.settled
-        most = int(ceiling.at_once) if ceiling.at_once < math.inf else None
-        return StoredPace(at_once, self.urls, (most, ceiling.interval, ceiling.patience))
 
     def _share_out(self) -> None:
         own = self.most if self.is_fixed else min(self.times.at_once, self.most) / self._workers

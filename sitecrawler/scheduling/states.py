@@ -153,6 +153,7 @@ class Fetch:
     seconds: float | None = None  # until the last response began, if one came from the network
     lag: float = 0  # as much of that as our own busy CPU may have caused
     refusal: int | None = None  # the status of its last error that may have been a refusal; 0 for no response
+    retries_403: bool = False  # its last response is a 403 that may be for the pace, so it is retried like a 503
     failures: int = 0
     throttles: int = 0  # how often it was answered with Retry-After
     retry_after: float | None = None  # of the last response

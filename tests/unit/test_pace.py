@@ -128,8 +128,8 @@ def test_the_user_s_number_is_used_from_the_start_until_the_host_refuses():
 @pytest.mark.parametrize("host", [hosts.Host, lambda: hosts.TokenBucket(10, 20, 429)], ids=["strong", "limited"])
 def test_the_next_run_starts_with_what_was_learnt(host):
     first, stored = crawl(host(), 600), StoredPace()
-    for news in first.paces:
-        stored = stored._replace(**{name: value for name, value in news._asdict().items() if value is not None})
+    for changes in first.paces:
+        stored = stored._replace(**{name: value for name, value in changes._asdict().items() if value is not None})
     second = PacedWorld(host(), 100)
 
     second.tell(events.Recalled(digest("a.test"), None, 0, stored))
@@ -148,8 +148,8 @@ def test_workers_share_the_pace_and_only_one_raises_it():
         for pace in (leader, follower):
             pace.answered(Timing(number, pace.limit, 0.1), number + 0.1)
 
-    assert follower.news() is None
-    follower.recall(leader.news(), 4, leads=False)
+    assert follower.take_changes() is None
+    follower.recall(leader.take_changes(), 4, leads=False)
     assert leader.limit == follower.limit == 5
 
 
