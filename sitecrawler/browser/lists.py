@@ -11,7 +11,7 @@ from sitecrawler.browser.presses import Presses
 from sitecrawler.browser.readonly import Press
 from sitecrawler.browser.script import moments
 from sitecrawler.browser.states import Change, Gain, States
-from sitecrawler.urls.paging import PAGING, is_another_page
+from sitecrawler.urls.lists import PAGING, is_another_page
 
 _PROOF = {Press.PAGER: Gain.ROWS, Press.GUESS: Gain.MORE_ROWS, Press.SCROLL: Gain.ANY, Press.ASKED: Gain.ANY}
 _LATE_ROWS_WAIT = 1.5  # seconds, for rows that come by a long timer or over a WebSocket

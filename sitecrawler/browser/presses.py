@@ -13,7 +13,7 @@ from sitecrawler.browser.script import PageScript
 from sitecrawler.browser.traffic import POLLS, Traffic, abort_request, continue_request, name_of
 from sitecrawler.net.headers import parse_retry_after
 from sitecrawler.scheduling.throttle import back_off
-from sitecrawler.urls.paging import PAGING
+from sitecrawler.urls.lists import PAGING
 from sitecrawler.urls.parts import hostname_of, resolve, site_of
 from sitecrawler.urls.responses import REFUSAL_STATUSES, error_of_status
 

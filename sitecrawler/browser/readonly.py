@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from sitecrawler.urls.actions import is_action, says_change
-from sitecrawler.urls.paging import PAGING
+from sitecrawler.urls.lists import PAGING
 from sitecrawler.urls.parts import path_of, target_of
 
 _READS = frozenset(

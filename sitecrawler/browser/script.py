@@ -12,7 +12,7 @@ from playwright.async_api import CDPSession, Error
 from sitecrawler.browser.documents import Document
 from sitecrawler.browser.traffic import Traffic
 from sitecrawler.extract import consent, pagers, traits
-from sitecrawler.urls.paging import PAGING
+from sitecrawler.urls.lists import PAGING
 
 _FILL_SESSION_STORAGE = """
 for (const [name, value] of Object.entries((%s)[location.origin + "/"] || {})) sessionStorage[name] ??= value;

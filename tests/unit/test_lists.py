@@ -15,7 +15,7 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, read_page
 from sitecrawler.extract.pagers import PagerSigns
 from sitecrawler.extract.traits import Scripts, WallKind
-from sitecrawler.urls.paging import is_another_page
+from sitecrawler.urls.lists import is_another_page
 from tests.support.web import markup, words
 
 ORIGIN = "http://site.test"
