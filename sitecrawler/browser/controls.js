@@ -11,6 +11,8 @@ const listensTo = (target, type) => Boolean(target["on" + type] || listening.get
 
 const lineage = (element, most) =>
   element && most && element !== document.body ? [element, ...lineage(element.parentElement, most - 1)] : [];
+// Not `children`, which in a form may be a field of that name.
+const elementsIn = (element) => [...element.childNodes].filter(({ nodeType }) => nodeType === Node.ELEMENT_NODE);
 const isBefore = (one, other) => one.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING;
 const classOf = (element) => element.getAttribute("class") || "";
 const markupOf = (element) =>
@@ -56,9 +58,10 @@ const textsIn = (root) => {
   return found;
 };
 
-let offered = []; // the controls that Python may press, by their number
+let offered = []; // what Python may press, by its number. Each has a method `click`
 calls.press = (number) => {
-  [quietRounds, opened] = [0, null];
+  opened = null;
+  noteChange();
   later(() => offered[number].click()); // its handler may wait for a synchronous request
 };
 

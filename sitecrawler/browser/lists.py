@@ -13,12 +13,14 @@ from sitecrawler.browser.script import moments
 from sitecrawler.browser.states import Change, Gain, States
 from sitecrawler.urls.lists import PAGING, is_another_page
 
-_PROOF = {Press.PAGER: Gain.ROWS, Press.GUESS: Gain.MORE_ROWS, Press.SCROLL: Gain.ANY, Press.ASKED: Gain.ANY}
+# What a press must bring to count. The less is known of the control, the more.
+_LEAST_GAIN = {Press.PAGER: Gain.ROWS, Press.GUESS: Gain.MORE_ROWS, Press.SCROLL: Gain.ANY, Press.ASKED: Gain.ANY}
 _LATE_ROWS_WAIT = 1.5  # seconds, for rows that come by a long timer or over a WebSocket
-_MOST_DRY_PAGERS = 4  # on one page
-_MOST_DRY_PAGES = 3  # in a row, of a list that has had new ones
+_MOST_FRUITLESS_PAGERS = 4  # on one page
+_MOST_FRUITLESS_PRESSES = 3  # in a row, of a pager that has given new rows
 _MOST_SCREENS = 200  # of a virtual list, for each scroll to its end
-_IDLE_TESTS = (16, 128)  # after so many presses, the page is left alone for a moment
+# A ticker is looked for after so many presses, and after so many in a row whose rows came late.
+_TICKER_TESTS, _MOST_LATE_PRESSES = (16, 128), 3
 
 
 class _EndError(Exception):
@@ -66,6 +68,7 @@ class ListReader:
         return before + links + end + after if end else html + links
 
     async def _read(self, actions: Actions) -> None:
+        """Scroll and press in turn, since each may bring more for the other."""
         is_unasked, is_first = self._rules.presses_unasked, True
         while True:
             offer: dict[str, Any] = await self._call("pagers") if is_unasked else {"has_links": False, "pagers": []}
@@ -99,7 +102,7 @@ class ListReader:
 
     async def _turn_pages(self) -> None:
         done, fruitless = set(), 0
-        while fruitless < _MOST_DRY_PAGERS:
+        while fruitless < _MOST_FRUITLESS_PAGERS:
             pager = next((each for each in (await self._call("pagers"))["pagers"] if each["id"] not in done), None)
             if pager is None:
                 return
@@ -108,9 +111,9 @@ class ListReader:
 
     async def _follow(self, pager: dict[str, Any] | None) -> bool:
         """Press one pager to its end. Returns whether it gave anything."""
-        pages = dry = 0
+        pages = fruitless = 0
         shown: set[int] = set()  # a pager may stay on its last page, or go round to the first
-        while pager and dry < _MOST_DRY_PAGES:
+        while pager and fruitless < _MOST_FRUITLESS_PRESSES:
             # A control that has turned a page is a pager, but a logged-in crawl takes no chances.
             is_sure = pager["is_sure"] or (pages and not self._document.read_only)
             shown.add((await self._fetch_first()).shown.key)
@@ -124,11 +127,11 @@ class ListReader:
             assert self._states is not None
             if change and (pages or self._is_first_to_show(change)):
                 self._keep(change)
-                pages, dry = pages + 1, 0
+                pages, fruitless = pages + 1, 0
             elif not pages or self._states.shown.key in shown:
                 break
             else:
-                dry += 1
+                fruitless += 1
             offer = await self._call("pagers", {pager["id"]: pager["number"]})
             pager = next((each for each in offer["pagers"] if each["id"] == pager["id"]), None)
         return pages > 0
@@ -175,6 +178,7 @@ class ListReader:
             self._address = await self._call("begin", self._document.url)
 
     async def _fetch_first(self) -> States:
+        """Return the states so far. The first is fetched from the page only when it is needed."""
         if self._states is None:
             await self._begin()
             self._first = await self._call("first", self._document.url)
@@ -202,11 +206,11 @@ class ListReader:
         if presses.refused and is_pager and not change:
             self.outcome.end(presses.refused)
         self._late = (self._late + 1) * is_late if change else 0
-        if change and (self._late == _MOST_DRY_PAGES or self.outcome.presses in _IDLE_TESTS):
-            return await self._with_idle_test(change, by_scrolling)
+        if change and (self._late == _MOST_LATE_PRESSES or self.outcome.presses in _TICKER_TESTS):
+            return await self._find_tickers(change, by_scrolling)
         return change
 
-    async def _with_idle_test(self, change: Change, by_scrolling: bool) -> Change:
+    async def _find_tickers(self, change: Change, by_scrolling: bool) -> Change:
         """A ticker would make every press look fruitful. So see which places get new content with no press."""
         assert self._states is not None
         self._states.body = change.body
@@ -233,7 +237,7 @@ class ListReader:
         change = states.add(state["rows"], by_scrolling=by_scrolling)
         if state["has_gate"] and not self._first["has_gate"] and change.gain(self._noise) < Gain.MORE_ROWS:
             presses.failure = "the site shows a log-in form or a captcha"
-        return change if change.gain(self._noise) >= _PROOF[presses.press] else None
+        return change if change.gain(self._noise) >= _LEAST_GAIN[presses.press] else None
 
     def _note_link(self, name: str) -> bool:
         """Return whether the press only led to an address, and keep that as a link."""

@@ -7,7 +7,7 @@ const calls = {}; // what Python may call
 Object.defineProperty(window, "__sitecrawler", { value: calls });
 let opened = null; // the address that a script last wanted a new window for
 
-const observer = new MutationObserver(() => (quietRounds = 0));
+const observer = new MutationObserver(() => noteChange());
 const watch = (node) => observer.observe(node, { childList: true, characterData: true, subtree: true });
 watch(document);
 

@@ -9,6 +9,7 @@ const LONGEST_PAGER = 400; // characters, with a menu of page sizes
 const isInOtherForm = (control) => {
   const form = control.closest("form");
   const isForAVisitor = (field) =>
+    field !== control &&
     isShown(field) &&
     !WORDS.pager.test(`${field.name} ${field.id}`) &&
     !/^\d+$/.test(field.value) &&
@@ -148,18 +149,19 @@ const readPager = (box, parts, reached) => {
   return { box, control, role, others, isRun, isLone, isMarked: isRun && marked > 0, number: isRun ? current + 1 : 0 };
 };
 
+const isNamedAsPager = (box) => lineage(box, 3).some((each) => WORDS.pager.test(markupOf(each)));
+
 // Whether the control is "sure" to be a pager's or only a "guess". Null if it is not to be pressed.
 const verdictOn = ({ box, control, role, isLone, isMarked }) => {
   if (!control || leadsToAPage(control) || !isEnabled(control)) return null;
   if (control.matches(`${OPENS_SOMETHING}, ${ACTS}`) || isInOtherForm(control)) return null;
   const isWorded = role === "next" || role === "more";
   if (!isWorded && !isClickable(control)) return null;
-  const isNamed = lineage(box, 3).some((each) => WORDS.pager.test(markupOf(each)));
+  const isNamed = isNamedAsPager(box);
   if (isLone) return isAloneUnderList(control) || (isNamed && role === "number") ? "guess" : null;
   if (isNamed || (role === "next" && WORDS.page.test(`${nameOf(control)} ${labelOf(control)}`))) return "sure";
   const isPlain = isMarked || (isWorded && !WORDS.vague.test(nameOf(control)));
-  if (isPlain && lineage(box, 6).some((each) => siblings(each, "previousElementSibling", 3).some((one) => isList(one))))
-    return "sure";
+  if (isPlain && isUnderList(box)) return "sure";
   return isBesideList(box) ? "guess" : null;
 };
 
@@ -189,6 +191,7 @@ const findPagers = (reached) => {
     places.set(place, (places.get(place) || 0) + 1);
     pagers.push(pager);
   }
+  if (!hasLinks && pagers.every(({ isLone }) => isLone)) pagers.push(...findPageField(reached));
   // "Load more" beside a pager of links only saves a visitor the way to pages that the crawl reaches anyway.
   return { hasLinks, pagers: pagers.filter(({ role, isLone }) => !(hasLinks && (role === "more" || isLone))) };
 };
@@ -196,15 +199,15 @@ const findPagers = (reached) => {
 calls.pagers = (reached) => {
   const { hasLinks, pagers } = findPagers(reached);
   offered = [];
-  const offer = (control) => [offered.push(control) - 1, nameOf(control).toWellFormed()];
+  const offer = (control, click) => [offered.push(click ? { click } : control) - 1, nameOf(control).toWellFormed()];
   return {
     has_links: hasLinks,
     pagers: pagers
       .filter(({ verdict }) => verdict)
-      .map(({ id, control, others, number, verdict }) => ({
+      .map(({ id, control, press, others, number, verdict }) => ({
         id,
-        control: offer(control),
-        others: others.map(offer),
+        control: offer(control, press),
+        others: others.map((each) => offer(each)),
         number,
         is_sure: verdict === "sure",
       })),

@@ -20,10 +20,11 @@ from sitecrawler.urls.responses import REFUSAL_STATUSES, error_of_status
 _DATA = ("Document", "XHR", "Fetch")
 _SLOW_DOWN = (429, 503)
 _MOST_SLOW_DOWNS = 5  # for one request
+_MOST_DOCUMENTS = 3  # for one press. A page that loads itself again might never stop
 
 
 class Presses:
-    """Takes over a tab's requests for data from its `Interceptor`. The attributes tell of the latest press."""
+    """Decides on a tab's requests in place of its `Interceptor`. Its attributes describe the latest press."""
 
     PATTERNS = [
         *({"resourceType": kind, "requestStage": stage} for kind in _DATA for stage in ("Request", "Response")),
@@ -48,8 +49,9 @@ class Presses:
         self.begin(Press.SCROLL, document.url)
 
     def begin(self, press: Press, address: str) -> None:
+        """Called before each press or scroll. `address` is the one that the tab shows."""
         self.press, self._address = press, address
-        self._failures = 0
+        self._failures = self._documents = 0
         self.sent: Counter[str] = Counter()
         self.link: str | None = None  # where it wanted to go
         self.navigated = False  # it sent a form, or loaded the page again
@@ -96,11 +98,14 @@ class Presses:
         return bool(is_data and request["method"] != "OPTIONS") or kind == "Ping"
 
     async def on_request(self, event: dict[str, Any]) -> None:
+        """Send a paused request in the host's turn, or abort it and note why."""
         request, document, is_page = event["request"], self.document, event["resourceType"] == "Document"
         method, url, body = request["method"], resolve(request["url"]), request.get("postData", "")
         is_followed = "redirectedRequestId" in event or self.press is Press.REFUSAL
         self.navigated |= is_page and is_followed
-        if url is None or document.route.forbids(url) or event["resourceType"] == "Ping":
+        self._documents += is_page and "redirectedRequestId" not in event
+        is_looping = is_page and self._documents > _MOST_DOCUMENTS
+        if url is None or document.route.forbids(url) or event["resourceType"] == "Ping" or is_looping:
             pass
         elif is_page and method == "GET" and not is_followed and request["url"] != self._address.partition("#")[0]:
             self.link = request["url"] + request.get("urlFragment", "")
@@ -112,7 +117,8 @@ class Presses:
             self._refuse(Ending.ROBOTS, url, body)
         else:
             self.sent[name := name_of(url, body)] += 1
-            if self.sent[name] >= POLLS or "redirectedRequestId" in event or await self._take_turn():
+            is_poll = self.sent[name] >= POLLS and not is_page
+            if is_poll or "redirectedRequestId" in event or await self._take_turn():
                 self.navigated |= is_page
                 await continue_request(self._session, event, document)
                 return
@@ -171,6 +177,7 @@ class Presses:
         return await asyncio.shield(self._turn)
 
     async def _wait(self, pause: float | None) -> bool:
+        """Book a turn and wait for it. Returns False if the host asks for too long a pause."""
         if (seconds := await self._rules.book_turn(pause)) is None:
             return False
         self.deadline.renew(after=seconds)

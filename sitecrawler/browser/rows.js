@@ -6,14 +6,14 @@ const isRow = (element) =>
   !element.querySelector("[type=radio]") &&
   (element.matches(":has(img)") || element.textContent.trim().length > 3) &&
   (element.localName !== "p" || element.matches(":has(a)"));
+// Whether at least `fewest` of the elements are rows of one kind.
 const hasRows = (elements, fewest) => {
   const counts = {};
   return elements.some((each) => isRow(each) && (counts[kindOf(each)] = (counts[kindOf(each)] || 0) + 1) >= fewest);
 };
-const holdsList = (element, fewest, depth = 8) =>
-  depth > 0 &&
-  (hasRows([...element.children], fewest) ||
-    [...element.children].some((child) => holdsList(child, fewest, depth - 1)));
+const holdsList = (element, depth = 8) =>
+  depth > 0 && (hasRows(elementsIn(element), 2) || elementsIn(element).some((child) => holdsList(child, depth - 1)));
+// The nearest siblings in one direction that have something to show.
 const siblings = (element, way, most) => {
   const found = [];
   while ((element = element[way]) && found.length < most)
@@ -24,12 +24,12 @@ const isBesideList = (box) =>
   lineage(box, 6).some((each) =>
     ["previousElementSibling", "nextElementSibling"].some((way) => {
       const near = siblings(each, way, 4);
-      return hasRows(near, 2) || near.some((one) => holdsList(one, 2));
+      return hasRows(near, 2) || near.some((one) => holdsList(one));
     }),
   );
 // Whether an element is a list that is no menu, or ends with one.
 const isList = (element, depth = 4) => {
-  const children = [...element.children];
+  const children = elementsIn(element);
   if (!depth || !children.length || element.matches("nav, header, form")) return false;
   if (!hasRows(children, Math.max(3, children.length * 0.7))) return isList(children.at(-1), depth - 1);
   return (
@@ -37,6 +37,9 @@ const isList = (element, depth = 4) => {
     new Blob([element.textContent.replace(/\s+/g, " ")]).size >= SHORTEST_ROW * children.length
   );
 };
+const isUnderList = (box) =>
+  lineage(box, 6).some((each) => siblings(each, "previousElementSibling", 3).some((one) => isList(one)));
+// Whether a control stands right after a list, with no other beside it, as "load more" does in any language.
 const isAloneUnderList = (control) => {
   const isWrapper = (each) =>
     each.childElementCount < 9 && textOf(each) === textOf(control) && each.querySelectorAll(CONTROL).length < 2;

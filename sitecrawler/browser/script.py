@@ -38,7 +38,7 @@ def _source(name: str) -> str:
 _SCRIPT = f"""(() => {{
 const GIVEN = {json.dumps(_GIVEN)}, WORDS = {json.dumps(_WORDS)};
 for (const name in WORDS) WORDS[name] = new RegExp(WORDS[name], "i");
-{"".join(map(_source, ("page", "waiting", "controls", "rows", "pagers", "scrolling", "states")))}
+{"".join(map(_source, ("page", "waiting", "controls", "rows", "pagers", "fields", "scrolling", "states")))}
 }})();"""
 _READ_ONLY = _source("readonly")
 

@@ -25,7 +25,7 @@ const afterHandlers = async () => {
   onFrame(() => onFrame(() => (isDrawn = drawsFrames = true)));
   await waitUntil(() => isDrawn, drawsFrames ? FRAME_MS : 0);
   drawsFrames = isDrawn;
-  await waitUntil(() => !timers.size && !frames.size, 300);
+  await waitUntil(() => !isWaiting(), 300);
 };
 // Some pages look at the position in an interval, not in a handler.
 const afterIntervals = () =>
@@ -57,17 +57,17 @@ calls.prepareScrolling = () => {
 
 // Goes to the end, or one screen on if `stepwise`. Returns whether that was the end.
 calls.scroll = async (stepwise) => {
+  const wasAtEnd = scrollers.every(isAtEnd);
   cameFrom = scrollers.map((scroller) => scroller.scrollTop);
   for (const stop of stops.splice(0)) {
     const { top } = stop.getBoundingClientRect();
     if (top < 0 || top > innerHeight)
       (stop.scrollIntoView({ block: "center", behavior: "instant" }), await afterHandlers());
   }
-  const wasAtEnd = scrollers.every(isAtEnd);
   for (const scroller of scrollers)
     moveTo(scroller, stepwise ? scroller.scrollTop + scroller.clientHeight * 0.8 : scroller.scrollHeight);
   if (wasAtEnd) {
-    // Without its pictures, a list may be too short to scroll.
+    // Without its pictures, a list may be too short to scroll, so the page is told that it was.
     for (const target of [document, ...scrollers.slice(1)])
       target.dispatchEvent(new Event("scroll", { bubbles: target === document }));
     for (const [element, watcher] of [...observed].slice(-MOST_STOPS))

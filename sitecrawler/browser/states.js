@@ -1,7 +1,8 @@
 // Describing the body as the tree that `states.py` merges. What has not changed since the last call is only named.
+// These are taken whole, as their HTML.
 const OPAQUE = new Set("script style noscript template textarea select svg math iframe".split(" "));
 const VOID = new Set("area base br col embed hr img input link meta source track wbr".split(" "));
-const PICTURE_SIZE = 10;
+const ADDRESS_SIZE = 10; // a link or a picture counts as so many characters
 const records = new WeakMap(); // what was last said of each node
 let stale = new WeakSet(); // the nodes that have changed since, or hold one that has
 let lastId = Math.floor(Math.random() * 2 ** 20) * 2 ** 30; // a document that a form leads to must not repeat these
@@ -49,86 +50,74 @@ const isPassing = (text, holder) =>
 const pictureOf = (image) =>
   (image.dataset.src || image.dataset.original || image.getAttribute("src") || "").replace(/^data:.*/s, "");
 
-// Returns the rows of the nodes that have changed, each after its children and in the order of `Node`'s fields.
+// An element's children without the white space between them: each has what follows it, and `lead` comes first.
+const partsOf = (element) => {
+  const children = [];
+  let lead = "";
+  for (const child of childrenOf(element)) {
+    if (!isSeparator(child)) children.push({ child, tail: "" });
+    else if (children.length) children.at(-1).tail += separatorOf(child);
+    else lead += separatorOf(child);
+  }
+  return { lead, children };
+};
+
+// `content` is what makes two nodes the same, and `size` is how much of it there is.
+const readText = ({ data, parentElement }) => {
+  const content = data.trim();
+  const isIgnored = content.length < LONGEST_NAME && isPassing(content, parentElement);
+  return { kind: "#text", start: escaped(data), content, size: isIgnored ? 0 : content.length };
+};
+const readOpaque = ({ localName, outerHTML, textContent }) => {
+  const content = localName === "math" ? textContent : "";
+  return { kind: localName, start: outerHTML, content, size: content.length };
+};
+
+// Returns a row for each node that has changed, after those of its children. A row has the fields of `Node`.
 const describe = (base) => {
   markStale(staleness.takeRecords());
-  const pagerBoxes = new Set(
-    findPagers()
-      .pagers.filter(({ isLone }) => !isLone)
-      .map(({ box }) => box),
-  );
+  const pagerBoxes = new Set(findPagers().pagers.flatMap(({ box, isLone }) => (isLone ? [] : box)));
   const rows = [];
 
-  const describeChildren = (element, scrolled) => {
-    const [children, parts] = [[], []];
-    let lead = "";
-    for (const child of childrenOf(element)) {
-      if (!isSeparator(child)) children.push({ child, tail: "" });
-      else if (children.length) children.at(-1).tail += separatorOf(child);
-      else lead += separatorOf(child);
-    }
-    for (const { child, tail } of children)
-      parts.push(visit(child, tail, scrolled + (element === document.scrollingElement ? 0 : element.scrollTop)));
+  // `kept` is how much of its size it had in the state before, and `leaves` counts its texts and pictures.
+  const readElement = (element, was, isIgnored, scrolled) => {
+    const { lead, children } = partsOf(element);
+    const scrolledInside = scrolled + (element === document.scrollingElement ? 0 : element.scrollTop);
+    const parts = children.map(({ child, tail }) => visit(child, tail, scrolledInside));
     // A virtual list uses its elements again for other rows, and puts them in place by their style.
     if (children.every(({ child }) => child.style?.position === "absolute" || child.style?.transform))
       parts.sort((a, b) => a.top - b.top);
-    return { lead, parts };
+    const address = element.localName === "img" ? pictureOf(element) : isLink(element) ? element.href : "";
+    const withContent = parts.filter(({ size }) => size);
+    const size = isIgnored ? 0 : sum(parts, "size") + (address ? ADDRESS_SIZE : 0);
+    return {
+      kind: kindOf(element),
+      start: openingTag(element, base) + lead,
+      end: VOID.has(element.localName) ? "" : `</${element.localName}>`,
+      content: address + withContent.map(({ key }) => key).join(),
+      parts,
+      address,
+      size,
+      kept: Math.min(size, sum(parts, "kept") + (address && address === was?.address ? ADDRESS_SIZE : 0)),
+      leaves: sum(withContent, "leaves") || 1,
+      top: Math.round(element.getBoundingClientRect().top + scrolled),
+    };
   };
 
   const visit = (node, tail, scrolled) => {
     const [was, isText] = [records.get(node), node.nodeType === Node.TEXT_NODE];
-    const isVoid = !isText && (pagerBoxes.has(node) || getComputedStyle(node).display === "none"); // nothing in it counts as content
-    if (was && !stale.has(node) && was.isVoid === isVoid && was.tail === tail) return ((was.kept = was.size), was);
-    const record = { id: was?.id ?? ++lastId, isVoid, tail, size: 0, kept: 0, leaves: 1, top: 0 };
-    let [kind, content, start, end, parts] = ["#text", "", "", "", []];
-    if (isText) {
-      [start, content] = [escaped(node.data), node.data.trim()];
-      record.size = content.length < LONGEST_NAME && isPassing(content, node.parentElement) ? 0 : content.length;
-    } else if (OPAQUE.has(node.localName)) {
-      [kind, start, content] = [node.localName, node.outerHTML, node.localName === "math" ? node.textContent : ""];
-      record.size = content.length;
-    } else {
-      let lead;
-      ({ lead, parts } = describeChildren(node, scrolled));
-      const own = node.localName === "img" ? pictureOf(node) : isLink(node) ? node.href : "";
-      [kind, start, end] = [
-        kindOf(node),
-        openingTag(node, base) + lead,
-        VOID.has(node.localName) ? "" : `</${node.localName}>`,
-      ];
-      content =
-        own +
-        parts
-          .filter(({ size }) => size)
-          .map(({ key }) => key)
-          .join();
-      record.size = isVoid ? 0 : sum(parts, "size") + (own ? PICTURE_SIZE : 0);
-      record.kept = Math.min(record.size, sum(parts, "kept") + (own && own === was?.own ? PICTURE_SIZE : 0));
-      Object.assign(record, {
-        own,
-        leaves:
-          sum(
-            parts.filter(({ size }) => size),
-            "leaves",
-          ) || 1,
-        top: Math.round(node.getBoundingClientRect().top + scrolled),
-      });
-    }
-    record.key = content ? hash(content) : 0;
-    if (record.key === was?.key && was.size) record.kept = record.size;
+    const isIgnored = !isText && (pagerBoxes.has(node) || getComputedStyle(node).display === "none");
+    if (was && !stale.has(node) && was.isIgnored === isIgnored && was.tail === tail)
+      return Object.assign(was, { kept: was.size });
+    const read = isText ? readText : OPAQUE.has(node.localName) ? readOpaque : readElement;
+    const { kind, start, end = "", content, parts = [], ...measures } = read(node, was, isIgnored, scrolled);
+    const [id, key] = [was?.id ?? ++lastId, content ? hash(content) : 0];
+    const record = { id, key, isIgnored, tail, kept: 0, leaves: 1, top: 0, ...measures };
+    if (key === was?.key && was.size) record.kept = record.size;
     const grew = Boolean(was) && record.leaves > was.leaves && record.kept >= 0.9 * was.size;
     const stayed = !isText && record.top === was?.top;
-    rows.push([
-      record.id,
-      kind,
-      record.key,
-      record.size,
-      grew,
-      stayed,
-      start.toWellFormed(),
-      (end + tail).toWellFormed(),
-      parts.map(({ id }) => id),
-    ]);
+    const html = [start.toWellFormed(), (end + tail).toWellFormed()];
+    rows.push([id, kind, key, record.size, grew, stayed, ...html, parts.map((part) => part.id)]);
     records.set(node, record);
     return record;
   };
@@ -141,6 +130,8 @@ const describe = (base) => {
   return rows;
 };
 
+const hasGate = () => selectAll(GIVEN.gate).some(isShown); // a log-in form or a captcha
+
 // Takes the first state. It stays here until it is wanted, since on most pages a scroll changes nothing.
 calls.begin = (url) => {
   const head = openingTag(document.documentElement) + (document.head ? standalone(document.head, url).outerHTML : "");
@@ -148,7 +139,7 @@ calls.begin = (url) => {
     head: head.toWellFormed(),
     rows: describe(document.baseURI),
     base: document.baseURI,
-    has_gate: selectAll(GIVEN.gate).some(isShown),
+    has_gate: hasGate(),
   };
   return location.href;
 };
@@ -162,5 +153,4 @@ calls.glance = () => {
 };
 
 // Null if the tab has begun to go elsewhere since the page was last quiet.
-calls.state = (base) =>
-  hasSettled ? { rows: document.body ? describe(base) : [], has_gate: selectAll(GIVEN.gate).some(isShown) } : null;
+calls.state = (base) => (hasSettled ? { rows: document.body ? describe(base) : [], has_gate: hasGate() } : null);

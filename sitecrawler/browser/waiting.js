@@ -7,12 +7,14 @@ const { setTimeout: later, clearTimeout: cancel, setInterval: every } = window;
 const ROUND_MS = 10;
 const LONGEST_ROUND_MS = 100; // a round that takes longer was held up by the machine
 const QUIET_ROUNDS = 4;
+const QUIET_FRAMES = 8; // an animation may ask for frames for ever
 const LONGEST_AWAITED_TIMER_MS = 1000;
 const LONGEST_REQUEST_MS = 10_000; // Python has surely heard of an older one
 const LOADING_MS = { loading: 3000, interactive: 1000, complete: 0 }; // the wait for `load`, by the document's state
 
 let waited = 0; // ms, in all rounds so far
-let quietRounds = 0; // since the DOM last changed
+let [quietRounds, quietFrames] = [0, 0]; // since the DOM last changed
+const noteChange = () => (quietRounds = quietFrames = 0);
 let frozen = false; // timers no longer run
 
 // An idle tab must not go on polling the site.
@@ -44,7 +46,7 @@ window.setInterval = (callback, delay = 0, ...rest) => {
   return id;
 };
 window.clearTimeout = window.clearInterval = (id) => (timers.delete(id), intervals.delete(id), cancel(id));
-window.requestAnimationFrame = (callback) => track(frames, onFrame, callback);
+window.requestAnimationFrame = (callback) => track(frames, onFrame, (time) => (quietFrames++, callback(time)));
 window.cancelAnimationFrame = (id) => (frames.delete(id), cancelFrame(id));
 
 // Python hears of requests and navigations by way of other processes, and so perhaps after this script's answers.
@@ -75,7 +77,8 @@ const waitUntil = async (condition, patience) => {
     waited += Math.min(performance.now() - start, LONGEST_ROUND_MS);
   }
 };
-const isQuiet = () => !timers.size && !frames.size && quietRounds >= QUIET_ROUNDS;
+const isWaiting = () => timers.size > 0 || (frames.size > 0 && quietFrames < QUIET_FRAMES);
+const isQuiet = () => !isWaiting() && quietRounds >= QUIET_ROUNDS;
 
 // Makes another of these calls once the page is quiet, or after `patience` ms, and says what is still under way.
 calls.whenQuiet = async ({ name, argument, patience }) => {

@@ -44,7 +44,9 @@ WORDS = {
     "page": _PAGE,
     "number": r"^[\[(第]?\s*\d{1,5}\s*[\])页頁]?$",
     "arrow": r"^(?:[>›»→▶►▸⟩❯〉＞≫]{1,2}|\.\.\.|…)$",
+    "go": rf"^{_AROUND}(?:go(?: to page)?|ok|jump|los|ir|[确確]定|跳?[转轉]到?|前往|移動|이동|перейти){_AROUND}$",
     # The rest are for markup.
+    "otherField": r"size|per.?page|limit|search|query|home.?page|搜索",
     "data": r"ajax|/api/|\.json|load[-_]?more",  # such an address is for a script, and is no page
     "pager": (
         r"pagin|pager|paging|laypage|(?:^|[^a-z])(?:pages|fenye)(?![a-z])"
@@ -63,7 +65,7 @@ WORDS = {
 
 _NEXT_NAME, _MORE_NAME, _VAGUE_NAME = (re.compile(WORDS[name], re.I) for name in ("next", "more", "vague"))
 _NUMBER, _ARROW, _SAYS_PAGE = (re.compile(WORDS[name], re.I) for name in ("number", "arrow", "page"))
-_DATA = re.compile(WORDS["data"], re.I)
+_DATA, _OTHER_FIELD = (re.compile(WORDS[name], re.I) for name in ("data", "otherField"))
 _PAGER, _WIDGET, _OTHER_COMMAND = (re.compile(WORDS[name], re.I) for name in ("pager", "widget", "otherCommand"))
 # Each selector costs a walk through the page, so it is used only if the HTML has these bytes.
 _SCRIPTED = {'a[href^="javascript:" i]': (b"cript:",), 'a[href="#"]': (b'="#"', b"='#'"), "[onclick]": (b"lick=",)}
@@ -97,7 +99,7 @@ def find_pager_signs(
     """`empty` are the page's empty containers."""
     if not has_scripts and not next(dom.elements("form"), None):
         return PagerSigns()
-    signs = dict(_controls(dom))
+    signs = dict(_controls(dom)) or dict(_fields(dom))
     if has_scripts:
         signs |= dict.fromkeys([*_written(dom), *_places(empty), *_plain_words(dom)], False)
     if not signs:
@@ -135,6 +137,24 @@ def _controls(dom: Dom) -> Iterator[tuple[str, bool]]:
             yield f"{control.tag} {_DIGITS.sub('', text)}", text.isdecimal()
     if len(numbers) > 1 and not _is_beside_links(numbers[0]):
         yield "numbers", _is_under_a_list(numbers[0], most_steps=12)
+
+
+def _fields(dom: Dom) -> Iterator[tuple[str, bool]]:
+    """The same for a menu of pages or a box for a page's number, on a page that has no link to the next."""
+    for field in dom.elements("select", "input"):
+        attributes, options = field.attributes, field.css("option") if field.tag == "select" else []
+        if options:
+            is_for_numbers = [_DIGITS.findall(each.text())[:1] for each in options[:2]] == [["1"], ["2"]]
+        else:
+            is_for_numbers = (attributes.get("type") or "text") in ("text", "number", "tel")
+        markup = " ".join(attributes.get(name) or "" for name in ("name", "id", "class", "placeholder", "aria-label"))
+        if not is_for_numbers or _OTHER_FIELD.search(markup):
+            continue
+        beside = [each.text()[:_LONGEST_NAME] for each in (field.prev, field.next, *options[:1]) if each is not None]
+        if _SAYS_PAGE.search(f"{markup} {beside}") and _is_under_a_list(field, most_steps=12):
+            if not _is_beside_links(field) and not any(_NEXT_NAME.match(a.text().strip()) for a in dom.elements("a")):
+                yield field.tag or "", bool(options) and "selected" not in options[-1].attributes
+            return
 
 
 @lru_cache(maxsize=500)

@@ -4,7 +4,7 @@ This is only evidence. `content.standins` and `content.rendering` weigh it again
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import repeat
 from typing import NamedTuple
@@ -113,16 +113,15 @@ def find_traits(dom: Dom, url: str, title: str, blocks: Sequence[Block], hashes:
     )
 
 
-def _ancestors(element: LexborNode | None) -> list[LexborNode]:
-    found = []
+def _path_to(element: LexborNode | None) -> Iterator[LexborNode]:
+    """Yield the element and its ancestors below `main` or `body`."""
     while element is not None and element.tag not in ("main", "body"):
-        found.append(element)
+        yield element
         element = element.parent
-    return found
 
 
 def _place_of(field: LexborNode) -> int:
-    return text_hash(" ".join(f"{each.tag}.{each.attrs.get('class')}" for each in _ancestors(field)))
+    return text_hash(" ".join(f"{each.tag}.{each.attrs.get('class')}" for each in _path_to(field)))
 
 
 def _is_in_body(field: LexborNode) -> bool:
@@ -132,7 +131,7 @@ def _is_in_body(field: LexborNode) -> bool:
         or "hidden" in each.attrs
         or each.attrs.get("role") == "dialog"
         or "display:none" in (each.attrs.get("style") or "").replace(" ", "")
-        for each in _ancestors(field)
+        for each in _path_to(field)
     )
 
 

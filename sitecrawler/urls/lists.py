@@ -10,7 +10,7 @@ _PARAMETER = (
 # Finds in an address or a request's body that it asks for some part of a list, by a number, an offset or a cursor.
 # The browser runs it too, so it must be valid in JavaScript.
 PAGING = re.compile(
-    rf"""(?:^|[?&;,{{"])(?:{_PARAMETER})(?:"\s*:\s*"?|=|"\s+)(?:\d|[\w%=+-]{{12}})"""  # a parameter, in a form or in JSON
+    rf"""(?:^|[?&;,{{"])(?:{_PARAMETER})(?:"\s*:\s*"?|=|"\s+)(?:\d|[\w%=+-]{{12}})"""  # in a form or in JSON
     r"|[/_-](?:pages?|p|seite)[/_-]?\d+(?:[/?#.]|$)|(?:index|list|default)[\w-]{0,20}[_-]\d+\.\w+(?:[?#]|$)"
     r"|__EVENT(?:TARGET|ARGUMENT)=[^&]{0,200}(?:pag|next)",  # ASP.NET
     re.I,

@@ -65,14 +65,18 @@ def test_each_kind_of_pager_is_read_to_its_end_and_nothing_else_is_pressed(site,
     site.override = lambda asked: asked.target == "/refusing/rows?page=1" and refusals and refusals.pop()
     posted(site, "postback", POSTBACK)
     posted(site, "form", "<form method=post><button name=page value={next}>Suivant</button></form>")
+    menu = "".join(f"<option value={n}>第{n + 1}页" for n in range(3))
+    scripted(site, "menu", f'<select onchange="go(+this.value)">{menu}</select><form><input name=children></form>')
+    posted(site, "typed", "<form method=post>Go to page <input name=p> <button>Go</button></form>")
     for page, target in enumerate(["/linked", "/linked?p=2"]):
         control = '<a href="javascript:go(2)">次へ</a><script>go = (n) => location = "/linked?p=" + n</script>'
         site.page(target, body=f"<ul>{rows('linked', page)}</ul>{'' if page else control}")
     acts = """<button onclick="fetch('/act/1', {method: 'POST'})">Kirim</button><p>Your rating</p><div>"""
     acts += "".join(f"""<button onclick="fetch('/act/{n}', {{method: 'POST'}})">{n}</button>""" for n in (1, 2, 3))
     acts += "</div><form method=post action=/act/4><input name=email><button>Next</button></form>"
+    acts += "<form method=post action=/act/5>Pages <select name=pages><option>1<option>2</select><button>Order</button>"
     site.page("/acts", body=f"<ul>{rows('acts', 0)}</ul>{acts}")
-    names = ["numbers", "lone", "scrolled", "ticking", "refusing", "postback", "form"]
+    names = ["numbers", "lone", "scrolled", "ticking", "refusing", "postback", "form", "menu", "typed"]
     site.hub(*(f"/{name}" for name in [*names, "linked", "acts"]))
 
     output = job.crawl(site.url(), each="li.row", **{"field.name": "b"}, feed=("-o", "rows.csv"))
@@ -197,6 +201,18 @@ def test_a_question_that_can_only_be_accepted_is_a_wall(site, job):
 
     assert job.saved == [] and set(site.requested) == {"/", "/consent"}
     assert all(each.method == "GET" for each in site.log)
+
+
+def test_a_question_in_a_frame_that_reloads_for_ever_is_asked_for_a_few_times_and_is_a_wall(site, job):
+    question = "<p>We use cookies.</p><form method=post><button>Accept all</button><button>Reject all</button></form>"
+    site.page("/", body="<iframe src=/ask></iframe>")
+    site.answers["/ask"] = lambda asked: Answer(
+        markup(question if asked.method == "GET" else "<script>top.location.reload()</script>")
+    )
+
+    job.start(site.url()).ends(1, saying=["a question about cookies"])
+
+    assert len(site.requested) < 8
 
 
 def test_auto_takes_its_rows_from_every_page_that_a_script_turns(site, job):
