@@ -9,6 +9,7 @@ const LONGEST_ROUND_MS = 100; // a round that takes longer was held up by the ma
 const QUIET_ROUNDS = 4;
 const QUIET_FRAMES = 8; // an animation may ask for frames for ever
 const LONGEST_AWAITED_TIMER_MS = 1000;
+const [MOST_QUICK_TIMERS, QUICK_TIMERS_MS] = [8, 400]; // of one chain
 const LONGEST_REQUEST_MS = 10_000; // Python has surely heard of an older one
 const LOADING_MS = { loading: 3000, interactive: 1000, complete: 0 }; // the wait for `load`, by the document's state
 
@@ -20,33 +21,38 @@ let frozen = false; // timers no longer run
 // An idle tab must not go on polling the site.
 calls.freeze = () => (frozen = true);
 
-// A short timer or a frame is often how content arrives. The third in a chain is polling, and is not awaited.
+// A short timer or a frame is often how content arrives. A chain of timers, each set by the one before, is polling from
+// its third on, unless they are few and quick, as those are with which a framework puts off its work.
 const [timers, frames, intervals] = [new Set(), new Set(), new Map()];
-let generation = 0;
-const track = (awaited, schedule, callback) => {
-  const mine = generation + 1;
-  const id = schedule((...given) => {
-    awaited?.delete(id);
-    generation = mine;
+const NO_CHAIN = { length: 0, ms: 0 };
+let chain = NO_CHAIN; // that of the timer which is running
+const asFunction = (callback) => (typeof callback === "function" ? callback : () => evaluate(`${callback}`));
+window.setTimeout = (callback, delay = 0, ...rest) => {
+  const mine = { length: chain.length + 1, ms: chain.ms + Number(delay) };
+  const id = later(() => {
+    timers.delete(id);
+    chain = mine;
     try {
-      if (!frozen) callback.apply(window, given);
+      if (!frozen) asFunction(callback).apply(window, rest);
     } finally {
-      generation = 0;
+      chain = NO_CHAIN;
     }
-  });
-  if (mine <= 2) awaited?.add(id);
+  }, delay);
+  const isQuick = mine.length <= MOST_QUICK_TIMERS && mine.ms <= QUICK_TIMERS_MS;
+  if (isQuick || (mine.length <= 2 && delay <= LONGEST_AWAITED_TIMER_MS)) timers.add(id);
   return id;
 };
-const asFunction = (callback) => (typeof callback === "function" ? callback : () => evaluate(`${callback}`));
-window.setTimeout = (callback, delay = 0, ...rest) =>
-  track(delay <= LONGEST_AWAITED_TIMER_MS ? timers : null, (run) => later(run, delay, ...rest), asFunction(callback));
 window.setInterval = (callback, delay = 0, ...rest) => {
   const id = every(() => frozen || asFunction(callback).apply(window, rest), delay);
   intervals.set(id, Number(delay));
   return id;
 };
 window.clearTimeout = window.clearInterval = (id) => (timers.delete(id), intervals.delete(id), cancel(id));
-window.requestAnimationFrame = (callback) => track(frames, onFrame, (time) => (quietFrames++, callback(time)));
+window.requestAnimationFrame = (callback) => {
+  const id = onFrame((time) => (frames.delete(id), quietFrames++, frozen || callback(time)));
+  frames.add(id);
+  return id;
+};
 window.cancelAnimationFrame = (id) => (frames.delete(id), cancelFrame(id));
 
 // Python hears of requests and navigations by way of other processes, and so perhaps after this script's answers.

@@ -273,11 +273,12 @@ def test_a_slow_machine_loses_no_redirect_no_late_text_and_no_page_of_a_list(sit
     site.answers["/"], site.answers["/rows"] = Answer(listing(1, "")), Answer(rows(1))
     site.answers["/slow.css"] = Answer("", media="text/css", wait=4)
     fill = "fetch('/rows').then((answer) => answer.text()).then((html) => list.innerHTML = html)"
+    put_off = "requestAnimationFrame(() => setTimeout(() => setTimeout(() => setTimeout(() => %s, 150))))"
 
     redirected, *shown = render(
         site.url().replace("//", "//ann:password@"),
         page("location = '/redirect'"),
-        page(fill, f"<ul>{rows(0)}</ul><ul id=list></ul>"),
+        page(put_off % fill, f"<ul>{rows(0)}</ul><ul id=list></ul>"),
         page("", f"<ul>{rows(0)}</ul><link rel=stylesheet href=/slow.css><script>0</script><ul>{rows(1)}</ul>"),
         listing(0, post),
         lag=0.8,
