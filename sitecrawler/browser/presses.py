@@ -3,30 +3,28 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
 from sitecrawler.browser.documents import Deadline, Document, Ending
 from sitecrawler.browser.readonly import Press, may_send
+from sitecrawler.browser.script import PageScript
 from sitecrawler.browser.traffic import POLLS, Traffic, abort_request, continue_request, name_of
 from sitecrawler.net.headers import parse_retry_after
 from sitecrawler.scheduling.throttle import back_off
-from sitecrawler.urls.paging import PAGING
+from sitecrawler.urls.lists import PAGING
 from sitecrawler.urls.parts import hostname_of, resolve, site_of
 from sitecrawler.urls.responses import REFUSAL_STATUSES, error_of_status
 
-Call = Callable[..., Awaitable[Any]]
-
-_MOST_WAITS = 100  # for the document that a form leads to
 _DATA = ("Document", "XHR", "Fetch")
 _SLOW_DOWN = (429, 503)
 _MOST_SLOW_DOWNS = 5  # for one request
+_MOST_DOCUMENTS = 3  # for one press. A page that loads itself again might never stop
 
 
 class Presses:
-    """Takes over a tab's requests for data from its `Interceptor`. The attributes tell of the latest press."""
+    """Decides on a tab's requests in place of its `Interceptor`. Its attributes describe the latest press."""
 
     PATTERNS = [
         *({"resourceType": kind, "requestStage": stage} for kind in _DATA for stage in ("Request", "Response")),
@@ -35,10 +33,15 @@ class Presses:
     ]
 
     def __init__(
-        self, session: CDPSession, frame: str, call: Call, document: Document, traffic: Traffic, deadline: Deadline
+        self,
+        session: CDPSession,
+        frame: str,
+        script: PageScript,
+        document: Document,
+        traffic: Traffic,
+        deadline: Deadline,
     ) -> None:
-        """`call` runs a function of the page's script."""
-        self.call, self.document, self.traffic, self.deadline = call, document, traffic, deadline
+        self.script, self.document, self.traffic, self.deadline = script, document, traffic, deadline
         self.patience = 3.0  # the seconds that the DOM gets to become quiet
         self._session, self._frame, self._rules = session, frame, document.rules
         self._turn: asyncio.Future[bool] | None = None
@@ -46,8 +49,9 @@ class Presses:
         self.begin(Press.SCROLL, document.url)
 
     def begin(self, press: Press, address: str) -> None:
+        """Called before each press or scroll. `address` is the one that the tab shows."""
         self.press, self._address = press, address
-        self._failures = 0
+        self._failures = self._documents = 0
         self.sent: Counter[str] = Counter()
         self.link: str | None = None  # where it wanted to go
         self.navigated = False  # it sent a form, or loaded the page again
@@ -57,32 +61,32 @@ class Presses:
         self.traffic.forget_polls()
         self.deadline.renew()
 
+    @property
+    def is_over(self) -> bool:
+        """Whether no rows can come of the press any more."""
+        return bool(self.link or self.failure or self.refused)
+
     async def click(self, press: Press, control: int, address: str) -> None:
         """Click one of the controls that the page's script has offered."""
         self.begin(press, address)
         if self.traffic.has_socket:  # its messages cannot be held back
             await self._take_turn()
-        await self.call("press", control)
+        await self.script.call("press", control)
 
-    async def settle(self) -> None:
-        """Wait until no request is under way and the DOM is quiet, in whichever document the tab shows by then."""
-        waits = 0
+    async def settle(self) -> Any:
+        """Wait until no request is under way and the DOM is quiet. Returns the page's `glance` of that moment."""
         while True:
-            await self.traffic.wait_until_idle()
-            events = self.traffic.events
             try:
-                await self.call("quiet", self.patience * 1000)
-                # A response that has come takes a moment to replace the document, and a 204 never does.
-                is_leaving = self.navigated and waits < _MOST_WAITS and await self.call("wasPressed")
+                glance, is_final = await self.script.call_when_quiet("glance", None, self.patience)
             except Error:
                 if not self.navigated:
                     raise
-                is_leaving = True
-            if is_leaving:
-                waits += 1
-                await asyncio.sleep(0.02)
-            elif self.traffic.events == events:
-                return
+                await asyncio.sleep(0.02)  # another document has taken the place of the one that was asked
+                continue
+            if self._turn and not self._turn.done():
+                await asyncio.shield(self._turn)
+            elif is_final:
+                return glance
 
     def handles(self, event: dict[str, Any]) -> bool:
         kind, request = event["resourceType"], event["request"]
@@ -94,11 +98,14 @@ class Presses:
         return bool(is_data and request["method"] != "OPTIONS") or kind == "Ping"
 
     async def on_request(self, event: dict[str, Any]) -> None:
+        """Send a paused request in the host's turn, or abort it and note why."""
         request, document, is_page = event["request"], self.document, event["resourceType"] == "Document"
         method, url, body = request["method"], resolve(request["url"]), request.get("postData", "")
         is_followed = "redirectedRequestId" in event or self.press is Press.REFUSAL
         self.navigated |= is_page and is_followed
-        if url is None or document.route.forbids(url) or event["resourceType"] == "Ping":
+        self._documents += is_page and "redirectedRequestId" not in event
+        is_looping = is_page and self._documents > _MOST_DOCUMENTS
+        if url is None or document.route.forbids(url) or event["resourceType"] == "Ping" or is_looping:
             pass
         elif is_page and method == "GET" and not is_followed and request["url"] != self._address.partition("#")[0]:
             self.link = request["url"] + request.get("urlFragment", "")
@@ -110,7 +117,8 @@ class Presses:
             self._refuse(Ending.ROBOTS, url, body)
         else:
             self.sent[name := name_of(url, body)] += 1
-            if self.sent[name] >= POLLS or "redirectedRequestId" in event or await self._take_turn():
+            is_poll = self.sent[name] >= POLLS and not is_page
+            if is_poll or "redirectedRequestId" in event or await self._take_turn():
                 self.navigated |= is_page
                 await continue_request(self._session, event, document)
                 return
@@ -169,6 +177,7 @@ class Presses:
         return await asyncio.shield(self._turn)
 
     async def _wait(self, pause: float | None) -> bool:
+        """Book a turn and wait for it. Returns False if the host asks for too long a pause."""
         if (seconds := await self._rules.book_turn(pause)) is None:
             return False
         self.deadline.renew(after=seconds)

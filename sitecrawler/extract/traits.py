@@ -4,7 +4,7 @@ This is only evidence. `content.standins` and `content.rendering` weigh it again
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import repeat, takewhile
 from typing import NamedTuple
@@ -114,12 +114,13 @@ def find_traits(dom: Dom, url: str, title: str, blocks: Sequence[Block], hashes:
     )
 
 
-def _ancestors(element: LexborNode | None) -> list[LexborNode]:
-    return list(takewhile(lambda each: each.tag not in ("main", "body"), outwards(element)))
+def _path_to(element: LexborNode | None) -> Iterator[LexborNode]:
+    """Return the element and its ancestors below `main` or `body`."""
+    return takewhile(lambda each: each.tag not in ("main", "body"), outwards(element))
 
 
 def _place_of(field: LexborNode) -> int:
-    return text_hash(" ".join(f"{each.tag}.{each.attrs.get('class')}" for each in _ancestors(field)))
+    return text_hash(" ".join(f"{each.tag}.{each.attrs.get('class')}" for each in _path_to(field)))
 
 
 def _is_in_body(field: LexborNode) -> bool:
@@ -129,7 +130,7 @@ def _is_in_body(field: LexborNode) -> bool:
         or "hidden" in each.attrs
         or each.attrs.get("role") == "dialog"
         or "display:none" in (each.attrs.get("style") or "").replace(" ", "")
-        for each in _ancestors(field)
+        for each in _path_to(field)
     )
 
 

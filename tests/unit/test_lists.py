@@ -15,7 +15,7 @@ from sitecrawler.extract.extraction import Extraction
 from sitecrawler.extract.page import Source, read_page
 from sitecrawler.extract.pagers import PagerSigns
 from sitecrawler.extract.traits import Scripts, WallKind
-from sitecrawler.urls.paging import is_another_page
+from sitecrawler.urls.lists import is_another_page
 from tests.support.web import markup, words
 
 ORIGIN = "http://site.test"
@@ -94,6 +94,10 @@ LIST = "<ul>" + "".join(f'<li><a href="/{n}">{words(n, 5)}</a></li>' for n in ra
         ("<button>Mehr laden</button>", True, True),
         ('<div><b>1</b><a href="#">2</a><a href="#">3</a></div>', True, True),
         ("<div><button>Zaidi</button></div>", True, False),
+        ("<select><option>Page 1<option>Page 2</select>", True, True),
+        ("<div>转到 <input size=2> 页</div>", True, False),
+        ('<select name="qty"><option>1<option>2</select><input placeholder="Search this page">', False, False),
+        ('<p><a href="?page=2">Next</a></p><div>Go to page <input></div>', False, False),
         ('<div class="pagination"></div>', True, False),
         ('<script>createPageHTML(9, 0, "index")</script>', True, False),
         ('<div><a href="?page=1">1</a><b>2</b><a href="#">Next</a></div>', False, False),
