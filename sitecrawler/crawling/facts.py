@@ -30,6 +30,7 @@ class Attempt(NamedTuple):
     meta: Mapping[str, Any] = {}
     was_sent: bool = True  # False if its error was known beforehand
     has_retry_left: bool = False
+    retries_403: bool = False  # it got a 403 that may be for the pace
     retry_after: float | None = None  # the seconds that the host asked us to wait
     bounces: int = 0  # how often the URL has redirected to itself
     is_anonymous: bool = False  # it went without the credentials, since it may change the site

@@ -83,6 +83,7 @@ class Learning:
         )
         was_sent_here = bool(came_from) and looks_like_log_in(lease.url) and not looks_like_log_in(came_from[0])
         is_certain = has_replaced or was_sent_here or (lease.distance == SEED and page.traits.is_bare)
+        is_certain |= self.gates.may_hide_a_seed(page.traits.gate)
         return self._count_alike(lease.url, page, SkipReason.WALL, is_certain=is_certain) < 0
 
     def _count_alike(self, url: str, page: Page, reason: SkipReason, *, is_certain: bool = False) -> int:

@@ -130,6 +130,7 @@ class Responder:
             own.meta,
             was_sent=fetch.error is None,
             has_retry_left=fetch.failures + retried < fetch.retries,
+            retries_403=fetch.retries_403,
             retry_after=fetch.retry_after,
             bounces=leased.bounces,
             is_anonymous=leased.is_anonymous,

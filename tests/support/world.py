@@ -120,7 +120,7 @@ class World:
         self.soon(self.tell, events.Parsed(fetch, signature, failed, status, can_probe=signature != ERROR))
 
     def use(self, fetch):
-        if self.may_retry[fetch] and fetch.failures < fetch.retries:
+        if (self.may_retry[fetch] or fetch.retries_403) and fetch.failures < fetch.retries:
             self.tell(events.Retry(fetch))
         else:
             self.tell(events.Moved(fetch, UrlState.IN_SPIDER))

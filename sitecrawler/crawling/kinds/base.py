@@ -62,7 +62,8 @@ class UrlKind:
 
     def after_error(self, attempt: Attempt, facts: ResponseFacts, error: FetchError) -> Decision | None:
         """Return None to record the error as it is."""
-        return Retry() if error.transient and attempt.was_sent and attempt.has_retry_left else None
+        may_pass = error.transient or attempt.retries_403
+        return Retry() if may_pass and attempt.was_sent and attempt.has_retry_left else None
 
     def after_redirect(self, attempt: Attempt, facts: ResponseFacts) -> Decision | None:
         """Return None to follow the redirect."""
