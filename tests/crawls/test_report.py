@@ -329,10 +329,8 @@ def test_a_stopped_refresh_lists_what_is_pending_and_agrees_with_status(report, 
     home = crawled.site.answers["/"]
     monkeypatch.setitem(crawled.site.answers, "/", Answer(f'{home.body}<p>{words("news")}</p><a href="/new">New</a>'))
     copy.start(refresh="true", CLOSESPIDER_PAGECOUNT=6, CONCURRENT_REQUESTS=1).ends(None)
-    status = {
-        name: int(count)
-        for count, name in re.findall(r"(\d+) (\w+)", copy.command("status", copy.folder).ends().splitlines()[0])
-    }
+    counts = copy.command("status", copy.folder).ends().splitlines()[0]
+    status = {name: int(count) for count, name in re.findall(r"(\d+) (\w+?)s?\b", counts)}
     rewrite_report(copy)
     report.show(copy)
     page = report.page
