@@ -17,6 +17,11 @@ _FEWEST_WORDS = 12  # as many as make prose a find
 _FEWEST_FIGURES = 3
 
 
+def may_be_content(link: str) -> bool:
+    """A link to log in or to act is no reason to use a browser."""
+    return not (looks_like_log_in(link) or is_action(link))
+
+
 def added_links(url: str, labels: Mapping[str, Label]) -> set[int]:
     """Hashes of the new links that a script added, which are the same on each page that gets the same control.
 
@@ -31,7 +36,7 @@ def added_links(url: str, labels: Mapping[str, Label]) -> set[int]:
             else " ".join(words_of(label[0], True)[0])
         )
         for link, label in labels.items()
-        if not (looks_like_log_in(link) or is_action(link))
+        if may_be_content(link)
     }
 
 

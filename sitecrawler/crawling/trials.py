@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from sitecrawler.browser.documents import Ending, Rendering
-from sitecrawler.content.additions import added_links, additions_of
+from sitecrawler.content.additions import added_links, additions_of, may_be_content
 from sitecrawler.content.judge import Judge
 from sitecrawler.content.links import name_in, turns_the_page
 from sitecrawler.content.rendering import SAMPLES, Plan, RenderPlanner, RenderRule, pattern_of
@@ -98,7 +98,7 @@ class BrowserTrials:
 
     def _has_other_links(self, page: Page, shown: Page) -> bool:
         """Whether the browser shows links that the HTML lacks, even if the job knows them from elsewhere."""
-        return any(map(self._scope.covers, shown.links.keys() - page.links.keys()))
+        return any(self._scope.covers(link) and may_be_content(link) for link in shown.links.keys() - page.links.keys())
 
     def _has_new_pager(self, page: Page, shown: Page | None) -> bool:
         """Whether a script has written a pager of links, where the HTML had signs of one."""

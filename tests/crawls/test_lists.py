@@ -225,8 +225,9 @@ def test_auto_takes_its_rows_from_every_page_that_a_script_turns(site, job):
 
 def test_a_script_that_pages_through_rows_of_the_html_needs_no_browser_and_a_sample_s_cookies_stay_its_own(site, job):
     pages = [rows("whole", page) for page in range(3)]
+    shown = [f"{page}<li><a href=/login?next=/whole/rows>Log in to reply</a>" for page in pages]
     script = (
-        f"<script>const pages = {pages}; let at = 0; go = (n) => list.innerHTML = pages[at = Math.min(n, 2)]; go(0)"
+        f"<script>const pages = {shown}; let at = 0; go = (n) => list.innerHTML = pages[at = Math.min(n, 2)]; go(0)"
     )
     whole = markup(f"<h1>List</h1><ul id=list>{''.join(pages)}</ul>{NEXT}{script}</script>")
     site.answers["/whole"] = Answer(whole, headers={"Set-Cookie": "viewed=1; Path=/"})
