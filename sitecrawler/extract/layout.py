@@ -39,7 +39,8 @@ class TextLayout:
     """Lays out elements as `blocks`.
 
     `left_out` has the elements to pass over, by their `mem_id`. With `styled`, blocks also say where their
-    links and styles are, which changes no block's text. `with_lines` has the text nodes whose line breaks show.
+    links and styles are, which changes no block's text. `with_lines` has the text nodes whose line breaks show,
+    and the elements to read as `pre`.
     """
 
     def __init__(
@@ -112,6 +113,11 @@ class TextLayout:
                     parts.append(text)
                 node, closed = node.next, None
             elif left_out and node.mem_id in left_out and stack:
+                node = node.next
+            elif with_lines and node.mem_id in with_lines:
+                self._add_code(node)
+                if not stack:
+                    return
                 node = node.next
             else:
                 tag = node.tag_id

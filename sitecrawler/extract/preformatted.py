@@ -19,6 +19,8 @@ _UNSEEN_TAGS = frozenset(("script", "style", "button", "svg", "template", "noscr
 # Anything else inside code is only colour, and lexbor joins its text much faster than Python would.
 _STRUCTURE = ":not(span, code, b, i, em, strong), [class*=line i], [class^=ln], .gl"
 _LANGUAGE = re.compile(r"(?:^|\s)(?:lang(?:uage)?-|highlight-(?:source-)?|brush:\s*|sourceCode\s+|src-)([\w+#-]+)")
+_NAMES_CODE = re.compile(r"code|highlight|source|syntax|language-", re.I)
+_INDENT = re.compile(r"\n([ \t\xa0]*)\S")
 _NO_LANGUAGE = ("default", "none", "text", "plain", "plaintext", "undefined")
 
 
@@ -88,6 +90,16 @@ def is_listing(table: LexborNode) -> bool:
     """Whether a table only sets line numbers beside code."""
     cell = next((element for element in islice(table.traverse(), 10) if element.tag in ("td", "th")), None)
     return cell is not None and _is_gutter(cell)
+
+
+def is_indented_code(element: LexborNode) -> bool:
+    """Whether an element whose lines a style sheet preserves is better read as a `pre`, which keeps their indents."""
+    if element.tag != "div" or element.css_first("p, h1, h2, h3, h4, pre"):
+        return False
+    text, code = element.text(), element.css_first("code")
+    names = " ".join(each.attrs.get("class") or "" for each in islice(outwards(element), 2))
+    is_code = _NAMES_CODE.search(names) or (code is not None and code.text().strip() == text.strip())
+    return bool(is_code) and len(set(_INDENT.findall(f"\n{text}"))) > 1
 
 
 def numbers_the_lines(first: str, second: str) -> bool:

@@ -180,6 +180,23 @@ def test_kept_lines_are_breaks_and_paragraphs_in_markdown():
     assert kept.text == read("<div>a<br><b>b<br>c</b><br><br>d</div>", "", "markdown").text
 
 
+@pytest.mark.parametrize(
+    ("body", "is_code"),
+    [
+        ("<div class='x codeblock'>if a:\n    <b>b</b>()\nc</div>", True),
+        ("<div class=highlight><div class=x>if a:\n    b()\nc</div></div>", True),
+        ("<div class=x><code>if a:\n    b()\nc</code></div>", True),
+        ("<div class='x comment'>if a:\n    <code>b()</code>\nc</div>", False),
+        ("<div class='x source'>\n    if a:\n    b()\n    c</div>", False),
+        ("<div class='x source'><p>if a:\n    b()\nc</p></div>", False),
+    ],
+)
+def test_code_keeps_its_indents_where_css_preserves_them_and_other_text_is_no_code(body, is_code):
+    css = ".x { white-space: pre }"
+    assert all(f"if a:\n{'    ' * is_code}b()\nc" in text for text in texts(css, body))
+    assert ("```" in read(body, f"<style>{css}</style>", "markdown").text) == is_code
+
+
 def test_any_css_reads_the_same_linked_inline_and_stored():
     rng = random.Random(5)
     selectors = ".x|.y|p|main .x|.x.y|div > p|.y:hover p|#a|*|[lang]|.x:nth-child(2n)|:is(.x, p)|&|{|}|'|(|@media a{"

@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.dom import Dom
 from sitecrawler.extract.nodes import outwards, sibling_elements
+from sitecrawler.extract.preformatted import is_indented_code
 from sitecrawler.extract.styles.cascade import Cascade, Ranked, names_of
 from sitecrawler.extract.styles.reveals import Reveals, is_made_to_be_shown, may_be_switched
 from sitecrawler.extract.styles.rules import Declared, Effect, Rule, Selector
@@ -42,7 +43,7 @@ class _Lasting(NamedTuple):
 class PageStyles:
     def __init__(self, dom: Dom, base: str, encoding: str) -> None:
         self.hidden: dict[int, LexborNode] = {}  # by `mem_id`: the elements that nothing shows
-        self.with_lines: set[int] = set()  # the `mem_id` of each text node whose line breaks show
+        self.with_lines: set[int] = set()  # by `mem_id`: text nodes whose line breaks show, and elements of code
         self.cascade = cascade = Cascade(dom, base, encoding)
         self._dom = dom
         self._needs_sheets = False
@@ -58,7 +59,11 @@ class PageStyles:
             if ranked:
                 cascade.use(ranked)
         for element, rank in keep_lines.values():
-            if not self._folds_lines(element, rank):
+            if self._folds_lines(element, rank):
+                continue
+            if is_indented_code(element):
+                self.with_lines.add(element.mem_id)
+            else:
                 self._keep_lines(element, keep_lines.keys())
 
     def used_sheets(self) -> dict[int, str]:
