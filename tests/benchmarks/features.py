@@ -1,6 +1,6 @@
 """Each feature on a made-up site, through the command and through Python.
 
-Arguments: any of `command`, `python` and `tables`, and the sizes in pages.
+Arguments: any of `command`, `python`, `tables` and `mirror`, and the sizes in pages.
 """
 
 import sys
@@ -72,10 +72,19 @@ def tables(seed, folder):
     }
 
 
+def mirror(seed, folder):
+    """Each page has a picture of its own, so there are twice as many files as pages."""
+    return {
+        "crawl with mirror=true": runs.ours(seed, folder, mirror="true"),
+        "refresh of the mirror": runs.ours(None, folder, refresh="true"),
+    }
+
+
 def main(words):
     for pages in [int(word) for word in words if word.isdecimal()] or (10_000, 100_000):
         for steps in [globals()[word] for word in words if not word.isdecimal()] or (command, python):
-            with made_up(pages=pages, sitemap=True, cards=steps is tables) as (origin,), runs.scratch() as folder:
+            shape = {"cards": steps is tables, "art": steps is mirror}
+            with made_up(pages=pages, sitemap=True, **shape) as (origin,), runs.scratch() as folder:
                 for name, step in steps(origin + "/p/0", folder).items():
                     seconds, megabytes = runs.seconds_and_memory(step, folder)
                     print(f"{pages:,} pages, {name}: {seconds:.2f} s, {megabytes} MB", flush=True)

@@ -110,7 +110,7 @@ def made_up(**shape):
 
 
 async def serve(
-    pages, fan_out=10, latency=0.0, words=300, hosts=1, slow_hosts=0, app_every=0, sitemap=False, cards=False
+    pages, fan_out=10, latency=0.0, words=300, hosts=1, slow_hosts=0, app_every=0, sitemap=False, cards=False, art=False
 ):
     """`/p/N` links to its `fan_out` children. `/times` gives when each page was first and last asked for."""
     rng = random.Random(0)
@@ -125,13 +125,16 @@ async def serve(
         text = "".join(card.format(number, n, line) if cards else f"<p>{line}.</p>" for n, line in enumerate(lines))
         links = "".join(f'<a href="/p/{child}">more</a> ' for child in children)
         name = " ".join(random.Random(-number).choices(vocabulary, k=4))
-        return f"<h1>{name}</h1>{text}<p>{name} 第{number}章</p>{links}"
+        picture = f'<img src="/art/{number}.svg">' if art else ""
+        return f"<h1>{name}</h1>{picture}{text}<p>{name} 第{number}章</p>{links}"
 
     def answer(path, host):
         if path == "/times":
             return 200, "application/json", json.dumps(times).encode()
         if path == "/app.js":
             return 200, "text/javascript", APP
+        if path.startswith("/art/"):
+            return 200, "image/svg+xml", f'<svg xmlns="http://www.w3.org/2000/svg"><text>{path}</text></svg>'.encode()
         if path.startswith("/api/p/"):
             return 200, "application/json", json.dumps({"html": content(int(path[7:]))}).encode()
         if sitemap and path == "/sitemap.xml":
