@@ -33,6 +33,7 @@ HALF_WAY = "1 to 2"
 
 _RENAMED = {"results": {"edition": "extraction"}, "hosts": {"witness": "probe_url"}}
 _DROPPED = {"urls": "barren", "results": "extra_items"}
+_CHANGED_INDEXES = ("urls_queue", "results_digest", "results_fingerprint")
 # Format 1 kept the kind of a URL in its depth.
 _UNLINKED = 1_000_000_000
 _START_ITEMS = Note[list[str]]("start items")  # of format 1
@@ -107,8 +108,9 @@ def _finish_tables(db: Database, connection: Connection) -> None:
                 connection.exec_driver_sql(f"ALTER TABLE {table.name} RENAME COLUMN {old} TO {new}")
         if _DROPPED.get(name) in have:
             connection.exec_driver_sql(f"ALTER TABLE {table.name} DROP COLUMN {_DROPPED[name]}")
-    (queue,) = [index for index in db.schema.urls.indexes if str(index.name).endswith("_queue")]
-    queue.drop(connection, checkfirst=True)
+        for index in table.indexes:
+            if str(index.name).endswith(_CHANGED_INDEXES):
+                index.drop(connection, checkfirst=True)
     db.create_tables(connection)
 
 

@@ -22,6 +22,7 @@ from sqlalchemy import (
     Text,
     Update,
     case,
+    column,
     false,
     func,
     select,
@@ -131,9 +132,11 @@ class Schema:
             Column("changed_at", String(20)),
             Column("was_original", Boolean, nullable=False, server_default=false()),  # when the last refresh began
             Index(prefix + "results_key", "url_key", unique=True),
-            Index(prefix + "results_digest", "digest"),
-            Index(prefix + "results_fingerprint", "fingerprint"),
-            Index(prefix + "results_original", "original"),
+            # With `original`, so that finding one does not read each of its duplicates.
+            Index(prefix + "results_digest", "digest", "original"),
+            Index(prefix + "results_fingerprint", "fingerprint", "original"),
+            # Of duplicates only. SQLite would take a whole index for `original IS NULL`, and read most of the table.
+            Index(prefix + "results_original", "original", sqlite_where=column("original").is_not(None)),
             Index(prefix + "results_outcome", "outcome", "transient"),
             sqlite_autoincrement=True,
         )

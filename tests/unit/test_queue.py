@@ -6,7 +6,7 @@ import uuid
 from types import SimpleNamespace
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import event, select, update
 
 from sitecrawler.content.memory import MemoryEntry, Seen
 from sitecrawler.extract.page import pack, unpack
@@ -262,3 +262,28 @@ def test_workers_share_their_lessons_and_a_find_wakes_what_a_kind_has_left_out(d
     one.commit(lessons=[MemoryEntry(1, 6, "new")], woken={1: None})
     assert sorted(lease.key for lease in other.claim()) == sorted([a, b, c])[1:]
     assert news(other) == ([MemoryEntry(1, 6, "new")], [])
+
+
+@pytest.mark.parametrize("different_texts", [10**6, 8])
+def test_a_commit_takes_no_more_work_in_a_larger_job(tmp_path, different_texts):
+    """The work is counted in SQLite's own steps, so a query that reads a whole table shows on any machine."""
+    job, steps, numbers = Job(tmp_path), [], iter(range(10**6))
+    job.create()
+    worker = Worker(job.db)
+
+    def work_of_saving(count):
+        worker.commit(found=[found(f"page-{next(numbers):06}", 1) for _ in range(count)])
+        steps.clear()
+        texts = [(lease, int(lease.url[-6:]) % different_texts + 1) for lease in worker.claim(count)]
+        worker.commit(
+            finished=[
+                Finished(lease, Result(Outcome.SAVED, digest=text, fingerprint=-text), []) for lease, text in texts
+            ]
+        )
+        return len(steps)
+
+    event.listen(job.db.engine, "checkout", lambda sqlite, *_: sqlite.set_progress_handler(lambda: steps.append(1), 10))
+    _, early, *_, late = [work_of_saving(count) for count in (16, 16, 800, 800, 800, 16)]
+    job.close()
+
+    assert 0 < late < early * 1.5
