@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 import time
+from collections import Counter
 from urllib.parse import unquote
 
 from tests.benchmarks import runs
@@ -17,6 +18,12 @@ def result(folder):
         rows = list(csv.DictReader(file))
     texts = (row["text_file"] and (folder / "job" / row["text_file"]).read_bytes() for row in rows)
     return sorted((row["url"], row["outcome"], row["depth"], text) for row, text in zip(rows, texts, strict=True))
+
+
+def differences(one, other):
+    """The URL and outcome of each row that one crawl has more often than the other."""
+    ours, theirs = Counter(result(one)), Counter(result(other))
+    return sorted(row[:2] for row in (ours - theirs) + (theirs - ours))
 
 
 def crawl_with_kills(seed, folder, moments, **options):
@@ -44,7 +51,7 @@ def wget():
             ours = {path + "index.html" if path[-1:] in "/" else path for path in paths}
             ours = {path for path in ours if path.endswith(".html")}
             print(f"{name}: wget {len(theirs)}, only wget {sorted(theirs - ours)}, only ours {sorted(ours - theirs)}")
-            print(f"  the same after {kills} kills: {result(calm) == result(killed)}", flush=True)
+            print(f"  rows that differ after {kills} kills: {differences(calm, killed)}", flush=True)
 
 
 def kills(count=200):
@@ -54,7 +61,7 @@ def kills(count=200):
         landed = crawl_with_kills(
             origin + "/p/0", killed, [rng.uniform(0.6, 1.6) for _ in range(count)], **runs.at_once(16)
         )
-        print(f"the same {len(result(calm)):,} rows and texts after {landed} kills: {result(calm) == result(killed)}")
+        print(f"of {len(result(calm)):,} rows, these differ after {landed} kills: {differences(calm, killed)}")
 
 
 if __name__ == "__main__":
