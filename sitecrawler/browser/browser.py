@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -89,6 +90,8 @@ class Browser:
             if self.missing:
                 raise self.missing
             if self._current is None or self._current.rendered >= PAGES_PER_BROWSER:
+                if self._open:
+                    gc.collect()  # closed browsers leave their requests in cycles, which a crawl seldom collects
                 self._current = await self._start()
             # Close the old ones only now: on Windows, scrapy-playwright's thread ends with its last handler.
             for old in [handler for handler in self._open if handler is not self._current and not handler.active]:

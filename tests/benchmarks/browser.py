@@ -4,6 +4,7 @@ import sys
 import time
 from contextlib import suppress
 from functools import partial
+from operator import itemgetter
 
 import psutil
 
@@ -21,17 +22,19 @@ def speed(rounds=3):
             runs.report(title, runs.in_turns(contenders, rounds))
 
 
-def memory(pages=1500):
-    """The peak of all processes together, in each tenth of the run."""
+def memory(pages=6000):
+    """The peak of the crawl's process and of all processes together, in each tenth of the run."""
     with made_up(pages=pages, app_every=1) as (origin,), runs.scratch() as folder:
         process, samples = runs.start(runs.ours(origin + "/p/0", folder, **runs.at_once(4)), folder), []
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
-                samples.append(sum(each.memory_full_info().pss for each in family) // 10**6)
+                samples.append([each.memory_full_info().pss / 1e6 for each in family])
             time.sleep(1)
     tenth = len(samples) // 10
-    print(f"MB over {pages} rendered pages:", [max(samples[n * tenth : (n + 1) * tenth]) for n in range(10)])
+    for title, size in {"the crawl's process": itemgetter(0), "all processes": sum}.items():
+        peaks = [round(max(map(size, samples[n * tenth : (n + 1) * tenth]))) for n in range(10)]
+        print(f"MB of {title} over {pages} rendered pages: {peaks}")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from tests.support.web import Answer, markup, words
 
 # Renders pages in one browser. The public address only labels a response, and is never connected to.
 RENDER = """
-import asyncio, json, sys
+import asyncio, gc, json, sys
 from dataclasses import replace
 from ipaddress import ip_address
 from playwright.async_api import CDPSession
@@ -22,10 +22,11 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import HtmlResponse
 from scrapy_playwright.page import PageMethod
 from sitecrawler.net.access import Access
-from sitecrawler.browser import relay
+from sitecrawler.browser import browser as browser_module, relay
 from sitecrawler.browser.browser import Browser
 from sitecrawler.browser.documents import document_of
 from sitecrawler.browser.documents import Actions, PressRules, RenderError
+from sitecrawler.browser.handler import BrowserHandler
 from sitecrawler.config.seeds import parse_seed
 
 task = json.load(sys.stdin)
@@ -51,6 +52,10 @@ def hear_late(session, event, listener, on=CDPSession.on):
 if task["lag"]:
     CDPSession.send, CDPSession.on = send_late, hear_late
 
+if task["pages_per_browser"]:
+    browser_module.PAGES_PER_BROWSER = task["pages_per_browser"]
+    gc.disable()  # in a crawl, full collections are many browsers apart
+
 def is_advert(request):
     return "advert" in request.url
 
@@ -73,7 +78,8 @@ class Renders(Spider):
                 html = rendering.navigated_to or rendering.html
             except RenderError as error:
                 html = str(error)
-            print(json.dumps({"html": html, "results": [method.result for method in methods]}))
+            browsers = sum(type(each) is BrowserHandler for each in gc.get_objects())
+            print(json.dumps({"html": html, "results": [method.result for method in methods], "browsers": browsers}))
         await browser.close()
         return
         yield
@@ -94,10 +100,13 @@ process.start()
 
 @pytest.fixture
 def render(job, browser_path):
-    def render(url, *pages, arguments=None, scroll=0, public=False, read_only=False, lag=0, **settings):
+    def render(
+        url, *pages, arguments=None, scroll=0, public=False, read_only=False, lag=0, pages_per_browser=0, **settings
+    ):
         pages = [page if isinstance(page, dict) else {"html": page} for page in pages]
         task = {"url": url, "pages": pages, "arguments": arguments or {}, "settings": settings}
         task |= {"scroll": scroll, "public": public, "read_only": read_only, "lag": lag}
+        task |= {"pages_per_browser": pages_per_browser}
         done = subprocess.run(
             [sys.executable, "-c", RENDER],
             input=json.dumps(task),
@@ -205,6 +214,13 @@ def test_scrapy_playwright_s_meta_keys_and_settings(site, render):
     assert "page method click" in failed["html"]
     assert [each["results"] for each in (named, again, preset, plain)] == [["fr"], ["fr"], ["de"], ["nl"]]
     assert set(site.requested) == {"/data", "/found"}
+
+
+def test_browsers_that_were_replaced_do_not_pile_up_in_memory(site, render):
+    shown = render(site.url(), *[page("")] * 5, pages_per_browser=1)
+
+    assert all(words(1) in each["html"] for each in shown)
+    assert shown[-1]["browsers"] in (1, 2)
 
 
 BOX = '<div id="box" style="height: 300px; overflow: auto">%s</div>'
